@@ -1,0 +1,158 @@
+//! The command lines of network equipment, for the drivers that use them. They need `needs(terminal)`.
+
+mod config;
+mod platform;
+mod structured;
+
+pub use config::{Push, Pushed, Rejection};
+pub use platform::Platform;
+use platform::matches;
+use proxyhost_sdk::prelude::*;
+pub use proxyhost_sdk::terminal::Reply;
+use proxyhost_sdk::terminal::Terminal;
+pub use structured::{Parse, structured};
+
+/// A last line on which a device waits for an answer.
+const QUESTION: &str =
+    r"(?i)(?:\[confirm\]|[\[(]y(?:es)?[/,|]no?\b[^\n]{0,30}|\[(?:yes|no|y|n)\]:?|\]\?) ?\Z";
+const MAX_QUESTIONS: usize = 5;
+
+pub struct Cli {
+    pub platform: Platform,
+    /// How long a command may take. It starts at 60 seconds.
+    pub timeout: Duration,
+    terminal: Terminal,
+    /// Whether a new login has to end in privileged mode.
+    privileged: bool,
+}
+
+fn log_in(platform: &Platform, privileged: bool) -> Result<Terminal> {
+    terminal::open(&map! {
+        "prompt" => &platform.prompt,
+        "pager" => &platform.pager,
+        "setup" => platform.setup.clone(),
+        "enable" => &platform.enable,
+        "enable_at_login" => platform.enable_at_login,
+        "privileged" => privileged,
+    })
+}
+
+impl Cli {
+    /// Logs in, unless the device's terminal is still up.
+    pub fn open(platform: Platform) -> Result<Self> {
+        let terminal = log_in(&platform, false)?;
+        Ok(Self { platform, timeout: Duration::from_secs(60), terminal, privileged: false })
+    }
+
+    /// Logs in again if the connection was lost. Call it at the start of a job, and never in the middle of a
+    /// change: a new login is not in the mode that the old one was.
+    pub fn ready(&mut self) -> Result<()> {
+        self.terminal = log_in(&self.platform, self.privileged)?;
+        Ok(())
+    }
+
+    pub fn prompt(&self) -> String {
+        self.terminal.prompt()
+    }
+
+    pub fn alive(&self) -> bool {
+        self.terminal.alive()
+    }
+
+    pub fn close(&mut self) {
+        self.terminal.close();
+    }
+
+    /// Types a line, with the options of [`Terminal::send`].
+    pub fn send(&mut self, line: &str, options: &Map) -> Result<Reply> {
+        let mut all = map! { "timeout" => self.timeout.as_secs_f64() };
+        all.extend(options.clone());
+        self.terminal.send(line, &all)
+    }
+
+    /// A command's output, whether or not the device accepts it.
+    pub fn command(&mut self, line: &str) -> Result<String> {
+        let reply = self.send(line.trim_end(), &Map::new())?;
+        self.bare(reply)
+    }
+
+    /// As [`Cli::command`], but a complaint from the device is an error that quotes it.
+    pub fn checked(&mut self, line: &str) -> Result<String> {
+        let output = self.command(line)?;
+        // A complaint comes first. Further down, the same words may be part of a banner or a log.
+        let opening: Vec<_> = output.lines().filter(|line| !line.trim_ascii().is_empty()).take(3).collect();
+        if self.platform.rejects(&opening.join("\n"))? {
+            return Err(Rejection { line: line.to_owned(), answer: opening.join("\n") }.into());
+        }
+        Ok(output)
+    }
+
+    /// A reply's output, without the lines that belong to the prompt, and without the last line feed.
+    pub fn bare(&self, reply: Reply) -> Result<String> {
+        let mut output = reply.output;
+        if reply.prompt.is_some() {
+            output.truncate(output.strip_suffix('\n').unwrap_or(&output).len());
+            for _ in 0..2 {
+                let last = output.rfind('\n').unwrap_or(0);
+                if matches(&self.platform.context, output[last..].trim_start_matches('\n'))? {
+                    output.truncate(last);
+                }
+            }
+        }
+        Ok(output)
+    }
+
+    /// Types a line, and answers the questions that the platform knows. It stops at any other.
+    fn converse(&mut self, line: &str, raw: bool) -> Result<Reply> {
+        let answers = self.platform.answers.clone();
+        let questions = answers.keys().map(|known| format!("(?:{known})|")).collect::<String>();
+        let question = format!("{questions}(?i:{})", QUESTION.trim_start_matches("(?i)"));
+        let mut reply = self.send(line, &map! { "question" => &question, "raw" => raw })?;
+        for _ in 0..MAX_QUESTIONS {
+            let asked = reply.output.rsplit('\n').next().unwrap_or_default();
+            let mut known = answers.iter().filter(|_| reply.prompt.is_none());
+            let Some((_, answer)) = known.find(|(it, _)| matches(&it.to_string(), asked) == Ok(true)) else {
+                break;
+            };
+            // YAML reads a bare yes or no as a boolean.
+            let answer =
+                answer.as_bool().map_or(answer.to_string(), |yes| if yes { "yes" } else { "no" }.into());
+            let next = self.send(&answer, &map! { "question" => &question })?;
+            reply.output.extend([next.echo, next.output]);
+            reply.prompt = next.prompt;
+        }
+        Ok(reply)
+    }
+
+    /// As `converse`, where the line must be accepted and lead back to a prompt. Gives the transcript.
+    fn order(&mut self, line: &str) -> Result<String> {
+        let reply = self.converse(line, false)?;
+        if reply.prompt.is_none() {
+            self.close();
+        }
+        if reply.prompt.is_none() || self.platform.rejects(&reply.output)? {
+            return Err(Rejection { line: line.to_owned(), answer: reply.output }.into());
+        }
+        Ok(reply.transcript())
+    }
+
+    pub fn is_enabled(&self) -> bool {
+        self.platform.enable.is_empty() || self.prompt().trim_ascii_end().ends_with('#')
+    }
+
+    /// Gains privilege, which takes a new login: the host types the secret at no other time.
+    pub fn enable(&mut self) -> Result<()> {
+        if !self.is_enabled() {
+            self.terminal = log_in(&self.platform, true)?;
+        }
+        self.privileged = self.platform.enable_at_login;
+        Ok(())
+    }
+
+    /// Gives up privilege.
+    pub fn disable(&mut self) -> Result<String> {
+        self.privileged = false;
+        let command = self.platform.disable.clone();
+        if command.is_empty() || !self.is_enabled() { Ok(String::new()) } else { self.order(&command) }
+    }
+}

@@ -1,0 +1,50 @@
+use proxyhost_sdk::{Result, Value};
+
+use super::xml::{Element, rpc};
+use crate::model::Facts;
+use crate::{Device, Query, ask};
+
+pub fn get(device: &mut dyn Device, _: &Query) -> Result<Value> {
+    let mut facts = rpc(device, "get-software-information", "")?.read(|reply| {
+        let software = reply.find("software-information")?;
+        Ok(Facts {
+            hostname: software.text("host-name"),
+            vendor: "Juniper",
+            model: software.required("product-model")?.to_ascii_uppercase(),
+            os_version: release(software),
+            ..Facts::default()
+        })
+    })?;
+    facts.serial_number = rpc(device, "get-chassis-inventory", "")?.read(|reply| {
+        let chassis = reply.find("chassis")?;
+        let is_frame = |module: &&Element| ["Backplane", "Midplane"].contains(&module.text("name").as_str());
+        let parts = [chassis].into_iter().chain(chassis.children("chassis-module").filter(is_frame));
+        Ok(parts.map(|part| part.text("serial-number")).find(|serial| !serial.is_empty()).unwrap_or_default())
+    })?;
+    facts.uptime = rpc(device, "get-system-uptime-information", "")?
+        .read(|reply| Ok(reply.find("up-time")?.seconds.map_or(-1.0, f64::from)))?;
+    facts.fqdn = match domain(device)? {
+        Some(domain) => format!("{}.{domain}", facts.hostname),
+        None => facts.hostname.clone(),
+    };
+    facts.interface_list = rpc(device, "get-interface-information", "<terse/>")?
+        .read(|reply| super::interfaces::physical(reply)?.map(|port| port.required("name")).collect())?;
+    Ok(facts.into())
+}
+
+/// Before 15.1, only the packages tell: `JUNOS Base OS boot [12.3R12.4]`.
+fn release(software: &Element) -> String {
+    let packaged = software.children("package-information").find_map(|package| {
+        Some(package.text("comment").split_once('[')?.1.trim_end_matches(']').to_owned())
+    });
+    let stated = Some(software.text("junos-version")).filter(|version| !version.is_empty());
+    stated.or(packaged).unwrap_or_default()
+}
+
+/// A login that may not read the config still gets its facts.
+fn domain(device: &mut dyn Device) -> Result<Option<String>> {
+    let operation = r#"get-configuration database="committed" inherit="inherit""#;
+    let reply = rpc(device, operation, "<configuration><system><domain-name/></system></configuration>");
+    let Some(reply) = ask::unless(ask::REFUSED, reply)? else { return Ok(None) };
+    reply.read(|reply| Ok(reply.find("system").and_then(|system| system.required("domain-name")).ok()))
+}

@@ -1,0 +1,80 @@
+use proxyhost_sdk::{Map, Result, Value};
+
+use super::xml::{Element, escape, rpc};
+use crate::model::{self, Neighbor, brief_neighbor, neighbors_by_port};
+use crate::{Device, Query, ask, names};
+
+fn entries<'a, 'x>(reply: &'a Element<'x>) -> Result<Vec<&'a Element<'x>>> {
+    reply.rows("lldp-neighbors-information", "lldp-neighbor-information")
+}
+
+pub fn brief(device: &mut dyn Device, _: &Query) -> Result<Value> {
+    summary(device).map(neighbors_by_port)
+}
+
+fn summary(device: &mut dyn Device) -> Result<Vec<(String, Map)>> {
+    let reply =
+        ask::unless(&["not running", "syntax error"], rpc(device, "get-lldp-neighbors-information", ""))?;
+    let Some(reply) = reply else { return Ok(Vec::new()) };
+    reply.read(|reply| {
+        let neighbors = entries(reply)?.into_iter().map(|entry| {
+            let port =
+                entry.required("lldp-local-interface").or_else(|_| entry.required("lldp-local-port-id"))?;
+            let remote_port = entry.first_text(&["lldp-remote-port-id", "lldp-remote-port-description"]);
+            Ok((port, brief_neighbor(&entry.text("lldp-remote-system-name"), &remote_port)))
+        });
+        neighbors.collect()
+    })
+}
+
+pub fn detail(device: &mut dyn Device, query: &Query) -> Result<Value> {
+    let mut ports = Vec::new();
+    if query.interface.is_empty() {
+        for (port, _) in summary(device)? {
+            if !ports.contains(&port) {
+                ports.push(port);
+            }
+        }
+    } else {
+        ports.push(query.interface.clone());
+    }
+    // Older switches know only the second form. Whichever works is tried first for the next port.
+    let mut forms = [
+        ("get-lldp-interface-neighbors", "interface-device"),
+        ("get-lldp-interface-neighbors-information", "interface-name"),
+    ];
+    let mut neighbors = Vec::new();
+    for port in ports {
+        let name = escape(&port);
+        let mut send = |(operation, tag)| rpc(device, operation, &format!("<{tag}>{name}</{tag}>"));
+        let reply = match ask::unless(&["syntax error"], send(forms[0]))? {
+            Some(reply) => reply,
+            None => {
+                forms.reverse();
+                send(forms[0])?
+            }
+        };
+        reply.read(|reply| {
+            neighbors.extend(entries(reply)?.into_iter().map(|entry| (port.clone(), neighbor(entry))));
+            Ok(())
+        })?;
+    }
+    Ok(neighbors_by_port(neighbors))
+}
+
+fn neighbor(entry: &Element) -> Neighbor {
+    let capabilities = |path| {
+        let listed = entry.text(path).to_ascii_lowercase();
+        model::capabilities(|_, word| listed.contains(word))
+    };
+    Neighbor {
+        parent_interface: entry.text("lldp-local-parent-interface-name"),
+        remote_port: entry.text("lldp-remote-port-id"),
+        remote_port_description: entry.text("lldp-remote-port-description"),
+        remote_chassis_id: names::mac_or_text(&entry.text("lldp-remote-chassis-id")),
+        remote_system_name: entry.text("lldp-remote-system-name"),
+        remote_system_description: entry.text("lldp-system-description/lldp-remote-system-description"),
+        remote_system_capab: capabilities("lldp-remote-system-capabilities-supported"),
+        remote_system_enable_capab: capabilities("lldp-remote-system-capabilities-enabled"),
+    }
+}

@@ -1,0 +1,8 @@
+//! Salt's functions and states, with their arguments and the shapes of their returns.
+
+pub mod bgp;
+pub mod commit;
+pub mod load;
+pub mod netconfig;
+pub mod read;
+mod when;

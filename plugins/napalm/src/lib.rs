@@ -1,0 +1,153 @@
+//! Salt's `napalm` proxy: one set of functions and states for routers and switches.
+
+mod change;
+mod config;
+mod frr;
+mod functions;
+mod link;
+
+use proxyhost_sdk::prelude::*;
+
+use crate::functions::{bgp, commit, load, netconfig, read};
+use crate::link::Link;
+
+pub struct Napalm {
+    /// NAPALM's name for the kind of device.
+    driver: String,
+    settings: Map,
+    /// Dropped when a connection breaks or stalls, since it may hold half an answer.
+    link: Option<Link>,
+}
+
+/// Routers and switches, with NAPALM's drivers ios, eos, junos, nxos and nxos_ssh, and frr.
+#[proxy(
+    name = "napalm",
+    needs(terminal, http, netconf, calls("cp.get_file_str", "deferred.*", "slsutil.deserialize")),
+    modules(bgp::module, commit::module, load::module, netconfig::module, read::module)
+)]
+impl Napalm {
+    fn init(config: Map) -> Result<Self> {
+        let driver = first(&config, &["driver", "os"]).map(|name| name.to_string().trim().to_lowercase());
+        let driver = driver.ok_or_else(|| Error::invocation("proxy:driver is not set"))?;
+        if first(&config, &["provider"]).is_some() {
+            return Err(Error::invocation("proxy:provider names a Python library, which cannot be loaded"));
+        }
+        let link = Some(Link::open(&driver, &config)?);
+        Ok(Self { driver, settings: config, link })
+    }
+
+    fn alive(&mut self) -> bool {
+        self.link.as_mut().is_some_and(Link::alive)
+    }
+
+    fn ping(&mut self) -> bool {
+        self.with(Link::probe).is_ok()
+    }
+
+    fn grains(&mut self) -> Map {
+        let facts = self.get("get_facts", &Map::new()).unwrap_or_else(|error| {
+            log::warning(format!("The device gave no facts: {error}"));
+            Value::Nil
+        });
+        let mut optional_args = map! { "config_lock" => false };
+        if self.settings.read("always_alive") != Ok(Some(false)) {
+            optional_args.insert("keepalive", 5);
+        }
+        optional_args
+            .extend(self.settings.get("optional_args").and_then(Value::as_map).into_iter().flatten());
+        let mut grains = map! {
+            "os" => &self.driver,
+            "host" => first(&self.settings, &["host", "hostname", "fqdn", "ip"]),
+            "username" => first(&self.settings, &["username", "user"]),
+            "optional_args" => optional_args,
+        };
+        let renamed =
+            [("version", "os_version"), ("serial", "serial_number"), ("interfaces", "interface_list")];
+        let kept = ["hostname", "model", "uptime", "vendor"].map(|key| (key, key));
+        grains.extend(renamed.into_iter().chain(kept).map(|(grain, fact)| (grain, facts.get(fact))));
+        grains
+    }
+
+    fn shutdown(&mut self) {
+        self.link.take().into_iter().for_each(Link::close);
+    }
+
+    /// Call one of NAPALM's getters by its name, with keyword arguments.
+    ///
+    /// ```text
+    /// salt sw1 napalm.call get_arp_table vrf=mgmt
+    /// ```
+    pub fn call(&mut self, method: &str, kwargs: Kwargs) -> Map {
+        reply(self.get(method, &kwargs.clean()))
+    }
+
+    /// Whether the connection stands.
+    #[name = "alive"]
+    pub fn is_alive(&mut self) -> Map {
+        reply(Ok(map! { "is_alive" => self.alive() }))
+    }
+
+    /// Run an RPC on Junos. Keywords are its arguments, and `format` is xml, text or json.
+    ///
+    /// ```text
+    /// salt mx1 napalm.junos_rpc get-interface-information interface_name=lo0 terse=True
+    /// ```
+    pub fn junos_rpc(
+        &mut self,
+        cmd: &str,
+        dest: Option<String>,
+        format: Option<String>,
+        kwargs: Kwargs,
+    ) -> Map {
+        let answer = self.with(|link| match (link, dest) {
+            (Link::Junos(_), Some(_)) => Err(Error::invocation("dest is not supported; use the return")),
+            (Link::Junos(junos), None) => {
+                junos.call(cmd, format.as_deref().unwrap_or("xml"), kwargs.clean()).map_err(|error| Error {
+                    message: format!("RPC execution failed due to \"{error}\""),
+                    ..error
+                })
+            }
+            _ => Err(Error::invocation("This function is only available on Junos")),
+        });
+        match answer {
+            Ok(out) => reply(Ok(out)),
+            Err(error) => map! { "out" => (), "result" => false, "comment" => error.message },
+        }
+    }
+}
+
+impl Napalm {
+    /// Does one piece of work on a live connection. It logs in again beforehand if need be, and never after.
+    fn with<T>(&mut self, work: impl FnOnce(&mut Link) -> Result<T>) -> Result<T> {
+        let mut link = match self.link.take() {
+            Some(link) => link,
+            None => Link::open(&self.driver, &self.settings)?,
+        };
+        link.ready()?;
+        let outcome = work(&mut link);
+        self.link = (!outcome.as_ref().is_err_and(link::is_lost)).then_some(link);
+        outcome
+    }
+
+    fn get(&mut self, getter: &str, args: &Map) -> Result<Value> {
+        let driver = self.driver.clone();
+        self.with(|link| match &*driver {
+            "frr" => frr::get(getter, link, args),
+            _ => proxyhost_getters::get(&driver, getter, link, args),
+        })
+    }
+}
+
+fn first<'a>(settings: &'a Map, keys: &[&str]) -> Option<&'a Value> {
+    keys.iter().filter_map(|key| settings.get(key)).find(|value| value.is_truthy())
+}
+
+/// The envelope of Salt's `napalm.call`.
+fn reply(outcome: Result<impl Into<Value>>) -> Map {
+    match outcome {
+        Ok(out) => map! { "out" => out, "result" => true, "comment" => "" },
+        Err(error) => {
+            map! { "out" => Map::new(), "result" => false, "comment" => error.message, "traceback" => "" }
+        }
+    }
+}

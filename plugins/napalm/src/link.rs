@@ -1,0 +1,130 @@
+//! The four ways to reach a device.
+
+use cli::{Cli, Platform};
+use proxyhost_getters::Device;
+use proxyhost_sdk::prelude::*;
+use vendor_api::eapi::Eapi;
+use vendor_api::junos::Junos;
+use vendor_api::nxapi;
+
+use crate::config::Dialect;
+
+/// NAPALM's default for `timeout`.
+const TIMEOUT: Duration = Duration::from_secs(60);
+
+pub enum Link {
+    Terminal(Box<Cli>, Dialect),
+    Eapi(Eapi),
+    Nxapi,
+    Junos(Junos),
+}
+
+/// Whether the device may have done something that we did not see.
+pub fn is_lost(error: &Error) -> bool {
+    matches!(error.code, Code::Disconnected | Code::Timeout | Code::Auth)
+}
+
+impl Link {
+    pub fn open(driver: &str, settings: &Map) -> Result<Self> {
+        let terminal = |platform, dialect| -> Result<Self> {
+            let mut cli = Cli::open(Platform::find(platform, settings)?)?;
+            cli.timeout = settings.read("timeout")?.unwrap_or(TIMEOUT);
+            if !settings.lookup("optional_args:force_no_enable", ":").is_some_and(Value::is_truthy) {
+                cli.enable()?;
+            }
+            Ok(Self::Terminal(Box::new(cli), dialect))
+        };
+        let mut api = match driver {
+            "frr" => return terminal("frr", Dialect::Frr),
+            "ios" => return terminal("cisco_ios", Dialect::Ios),
+            "nxos_ssh" => return terminal("cisco_nxos", Dialect::Nxos),
+            "junos" => return Ok(Self::Junos(Junos::open()?)),
+            "eos" => Self::Eapi(Eapi::new(settings)),
+            "nxos" => Self::Nxapi,
+            _ => {
+                let known = "eos, frr, ios, junos, nxos and nxos_ssh";
+                return Err(Error::invocation(format!(
+                    "there is no napalm driver '{driver}'; there are {known}"
+                )));
+            }
+        };
+        // HTTP has no login that would show a wrong address or password.
+        api.probe()?;
+        Ok(api)
+    }
+
+    /// Replaces a session that ended while it was idle.
+    pub fn ready(&mut self) -> Result<()> {
+        match self {
+            // A killed job, or `net.cli`, may have left it in config mode.
+            Self::Terminal(cli, _) => cli.ready().and_then(|()| cli.exit_config().map(drop)),
+            Self::Junos(junos) => junos.netconf.revive(),
+            Self::Eapi(_) | Self::Nxapi => Ok(()),
+        }
+    }
+
+    pub fn alive(&mut self) -> bool {
+        match self {
+            Self::Terminal(cli, _) => cli.alive(),
+            Self::Junos(junos) => junos.netconf.alive(),
+            Self::Eapi(_) | Self::Nxapi => true,
+        }
+    }
+
+    pub fn probe(&mut self) -> Result<()> {
+        match self {
+            Self::Eapi(_) | Self::Nxapi => self.json("show hostname").map(drop),
+            _ => self.alive().then_some(()).ok_or_else(|| Error::disconnected("the connection is down")),
+        }
+    }
+
+    pub fn close(self) {
+        match self {
+            Self::Terminal(mut cli, _) => cli.close(),
+            Self::Junos(mut junos) => junos.netconf.close(),
+            Self::Eapi(_) | Self::Nxapi => {}
+        }
+    }
+
+    /// As `text`, but a command that the device rejects is an error.
+    pub fn checked(&mut self, command: &str) -> Result<String> {
+        match self {
+            Self::Terminal(cli, _) => cli.checked(command),
+            _ => self.text(command),
+        }
+    }
+}
+
+impl Device for Link {
+    fn text(&mut self, command: &str) -> Result<String> {
+        match self {
+            Self::Terminal(cli, _) => cli.command(command),
+            Self::Eapi(eapi) => eapi.text(command),
+            Self::Nxapi => nxapi::text(command),
+            Self::Junos(junos) => junos.cli(command),
+        }
+    }
+
+    fn json(&mut self, command: &str) -> Result<Value> {
+        let suffix = match self {
+            Self::Eapi(eapi) => return eapi.json(command),
+            Self::Nxapi => return nxapi::json(command),
+            Self::Terminal(_, Dialect::Frr) => "json",
+            _ => "| json",
+        };
+        match self.checked(&format!("{command} {suffix}"))?.trim() {
+            "" => Ok(Value::Nil),
+            text if text.starts_with(['{', '[']) => json::parse(text),
+            text => {
+                Err(Error::execution(format!("'{command}' gave: {}", text.lines().next().unwrap_or(text))))
+            }
+        }
+    }
+
+    fn rpc(&mut self, xml: &str) -> Result<String> {
+        match self {
+            Self::Junos(junos) => junos.netconf.raw(xml),
+            _ => Err(Error::unavailable("this driver does not speak NETCONF")),
+        }
+    }
+}

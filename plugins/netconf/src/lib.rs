@@ -1,0 +1,216 @@
+//! Any server that follows RFC 6241.
+
+mod push;
+
+use proxyhost_sdk::prelude::*;
+use proxyhost_sdk::xml::Element;
+use push::Push;
+use vendor_api::job::{Source, answered};
+use vendor_api::netconf::{Client, data, fragment, name};
+
+pub struct Netconf {
+    client: Client,
+}
+
+/// Any standard NETCONF server.
+#[proxy(
+    name = "netconf",
+    needs(netconf, calls("cp.get_file_str", "slsutil.render_template")),
+    modules(states)
+)]
+impl Netconf {
+    fn init() -> Result<Self> {
+        Client::open().map(|client| Self { client })
+    }
+
+    fn alive(&mut self) -> bool {
+        self.client.alive()
+    }
+
+    /// An empty filter selects nothing, and even a refusal shows that the server is there.
+    fn ping(&mut self) -> bool {
+        let probe = "<get-config><source><running/></source><filter/></get-config>";
+        answered(self.client.revive().and_then(|()| self.client.raw(probe)))
+    }
+
+    fn grains(&mut self) -> Result<Map> {
+        self.client.revive()?;
+        let features = ["candidate", "confirmed-commit", "validate", "writable-running", "startup", "xpath"];
+        let features: Value = features.into_iter().filter(|it| self.client.has(&format!(":{it}"))).collect();
+        let version = self.client.hello()?.remove("version");
+        Ok(map! { "netconf" => map! { "version" => version, "features" => features } })
+    }
+
+    fn shutdown(&mut self) -> Result<()> {
+        self.client.close();
+        Ok(())
+    }
+
+    /// List what the server offered in its hello.
+    pub fn capabilities(&mut self) -> Result<Value> {
+        self.client.revive()?;
+        self.client.hello()?.take("capabilities")
+    }
+
+    /// Read configuration and state. `filter` is a subtree filter, and `format` is `dict` or `xml`.
+    pub fn get(
+        &mut self,
+        filter: Option<String>,
+        xpath: Option<String>,
+        #[default("dict")] format: Format,
+    ) -> Result<Value> {
+        self.read(&format!("<get>{}</get>", selection(filter, xpath)?), format)
+    }
+
+    /// Read the datastore `running`, `candidate` or `startup`. The other arguments are those of `netconf.get`.
+    pub fn get_config(
+        &mut self,
+        #[default("running")] source: &str,
+        filter: Option<String>,
+        xpath: Option<String>,
+        #[default("dict")] format: Format,
+    ) -> Result<Value> {
+        let (source, filter) = (name(source)?, selection(filter, xpath)?);
+        self.read(&format!("<get-config><source><{source}/></source>{filter}</get-config>"), format)
+    }
+
+    /// Send one operation, as XML without `<rpc>`. An `<rpc-error>` fails the job.
+    pub fn rpc(
+        &mut self,
+        operation: &str,
+        #[default("dict")] format: Format,
+        timeout: Option<Duration>,
+    ) -> Result<Value> {
+        self.client.ready()?;
+        self.client.timeout = timeout;
+        Ok(format.show(self.client.rpc(operation)?))
+    }
+
+    /// Lock, edit and commit, or change nothing. Gives `{result, comment, already_configured, diff}`.
+    ///
+    /// The XML comes from `source` or `text`, and is a template unless `template_engine` is None.
+    /// With `revert_in` (seconds) the server undoes the change unless `netconf.confirm_commit` follows.
+    pub fn load_config(
+        &mut self,
+        source: Option<String>,
+        text: Option<String>,
+        #[default(false)] test: bool,
+        #[default("merge")] default_operation: &str,
+        revert_in: Option<Duration>,
+        #[default("jinja")] template_engine: Option<String>,
+        context: Option<Map>,
+        defaults: Option<Map>,
+        saltenv: Option<String>,
+        timeout: Option<Duration>,
+    ) -> Result<Map> {
+        let lines = text.into_iter().collect();
+        let config =
+            Source { file: source, lines, engine: template_engine, context, defaults, saltenv }.text()?;
+        let push = Push { config: &config, default_operation, test, revert_in, timeout };
+        let (result, comment, diff) = match push.run(&mut self.client) {
+            Ok(diff) => (true, push.comment(diff.as_deref()), diff),
+            Err(error) => (false, error.message, None),
+        };
+        let unchanged = diff.as_ref().is_some_and(String::is_empty);
+        let diff = diff.unwrap_or_default();
+        Ok(
+            map! { "result" => result, "comment" => comment, "already_configured" => unchanged, "diff" => diff },
+        )
+    }
+
+    /// Keep the change that was made with `revert_in`.
+    pub fn confirm_commit(&mut self) -> Result<bool> {
+        push::confirm(&mut self.client).map(|()| true)
+    }
+
+    /// Undo the change that was made with `revert_in` now.
+    pub fn cancel_commit(&mut self) -> Result<bool> {
+        push::cancel(&mut self.client).map(|()| true)
+    }
+
+    /// Copy the running configuration to the startup one.
+    pub fn save_config(&mut self) -> Result<bool> {
+        self.client.ready()?;
+        if !self.client.has(":startup") {
+            return Err(Error::execution("the server has no separate startup configuration"));
+        }
+        let copy = "<copy-config><target><startup/></target><source><running/></source></copy-config>";
+        self.client.rpc(copy).map(|_| true)
+    }
+
+    fn read(&mut self, operation: &str, format: Format) -> Result<Value> {
+        self.client.revive()?;
+        Ok(format.show(data(self.client.rpc(operation)?)?))
+    }
+}
+
+fn selection(filter: Option<String>, xpath: Option<String>) -> Result<String> {
+    match (filter, xpath) {
+        (Some(_), Some(_)) => Err(Error::invocation("give filter or xpath, not both")),
+        (Some(filter), None) => Ok(fragment("filter", &filter)?.to_xml()),
+        (None, Some(xpath)) => Ok(format!("<filter type=\"xpath\" select=\"{}\"/>", xml::escape(&xpath)?)),
+        (None, None) => Ok(String::new()),
+    }
+}
+
+pub enum Format {
+    Dict,
+    Xml,
+}
+
+impl FromValue for Format {
+    fn from_value(value: Value) -> Result<Self> {
+        match value.as_str() {
+            Some("dict") => Ok(Self::Dict),
+            Some("xml") => Ok(Self::Xml),
+            _ => Err(Error::invocation("must be dict or xml")),
+        }
+    }
+}
+
+impl Format {
+    fn show(&self, mut element: Element) -> Value {
+        match self {
+            Self::Xml => element.to_xml().into(),
+            Self::Dict => {
+                // Those of the envelope, such as the message's id, say nothing of the device.
+                element.attributes = Map::new();
+                Some(element.to_value()).filter(|content| !content.is_nil()).unwrap_or(Map::new().into())
+            }
+        }
+    }
+}
+
+#[module(name = "netconf", kind = "state")]
+pub mod states {
+    use super::*;
+
+    /// Have this configuration. The arguments are those of `netconf.load_config`.
+    pub fn managed(
+        device: &mut Netconf,
+        _name: &str,
+        source: Option<String>,
+        text: Option<String>,
+        #[default("merge")] default_operation: &str,
+        revert_in: Option<Duration>,
+        #[default("jinja")] template_engine: Option<String>,
+        context: Option<Map>,
+        defaults: Option<Map>,
+        saltenv: Option<String>,
+        timeout: Option<Duration>,
+    ) -> Result<state::Outcome> {
+        let (lines, test) = (text.into_iter().collect(), state::is_dry_run());
+        let source = Source { file: source, lines, engine: template_engine, context, defaults, saltenv };
+        let outcome = source.text().and_then(|config| {
+            let push = Push { config: &config, default_operation, test, revert_in, timeout };
+            let diff = push.run(&mut device.client)?;
+            let comment = push.comment(diff.as_deref());
+            Ok(match diff {
+                Some(diff) if diff.is_empty() => state::Outcome::ok(comment),
+                diff if test => state::Outcome::pending(comment).with_changes(map! { "diff" => diff }),
+                diff => state::Outcome::ok(comment).with_changes(map! { "diff" => diff }),
+            })
+        });
+        Ok(outcome.unwrap_or_else(|error| state::Outcome::failed(error.message)))
+    }
+}

@@ -1,0 +1,88 @@
+//! Binds the arguments of a connection method, as Python would.
+
+use proxyhost_sdk::prelude::*;
+
+/// Each method, whether it changes the device, and its parameters in netmiko's order.
+const METHODS: [(&str, bool, &str); 16] = [
+    (
+        "send_command",
+        false,
+        "command_string expect_string read_timeout delay_factor max_loops auto_find_prompt strip_prompt \
+         strip_command normalize use_textfsm textfsm_template use_ttp ttp_template use_genie cmd_verify \
+         raise_parsing_error",
+    ),
+    (
+        "send_command_timing",
+        false,
+        "command_string last_read read_timeout delay_factor max_loops strip_prompt strip_command normalize \
+         use_textfsm textfsm_template use_ttp ttp_template use_genie cmd_verify raise_parsing_error",
+    ),
+    (
+        "send_config_set",
+        true,
+        "config_commands exit_config_mode read_timeout delay_factor max_loops strip_prompt strip_command \
+         config_mode_command cmd_verify enter_config_mode error_pattern terminator bypass_commands",
+    ),
+    ("commit", true, "confirm confirm_delay check comment and_quit label read_timeout delay_factor"),
+    ("save_config", true, "cmd confirm confirm_response"),
+    ("config_mode", false, "config_command pattern re_flags"),
+    ("exit_config_mode", false, "exit_config pattern"),
+    ("check_config_mode", false, "check_string pattern force_regex"),
+    ("enable", false, "cmd pattern enable_pattern check_state re_flags"),
+    ("exit_enable_mode", false, "exit_command"),
+    ("check_enable_mode", false, "check_string"),
+    ("find_prompt", false, "delay_factor pattern"),
+    ("disable_paging", false, "command delay_factor cmd_verify pattern"),
+    ("clear_buffer", false, "backoff backoff_max delay_factor"),
+    ("is_alive", false, ""),
+    ("disconnect", false, ""),
+];
+
+pub struct Call {
+    pub method: &'static str,
+    pub args: Map,
+    /// Whether nothing may be typed.
+    pub is_dry: bool,
+}
+
+impl Call {
+    pub fn bind(method: &str, positional: Vec<Value>, mut args: Map) -> Result<Self> {
+        let method = if method == "send_command_expect" { "send_command" } else { method };
+        let Some(&(method, writes, names)) = METHODS.iter().find(|(name, ..)| *name == method) else {
+            let known = METHODS.map(|(name, ..)| name).join(", ");
+            return Err(Error::invocation(format!("'{method}' is not a supported method; use {known}")));
+        };
+        let is_dry = match args.take::<Option<bool>>("test")? {
+            Some(test) => test,
+            None => writes && bool::from_value(salt::opts("test").into())?,
+        };
+        args.remove("test");
+        let names: Vec<_> = names.split_ascii_whitespace().collect();
+        let wrong = |what: String| Err(Error::arguments(format!("{method}() {what}")));
+        if let Some(key) = args.keys().find(|key| !names.contains(&key.as_str().unwrap_or_default())) {
+            return wrong(format!("got an unexpected keyword argument '{key}'"));
+        }
+        if positional.len() > names.len() {
+            return wrong(format!("takes {} positional arguments at most", names.len()));
+        }
+        for (name, value) in names.into_iter().zip(positional) {
+            if args.insert(name, value).is_some() {
+                return wrong(format!("got multiple values for argument '{name}'"));
+            }
+        }
+        let call = Self { method, args, is_dry };
+        if call.flag("use_ttp", false)? || call.flag("use_genie", false)? {
+            return Err(Error::invocation("use_ttp and use_genie are not supported; use use_textfsm"));
+        }
+        Ok(call)
+    }
+
+    pub fn flag(&self, name: &str, default: bool) -> Result<bool> {
+        Ok(self.args.read(name)?.unwrap_or(default))
+    }
+
+    /// An empty string is netmiko's way to leave an argument out.
+    pub fn text(&self, name: &str) -> Result<Option<String>> {
+        Ok(self.args.read::<String>(name)?.filter(|text| !text.is_empty()))
+    }
+}

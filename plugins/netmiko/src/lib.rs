@@ -1,0 +1,121 @@
+//! Salt's `netmiko` proxy and module.
+
+mod call;
+mod methods;
+
+use call::Call;
+use cli::{Cli, Platform};
+use proxyhost_sdk::prelude::*;
+
+pub struct Netmiko {
+    cli: Cli,
+    /// `read_timeout_override`.
+    read_timeout: Option<Duration>,
+}
+
+/// Network equipment with a command line, over SSH or telnet.
+#[proxy(name = "netmiko", needs(terminal, calls("cp.get_file_str")))]
+impl Netmiko {
+    fn init(config: Map) -> Result<Self> {
+        let name = config.read::<String>("device_type")?;
+        let name = name.ok_or_else(|| Error::invocation("set device_type, such as cisco_ios"))?;
+        let read_timeout = config.read("read_timeout_override")?;
+        Ok(Self { cli: Cli::open(Platform::find(&name, &config)?)?, read_timeout })
+    }
+
+    fn alive(&mut self) -> bool {
+        self.cli.alive()
+    }
+
+    fn ping(&mut self) -> Result<bool> {
+        let answers = self.cli.alive();
+        Ok(answers
+            || self.cli.ready().inspect_err(|error| log::warning(format!("ping failed: {error}"))).is_ok())
+    }
+
+    /// Run one of netmiko's connection methods, such as `find_prompt`, `enable` or `save_config`.
+    ///
+    ///     salt sw1 netmiko.call save_config
+    #[kind("module", "proxy")]
+    pub fn call(&mut self, method: &str, args: Rest, kwargs: Kwargs) -> Result<Value> {
+        self.run(Call::bind(method, args.0, kwargs.clean())?)
+    }
+
+    /// Run several methods, each given as `{name, args, kwargs}`, with no other job between them.
+    ///
+    ///     salt sw1 netmiko.multi_call '{name: enable}' '{name: send_command, args: [show clock]}'
+    pub fn multi_call(&mut self, methods: Rest, kwargs: Kwargs) -> Result<Vec<Value>> {
+        let test = kwargs.0.read::<bool>("test")?.filter(|test| *test);
+        let bind = |method: Value| {
+            let mut method = Map::from_value(method).map_err(|error| error.context("each method"))?;
+            let mut kwargs: Map = method.read("kwargs")?.unwrap_or_default();
+            kwargs.extend(test.map(|test| ("test", test)));
+            Call::bind(&method.take::<String>("name")?, method.take("args")?, kwargs)
+        };
+        let calls = methods.0.into_iter().map(bind).collect::<Result<Vec<_>>>()?;
+        self.run_all(calls)
+    }
+
+    /// Run a command and return its output. With `use_textfsm=True`, return rows.
+    ///
+    /// Keywords: expect_string, read_timeout (10), strip_prompt, strip_command, normalize, use_textfsm,
+    /// textfsm_template, raise_parsing_error.
+    ///
+    ///     salt sw1 netmiko.send_command 'show version'
+    pub fn send_command(&mut self, command_string: Value, kwargs: Kwargs) -> Result<Value> {
+        self.call("send_command", Rest(vec![command_string]), kwargs)
+    }
+
+    /// Run a command that may end on a question, and return once the device has been silent for `last_read`
+    /// seconds (2).
+    ///
+    ///     salt sw1 netmiko.send_command_timing 'clear counters'
+    pub fn send_command_timing(&mut self, command_string: Value, kwargs: Kwargs) -> Result<Value> {
+        self.call("send_command_timing", Rest(vec![command_string]), kwargs)
+    }
+
+    /// Enter configuration mode.
+    ///
+    ///     salt sw1 netmiko.enter_config_mode
+    pub fn enter_config_mode(&mut self, kwargs: Kwargs) -> Result<Value> {
+        self.call("config_mode", Rest::default(), kwargs)
+    }
+
+    /// Leave configuration mode.
+    ///
+    ///     salt sw1 netmiko.exit_config_mode
+    pub fn exit_config_mode(&mut self, kwargs: Kwargs) -> Result<Value> {
+        self.call("exit_config_mode", Rest::default(), kwargs)
+    }
+
+    /// Commit the candidate config. Keywords: comment, confirm, confirm_delay, check, and_quit, label.
+    ///
+    ///     salt mx1 netmiko.commit comment='new peer'
+    pub fn commit(&mut self, kwargs: Kwargs) -> Result<Value> {
+        self.call("commit", Rest::default(), kwargs)
+    }
+
+    /// The rest of `netmiko.send_config`. The host renders its config, since that may need pillar's credentials.
+    #[kind("proxy")]
+    pub fn send_rendered(&mut self, config: &str, commit: bool, kwargs: Kwargs) -> Result<Value> {
+        let lines: Vec<_> = config.lines().filter(|line| !line.trim_ascii().is_empty()).collect();
+        let mut kwargs = kwargs.clean();
+        if commit {
+            // Refused here, since afterwards the lines would be live.
+            if self.cli.platform.commit.is_empty() {
+                return Err(Error::execution("Network device does not support 'commit()' method"));
+            }
+            kwargs.insert("exit_config_mode", false);
+        }
+        let push = Call::bind("send_config_set", vec![lines.into()], kwargs)?;
+        let commit = commit && !push.is_dry;
+        if commit {
+            self.check_candidate()?;
+        }
+        let mut answer = self.run(push)?;
+        if let (true, Value::Str(transcript)) = (commit, &mut answer) {
+            *transcript += &self.commit_or_discard()?;
+        }
+        Ok(answer)
+    }
+}

@@ -1,0 +1,261 @@
+//! The methods of netmiko's connection.
+
+use cli::{Parse, Push, Rejection};
+use proxyhost_sdk::prelude::*;
+
+use crate::{Call, Netmiko};
+
+/// What netmiko means by a `read_timeout` of 0. The job's own limit comes first.
+const FOR_EVER: Duration = Duration::from_secs(86_400);
+/// Set in `__context__` while the candidate holds edits that this device's jobs did not make.
+const SHARED: &str = "shared_candidate";
+/// The key in `__context__` that is set while the candidate may hold the start of a push that was cut off.
+const CUT_OFF: &str = "push_cut_off";
+
+impl Netmiko {
+    pub(crate) fn run(&mut self, call: Call) -> Result<Value> {
+        Ok(self.run_all(vec![call])?.pop().unwrap_or_default())
+    }
+
+    /// A lost connection is made good before the first call only: each later one counts on the mode so far.
+    pub(crate) fn run_all(&mut self, calls: Vec<Call>) -> Result<Vec<Value>> {
+        let (mut answers, mut ready) = (Vec::new(), false);
+        for call in calls {
+            let connected = !call.is_dry && !matches!(call.method, "is_alive" | "disconnect");
+            if connected && !std::mem::replace(&mut ready, true) {
+                let had_candidate = call.method == "commit" && self.cli.in_config();
+                self.cli.ready()?;
+                if had_candidate && !self.cli.in_config() {
+                    return Err(Error::execution(
+                        "the connection was lost since the push; nothing was committed",
+                    ));
+                }
+            }
+            answers.push(if call.is_dry { self.rehearse(&call)? } else { self.perform(&call)? });
+        }
+        Ok(answers)
+    }
+
+    fn rehearse(&self, call: &Call) -> Result<Value> {
+        let commands = match call.method {
+            "send_config_set" => config(call)?.0,
+            "commit" => vec![self.commit_command(call)?],
+            "save_config" => vec![call.text("cmd")?.unwrap_or(self.cli.platform.save.clone())],
+            _ => call.text("command_string")?.into_iter().collect(),
+        };
+        Ok(map! { "test" => true, "commands" => commands }.into())
+    }
+
+    fn perform(&mut self, call: &Call) -> Result<Value> {
+        let usual = match call.method {
+            "send_command" => 10,
+            "send_command_timing" | "commit" => 120,
+            _ => 15,
+        };
+        let timeout =
+            self.read_timeout.or(call.args.read("read_timeout")?).unwrap_or(Duration::from_secs(usual));
+        self.cli.timeout = if timeout.is_zero() { FOR_EVER } else { timeout };
+        // A command of the caller's, in place of the platform's.
+        let own = match call.method {
+            "exit_config_mode" if self.cli.in_config() => call.text("exit_config")?,
+            "exit_enable_mode" if self.cli.is_enabled() => call.text("exit_command")?,
+            "save_config" => call.text("cmd")?,
+            "disable_paging" => call.text("command")?,
+            _ => None,
+        };
+        if let Some(command) = own {
+            let mut shown =
+                self.cli.send(&command, &map! { "quiet" => call.flag("confirm", false)?.then_some(2) })?;
+            let mut transcript = shown.transcript();
+            if shown.prompt.is_none() {
+                shown = self.cli.send(&call.text("confirm_response")?.unwrap_or_default(), &Map::new())?;
+                transcript += &shown.transcript();
+            }
+            if self.cli.platform.rejects(&shown.output)? {
+                return Err(Rejection { line: command, answer: shown.output }.into());
+            }
+            return Ok(transcript.into());
+        }
+        Ok(match call.method {
+            "send_command" => self.command(call, map! { "until" => call.text("expect_string")? })?,
+            "send_command_timing" => {
+                let quiet = call.args.read::<f64>("last_read")?.unwrap_or(2.0).max(0.001);
+                self.command(call, map! { "quiet" => quiet })?
+            }
+            "send_config_set" => self.push(call)?.into(),
+            "commit" => {
+                let command = self.commit_command(call)?;
+                self.check_candidate()?;
+                self.cli.commit(Some(&command))?.into()
+            }
+            "save_config" => self.cli.save()?.into(),
+            "config_mode" => self.enter(call.text("config_command")?.as_deref())?.into(),
+            "exit_config_mode" => self.cli.exit_config()?.into(),
+            "check_config_mode" => self.cli.in_config().into(),
+            "enable" if self.cli.is_enabled() => "".into(),
+            "enable" => self.cli.enable().map(|()| self.cli.prompt())?.into(),
+            "exit_enable_mode" => self.cli.disable()?.into(),
+            "check_enable_mode" => self.cli.is_enabled().into(),
+            "find_prompt" => self.cli.prompt().trim_ascii().into(),
+            "is_alive" => self.cli.alive().into(),
+            "disconnect" => {
+                self.cli.close();
+                Value::Nil
+            }
+            // Paging is off and the buffer is clear already.
+            _ => "".into(),
+        })
+    }
+
+    fn command(&mut self, call: &Call, mut options: Map) -> Result<Value> {
+        let command = call.args.read::<String>("command_string")?;
+        let command = command.ok_or_else(|| Error::invocation("give command_string"))?;
+        let normalize = call.flag("normalize", true)?;
+        options.insert("raw", !normalize);
+        let (strip_prompt, strip_command) =
+            (call.flag("strip_prompt", true)?, call.flag("strip_command", true)?);
+        let parse = call.flag("use_textfsm", false)?;
+        let mut reply =
+            self.cli.send(if normalize { command.trim_ascii_end() } else { &command }, &options)?;
+        let echo = std::mem::take(&mut reply.echo);
+        let mut output = if strip_prompt { self.cli.bare(reply)? } else { reply.transcript() };
+        if !strip_command {
+            output.insert_str(0, &echo);
+        }
+        if !parse {
+            return Ok(output.into());
+        }
+        let (template, Netmiko { cli, .. }) = (call.text("textfsm_template")?, &*self);
+        let own_name = [cli.platform.name.clone()];
+        for platform in if cli.platform.textfsm.is_empty() { &own_name[..] } else { &cli.platform.textfsm } {
+            let parse = Parse { platform, command: &command, template: template.as_deref(), path: None };
+            if let Some(rows) = cli::structured(&parse, &output)?.filter(|rows| !rows.is_empty()) {
+                return Ok(rows.into());
+            }
+        }
+        if call.flag("raise_parsing_error", false)? {
+            return Err(Error::execution(
+                "Failed to parse CLI output using TextFSM: no template, or no rows",
+            ));
+        }
+        Ok(output.into())
+    }
+
+    fn push(&mut self, call: &Call) -> Result<String> {
+        let (lines, options) = config(call)?;
+        let leave = call.flag("exit_config_mode", !self.cli.platform.stay_in_config)?;
+        let mut transcript = String::new();
+        if call.flag("enter_config_mode", true)? {
+            transcript = self.enter(call.text("config_mode_command")?.as_deref())?;
+        }
+        let marks = !self.cli.platform.commit.is_empty() && salt::context(CUT_OFF).is_none();
+        if marks {
+            salt::set_context(CUT_OFF, true)?;
+        }
+        let pushed = self.cli.push(&lines, &options)?;
+        if marks {
+            salt::remove_context(CUT_OFF)?;
+        }
+        if let Some(Rejection { line, answer }) = pushed.rejected {
+            return Err(Error::execution(format!(
+                "Invalid input detected at command: {}, matched error: {}\nThe push stopped at line {} of {}. {}",
+                line.trim_ascii(),
+                answer.trim_ascii(),
+                pushed.applied + 1,
+                lines.len(),
+                self.withdraw(),
+            )));
+        }
+        transcript += &pushed.transcript;
+        if leave {
+            transcript += &self.cli.exit_config()?;
+        }
+        Ok(transcript)
+    }
+
+    /// Enters configuration mode, and notes what Junos says of the candidate that its users share.
+    fn enter(&mut self, command: Option<&str>) -> Result<String> {
+        let transcript = self.cli.enter_config(command)?;
+        if !transcript.is_empty() {
+            let edited = transcript.contains("changed but not committed");
+            salt::set_context(SHARED, edited)?;
+            if !edited {
+                salt::remove_context(CUT_OFF)?;
+            }
+        }
+        Ok(transcript)
+    }
+
+    /// Refuses to commit half a push. It is not discarded, since others may have edited the candidate since.
+    pub(crate) fn check_candidate(&mut self) -> Result<()> {
+        if salt::context(CUT_OFF).is_some() && !self.enter(None)?.is_empty() {
+            self.cli.exit_config()?;
+        }
+        match salt::context(CUT_OFF) {
+            None => Ok(()),
+            Some(_) => Err(Error::execution(
+                "Nothing was committed: the candidate may hold part of a push that was cut off. \
+                 Commit it on the device, or send 'rollback 0' without a commit",
+            )),
+        }
+    }
+
+    /// Leaves configuration mode after a failure, and says what has become of the lines.
+    fn withdraw(&mut self) -> &'static str {
+        let (live, shared) =
+            (self.cli.platform.commit.is_empty(), salt::context(SHARED) == Some(true.into()));
+        let discard = !live && !shared && self.cli.in_config();
+        let left = if discard { self.cli.abort() } else { self.cli.exit_config() };
+        if left.is_err() {
+            self.cli.close();
+        }
+        if live {
+            "The lines before it are applied."
+        } else if discard && left.is_ok() {
+            "The candidate was discarded."
+        } else {
+            "The candidate was not discarded, and may hold part of the push."
+        }
+    }
+
+    pub(crate) fn commit_or_discard(&mut self) -> Result<String> {
+        self.cli.commit(None).map_err(|error| match error.code {
+            Code::Execution => Error::execution(format!("{error}\n{}", self.withdraw())),
+            _ => error,
+        })
+    }
+
+    fn commit_command(&self, call: &Call) -> Result<String> {
+        let (comment, label) = (call.text("comment")?, call.text("label")?);
+        let (confirm, delay) = (call.flag("confirm", false)?, call.args.read::<u32>("confirm_delay")?);
+        let check = call.flag("check", false)?;
+        if (delay.is_some() && !confirm) || (check && (confirm || comment.is_some())) {
+            return Err(Error::invocation("Invalid arguments supplied to commit"));
+        }
+        if comment.as_ref().is_some_and(|it| it.contains(['"', '?', '\\']))
+            || label
+                .as_ref()
+                .is_some_and(|it| it.contains(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c)))
+        {
+            return Err(Error::invocation("a comment cannot hold \", ? or \\, and a label must be one word"));
+        }
+        let words = [
+            Some(self.cli.platform.commit.clone()),
+            check.then(|| "check".into()),
+            label.map(|label| format!("label {label}")),
+            confirm.then(|| "confirmed".into()),
+            delay.map(|delay| delay.to_string()),
+            comment.map(|comment| format!("comment \"{comment}\"")),
+            call.flag("and_quit", false)?.then(|| "and-quit".into()),
+        ];
+        Ok(words.into_iter().flatten().collect::<Vec<_>>().join(" "))
+    }
+}
+
+fn config(call: &Call) -> Result<(Vec<String>, Push)> {
+    let commands: Vec<String> = call.args.read("config_commands")?.unwrap_or_default();
+    let lines: Vec<_> = commands.iter().flat_map(|text| text.lines()).map(Into::into).collect();
+    let options = Push { error_pattern: call.text("error_pattern")? };
+    options.check(&lines)?;
+    Ok((lines, options))
+}

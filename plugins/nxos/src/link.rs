@@ -1,0 +1,77 @@
+//! The two ways to a switch.
+
+use cli::{Cli, Platform, Push};
+use proxyhost_sdk::prelude::*;
+use vendor_api::nxapi;
+
+pub const SAVE: &str = "copy running-config startup-config";
+
+pub enum Link {
+    Ssh(Box<Cli>),
+    Api,
+}
+
+impl Link {
+    pub fn open(config: &Map) -> Result<Self> {
+        match config.read::<String>("connection")?.map(|name| name.to_ascii_lowercase()).as_deref() {
+            None | Some("ssh") => {
+                let mut cli = Cli::open(Platform::find("cisco_nxos", config)?)?;
+                // Saving takes a switch many seconds.
+                cli.timeout = config.read("timeout")?.unwrap_or(Duration::from_secs(60));
+                Ok(Self::Ssh(cli.into()))
+            }
+            Some("nxapi") => nxapi::text("show clock").map(|_| Self::Api),
+            Some(_) => Err(Error::invocation("connection must be ssh or nxapi")),
+        }
+    }
+
+    pub fn alive(&self) -> bool {
+        match self {
+            Self::Ssh(cli) => cli.alive(),
+            Self::Api => true,
+        }
+    }
+
+    pub fn close(&mut self) {
+        if let Self::Ssh(cli) = self {
+            cli.close();
+        }
+    }
+
+    pub fn text(&mut self, command: &str) -> Result<String> {
+        match self {
+            Self::Ssh(cli) => cli.ready().and_then(|()| cli.checked(command)),
+            Self::Api => nxapi::text(command),
+        }
+    }
+
+    pub fn send(&mut self, commands: &[String], as_text: bool) -> Result<Value> {
+        if matches!(self, Self::Ssh(_)) {
+            return self.text(&commands.join(" ; ")).map(Into::into);
+        }
+        let commands: Vec<_> = commands.iter().flat_map(|command| command.split(" ; ")).collect();
+        let outputs = nxapi::results(&commands, if as_text { "cli_ascii" } else { "cli" })?;
+        let nothing: Value = if as_text { "".into() } else { Map::new().into() };
+        Ok(outputs
+            .into_iter()
+            .map(nxapi::content)
+            .map(|it| if it.is_nil() { nothing.clone() } else { it })
+            .collect())
+    }
+
+    /// What the device said. A rejected line ends it.
+    pub fn configure(&mut self, lines: &[String]) -> Result<String> {
+        let Self::Ssh(cli) = self else {
+            let replies = nxapi::configure(lines)?.into_iter().map(nxapi::content);
+            return Ok(replies.filter(Value::is_truthy).map(|reply| reply.to_string()).collect());
+        };
+        Push::default().check(lines)?;
+        cli.enter_config(None)?;
+        let pushed = cli.push(lines, &Push::default());
+        let left = cli.exit_config();
+        match pushed?.rejected {
+            Some(rejection) => Err(rejection.into()),
+            None => left.map(|_| String::new()),
+        }
+    }
+}

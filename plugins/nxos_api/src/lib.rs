@@ -1,0 +1,61 @@
+//! Salt's `nxos_api` proxy.
+
+use proxyhost_sdk::prelude::*;
+use vendor_api::job::{Source, answered, running_diff, with_remains};
+use vendor_api::nxapi;
+
+const RUNNING: &str = "show running-config";
+
+pub struct NxosApi;
+
+/// Cisco Nexus switches, over NX-API.
+#[proxy(name = "nxos_api", needs(http, calls("cp.get_file_str", "slsutil.render_template")))]
+impl NxosApi {
+    fn init() -> Result<Self> {
+        nxapi::rpc(&["show clock"], "cli").map(|_| Self)
+    }
+
+    fn ping(&mut self) -> bool {
+        answered(Self::init())
+    }
+
+    /// The device's JSON-RPC reply to each command. `method` is `cli` or `cli_ascii`. An error fails the job.
+    pub fn rpc(&mut self, commands: Vec<String>, #[default("cli")] method: &str) -> Result<Vec<Value>> {
+        let replies = nxapi::rpc(&commands, method)?;
+        if replies.iter().any(|reply| reply.get("error").is_some()) {
+            salt::set_retcode(1)?;
+        }
+        Ok(replies)
+    }
+
+    /// The output of each command that has any: text, or data if `raw_text` is false.
+    pub fn show(&mut self, commands: Vec<String>, #[default(true)] raw_text: bool) -> Result<Vec<Value>> {
+        let results = nxapi::results(&commands, if raw_text { "cli_ascii" } else { "cli" })?;
+        Ok(results.into_iter().filter(Value::is_truthy).map(nxapi::content).collect())
+    }
+
+    /// Apply commands, or a file of them, and give the diff of the running configuration.
+    pub fn config(
+        &mut self,
+        #[default(Value::Nil)] commands: Vec<String>,
+        config_file: Option<String>,
+        #[default("jinja")] template_engine: Option<String>,
+        context: Option<Map>,
+        defaults: Option<Map>,
+        #[default("base")] saltenv: Option<String>,
+    ) -> Result<String> {
+        let source = Source {
+            file: config_file,
+            lines: commands,
+            engine: template_engine,
+            context,
+            defaults,
+            saltenv,
+        };
+        let (lines, before) = (source.commands()?, nxapi::text(RUNNING)?);
+        let applied = nxapi::configure(&lines);
+        let diff = nxapi::text(RUNNING).and_then(|after| running_diff(&before, &after));
+        with_remains(applied, &diff)?;
+        diff
+    }
+}

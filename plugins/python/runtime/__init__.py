@@ -1,0 +1,1 @@
+"""Runs one Salt module, written in Python, as a plugin. Each instance holds one file."""

@@ -1,0 +1,85 @@
+"""Salt's rules for what a module offers: `LazyLoader._load_module`."""
+
+import functools
+import importlib
+import logging
+import types
+from typing import Any
+
+from . import errors, host, importer
+from .dunders import CONTEXT, DUNDERS, KINDS, Function
+
+KIND_OF_FORM = {"proxy": "proxy", "modules": "module", "states": "state", "grains": "grains"}
+
+
+class Declined(Exception):
+    """The module is not for this device. The message is worded as by Salt."""
+
+
+def functions_of(module: types.ModuleType) -> dict[str, Function]:
+    """By their bare names."""
+    members = vars(module)
+    aliases = members.get("__func_alias__", {})
+    found: dict[str, Function] = {}
+    for name in members.get("__load__") or members.get("__all__") or sorted(members):
+        function = members.get(name)
+        if name.startswith("_") or not isinstance(function, types.FunctionType | functools.partial):
+            continue
+        is_imported = not str(function.__module__).startswith("salt.loaded.")
+        if isinstance(function, functools.partial) or not is_imported:
+            found[aliases.get(name, name)] = function
+    return found
+
+
+def names_of(module: types.ModuleType, stem: str) -> list[str]:
+    """What the module is called on this device."""
+    members = vars(module)
+    if isinstance(members.get("__init__"), types.FunctionType):
+        members["__init__"](DUNDERS["__opts__"])
+    if "__virtual__" in members:
+        try:
+            verdict = members["__virtual__"]()
+        except Exception as error:
+            verdict = False, f"it raised an exception: {errors.in_brief(error)}"
+        verdict, reason = (*verdict, None)[:2] if isinstance(verdict, tuple) else (verdict, None)
+        if not verdict:
+            name = members.get("__virtualname__", stem)
+            raise Declined(f"'{name}' __virtual__ returned False{f': {reason}' if reason else ''}")
+        if verdict != stem:
+            stem = members.get("__virtualname__", stem if verdict is True else verdict)
+    return [str(stem), *members.get("__virtual_aliases__", ())]
+
+
+def offered(module: types.ModuleType, stem: str) -> dict[str, Function]:
+    names = names_of(module, stem)
+    # Only now, since `__virtual__` may have added some.
+    functions = functions_of(module)
+    return {f"{name}.{bare}": it for name in names for bare, it in functions.items()}
+
+
+class Plugin:
+    """The file that this instance is for."""
+
+    def __init__(self) -> None:
+        importer.take_over()
+        boot = host.ask("boot")
+        logging.root.setLevel(host.LEVELS[boot["log_level"]])
+        self.name: str = boot["name"]
+        self.module = importlib.import_module(boot["module"])
+        self.members: dict[str, Any] = vars(self.module)
+        is_driver = {"init", "shutdown", "__proxyenabled__"} <= self.members.keys()
+        self.kind = KIND_OF_FORM[boot["form"] or ("proxy" if is_driver else "modules")]
+        CONTEXT.is_kept = self.kind != "proxy"
+
+    @functools.cached_property
+    def functions(self) -> dict[str, Function]:
+        """By their full names. This needs a device."""
+        found = offered(self.module, self.name)
+        if self.kind in KINDS:
+            KINDS[self.kind].own = found
+        return found
+
+
+@functools.cache
+def plugin() -> Plugin:
+    return Plugin()

@@ -1,0 +1,1 @@
+"""Helpers with the names and results of Salt's own."""

@@ -1,0 +1,88 @@
+//! Salt's `restconf` proxy.
+
+mod manage;
+
+use proxyhost_sdk::prelude::*;
+use vendor_api::job::answered;
+
+pub struct Restconf;
+
+/// Any RESTCONF server.
+#[proxy(name = "restconf", needs(http, calls("slsutil.serialize")), modules(manage::states))]
+impl Restconf {
+    fn init() -> Result<Self> {
+        probe().map(|()| Self)
+    }
+
+    fn ping(&mut self) -> bool {
+        answered(probe())
+    }
+
+    /// The server's capabilities, as `restconf.get_data` gives them.
+    pub fn info(&mut self) -> Result<Map> {
+        self.get_data("restconf/data/ietf-restconf-monitoring:restconf-state/capabilities/capability")
+    }
+
+    /// GET a path. Gives `{status, body, dict}`, with `error` for a status of 400 or more.
+    pub fn get_data(&mut self, path: &str) -> Result<Map> {
+        send("GET", path, &Value::Nil).map(describe)
+    }
+
+    /// Send data with a method such as PATCH. It returns as `restconf.get_data` does, and a refusal fails the job.
+    pub fn set_data(&mut self, path: &str, method: &str, dict_payload: Value) -> Result<Map> {
+        let reply = describe(send(method, path, &dict_payload)?);
+        if reply.contains("error") {
+            salt::set_retcode(1)?;
+        }
+        Ok(reply)
+    }
+
+    /// Find the first of two paths that exists, and read it.
+    pub fn path_check(&mut self, primary_path: String, init_path: Option<String>) -> Result<Map> {
+        Ok(match existing(primary_path, init_path)? {
+            // The last key is spelt as Salt spells it.
+            Some((used, path, data)) => {
+                map! { "result" => true, "path_used" => used, "request_path" => path, "request_restponse" => data }
+            }
+            None => map! { "result" => false },
+        })
+    }
+}
+
+fn probe() -> Result<()> {
+    let body = send("GET", "restconf/yang-library-version", &Value::Nil)?.check()?.text();
+    let found = body.contains("yang-library-version").then_some(());
+    found.ok_or_else(|| Error::execution("what answers there is not a RESTCONF server"))
+}
+
+fn send(method: &str, path: &str, payload: &Value) -> Result<http::Response> {
+    // Without the dot, `module:node` would read as a URL's scheme.
+    let request = http::request(method, &format!("./{}", path.trim_start_matches('/')))
+        .header("Accept", "application/yang-data+json,application/yang.data+json")
+        .header("Content-Type", "application/yang-data+json");
+    match payload {
+        Value::Nil => request,
+        Value::Str(text) => request.body(text.as_str()),
+        data => request.body(json::to_string(data)),
+    }
+    .send()
+}
+
+fn describe(response: http::Response) -> Map {
+    let (status, data) = (response.status, response.json().ok());
+    let mut reply = map! { "body" => response.text(), "status" => status };
+    reply.extend(data.map(|data| ("dict", data)));
+    reply.extend((status >= 400).then(|| ("error", format!("HTTP {status}"))));
+    reply
+}
+
+/// Which path exists, the path, and its data. A server's own failure does not count as absence.
+fn existing(primary: String, init: Option<String>) -> Result<Option<(&'static str, String, Value)>> {
+    for (used, path) in [("primary", primary)].into_iter().chain(init.map(|path| ("init", path))) {
+        let response = send("GET", &path, &Value::Nil)?;
+        if !matches!(response.status, 204 | 400 | 404) {
+            return Ok(Some((used, path, response.check()?.json()?)));
+        }
+    }
+    Ok(None)
+}

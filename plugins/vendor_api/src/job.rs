@@ -1,0 +1,97 @@
+//! What the functions of several drivers do alike with their arguments and returns.
+
+use proxyhost_sdk::prelude::*;
+
+/// Fails, by name, for any keyword that has not been removed.
+pub fn refuse_rest(kwargs: Map) -> Result<()> {
+    let names: Vec<_> = Kwargs(kwargs).clean().keys().map(Value::to_string).collect();
+    if names.is_empty() {
+        Ok(())
+    } else {
+        Err(Error::invocation(format!("not supported: {}", names.join(", "))))
+    }
+}
+
+/// Removes a keyword, and reads it.
+pub fn pop<T: FromValue>(kwargs: &mut Map, key: &str) -> Result<Option<T>> {
+    let value = kwargs.read(key);
+    kwargs.remove(key);
+    value
+}
+
+/// The outcome of a liveness check, with the cause of a failure logged.
+pub fn answered<T>(outcome: Result<T>) -> bool {
+    outcome.inspect_err(|error| log::warning(format!("the device does not answer: {error}"))).is_ok()
+}
+
+/// Configuration from a file or from a job's own words.
+/// It needs `calls("cp.get_file_str", "slsutil.render_template")`.
+#[derive(Default)]
+pub struct Source {
+    pub file: Option<String>,
+    pub lines: Vec<String>,
+    /// None for text that is not a template.
+    pub engine: Option<String>,
+    pub context: Option<Map>,
+    pub defaults: Option<Map>,
+    pub saltenv: Option<String>,
+}
+
+impl Source {
+    pub fn text(self) -> Result<String> {
+        let text = match self.file {
+            Some(_) if !self.lines.is_empty() => {
+                return Err(Error::invocation("give the configuration as a file or as text, not both"));
+            }
+            Some(file) => {
+                match salt::call("cp.get_file_str", Args::new([Some(&file), self.saltenv.as_ref()]))? {
+                    Value::Str(text) => text,
+                    Value::Bytes(_) => {
+                        return Err(Error::execution(format!("Source file {file} is not UTF-8")));
+                    }
+                    _ => return Err(Error::execution(format!("Source file {file} not found"))),
+                }
+            }
+            None if self.lines.is_empty() => return Err(Error::invocation("no configuration was given")),
+            None => self.lines.join("\n"),
+        };
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let Some(engine) = self.engine.filter(|engine| !engine.is_empty()) else { return Ok(text) };
+        let args = [
+            Value::from(text),
+            engine.into(),
+            self.context.into(),
+            self.defaults.into(),
+            self.saltenv.into(),
+        ];
+        String::from_value(salt::call("slsutil.render_template", Args::new(args))?)
+    }
+
+    /// The lines that are not blank.
+    pub fn commands(self) -> Result<Vec<String>> {
+        Ok(self.text()?.lines().filter(|line| !line.trim().is_empty()).map(Into::into).collect())
+    }
+}
+
+/// What Salt's `config` functions return: a unified diff of two running configurations, less the comments at
+/// their heads, which hold times.
+pub fn running_diff(old: &str, new: &str) -> Result<String> {
+    let body = |config: &str| -> String {
+        let lines = config.lines().skip_while(|line| line.trim().is_empty() || line.starts_with('!'));
+        lines.flat_map(|line| [line, "\n"]).collect()
+    };
+    let hunks = text::diff(&body(old), &body(new), 3)?;
+    Ok(if hunks.is_empty() { hunks } else { format!("--- \n+++ \n{hunks}") })
+}
+
+/// Adds to a failed push what it left behind, on a device that has no candidate.
+pub fn with_remains<T>(push: Result<T>, diff: &Result<String>) -> Result<T> {
+    push.map_err(|mut error| {
+        error.message += &match diff {
+            Ok(diff) if diff.is_empty() => "\nNothing was changed.".into(),
+            Ok(diff) => format!("\nThese changes stay applied:\n{diff}"),
+            Err(_) => "\nSome lines may stay applied.".into(),
+        };
+        error
+    })
+}

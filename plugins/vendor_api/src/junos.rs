@@ -1,0 +1,153 @@
+//! Junos's own RPCs. It needs `needs(netconf)`.
+
+use proxyhost_sdk::prelude::*;
+use proxyhost_sdk::xml::Element;
+
+use crate::netconf::{Client, element, fragment, name, optional};
+
+const CANDIDATE: &str = "candidate";
+
+pub struct Junos {
+    pub netconf: Client,
+}
+
+#[derive(Clone, Default)]
+pub struct Commit {
+    pub comment: Option<String>,
+    /// The device undoes the commit unless another follows within this time.
+    pub confirm_minutes: Option<u32>,
+    /// Only check the candidate.
+    pub check: bool,
+    /// Commit on both routing engines.
+    pub sync: bool,
+    pub force_sync: bool,
+    /// Have every daemon read the whole configuration.
+    pub full: bool,
+}
+
+impl Junos {
+    pub fn open() -> Result<Self> {
+        Client::open().map(|netconf| Self { netconf })
+    }
+
+    /// The `<rpc-reply>` to an operational command. `format` is `text` or `xml`.
+    pub fn command(&mut self, command: &str, format: &str) -> Result<Element> {
+        self.netconf.rpc(&format!(
+            "<command format=\"{}\">{}</command>",
+            name(format)?,
+            xml::escape(command)?
+        ))
+    }
+
+    /// An operational command's output.
+    pub fn cli(&mut self, command: &str) -> Result<String> {
+        self.command(command, "text").map(|reply| output(&reply))
+    }
+
+    /// `database` is `committed` or `candidate`, and `format` is `text`, `set`, `xml` or `json`.
+    pub fn config(&mut self, database: &str, format: &str) -> Result<String> {
+        let (database, format) = (name(database)?, name(format)?);
+        let reply =
+            self.netconf.rpc(&format!("<get-configuration database=\"{database}\" format=\"{format}\"/>"))?;
+        Ok(reply.child("configuration").map_or_else(|| output(&reply), Element::to_xml))
+    }
+
+    /// The device refuses while someone else has the lock, or has uncommitted edits.
+    pub fn lock(&mut self) -> Result<()> {
+        self.netconf.lock(CANDIDATE)
+    }
+
+    pub fn unlock(&mut self) -> Result<()> {
+        self.netconf.unlock(CANDIDATE)
+    }
+
+    pub fn is_locked(&self) -> bool {
+        self.netconf.holds(CANDIDATE)
+    }
+
+    /// Loads into the candidate. `action` is `merge`, `replace`, `override` or `update`.
+    /// Junos keeps the good lines of a failed load, so under our lock a failure empties the candidate.
+    pub fn load(&mut self, config: &str, format: Option<&str>, action: &str) -> Result<()> {
+        let (action, format, body) = match format.unwrap_or_else(|| guess_format(config)) {
+            "set" if matches!(action, "override" | "update") => {
+                return Err(Error::invocation("set commands cannot replace the whole configuration"));
+            }
+            "set" => ("set", "text", element("configuration-set", config)?),
+            "text" => (action, "text", element("configuration-text", config)?),
+            "json" => (action, "json", element("configuration-json", config)?),
+            "xml" => (action, "xml", fragment("configuration", config)?.to_xml()),
+            other => {
+                return Err(Error::invocation(format!("format must be text, set, xml or json, not {other}")));
+            }
+        };
+        let attributes = format!("action=\"{}\" format=\"{format}\"", name(action)?);
+        let loaded =
+            self.netconf.rpc(&format!("<load-configuration {attributes}>{body}</load-configuration>"));
+        loaded.map(drop).inspect_err(|_| _ = self.netconf.discard())
+    }
+
+    /// How the candidate differs from a past commit; 0 is the active one. Empty if it does not.
+    pub fn diff(&mut self, rollback: u32) -> Result<String> {
+        let request =
+            format!("<get-configuration compare=\"rollback\" rollback=\"{rollback}\" format=\"text\"/>");
+        let diff = output(&self.netconf.rpc(&request)?);
+        Ok(if diff.trim().is_empty() { String::new() } else { diff })
+    }
+
+    pub fn commit(&mut self, commit: &Commit) -> Result<()> {
+        let flags = [
+            (commit.check, "<check/>"),
+            (commit.sync || commit.force_sync, "<synchronize/>"),
+            (commit.force_sync, "<force-synchronize/>"),
+            (commit.full, "<full/>"),
+        ];
+        let mut options: String = flags.iter().filter(|flag| flag.0).map(|flag| flag.1).collect();
+        if let Some(minutes) = commit.confirm_minutes {
+            options += &format!("<confirmed/><confirm-timeout>{minutes}</confirm-timeout>");
+        }
+        options += &optional("log", commit.comment.as_deref())?;
+        self.netconf.rpc(&format!("<commit-configuration>{options}</commit-configuration>")).map(drop)
+    }
+
+    /// Loads a past commit into the candidate.
+    pub fn rollback(&mut self, id: u32) -> Result<()> {
+        self.netconf.rpc(&format!("<load-configuration rollback=\"{id}\"/>")).map(drop)
+    }
+
+    /// Empties the candidate and unlocks it. Without our lock it does nothing.
+    pub fn discard(&mut self) -> Result<()> {
+        self.netconf.discard()?;
+        self.unlock()
+    }
+}
+
+/// The text of a reply, in whichever element Junos put it.
+pub fn output(reply: &Element) -> String {
+    let holders = ["output", "configuration-output", "configuration-text", "configuration-set"];
+    let parts: Vec<_> = holders.iter().flat_map(|name| reply.descendants(name)).collect();
+    if parts.is_empty() { reply.text.clone() } else { parts.iter().map(|part| part.text.as_str()).collect() }
+}
+
+pub fn guess_format(config: &str) -> &'static str {
+    const VERBS: [&str; 12] = [
+        "set",
+        "delete",
+        "activate",
+        "deactivate",
+        "annotate",
+        "copy",
+        "insert",
+        "protect",
+        "unprotect",
+        "rename",
+        "edit",
+        "wildcard",
+    ];
+    let first = config.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#'));
+    match first.and_then(|line| line.split_whitespace().next()).unwrap_or_default() {
+        word if word.starts_with('<') => "xml",
+        word if word.starts_with('{') => "json",
+        word if VERBS.contains(&word) => "set",
+        _ => "text",
+    }
+}
