@@ -1,0 +1,96 @@
+//! Files on the proxy's machine.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use proxyhost_core::MAX_FILE_BYTES;
+pub use proxyhost_core::store::on_file;
+
+/// Reading or writing anything else, such as a pipe or a device, might never end.
+fn check_regular(path: &Path) -> io::Result<()> {
+    match fs::metadata(path) {
+        Ok(file) if !file.is_file() => Err(io::Error::other("it is not a regular file")),
+        _ => Ok(()),
+    }
+}
+
+pub fn open(path: &Path) -> io::Result<File> {
+    check_regular(path)?;
+    File::open(path)
+}
+
+/// All that `input` yields, which must fit in memory.
+pub fn read_all(input: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if input.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)? > MAX_FILE_BYTES {
+        return Err(io::Error::other(format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20)));
+    }
+    Ok(bytes)
+}
+
+/// In place, as Salt does, so that the file keeps its owner, mode and links.
+pub fn write(path: &Path, bytes: &[u8], append: bool) -> io::Result<()> {
+    check_regular(path)?;
+    OpenOptions::new().create(true).write(true).append(append).truncate(!append).open(path)?.write_all(bytes)
+}
+
+/// Makes `path` a copy of `original`, and leaves it untouched if it already is.
+pub fn update(path: &Path, original: &Path) -> io::Result<()> {
+    // One at a time: a fleet may all name the same destination, and each copy is held in memory.
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock();
+    let bytes = read_all(open(original)?)?;
+    if open(path).and_then(read_all).is_ok_and(|present| present == bytes) {
+        return Ok(());
+    }
+    write(path, &bytes, false)
+}
+
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+/// Every file under a folder, sorted. Links to folders are not followed.
+pub fn walk(root: &Path) -> io::Result<Vec<PathBuf>> {
+    const MAX_ENTRIES: usize = 1_000_000;
+    let (mut folders, mut files) = (Vec::from_iter(root.is_dir().then(|| root.to_owned())), Vec::new());
+    while let Some(folder) = folders.pop() {
+        for entry in fs::read_dir(folder)? {
+            let entry = entry?;
+            if entry.file_type()?.is_dir() { &mut folders } else { &mut files }.push(entry.path());
+            if folders.len() + files.len() > MAX_ENTRIES {
+                return Err(io::Error::other(format!("it holds more than {MAX_ENTRIES} files")));
+            }
+        }
+    }
+    files.retain(|path| path.is_file());
+    files.sort();
+    Ok(files)
+}
+
+/// `st_mode`.
+#[cfg(unix)]
+pub fn mode(path: &Path) -> Option<u32> {
+    fs::metadata(path).ok().map(|file| std::os::unix::fs::MetadataExt::mode(&file))
+}
+
+#[cfg(not(unix))]
+pub fn mode(_path: &Path) -> Option<u32> {
+    None
+}
+
+#[cfg(unix)]
+pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+    fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(mode))
+}
+
+#[cfg(not(unix))]
+pub fn set_mode(_path: &Path, _mode: u32) -> io::Result<()> {
+    Ok(())
+}
+
+pub fn text(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
+}

@@ -1,0 +1,185 @@
+//! Builds, lists and changes schedule entries, with Salt's wording.
+
+use proxyhost_core::{Context, SCHEDULE_SETTINGS, Timed};
+use proxyhost_timetable::{Moment, TIME_FORMAT, UNITS};
+use proxyhost_types::{Error, Kwargs, Map, Result, Value, map};
+
+/// Arguments that become keys of the same name.
+const COPIED: [&str; 19] = [
+    "seconds",
+    "minutes",
+    "hours",
+    "days",
+    "return_job",
+    "metadata",
+    "splay",
+    "range",
+    "when",
+    "once",
+    "once_fmt",
+    "cron",
+    "returner",
+    "after",
+    "return_config",
+    "return_kwargs",
+    "until",
+    "run_on_start",
+    "skip_during_range",
+];
+/// With `COPIED`, the keys that `schedule.list` shows.
+const ALSO_LISTED: [&str; 8] =
+    ["name", "maxrunning", "function", "jid_include", "args", "kwargs", "enabled", "run_after_skip_range"];
+
+pub fn outcome(result: bool, comment: impl Into<Value>) -> Map {
+    map! { "comment" => comment, "result" => result }
+}
+
+pub fn changed(result: bool, comment: impl Into<Value>, changes: Map) -> Map {
+    map! { "comment" => comment, "result" => result, "changes" => changes }
+}
+
+pub fn is_test(cx: &Context, kwargs: &Kwargs) -> bool {
+    kwargs.0.get("test").or(cx.opts().get("test")).is_some_and(Value::is_truthy)
+}
+
+pub fn persists(kwargs: &Kwargs) -> Result<bool> {
+    Ok(kwargs.0.read("persist")?.unwrap_or(true))
+}
+
+pub fn is_job(name: &Value) -> bool {
+    !name.as_str().is_some_and(|name| SCHEDULE_SETTINGS.contains(&name))
+}
+
+/// Entries as they are written, from `pillar`, from `opts` or from both.
+pub fn raw(cx: &Context, place: Option<&str>) -> Map {
+    let pillar = (place != Some("opts")).then(|| cx.pillar_entries(Timed::Schedule));
+    let own = (place != Some("pillar")).then(|| cx.own_entries(Timed::Schedule));
+    pillar.into_iter().chain(own).flatten().collect()
+}
+
+/// The same with Salt's defaults filled in, and without the keys that it does not show.
+pub fn listed(cx: &Context, place: Option<&str>) -> Map {
+    let tidy = |(name, entry): (Value, Value)| match entry {
+        Value::Map(entry) if is_job(&name) => {
+            let mut shown = map! { "enabled" => true, "name" => &name };
+            let known = |key: &Value| {
+                key.as_str().is_some_and(|key| COPIED.contains(&key) || ALSO_LISTED.contains(&key))
+            };
+            shown.extend(entry.into_iter().filter(|(key, value)| known(key) && !value.is_nil()));
+            (name, shown.into())
+        }
+        other => (name, other),
+    };
+    raw(cx, place).into_iter().map(tidy).collect()
+}
+
+/// An entry from a call's keywords. The error is the comment to return.
+pub fn build(cx: &Context, name: &str, given: &Map, conflict: &str) -> Result<Map> {
+    let has = |key| given.contains(key);
+    let refuse = |comment: &str| Err(Error::invocation(comment));
+    if name.is_empty() {
+        return refuse("Job name is required.");
+    } else if UNITS.iter().any(|(unit, _)| has(unit)) && (has("when") || has("cron")) {
+        return refuse(conflict);
+    } else if has("when") && has("cron") {
+        return refuse("Unable to use \"when\" and \"cron\" options together.  Ignoring.");
+    } else if given.get("job_args").is_some_and(|args| args.as_list().is_none()) {
+        return refuse("job_args is not a list. please correct and try again.");
+    } else if given.get("job_kwargs").is_some_and(|kwargs| kwargs.as_map().is_none()) {
+        return refuse("job_kwargs is not a dict. please correct and try again.");
+    }
+    let mut entry = map! { "maxrunning" => 1, "name" => name, "enabled" => true, "jid_include" => true };
+    let same = COPIED.into_iter().chain([
+        "function",
+        "maxrunning",
+        "enabled",
+        "jid_include",
+        "run_after_skip_range",
+    ]);
+    let keys = same.map(|key| (key, key)).chain([("job_args", "args"), ("job_kwargs", "kwargs")]);
+    entry.extend(keys.filter_map(|(from, to)| Some((to, given.get(from)?))));
+    for when in given.read::<Vec<Value>>("when")?.unwrap_or_default() {
+        if cx.check_scheduled(&map! { "function" => "test.true", "when" => &when }).is_err() {
+            return refuse(&format!("Schedule item {when} for \"when\" in invalid."));
+        }
+    }
+    cx.check_scheduled(&entry).map_err(|error| error.context(format!("Job {name} cannot be scheduled")))?;
+    Ok(entry)
+}
+
+pub enum Edited {
+    Done,
+    Missing,
+    InPillar,
+}
+
+/// Changes one of the device's own entries. Pillar's are changed in pillar.
+pub async fn edit(
+    cx: &Context,
+    name: &str,
+    save: bool,
+    change: impl FnOnce(Map) -> Option<Map>,
+) -> Result<Edited> {
+    match raw(cx, Some("opts")).remove(name) {
+        Some(entry) => {
+            let entry = change(entry.into_map().unwrap_or_default());
+            cx.set_entry(Timed::Schedule, name, entry.map(Into::into), save).await.map(|()| Edited::Done)
+        }
+        None if raw(cx, Some("pillar")).contains(name) => Ok(Edited::InPillar),
+        None => Ok(Edited::Missing),
+    }
+}
+
+pub async fn switch_job(cx: &Context, name: &str, on: bool, kwargs: &Kwargs) -> Result<Map> {
+    let (verb, capital) = if on { ("enable", "Enabled") } else { ("disable", "Disabled") };
+    if is_test(cx, kwargs) {
+        return Ok(changed(true, format!("Job: {name} would be {verb}d in schedule."), map! {}));
+    }
+    let switch = |mut entry: Map| {
+        entry.insert("enabled", on);
+        Some(entry)
+    };
+    Ok(match edit(cx, name, persists(kwargs)?, switch).await? {
+        Edited::Done => {
+            changed(true, format!("{capital} Job {name} in schedule."), map! { name => format!("{verb}d") })
+        }
+        Edited::Missing => changed(false, format!("Job {name} does not exist."), map! {}),
+        Edited::InPillar => changed(false, format!("Failed to {verb} job {name} in schedule."), map! {}),
+    })
+}
+
+pub async fn switch_all(cx: &Context, on: bool, kwargs: &Kwargs) -> Result<Map> {
+    let (done, capital) = if on { ("enabled", "Enabled") } else { ("disabled", "Disabled") };
+    if is_test(cx, kwargs) {
+        return Ok(changed(true, format!("Schedule would be {done}."), map! {}));
+    }
+    cx.set_entry(Timed::Schedule, "enabled", Some(on.into()), persists(kwargs)?).await?;
+    Ok(changed(true, format!("{capital} schedule on minion."), map! { "schedule" => done }))
+}
+
+/// Adds times to an entry's `skip_explicit` and `run_explicit`. `words` are Salt's three forms of the verb.
+pub async fn mark(
+    cx: &Context,
+    name: &str,
+    times: &[(&str, &str)],
+    kwargs: &Kwargs,
+    words: [&str; 3],
+) -> Result<Map> {
+    let ([verb, participle, done], format) =
+        (words, kwargs.0.read("time_fmt")?.unwrap_or_else(|| TIME_FORMAT.to_owned()));
+    if times.iter().any(|(_, time)| Moment::with_format(time, &format).is_err()) {
+        return Ok(outcome(false, "Date string could not be parsed."));
+    } else if is_test(cx, kwargs) {
+        return Ok(outcome(true, format!("Job: {name} would be {participle} in schedule.")));
+    }
+    let add = |mut entry: Map| {
+        let one = |time| vec![map! { "time" => time, "time_fmt" => &format }];
+        entry.merge(times.iter().map(|(key, time)| (*key, one(*time))).collect(), true);
+        Some(entry)
+    };
+    Ok(match edit(cx, name, persists(kwargs)?, add).await? {
+        Edited::Done => outcome(true, format!("{done} Job {name} in schedule.")),
+        Edited::Missing => outcome(false, format!("Job {name} does not exist.")),
+        Edited::InPillar => outcome(false, format!("Failed to {verb} job {name} in schedule.")),
+    })
+}

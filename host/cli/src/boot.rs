@@ -1,0 +1,255 @@
+//! Turns the command line and the config files into a fleet.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, bail};
+use proxyhost_core::opts::{self, Layout};
+use proxyhost_core::{Fleet, Masterless, Setup, Upstream};
+use proxyhost_format::config;
+use proxyhost_format::inventory::{self, Entry, Inventory};
+use proxyhost_types::{Map, Value};
+
+use crate::link::Link;
+use crate::run::exit::{self, Coded};
+
+/// Where Salt's config files are.
+#[derive(clap::Args, Clone, Debug, Default)]
+pub struct ConfigDir {
+    /// The folder that holds `proxy` and `proxy.d` [default: $SALT_CONFIG_DIR, else /etc/salt]
+    #[arg(short = 'c', long = "config-dir", value_name = "DIR")]
+    pub config_dir: Option<PathBuf>,
+}
+
+/// Devices that are described on the command line, rather than by a master.
+#[derive(clap::Args, Clone, Debug, Default)]
+pub struct Devices {
+    /// The id of the device, or of the control proxy
+    #[arg(long, value_name = "ID")]
+    pub proxyid: Option<String>,
+    /// The driver of a single device, such as ssh
+    #[arg(long, value_name = "T", conflicts_with = "inventory")]
+    pub proxytype: Option<String>,
+    /// One of that device's settings, such as host=sw1; repeat it for more
+    #[arg(long = "set", value_name = "KEY=VALUE", requires = "proxytype")]
+    pub settings: Vec<String>,
+    /// A YAML, JSON or CSV file of devices
+    #[arg(long, value_name = "FILE")]
+    pub inventory: Option<PathBuf>,
+    /// The folder of .wasm plugins
+    #[arg(long, value_name = "DIR")]
+    pub plugins_dir: Option<PathBuf>,
+}
+
+impl Devices {
+    /// Whether the command line describes any device.
+    pub fn are_given(&self) -> bool {
+        self.proxytype.is_some() || self.inventory.is_some()
+    }
+}
+
+/// Whether a process may have a master.
+pub enum Master {
+    /// If the config or this `--master` names one.
+    Allowed(Option<String>),
+    Never,
+}
+
+/// Everything that is decided before anything starts.
+pub struct Plan {
+    pub opts: Map,
+    pub masterless: bool,
+    pub layout: Layout,
+    /// The devices. Their secrets are still references: see [`Secrets`].
+    pub inventory: Inventory,
+    /// Whether the one device is the process's own id, rather than a row of an inventory.
+    pub sole: bool,
+}
+
+impl ConfigDir {
+    pub fn path(&self) -> PathBuf {
+        let from_env = || std::env::var_os("SALT_CONFIG_DIR").map(PathBuf::from);
+        self.config_dir.clone().or_else(from_env).unwrap_or_else(|| "/etc/salt".into())
+    }
+
+    fn read(&self) -> anyhow::Result<Option<Map>> {
+        if let Some(dir) = self.config_dir.as_ref().filter(|dir| !dir.is_dir()) {
+            bail!("{} is not a folder; -c takes the folder that holds the file `proxy`", dir.display());
+        }
+        config::read(&self.path())
+    }
+
+    /// The options of a process that has no devices of its own, such as `plugin list`.
+    pub fn opts(&self, plugins_dir: Option<&Path>) -> anyhow::Result<Map> {
+        let file = self.read()?;
+        let layout = layout(file.as_ref(), file.as_ref().is_none_or(opts::is_masterless))?;
+        let mut config = file.unwrap_or_default();
+        set_plugins_dir(&mut config, plugins_dir)?;
+        opts::resolve(config, &self.path(), "proxyhost", &layout)
+    }
+
+    /// The control sockets of the hosts that use this config. Several may, each for its own id, and some may be stale.
+    pub fn control_sockets(&self) -> anyhow::Result<Vec<PathBuf>> {
+        let config = self.read()?;
+        // With no config file, `run --master` as root uses the system's folders, and any other run the user's.
+        let layouts = match &config {
+            Some(config) => vec![layout(Some(config), opts::is_masterless(config))?],
+            None => {
+                [Layout::user().ok(), is_root().then_some(Layout::System)].into_iter().flatten().collect()
+            }
+        };
+        let mut sockets = Vec::new();
+        for layout in layouts {
+            let opts = opts::resolve(config.clone().unwrap_or_default(), &self.path(), "proxyhost", &layout)?;
+            let folder = socket_dir(&opts);
+            match std::fs::read_dir(&folder) {
+                Ok(entries) => sockets.extend(entries.flatten().map(|entry| entry.path())),
+                Err(error) if error.kind() == std::io::ErrorKind::NotFound => {}
+                Err(error) => return Err(error).with_context(|| format!("cannot read {}", folder.display())),
+            }
+        }
+        sockets.retain(|path| path.extension().is_some_and(|extension| extension == "sock"));
+        sockets.sort();
+        Ok(sockets)
+    }
+}
+
+pub fn is_root() -> bool {
+    #[cfg(unix)]
+    return nix::unistd::geteuid().is_root();
+    #[cfg(not(unix))]
+    true
+}
+
+fn layout(config: Option<&Map>, masterless: bool) -> anyhow::Result<Layout> {
+    let rooted = config.is_some_and(|config| config.get("root_dir").is_some_and(Value::is_truthy));
+    if rooted || (!masterless && (config.is_some() || is_root())) {
+        Ok(Layout::System)
+    } else {
+        Layout::user()
+    }
+}
+
+fn set_plugins_dir(config: &mut Map, folder: Option<&Path>) -> anyhow::Result<()> {
+    if let Some(folder) = folder {
+        config.insert(
+            "plugins_dir",
+            std::path::absolute(folder).context("--plugins-dir")?.display().to_string(),
+        );
+    }
+    Ok(())
+}
+
+/// A path that the options hold.
+pub fn path(opts: &Map, key: &str) -> PathBuf {
+    opts.get(key).and_then(Value::as_str).unwrap_or_default().into()
+}
+
+fn socket_dir(opts: &Map) -> PathBuf {
+    path(opts, "sock_dir").join("control")
+}
+
+impl Plan {
+    pub fn new(dir: &ConfigDir, devices: &Devices, master: Master) -> anyhow::Result<Self> {
+        let file = dir.read()?;
+        let mut config = file.clone().unwrap_or_default();
+        let named = devices.proxyid.clone().map_or_else(|| config.read("id"), |id| Ok(Some(id)))?;
+        let (id, inventory) = match (&devices.inventory, &devices.proxytype, named) {
+            (Some(file), _, named) => {
+                let stem = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+                (named.unwrap_or(stem), inventory::read(file)?)
+            }
+            (None, Some(proxytype), named) => {
+                only(inventory::from_settings(named.as_deref(), proxytype, &devices.settings)?)
+            }
+            (None, None, Some(id)) => only(Entry { id, ..Entry::default() }),
+            (None, None, None) => bail!(Coded(
+                exit::USAGE,
+                "no device is named. Give --proxyid ID for one that a master or the config describes, \
+                 --proxytype T --set host=HOST for one of your own, or --inventory FILE"
+                    .into()
+            )),
+        };
+        opts::check_id(&id)?;
+        config.extend(config::read_overlay(&dir.path(), &config, &id)?);
+        let masterless = match master {
+            Master::Never => true,
+            Master::Allowed(None) => file.is_none() || opts::is_masterless(&config),
+            Master::Allowed(Some(host)) => {
+                config.insert("master", host);
+                config.retain(|key, value| {
+                    key.as_str() != Some("master_type") || value.as_str() != Some("disable")
+                });
+                false
+            }
+        };
+        config.insert("file_client", if masterless { "local" } else { "remote" });
+        set_plugins_dir(&mut config, devices.plugins_dir.as_deref())?;
+        let layout = layout(file.is_some().then_some(&config), masterless)?;
+        let opts = opts::resolve(config, &dir.path(), &id, &layout)
+            .with_context(|| format!("in the configuration under {}", dir.path().display()))?;
+        Ok(Self { opts, masterless, layout, inventory, sole: devices.inventory.is_none() })
+    }
+
+    pub fn control_socket(&self) -> PathBuf {
+        socket_dir(&self.opts).join(format!("{}.sock", path(&self.opts, "id").display()))
+    }
+
+    /// An empty fleet, and its link if it has a master. See [`Setup::lasting`].
+    pub async fn fleet(&self, lasting: bool) -> anyhow::Result<(Arc<Fleet>, Option<Arc<Link>>)> {
+        let link = if self.masterless { None } else { Some(Link::new(&self.opts)?) };
+        let upstream: Arc<dyn Upstream> = match &link {
+            Some(link) => link.clone(),
+            None => Arc::new(Masterless::new(&self.opts)?),
+        };
+        let setup = Setup {
+            opts: self.opts.clone(),
+            upstream,
+            runtime: proxyhost_wasm::Runtime::new(&self.opts, lasting)?,
+            bundled: proxyhost_wasm::bundled(),
+            builtins: proxyhost_builtins::all().into_iter().chain(proxyhost_states::functions()).collect(),
+            states: proxyhost_states::states(),
+            lasting,
+        };
+        Ok((Fleet::new(setup).await?, link))
+    }
+}
+
+/// The cache of compiled plugins for a command that has no config, or must write nothing beside it.
+pub fn user_compiled_dir() -> Option<PathBuf> {
+    let opts = opts::resolve(Map::new(), Path::new("."), "proxyhost", &Layout::user().ok()?).ok()?;
+    Some(path(&opts, "compiled_dir"))
+}
+
+fn only(entry: Entry) -> (String, Inventory) {
+    (entry.id.clone(), Inventory { devices: vec![entry], problems: Vec::new() })
+}
+
+/// Fills in the secrets that devices refer to. Each prompt is asked once, however many devices share it.
+#[derive(Default)]
+pub struct Secrets {
+    pub answers: HashMap<String, String>,
+    /// Whether a prompt that has no answer yet fails, rather than being asked.
+    pub silent: bool,
+}
+
+impl Secrets {
+    /// A device whose secret cannot be had becomes one of the inventory's problems.
+    pub fn resolve(&mut self, inventory: &mut Inventory) {
+        let mut prompt = |label: &str| {
+            if !self.answers.contains_key(label) {
+                if self.silent {
+                    let why = "prompts are asked only at the start; stop and start proxyhost";
+                    return Err(std::io::Error::other(why));
+                }
+                self.answers.insert(label.to_owned(), rpassword::prompt_password(format!("{label}: "))?);
+            }
+            Ok(self.answers.get(label).cloned().unwrap_or_default())
+        };
+        let Inventory { devices, problems } = inventory;
+        devices.retain_mut(|entry| {
+            entry.resolve_secrets(&mut prompt).map_err(|error| problems.push(format!("{error:#}"))).is_ok()
+        });
+    }
+}

@@ -1,0 +1,94 @@
+//! A call with no running host: it opens the targeted devices itself.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use proxyhost_core::Fleet;
+use proxyhost_format::inventory::Entry;
+use proxyhost_matcher::Subject;
+use proxyhost_types::{Map, Value};
+
+use super::Args;
+use super::report::{Report, condition};
+use crate::boot::{self, Master, Plan, Secrets};
+
+/// The devices that the target may match, with their secrets, ready to be opened.
+pub struct Direct {
+    plan: Plan,
+    /// Whether a device that the target may have meant could not be read.
+    pub is_incomplete: bool,
+}
+
+impl Direct {
+    pub fn prepare(args: &Args, report: &mut Report) -> Result<Self> {
+        let mut plan = Plan::new(&args.config, &args.devices, Master::Never)?;
+        let target = args
+            .target
+            .compile(&plan.opts)?
+            .filter(|_| !args.target.may_read_pillar() || !has_pillar_roots(&plan.opts));
+        let Plan { inventory, opts, .. } = &mut plan;
+        if inventory.devices.is_empty() && !inventory.problems.is_empty() {
+            bail!("{}", inventory.problems.join("\n"));
+        }
+        if let (Some(file), true) = (&args.devices.inventory, inventory.devices.is_empty()) {
+            report.terminal.note(format!("{} lists no devices", file.display()));
+        }
+        inventory.devices.retain(|entry| {
+            let (grains, pillar) = (final_grains(entry, opts), pillar(entry));
+            target.as_ref().is_none_or(|target| {
+                target.may_match(&Subject { id: &entry.id, grains: &grains, pillar: &pillar })
+            })
+        });
+        Secrets::default().resolve(inventory);
+        inventory.problems.iter().for_each(|problem| report.terminal.note(problem));
+        let all_named = target
+            .as_ref()
+            .and_then(|target| target.ids())
+            .is_some_and(|ids| ids.len() == inventory.devices.len());
+        Ok(Self { is_incomplete: !inventory.problems.is_empty() && !all_named, plan })
+    }
+
+    pub async fn open(&mut self) -> Result<Arc<Fleet>> {
+        let (fleet, _) = self.plan.fleet(false).await?;
+        fleet.set_inventory(std::mem::take(&mut self.plan.inventory.devices), true);
+        Ok(fleet)
+    }
+}
+
+/// If so, a device's pillar is not known before it starts.
+fn has_pillar_roots(opts: &Map) -> bool {
+    let roots = opts.get("pillar_roots").and_then(Value::as_map).into_iter().flat_map(Map::values);
+    let mut folders = roots.flat_map(|roots| roots.as_list().unwrap_or(std::slice::from_ref(roots)));
+    folders.any(|folder| std::path::Path::new(&folder.to_string()).is_dir())
+}
+
+fn pillar(entry: &Entry) -> Map {
+    let mut pillar = entry.pillar.clone();
+    pillar.insert("proxy", entry.proxy.clone());
+    pillar
+}
+
+/// The inventory's grains outrank the driver's, and so spare a login, unless something outranks them in turn.
+fn final_grains(entry: &Entry, opts: &Map) -> Map {
+    let folders = [boot::path(opts, "saved_dir"), boot::path(opts, "conf_file").with_file_name("proxy.d")];
+    let has_own_files = || folders.iter().any(|folder| folder.join(&entry.id).exists());
+    if entry.grains.is_empty()
+        || opts.get("grains_deep_merge").is_some_and(Value::is_truthy)
+        || has_own_files()
+    {
+        return Map::new();
+    }
+    let mut grains = entry.grains.clone();
+    grains.extend(opts.get("grains").and_then(Value::as_map).cloned().unwrap_or_default());
+    grains
+}
+
+/// A device that was opened only for its grains, and failed, may have been meant.
+pub fn report_unmatched(fleet: &Fleet, report: &mut Report) {
+    for device in fleet.devices() {
+        let is_reported = report.matched.contains(&device.id) || report.skipped.contains(&device.id);
+        if !is_reported && !device.status().state.is_usable() {
+            report.skip(device.id.clone(), &condition(&device.report()));
+        }
+    }
+}

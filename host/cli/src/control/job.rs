@@ -1,0 +1,140 @@
+//! The `call` request: runs a job on the devices that it matches, and reports as they answer.
+
+use std::collections::VecDeque;
+use std::str::FromStr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
+use proxyhost_core::{Device, Fleet, Job, State};
+use proxyhost_types::{Map, Value, map};
+use tokio::time::{Instant, MissedTickBehavior, interval_at, timeout};
+
+use super::wire::Writer;
+
+/// In seconds.
+pub const DEFAULT_TIMEOUT: f64 = 600.0;
+const HEARTBEAT: Duration = Duration::from_secs(1);
+
+/// How many devices run a job at once.
+#[derive(Clone, Copy, Debug)]
+pub enum Batch {
+    Count(usize),
+    Percent(f64),
+}
+
+impl FromStr for Batch {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let batch = match text.strip_suffix('%') {
+            Some(share) => {
+                share.parse().ok().filter(|share| *share > 0.0 && *share <= 100.0).map(Self::Percent)
+            }
+            None => text.parse().ok().filter(|count| *count > 0).map(Self::Count),
+        };
+        batch.ok_or("a batch is a number of devices, such as 10, or a share, such as 25%")
+    }
+}
+
+impl From<Batch> for Value {
+    fn from(batch: Batch) -> Self {
+        match batch {
+            Batch::Count(count) => count.into(),
+            Batch::Percent(share) => format!("{share}%").into(),
+        }
+    }
+}
+
+fn job(request: &Map) -> Result<Job> {
+    let field = |name| request.get(name).with_context(|| format!("the request has no '{name}'"));
+    let tgt_type = request.read::<String>("tgt_type")?;
+    let arg = request.read("arg")?.unwrap_or_default();
+    let user = request.read::<String>("user")?.unwrap_or_else(|| "local".to_owned());
+    let fun = field("fun")?;
+    ensure!(
+        fun.is_truthy() && matches!(fun, Value::Str(_) | Value::List(_)),
+        "'fun' must be a name or a list of names"
+    );
+    let mut job = Job::local(field("tgt")?, tgt_type.as_deref().unwrap_or("glob"), fun, arg, &user);
+    job.load.extend(request.read::<String>("delimiter")?.map(|delimiter| ("delimiter", delimiter)));
+    let passed = ["ret", "ret_config", "ret_kwargs", "module_executors", "executor_opts"];
+    job.load.extend(passed.into_iter().filter_map(|key| Some((key, request.get(key)?))));
+    Ok(job)
+}
+
+/// When the client leaves, the devices that have started the job finish it, and no other starts.
+pub async fn run(fleet: &Arc<Fleet>, request: &Map, writer: &mut Writer) -> Result<()> {
+    let job = Arc::new(job(request)?);
+    let patience = request.read("timeout")?.unwrap_or(Duration::from_secs_f64(DEFAULT_TIMEOUT));
+    let batch = request.read::<String>("batch")?.map(|batch| batch.parse::<Batch>());
+    let batch = batch.transpose().map_err(|why| anyhow!(why))?;
+    let aim = fleet.aim(&job)?;
+
+    let (mut queue, mut starting) = (VecDeque::new(), FuturesUnordered::new());
+    for device in fleet.candidates(&aim) {
+        match aim.verdict(&device, &job) {
+            Some(verdict) => queue.extend(verdict.then_some(device)),
+            None => {
+                // A key may wait for days to be accepted.
+                let patience =
+                    if device.status().state == State::Waiting { Duration::ZERO } else { patience };
+                let (aim, job) = (&aim, &job);
+                starting.push(async move { (fleet.hits(aim, &device, job, patience).await, device) });
+            }
+        }
+    }
+    let mut matched = queue.len();
+    writer.send("job", map! { "jid" => &job.jid }).await?;
+    writer
+        .send("matched", map! { "ids" => queue.iter().map(|device| &device.id).collect::<Value>() })
+        .await?;
+
+    let mut running = FuturesUnordered::new();
+    let mut heartbeat = interval_at(Instant::now() + HEARTBEAT, HEARTBEAT);
+    heartbeat.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    loop {
+        let width = match batch {
+            None => usize::MAX,
+            Some(Batch::Count(count)) => count,
+            Some(Batch::Percent(share)) => ((matched as f64 * share / 100.0) as usize).max(1),
+        };
+        while running.len() < width
+            && let Some(device) = queue.pop_front()
+        {
+            running.push(timeout(patience, fleet.run(&device, &job)).map(move |outcome| (device, outcome)));
+        }
+        if running.is_empty() && starting.is_empty() {
+            return Ok(());
+        }
+        tokio::select! {
+            Some((verdict, device)) = starting.next() => {
+                if verdict.is_none() {
+                    writer.send("skipped", trouble(&device)).await?;
+                } else if verdict == Some(true) {
+                    writer.send("matched", map! { "ids" => vec![&device.id] }).await?;
+                    matched += 1;
+                    queue.push_back(device);
+                }
+            }
+            Some((device, outcome)) = running.next() => match outcome {
+                Ok(ret) => {
+                    let success = ret.is_success();
+                    let fields = map! {
+                        "id" => &device.id, "return" => ret.value, "retcode" => ret.retcode, "success" => success, "out" => ret.out,
+                    };
+                    writer.send("return", fields).await?;
+                }
+                Err(_) => writer.send("timeout", trouble(&device)).await?,
+            },
+            _ = heartbeat.tick() => writer.probe().await?,
+        }
+    }
+}
+
+fn trouble(device: &Device) -> Map {
+    let status = device.status();
+    map! { "id" => &device.id, "state" => status.state.as_str(), "error" => status.error }
+}

@@ -1,0 +1,183 @@
+//! Prometheus metrics and a health check over HTTP. Both are off unless `metrics_listen` is set.
+
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::fmt::{Display, Write};
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use http_body_util::Full;
+use hyper::body::Bytes;
+use hyper::{Method, Response, StatusCode};
+use hyper_util::rt::TokioIo;
+use proxyhost_core::{Fleet, State};
+use proxyhost_types::Map;
+use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
+
+use crate::link::Link;
+
+const MAX_CLIENTS: usize = 16;
+const REQUEST_TIME: Duration = Duration::from_secs(10);
+
+/// Starts serving, if the options ask for it. A bare port means the loopback address.
+pub async fn start(opts: &Map, fleet: &Arc<Fleet>, link: Option<&Arc<Link>>) -> anyhow::Result<()> {
+    let Some(address) = opts.read::<String>("metrics_listen")? else { return Ok(()) };
+    let listener = match address.trim().parse() {
+        Ok(port) => TcpListener::bind(SocketAddr::from((Ipv4Addr::LOCALHOST, port))).await,
+        Err(_) => TcpListener::bind(address.trim()).await,
+    };
+    let listener = listener.with_context(|| format!("metrics_listen: cannot listen on {address}"))?;
+    let per_device = opts.read("metrics_per_device")?.unwrap_or(false);
+    tokio::spawn(
+        Arc::new(Endpoint { fleet: fleet.clone(), link: link.cloned(), per_device }).serve(listener),
+    );
+    Ok(())
+}
+
+struct Endpoint {
+    fleet: Arc<Fleet>,
+    link: Option<Arc<Link>>,
+    per_device: bool,
+}
+
+impl Endpoint {
+    async fn serve(self: Arc<Self>, listener: TcpListener) {
+        let clients = Arc::new(Semaphore::new(MAX_CLIENTS));
+        while let Ok(permit) = clients.clone().acquire_owned().await {
+            let Ok((stream, _)) = listener.accept().await else {
+                // Most likely out of descriptors, which trying again at once would not mend.
+                tokio::time::sleep(Duration::from_secs(1)).await;
+                continue;
+            };
+            let endpoint = self.clone();
+            let service = hyper::service::service_fn(move |request| {
+                std::future::ready(Ok::<_, Infallible>(
+                    endpoint.answer(request.method(), request.uri().path()),
+                ))
+            });
+            let mut http = hyper::server::conn::http1::Builder::new();
+            let connection =
+                http.keep_alive(false).max_buf_size(16 << 10).serve_connection(TokioIo::new(stream), service);
+            tokio::spawn(
+                async move { (tokio::time::timeout(REQUEST_TIME, connection).await.is_ok(), permit) },
+            );
+        }
+    }
+
+    fn answer(&self, method: &Method, path: &str) -> Response<Full<Bytes>> {
+        let (status, body) = match path {
+            _ if !matches!(*method, Method::GET | Method::HEAD) => {
+                (StatusCode::METHOD_NOT_ALLOWED, "use GET\n".into())
+            }
+            "/metrics" => (StatusCode::OK, self.metrics()),
+            "/health" | "/healthz" => match self.trouble() {
+                None => (StatusCode::OK, "ok\n".into()),
+                Some(why) => (StatusCode::SERVICE_UNAVAILABLE, format!("{why}\n")),
+            },
+            _ => (StatusCode::NOT_FOUND, "see /metrics or /health\n".into()),
+        };
+        let mut response = Response::new(Full::from(body));
+        *response.status_mut() = status;
+        let kind = hyper::header::HeaderValue::from_static("text/plain; version=0.0.4; charset=utf-8");
+        response.headers_mut().insert(hyper::header::CONTENT_TYPE, kind);
+        response
+    }
+
+    /// Devices that are down are the network's trouble, not this process's.
+    fn trouble(&self) -> Option<String> {
+        let health = self.link.as_ref()?.health();
+        let away = !health.masters.iter().any(|master| master.connected);
+        health.queue.problem.or_else(|| away.then(|| "no master is connected".into()))
+    }
+
+    fn metrics(&self) -> String {
+        let (mut page, devices, counters) = (Page::default(), self.fleet.devices(), &self.fleet.counters);
+        page.family(
+            "build_info",
+            "The release that is running.",
+            [(label("version", env!("CARGO_PKG_VERSION")), 1)],
+        );
+        let mut states = BTreeMap::from(State::ALL.map(|state| (state.as_str(), 0)));
+        devices.iter().for_each(|device| *states.entry(device.status().state.as_str()).or_default() += 1);
+        page.family(
+            "devices",
+            "Devices in each state.",
+            states.iter().map(|(state, count)| (label("state", state), count)),
+        );
+        if self.per_device {
+            let up = devices
+                .iter()
+                .map(|device| (label("device", &device.id), u8::from(device.status().state.is_usable())));
+            page.family("device_up", "Whether the device is usable.", up);
+        }
+        page.single(
+            "jobs_running",
+            "Jobs that have not returned.",
+            devices.iter().map(|it| it.job_count()).sum::<usize>(),
+        );
+        page.single("jobs_total", "Jobs that have ended, one for each device.", counters.jobs.get());
+        page.single("job_failures_total", "Jobs that failed or were killed.", counters.job_failures.get());
+        page.single(
+            "job_seconds_total",
+            "Time that those jobs took.",
+            counters.job_microseconds.get() as f64 / 1e6,
+        );
+        page.single("logins_total", "Attempts to open a device.", counters.logins.get());
+        page.single("login_failures_total", "Attempts that failed.", counters.login_failures.get());
+        page.single(
+            "instances_replaced_total",
+            "Instances replaced after a trap, a kill or growth.",
+            counters.instances_replaced.get(),
+        );
+        page.single("pillar_fetches_total", "Requests for pillar.", counters.pillar_fetches.get());
+        let unused = self
+            .fleet
+            .plugin_report()
+            .iter()
+            .filter(|row| row.get("error").is_some_and(|why| !why.is_nil()))
+            .count();
+        page.single("plugins_failed", "Plugin files that are not in use.", unused);
+        if let Some(health) = self.link.as_ref().map(|link| link.health()) {
+            let masters = || health.masters.iter().map(|master| (label("master", &master.name), master));
+            page.family(
+                "master_connected",
+                "Whether the master's jobs can arrive.",
+                masters().map(|(name, it)| (name, u8::from(it.connected))),
+            );
+            page.family(
+                "master_connections_total",
+                "Times that the master became connected.",
+                masters().map(|(name, it)| (name, it.connections)),
+            );
+            page.single("queue_length", "Returns and events that wait for a master.", health.queue.length);
+            page.single("queue_bytes", "Their size.", health.queue.bytes);
+            page.single("queue_dropped_total", "Returns and events that were lost.", health.queue.dropped);
+        }
+        page.0
+    }
+}
+
+/// Prometheus's text format, in which a name that ends in `_total` is a counter.
+#[derive(Default)]
+struct Page(String);
+
+impl Page {
+    fn single(&mut self, name: &str, help: &str, value: impl Display) {
+        self.family(name, help, [(String::new(), value)]);
+    }
+
+    fn family(&mut self, name: &str, help: &str, samples: impl IntoIterator<Item = (String, impl Display)>) {
+        let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
+        _ = writeln!(self.0, "# HELP proxyhost_{name} {help}\n# TYPE proxyhost_{name} {kind}");
+        for (labels, value) in samples {
+            _ = writeln!(self.0, "proxyhost_{name}{labels} {value}");
+        }
+    }
+}
+
+fn label(name: &str, value: &str) -> String {
+    format!("{{{name}=\"{}\"}}", value.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
+}

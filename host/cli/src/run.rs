@@ -1,0 +1,95 @@
+//! `proxyhost run`: reads the settings once, and hands them to a supervised worker.
+
+pub mod exit;
+mod prepare;
+mod tidy;
+mod worker;
+
+use std::io::Read;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::bail;
+use proxyhost_os::Supervision;
+use tracing::error;
+
+use crate::boot::{ConfigDir, Devices, Secrets};
+use worker::Brief;
+
+/// Set for a host that restarts itself, which finds the answers to its prompts on standard input.
+const ANSWERS_VARIABLE: &str = "PROXYHOST_ANSWERS_ON_STDIN";
+/// What a worker may need beyond `shutdown_timeout`, for its drivers and its last returns.
+const WIND_DOWN_TIME: Duration = Duration::from_secs(45);
+
+// Like Salt's parser, this takes a flag twice or cut short.
+#[derive(clap::Args, Debug)]
+#[command(version, args_override_self = true, infer_long_args = true)]
+pub struct Args {
+    #[command(flatten)]
+    config: ConfigDir,
+    #[command(flatten)]
+    devices: Devices,
+    /// The salt-master, in place of the config's
+    #[arg(long, value_name = "HOST")]
+    master: Option<String>,
+    /// quiet, error, warning, info, debug or trace [default: warning]
+    #[arg(short, long, value_name = "LEVEL")]
+    log_level: Option<String>,
+    /// Also log to this file
+    #[arg(long, value_name = "F")]
+    log_file: Option<PathBuf>,
+    /// The level for the log file [default: the same]
+    #[arg(long, value_name = "LEVEL")]
+    log_file_level: Option<String>,
+    /// Go into the background once started
+    #[arg(short, long)]
+    daemon: bool,
+    /// Prepare folders as root, then run as this user
+    #[arg(short, long)]
+    user: Option<String>,
+    /// The pid file, in place of the config's `pidfile`
+    #[arg(long, value_name = "F")]
+    pid_file: Option<PathBuf>,
+    /// Run without a supervisor, so that nothing here restarts after a crash
+    #[arg(long)]
+    disable_keepalive: bool,
+}
+
+/// No thread may have been started yet.
+pub fn main(args: Args) -> ExitCode {
+    start(args).map_or_else(|error| crate::fail(&error, exit::at_start(&error)), ExitCode::from)
+}
+
+fn start(args: Args) -> anyhow::Result<u8> {
+    let mut plan = prepare::plan(&args)?;
+    prepare::log(&args, &plan)?.install();
+    let shutdown_timeout = plan.opts.read("shutdown_timeout")?.unwrap_or_default();
+    let supervision = Supervision {
+        keepalive: !args.disable_keepalive,
+        daemon: args.daemon,
+        retry_delay: plan.opts.read("random_reauth_delay")?.unwrap_or_default(),
+        stop_time: WIND_DOWN_TIME.saturating_add(shutdown_timeout),
+        pid_file: prepare::pid_file(&args, &plan)?,
+    };
+
+    let mut secrets = inherited_secrets();
+    secrets.resolve(&mut plan.inventory);
+    // Later there may be no terminal, and a question would hold up every device.
+    secrets.silent = true;
+    if plan.inventory.devices.is_empty() && !plan.inventory.problems.is_empty() {
+        bail!("{}", plan.inventory.problems.join("\n"));
+    }
+    plan.inventory.problems.iter().for_each(|problem| error!("{problem}"));
+
+    // The supervisor does not keep a file's thousands of devices.
+    let listed = if plan.sole { Default::default() } else { std::mem::take(&mut plan.inventory) };
+    let brief = Brief { args, plan, secrets, shutdown_timeout };
+    Ok(proxyhost_os::supervise(supervision, listed, |worker, listed| worker::main(worker, brief, listed))?)
+}
+
+fn inherited_secrets() -> Secrets {
+    let input = std::env::var_os(ANSWERS_VARIABLE).map(|_| std::io::stdin().take(1 << 20));
+    let answers = input.and_then(|input| serde_json::from_reader(input).ok());
+    Secrets { silent: answers.is_some(), answers: answers.unwrap_or_default() }
+}

@@ -1,0 +1,139 @@
+//! What happens once, before any worker: the user, the log and the pid file.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use proxyhost_core::opts::Layout;
+use proxyhost_os::{Account, PidFile};
+use tracing::warn;
+
+use super::Args;
+use super::exit::{self, Coded};
+use crate::boot::{self, Master, Plan};
+use crate::logging::{self, Log};
+
+/// Reads the settings, and becomes the user that they name once its folders are ready.
+pub fn plan(args: &Args) -> Result<Plan> {
+    let read = || Plan::new(&args.config, &args.devices, Master::Allowed(args.master.clone()));
+    let mut plan = read()?;
+    let name = args.user.clone().map_or_else(|| plan.opts.read("user"), |name| Ok(Some(name)))?;
+    if let Some(account) = name.map(|name| find(&name)).transpose()?.filter(|it| !it.is_current_user()) {
+        let name = &account.name;
+        if !boot::is_root() {
+            bail!("only root can switch to the user {name}; start proxyhost as root or as {name}");
+        }
+        account.adopt_environment();
+        if plan.layout != Layout::System {
+            plan = read()?;
+        }
+        hand_over(args, &plan, &account)?;
+        account.assume().with_context(|| format!("cannot become the user {name}"))?;
+        if let Some(file) = &args.devices.inventory {
+            // Every reload and every later worker reads it again.
+            std::fs::File::open(file).with_context(|| format!("{name} cannot read {}", file.display()))?;
+        }
+        plan.opts.insert("user", name);
+    } else if plan.layout == Layout::System && boot::is_root() {
+        // Were these made along with the private folders in them, no `user` could be set later.
+        folders(args, &plan)?
+            .iter()
+            .filter_map(|it| it.parent())
+            .for_each(|it| _ = std::fs::create_dir_all(it));
+    }
+    plan.opts.insert("daemon", args.daemon);
+    Ok(plan)
+}
+
+fn find(name: &str) -> Result<Account> {
+    Account::find(Some(name), None).map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => Coded(exit::NO_USER, format!("User not found: \"{name}\"")).into(),
+        _ => anyhow::Error::new(error).context(format!("cannot run as {name}")),
+    })
+}
+
+/// The folders that the host writes in. The config's is not among them: whoever could write there would
+/// choose what root does next time.
+fn folders(args: &Args, plan: &Plan) -> Result<Vec<PathBuf>> {
+    let config = std::path::absolute(args.config.path())?;
+    let keys = ["pki_dir", "cachedir", "extension_modules", "compiled_dir"];
+    let mut folders = Vec::from(keys.map(|key| boot::path(&plan.opts, key)));
+    folders.extend(plan.control_socket().parent().map(Path::to_owned));
+    folders.extend(Some(boot::path(&plan.opts, "grains_dir")).filter(|path| !path.starts_with(&config)));
+    folders.retain(|folder| !config.starts_with(folder));
+    // One inside another goes with it.
+    folders.sort();
+    folders.dedup_by(|inner, outer| inner.starts_with(outer));
+    Ok(folders)
+}
+
+fn hand_over(args: &Args, plan: &Plan, account: &Account) -> Result<()> {
+    // The user makes what lies in their own home.
+    let needs_root = |path: &PathBuf| plan.layout == Layout::System || !path.starts_with(&account.home);
+    let failed = |path: &Path| format!("cannot prepare {} for {}", path.display(), account.name);
+    for folder in folders(args, plan)?.into_iter().filter(needs_root) {
+        account.give_folder(&folder).with_context(|| failed(&folder))?;
+    }
+    let files = [(Some(pid_path(args, plan)), 0o644), (log_path(args, plan).filter(|it| !is_url(it)), 0o640)];
+    for (file, mode) in files {
+        if let Some(file) = file.filter(needs_root) {
+            account.give_file(&file, mode).with_context(|| failed(&file))?;
+        }
+    }
+    Ok(())
+}
+
+fn pid_path(args: &Args, plan: &Plan) -> PathBuf {
+    args.pid_file.clone().unwrap_or_else(|| boot::path(&plan.opts, "pidfile"))
+}
+
+/// Without the flag, a folder that cannot be written is no reason not to run: the control socket's lock
+/// also refuses a second start.
+pub fn pid_file(args: &Args, plan: &Plan) -> Result<Option<PidFile>> {
+    let path = pid_path(args, plan);
+    match PidFile::lock(&path) {
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists && args.pid_file.is_none() => {
+            warn!("Running without the pid file {}: {error}", path.display());
+            Ok(None)
+        }
+        locked => locked.map(Some).with_context(|| format!("cannot take the pid file {}", path.display())),
+    }
+}
+
+/// Salt always keeps a file. Someone in their own folders gets one by asking, or with `-d`.
+pub fn log_path(args: &Args, plan: &Plan) -> Option<PathBuf> {
+    let configured = boot::path(&plan.opts, "log_file");
+    let unasked = matches!(&plan.layout, Layout::User { state, .. } if configured == state.join("log"));
+    args.log_file.clone().or((args.daemon || !unasked).then_some(configured))
+}
+
+fn is_url(path: &Path) -> bool {
+    path.to_string_lossy().contains("://")
+}
+
+pub fn log(args: &Args, plan: &Plan) -> Result<Log> {
+    let level = |flag: &Option<String>, key| match flag {
+        Some(name) => {
+            logging::level(name).map(Some).map_err(|error| Coded(exit::USAGE, error.to_string()).into())
+        }
+        None => plan.opts.read::<String>(key)?.map(|name| logging::level(&name).context(key)).transpose(),
+    };
+    let console = level(&args.log_level, "log_level")?.context("log_level is empty")?;
+    let format = plan.opts.read::<String>("log_format")?.map(|name| name.to_ascii_lowercase());
+    let log = Log::console(console).json(match format.as_deref() {
+        None | Some("text") => false,
+        Some("json") => true,
+        Some(other) => bail!("log_format is '{other}'; use text or json"),
+    });
+    match log_path(args, plan) {
+        None => Ok(log),
+        Some(path) if is_url(&path) => {
+            eprintln!(
+                "proxyhost: log_file {} is not a file; the log goes to standard error only",
+                path.display()
+            );
+            Ok(log)
+        }
+        Some(path) => log.file(&path, level(&args.log_file_level, "log_level_logfile")?.unwrap_or(console)),
+    }
+}

@@ -1,0 +1,103 @@
+//! `proxyhost status`: every device of the running hosts.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::builder::PossibleValuesParser;
+use proxyhost_format::output::{Color, Options, Outputter, printable};
+use proxyhost_types::{Map, Value};
+
+use crate::boot::ConfigDir;
+use crate::call::terminal::{ColorArgs, Terminal};
+use crate::control::Host;
+
+const COLUMNS: [&str; 6] = ["id", "driver", "version", "state", "since", "error"];
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    config: ConfigDir,
+    /// Ask only the host that was started with this id
+    #[arg(long, value_name = "ID")]
+    proxyid: Option<String>,
+    /// Show each host's masters and its queue of returns, in place of the devices
+    #[arg(long)]
+    masters: bool,
+    /// How to print the devices
+    #[arg(long, alias = "output", value_name = "FORMAT", default_value = "table")]
+    #[arg(value_parser = PossibleValuesParser::new(["table", "nested", "json", "yaml"]))]
+    out: String,
+    #[command(flatten)]
+    color: ColorArgs,
+}
+
+pub async fn main(args: Args) -> Result<ExitCode> {
+    let mut terminal = Terminal::new();
+    let (mut devices, mut links, mut code) = (Map::new(), Map::new(), ExitCode::SUCCESS);
+    for host in Host::required(&args.config, args.proxyid.as_deref()).await? {
+        match host.ask("status", &Map::new()).await {
+            Ok(mut reply) => {
+                devices.extend(reply.take::<Map>("devices")?);
+                links.extend(reply.take::<Option<Map>>("links")?.unwrap_or_default());
+            }
+            Err(error) => {
+                terminal.note(format!("proxyhost: {error:#}"));
+                code = ExitCode::FAILURE;
+            }
+        }
+    }
+    let options = Options { color: args.color.wanted(), failed: false };
+    let text = match Outputter::from_name(&args.out) {
+        outputter if args.masters => outputter.unwrap_or(Outputter::Nested).render(&links, options),
+        Some(outputter) => outputter.render(&devices, options),
+        None => table(&devices, options),
+    };
+    terminal.print(&text).await;
+    for (id, link) in links.iter().filter(|_| !args.masters) {
+        for trouble in troubles(link) {
+            terminal.note(printable(&format!("proxyhost: {id}: {trouble}")));
+        }
+    }
+    terminal.finish().map(|()| code)
+}
+
+/// Devices are `ready` with their master away, so their rows would not show these.
+fn troubles(link: &Value) -> Vec<String> {
+    let error = |part: &Value| part.get("error").filter(|error| !error.is_nil()).map(Value::to_string);
+    let masters = link.get("masters").and_then(Value::as_map).into_iter().flatten();
+    let mut found: Vec<_> =
+        masters.filter_map(|(name, master)| Some(format!("master {name}: {}", error(master)?))).collect();
+    let queue = link.get("queue").unwrap_or(&Value::Nil);
+    found.extend(error(queue));
+    let count = |key| queue.get(key).and_then(Value::as_i64).unwrap_or(0);
+    if count("dropped") > 0 || (count("length") > 0 && !found.is_empty()) {
+        found.push(format!("returns and events: {} queued, {} dropped", count("length"), count("dropped")));
+    }
+    found
+}
+
+fn table(devices: &Map, options: Options) -> String {
+    let row = |(id, fields): (&Value, &Value)| {
+        COLUMNS.map(|name| match if name == "id" { Some(id) } else { fields.get(name) } {
+            None | Some(Value::Nil) => "-".to_owned(),
+            Some(value) => printable(&value.to_string()).replace(['\n', '\t'], " "),
+        })
+    };
+    let rows: Vec<_> = [COLUMNS.map(str::to_uppercase)].into_iter().chain(devices.iter().map(row)).collect();
+    let widths: [usize; 6] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let mut text = String::new();
+    for row in &rows {
+        for ((name, cell), width) in COLUMNS.into_iter().zip(row).zip(widths) {
+            let padded = || format!("{cell:width$}  ");
+            text += &match (name, cell.as_str()) {
+                ("error", _) => format!("{cell}\n"),
+                ("state", "ready" | "idle") => options.paint(Color::Green, padded()),
+                ("state", "starting" | "connecting") => options.paint(Color::LightYellow, padded()),
+                ("state", "waiting" | "backoff") => options.paint(Color::Red, padded()),
+                _ => padded(),
+            };
+        }
+    }
+    text
+}

@@ -1,0 +1,130 @@
+//! Beacons: plugins that are asked at an interval whether anything has happened.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use proxyhost_timetable::Timetable;
+use proxyhost_types::{Args, Error, Map, Result, Value, list, map};
+use tracing::warn;
+
+use super::{Slot, Timed};
+use crate::facts::Facts;
+use crate::{Context, Device, Fleet};
+
+/// The keys that the host acts on, which a beacon is not shown.
+const HOST_KEYS: [&str; 3] = ["enabled", "interval", "disable_during_state_run"];
+const MAX_EVENTS: usize = 1000;
+
+/// A beacon's settings as one map. Salt writes them as a list of maps.
+pub fn settings(config: &Value) -> Map {
+    let parts = config.as_list().unwrap_or(std::slice::from_ref(config));
+    parts.iter().filter_map(Value::as_map).flatten().collect()
+}
+
+pub(super) fn timetables(facts: &Facts, entries: &Map) -> Vec<(String, Map, Result<Timetable>)> {
+    let is_on = |settings: &Map| settings.read("enabled") != Ok(Some(false));
+    let default = facts.setting("loop_interval").unwrap_or(Duration::from_secs(1));
+    let timetable = |(name, config): (&Value, &Value)| {
+        let mut entry = settings(config);
+        let timetable = entry.read("interval").map(|interval| Timetable::every(interval.unwrap_or(default)));
+        entry.insert("__config", config);
+        (name.as_str() != Some("enabled") && is_on(entries) && is_on(&entry))
+            .then(|| (name.to_string(), entry, timetable))
+    };
+    entries.iter().filter_map(timetable).collect()
+}
+
+pub(super) fn start(fleet: &Arc<Fleet>, device: &Arc<Device>, slot: &mut Slot) {
+    let is_state_run =
+        |job: &Arc<crate::Job>| job.fun().as_str().is_some_and(|fun| fun.starts_with("state."));
+    let held = slot.entry.read("disable_during_state_run") == Ok(Some(true))
+        && device.jobs().iter().any(is_state_run);
+    if held || Arc::strong_count(&slot.running) > 1 {
+        return;
+    }
+    if slot.entry.read("run_once") == Ok(Some(true)) {
+        slot.planned = None;
+    }
+    let cx = Context::new(fleet.clone(), device.clone(), None, device.stop.child_token());
+    let (name, entry, running) = (slot.name.clone(), slot.entry.clone(), slot.running.clone());
+    tokio::spawn(async move {
+        let outcome = cx.cancel.run_until_cancelled(poll(&cx, &name, &entry)).await;
+        cx.device.note_beacon(&name, outcome.and_then(Result::err));
+        drop(running);
+    });
+}
+
+async fn poll(cx: &Context, name: &str, entry: &Map) -> Result<()> {
+    let module = entry.read("beacon_module")?.unwrap_or_else(|| name.to_owned());
+    let config = shown(cx, entry.get("__config").unwrap_or(&Value::Nil), name);
+    if let Some(why) = cx.check_beacon(&module, &config).await? {
+        return Err(Error::invocation(format!("its configuration is invalid: {why}")));
+    }
+    let found = cx.call_extension("beacon", &format!("{module}.beacon"), Args::new([config])).await?;
+    let found = found.as_list().unwrap_or_default();
+    if found.len() > MAX_EVENTS {
+        return Err(Error::execution(format!("it gave more than {MAX_EVENTS} events at once")));
+    }
+    let mut events = Vec::new();
+    for mut data in found.iter().filter_map(|data| data.as_map().cloned()) {
+        let tag = format!(
+            "salt/beacon/{}/{name}/{}",
+            cx.id(),
+            data.remove("tag").map(|tag| tag.to_string()).unwrap_or_default()
+        );
+        // A reactor trusts this key, so a plugin cannot speak for another device.
+        data.insert("id", cx.id());
+        cx.fire_local(&tag, &data.clone().into());
+        events.push(map! { "tag" => tag, "data" => data, "beacon_name" => &module });
+    }
+    if events.is_empty() {
+        return Ok(());
+    }
+    cx.fleet.upstream.post(cx.id(), "_minion_event", map! { "events" => events, "pretag" => () }).await
+}
+
+/// The list that a beacon is given: without the host's keys or the device's credentials, and with its own name.
+fn shown(cx: &Context, config: &Value, name: &str) -> Value {
+    let (facts, parts) = (cx.device.facts(), config.as_list().unwrap_or(std::slice::from_ref(config)));
+    let trim = |part: &Value| {
+        let Some(mut part) = part.as_map().cloned() else { return Some(part.clone()) };
+        part.retain(|key, _| !key.as_str().is_some_and(|key| HOST_KEYS.contains(&key)));
+        Some(Value::Map(facts.secrets().scrub_tree(&part))).filter(Value::is_truthy)
+    };
+    parts.iter().filter_map(trim).chain([map! { "_beacon_name" => name }.into()]).collect()
+}
+
+impl Device {
+    /// Logs a beacon's failure once, not at every interval.
+    fn note_beacon(&self, name: &str, error: Option<Error>) {
+        let mut agenda = self.agenda.lock();
+        let Some(slot) =
+            agenda.slots.iter_mut().find(|slot| slot.list == Timed::Beacons && slot.name == name)
+        else {
+            return;
+        };
+        let was_failing =
+            std::mem::replace(&mut slot.skipped, error.as_ref().map(|error| error.code.as_str()));
+        if let Some(error) = error.filter(|_| was_failing != slot.skipped) {
+            warn!(
+                device = self.id,
+                "The beacon {name} failed: {}",
+                self.facts().secrets().scrub(&error.message)
+            );
+        }
+    }
+}
+
+impl Context {
+    /// What the beacon's own `validate` has against this configuration, if anything.
+    pub async fn check_beacon(&self, module: &str, config: &Value) -> Result<Option<String>> {
+        let name = format!("{module}.validate");
+        if self.find_extension("beacon", &name).await.is_err() {
+            return Ok(None);
+        }
+        let verdict = self.call_extension("beacon", &name, Args::new([config])).await?;
+        let verdict = if verdict.as_list().is_some() { verdict } else { list![verdict] };
+        let refused = !verdict.child("0").is_some_and(Value::is_truthy);
+        Ok(refused.then(|| verdict.child("1").map(Value::to_string).unwrap_or_default()))
+    }
+}

@@ -1,0 +1,117 @@
+//! Remembers each slot's last good and last rejected version, so that a restart repeats no outage.
+//!
+//! `good/SLOT.wasm` is a copy of the good one, with its signature beside it. `good/SLOT.python` is a
+//! MessagePack list of a module's file and those that it imports. `rejected/SLOT` holds the bad one's SHA-256
+//! on its first line, and the reason after it.
+
+use std::fs;
+use std::path::PathBuf;
+
+use proxyhost_types::{Value, map, msgpack};
+
+use super::fingerprint;
+use super::folder::{PYTHON_FORMS, signature_path};
+use crate::{Python, PythonFile, Source, store};
+
+/// Without a folder it remembers nothing, which suits a single command.
+pub(super) struct Ledger(Option<PathBuf>);
+
+impl Ledger {
+    pub fn open(folder: Option<PathBuf>) -> Self {
+        Self(folder)
+    }
+
+    fn good_path(&self, slot: &str, python: bool) -> Option<PathBuf> {
+        let ending = if python { "python" } else { "wasm" };
+        Some(self.0.as_ref()?.join("good").join(format!("{slot}.{ending}")))
+    }
+
+    fn rejected_path(&self, slot: &str) -> Option<PathBuf> {
+        Some(self.0.as_ref()?.join("rejected").join(slot))
+    }
+
+    pub fn good(&self, slot: &str, name: &str, python: bool) -> Option<Source> {
+        let path = self.good_path(slot, python)?;
+        if python {
+            return unpack(name, &fs::read(path).ok()?);
+        }
+        let signature = fs::read(signature_path(&path)).ok();
+        Some(Source::new(name, fs::read(path).ok()?, signature))
+    }
+
+    pub fn keep_good(&self, slot: &str, source: &Source) {
+        let same =
+            |kept: Source| fingerprint(&kept) == fingerprint(source) && kept.signature == source.signature;
+        let python = source.python.is_some();
+        let Some(path) =
+            self.good_path(slot, python).filter(|_| !self.good(slot, "", python).is_some_and(same))
+        else {
+            return;
+        };
+        if let Some(python) = &source.python {
+            return write(path, &pack(python));
+        }
+        match &source.signature {
+            Some(signature) => write(signature_path(&path), signature),
+            None => _ = fs::remove_file(signature_path(&path)),
+        }
+        write(path, &source.bytes);
+    }
+
+    /// Why this version was rejected, if it was.
+    pub fn rejection(&self, slot: &str, hash: &str) -> Option<String> {
+        let text = fs::read_to_string(self.rejected_path(slot)?).ok()?;
+        Some(text.strip_prefix(hash)?.trim().to_owned())
+    }
+
+    pub fn keep_rejection(&self, slot: &str, hash: &str, why: &str) {
+        if let Some(path) = self.rejected_path(slot) {
+            write(path, format!("{hash}\n{why}\n").as_bytes());
+        }
+    }
+
+    /// The slot has no file any more. A rejected version that comes back gets another chance.
+    pub fn forget(&self, slot: &str) {
+        let good = [false, true].into_iter().filter_map(|python| self.good_path(slot, python));
+        let paths = good.flat_map(|path| [signature_path(&path), path]).chain(self.rejected_path(slot));
+        paths.for_each(|path| _ = fs::remove_file(path));
+    }
+}
+
+fn pack(python: &Python) -> Vec<u8> {
+    let entry = |file: &PythonFile| {
+        map! {
+            "form" => file.form,
+            "name" => &file.name,
+            "place" => &file.place,
+            "source" => Value::Bytes(file.bytes.to_vec()),
+            "signature" => file.signature.clone().map(Value::Bytes),
+        }
+    };
+    msgpack::encode(&python.files.iter().map(entry).collect())
+}
+
+fn unpack(name: &str, packed: &[u8]) -> Option<Source> {
+    let file = |entry: &Value| {
+        let (text, bytes) = (|key| entry.get(key)?.as_str(), |key| entry.get(key)?.as_bytes());
+        Some(PythonFile {
+            form: PYTHON_FORMS.into_iter().find(|form| Some(*form) == text("form")).unwrap_or_default(),
+            name: text("name")?.to_owned(),
+            place: text("place")?.to_owned(),
+            bytes: bytes("source")?.into(),
+            signature: bytes("signature").map(<[u8]>::to_vec),
+        })
+    };
+    let files: Vec<_> = msgpack::decode(packed).ok()?.as_list()?.iter().map(file).collect::<Option<_>>()?;
+    let own = files.first()?.clone();
+    Some(Source { python: Some(Python { files }.into()), ..Source::new(name, own.bytes, own.signature) })
+}
+
+fn write(path: PathBuf, bytes: &[u8]) {
+    if let Err(error) = store::write_private(&path, bytes, true) {
+        tracing::error!(
+            "Cannot write {}, so a restart may not find the last good plugin: {error}",
+            path.display()
+        );
+    }
+}

@@ -1,0 +1,345 @@
+//! Makes the plugins in use match the files on disk, without ever trading a working one for a broken one.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tracing::{error, info, warn};
+
+use super::folder::{self, File};
+use super::ledger::Ledger;
+use super::library::Library;
+use super::{Active, Catalog, FORMS, Loaded, Origin, Problem, Verdict, fingerprint};
+use crate::{Fleet, Source, store};
+
+/// A dropped file is taken once it has looked the same twice, this far apart.
+const POLL: Duration = Duration::from_millis(500);
+
+pub(super) struct Staging {
+    ledger: Arc<Ledger>,
+    /// The files in `plugins_dir` that have stopped changing. `None` before the first look.
+    dropped: Option<Vec<File>>,
+    staged: HashMap<String, Staged>,
+    /// The Python files and their runtime, as they were when the library was read.
+    python: Vec<File>,
+    library: Arc<Library>,
+}
+
+/// What loading a file draws on.
+#[derive(Clone)]
+struct Shelf {
+    ledger: Arc<Ledger>,
+    library: Arc<Library>,
+}
+
+/// The file that has the best claim to a slot, and what came of loading it.
+struct Staged {
+    file: File,
+    outcome: Result<Arc<Loaded>, String>,
+    /// Kept until the ledger has the verdict.
+    source: Option<Source>,
+    /// Whether what is wrong may be gone next time, though the file is the same.
+    passing: bool,
+}
+
+impl Staging {
+    pub fn new(ledger: Ledger) -> Self {
+        Self {
+            ledger: Arc::new(ledger),
+            dropped: None,
+            staged: HashMap::new(),
+            python: Vec::new(),
+            library: Arc::default(),
+        }
+    }
+}
+
+async fn blocking<T: Default + Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    tokio::task::spawn_blocking(work).await.unwrap_or_default()
+}
+
+impl Catalog {
+    /// `None` if the folder cannot be read just now.
+    async fn look(&self, complain: bool) -> Option<Vec<File>> {
+        let folder = self.plugins_dir.clone();
+        blocking(move || {
+            let files = folder::dropped(&folder);
+            files
+                .inspect_err(|error| {
+                    if complain {
+                        error!("Cannot read {}: {error}", folder.display())
+                    }
+                })
+                .ok()
+        })
+        .await
+    }
+
+    async fn stage(&self, shelf: &Shelf, file: &File, before: Option<&Staged>) -> Staged {
+        let (reader, Shelf { ledger, library }) = (file.clone(), shelf.clone());
+        let read = blocking(move || {
+            Some(reader.read().map(|source| {
+                let source = library.complete(&reader, source);
+                let hash = fingerprint(&source);
+                (ledger.rejection(&reader.slot, &hash), hash, source)
+            }))
+        });
+        let read = read.await;
+        let passing = !matches!(read, Some(Ok(_)));
+        let (outcome, source) = match read {
+            None => (Err("it could not be read".into()), None),
+            Some(Err(error)) => (Err(error.to_string()), None),
+            Some(Ok((Some(why), ..))) => (Err(why), None),
+            Some(Ok((None, hash, source))) => {
+                let known = before.and_then(|before| before.outcome.as_ref().ok()).cloned();
+                let known = known.or_else(|| self.active().plugins.get(&file.slot).cloned());
+                let outcome = match known.filter(|known| known.hash == hash && known.place == file.place) {
+                    Some(known) => Ok(known),
+                    None => {
+                        Loaded::new(&*self.runtime, source.clone(), file.origin, file.place.clone()).await
+                    }
+                };
+                (outcome.map_err(|error| format!("{error:#}")), Some(source))
+            }
+        };
+        Staged { file: file.clone(), outcome, source, passing }
+    }
+
+    /// What the slot falls back on: the version in use, else the ledger's, else the file that `file` hides.
+    async fn previous(
+        &self,
+        shelf: &Shelf,
+        files: &[&File],
+        not: Option<&Arc<Loaded>>,
+    ) -> Option<Arc<Loaded>> {
+        let file = files.first()?;
+        let differs = |plugin: &Arc<Loaded>| not.is_none_or(|not| not.hash != plugin.hash);
+        let good = |plugin: &Arc<Loaded>| differs(plugin) && matches!(*plugin.verdict.lock(), Verdict::Good);
+        if let Some(current) = self.active().plugins.get(&file.slot)
+            && let Some(found) = [Some(current.clone()), current.fallback()].into_iter().flatten().find(good)
+        {
+            return Some(found).filter(|found| found.origin != Origin::Bundled);
+        }
+        let (ledger, new) = (shelf.ledger.clone(), File::clone(file));
+        let kept = blocking(move || ledger.good(&new.slot, &new.name, new.python.is_some())).await;
+        if let Some(source) = kept.filter(|source| not.is_none_or(|not| not.hash != fingerprint(source))) {
+            let place = format!("the last good {}", file.place);
+            match Loaded::new(&*self.runtime, source, file.origin, place).await {
+                Ok(plugin) => {
+                    self.prove(&plugin);
+                    return Some(plugin);
+                }
+                Err(error) => warn!("Cannot load the last good version of {}: {error:#}", file.place),
+            }
+        }
+        self.stage(shelf, files.get(1)?, None).await.outcome.ok().filter(differs)
+    }
+}
+
+impl Fleet {
+    pub(crate) async fn watch_plugins(self: Arc<Self>) {
+        let mut last = Vec::new();
+        while !self.jobs.is_closed() {
+            if tokio::time::timeout(POLL, self.catalog.judged.notified()).await.is_ok() {
+                self.reconcile().await;
+                continue;
+            }
+            let Some(now) = self.catalog.look(false).await else { continue };
+            let mut staging = self.catalog.staging.lock().await;
+            let taken = staging.dropped.get_or_insert_default();
+            // One file that keeps changing holds up no other, and one that is being replaced is not missed.
+            let unsteady = |file: &File| {
+                let find = |files: &[File]| files.iter().find(|other| other.path == file.path).cloned();
+                find(&now) != find(&last)
+            };
+            let steady = now.iter().filter(|file| !unsteady(file));
+            let mut files: Vec<_> =
+                steady.chain(taken.iter().filter(|file| unsteady(file))).cloned().collect();
+            files.sort_by(File::order);
+            let changed = files != *taken;
+            (*taken, last) = (files, now);
+            drop(staging);
+            if changed {
+                self.reconcile().await;
+            }
+        }
+    }
+
+    /// Ends when every change has been rolled out or rolled back.
+    pub(crate) async fn reconcile(&self) {
+        let catalog = &self.catalog;
+        let mut staging = catalog.staging.lock().await;
+        if staging.dropped.is_none() {
+            staging.dropped = Some(catalog.look(true).await.unwrap_or_default());
+        }
+        let root = catalog.synced_dir.clone();
+        let scan = move |root: &Path| {
+            FORMS.iter().map(|form| folder::synced(root, form)).collect::<io::Result<Vec<_>>>()
+        };
+        let mut files = match store::on_file(root, scan).await {
+            Ok(found) => found.concat(),
+            // A folder that cannot be read just now is not an empty one.
+            Err(error) if !staging.staged.is_empty() => {
+                return error!("Leaving the plugins as they are: {error}");
+            }
+            Err(_) => Vec::new(),
+        };
+        files.extend(staging.dropped.iter().flatten().cloned());
+        let python: Vec<_> =
+            files.iter().filter(|file| file.python.is_some() || file.is_runtime()).cloned().collect();
+        if python != staging.python {
+            // What a module imports may have changed, though its own file has not.
+            staging.staged.values_mut().for_each(|staged| staged.passing |= staged.file.python.is_some());
+            staging.python = python.clone();
+            staging.library = blocking(move || Arc::new(Library::read(&python))).await;
+        }
+        let mut claims: BTreeMap<&str, Vec<&File>> = BTreeMap::new();
+        files
+            .iter()
+            .filter(|file| file.is_plugin())
+            .for_each(|file| claims.entry(&file.slot).or_default().push(file));
+
+        // Python beside WASM of the same name is what the site's remaining salt-proxies run.
+        for files in claims.values_mut().filter(|files| files.iter().any(|file| file.python.is_none())) {
+            files.retain(|file| file.python.is_none());
+        }
+
+        let vacant: BTreeSet<_> =
+            staging.staged.keys().filter(|slot| !claims.contains_key(slot.as_str())).cloned().collect();
+        for slot in vacant {
+            staging.staged.remove(&slot);
+            let (ledger, name) = (staging.ledger.clone(), slot.clone());
+            blocking(move || ledger.forget(&name)).await;
+            self.commit(&slot, None, None);
+        }
+        for (slot, files) in claims {
+            self.settle_slot(&mut staging, slot, &files).await;
+        }
+    }
+
+    /// `files` are those that claim the slot, best first.
+    async fn settle_slot(&self, staging: &mut Staging, slot: &str, files: &[&File]) {
+        let (catalog, ledger) = (&self.catalog, staging.ledger.clone());
+        let shelf = Shelf { ledger: ledger.clone(), library: staging.library.clone() };
+        let Some(&file) = files.first() else { return };
+        let mut staged = match staging.staged.remove(slot) {
+            Some(staged) if staged.file == *file && !staged.passing => staged,
+            before => catalog.stage(&shelf, file, before.as_ref()).await,
+        };
+        let current = catalog.active().plugins.get(slot).cloned();
+        if let Ok(plugin) = staged.outcome.clone()
+            && !current.is_some_and(|current| Arc::ptr_eq(&current, &plugin))
+        {
+            match clash(&catalog.active(), slot, &plugin) {
+                Some(why) => (staged.outcome, staged.passing) = (Err(why), true),
+                None => self.introduce(&shelf, slot, files, &plugin).await,
+            }
+        }
+        if let Ok(plugin) = staged.outcome.clone() {
+            let (verdict, slot, ledger) = (plugin.verdict.lock().clone(), slot.to_owned(), ledger.clone());
+            match verdict {
+                Verdict::Untried(_) => {}
+                // A stop may have cut the upgrade short, and then the version before is still the last good one.
+                Verdict::Good if self.jobs.is_closed() => {}
+                Verdict::Good => {
+                    let source = staged.source.take();
+                    blocking(move || source.iter().for_each(|source| ledger.keep_good(&slot, source))).await;
+                }
+                Verdict::Rejected(why) => {
+                    staged.outcome = Err(why.clone());
+                    blocking(move || ledger.keep_rejection(&slot, &plugin.hash, &why)).await;
+                }
+            }
+        }
+        match &staged.outcome {
+            Ok(plugin) => self.commit(slot, Some(plugin.clone()), None),
+            Err(why) => {
+                staged.source = None;
+                let current = catalog.active().plugins.get(slot).cloned();
+                let kept =
+                    match current.filter(|plugin| !matches!(*plugin.verdict.lock(), Verdict::Rejected(_))) {
+                        Some(plugin) => Some(plugin),
+                        None => catalog.previous(&shelf, files, None).await,
+                    };
+                self.commit(slot, kept, Some(Problem { place: file.place.clone(), why: why.clone() }));
+            }
+        }
+        staging.staged.insert(slot.to_owned(), staged);
+    }
+
+    /// Tries a new version on the devices that it would serve. Its verdict says how that went.
+    async fn introduce(&self, shelf: &Shelf, slot: &str, files: &[&File], plugin: &Arc<Loaded>) {
+        if !matches!(*plugin.verdict.lock(), Verdict::Untried(_)) {
+            return;
+        }
+        if self.lasting {
+            let fallback = match self.catalog.previous(shelf, files, Some(plugin)).await {
+                Some(previous) => Some(previous),
+                None => {
+                    let mut names = std::iter::once(slot)
+                        .chain(plugin.code.manifest().proxytypes.iter().map(String::as_str));
+                    let name = names.find(|name| self.catalog.is_bundled(name)).unwrap_or(slot);
+                    self.catalog.load_bundled(name).await.and_then(Result::ok)
+                }
+            };
+            *plugin.verdict.lock() = Verdict::Untried(fallback.filter(|fallback| fallback.code.is_driver()));
+        }
+        let mut proposed = Active::clone(&self.catalog.active());
+        proposed.plugins.insert(slot.to_owned(), plugin.clone());
+        self.roll_out(&proposed, plugin).await;
+    }
+
+    fn commit(&self, slot: &str, plugin: Option<Arc<Loaded>>, problem: Option<Problem>) {
+        let mut active = Active::clone(&self.catalog.active());
+        let was_rolling = self.catalog.is_rolling();
+        let same = active.plugins.get(slot).map(Arc::as_ptr) == plugin.as_ref().map(Arc::as_ptr);
+        if same && active.problems.get(slot) == problem.as_ref() && !was_rolling {
+            return;
+        }
+        match &plugin {
+            Some(plugin) if !same => {
+                info!("Using {}, version {}", plugin.place, plugin.code.manifest().version)
+            }
+            None if !same => info!("The plugin {slot} is gone"),
+            _ => {}
+        }
+        if let Some(Problem { place, why }) = &problem {
+            let kept = plugin
+                .as_ref()
+                .map(|plugin| format!("; staying on version {}", plugin.code.manifest().version));
+            error!("Not using {place}: {why}{}", kept.unwrap_or_default());
+        }
+        active.plugins.remove(slot);
+        active.problems.remove(slot);
+        active.plugins.extend(plugin.map(|plugin| (slot.to_owned(), plugin)));
+        active.problems.extend(problem.map(|problem| (slot.to_owned(), problem)));
+        self.catalog.active.store(Arc::new(active));
+        self.catalog.rolling.store(false, std::sync::atomic::Ordering::SeqCst);
+        // A device that has no settings yet would take this as a reason to ask for pillar again.
+        let driven = self.devices().into_iter().filter(|device| !device.facts().proxy.is_empty());
+        driven.for_each(|device| device.changed.notify_one());
+    }
+}
+
+/// Two plugins of one origin that offer the same function to the same device have no order.
+fn clash(active: &Active, slot: &str, new: &Loaded) -> Option<String> {
+    let manifest = new.code.manifest();
+    let mut rivals = active.plugins.iter().filter(|(other, old)| {
+        let overlap = manifest.proxytypes.is_empty()
+            || manifest.proxytypes.iter().any(|name| name == "*" || old.is_for(name));
+        *other != slot
+            && old.origin == new.origin
+            && !old.code.is_driver()
+            && !new.code.is_driver()
+            && overlap
+    });
+    rivals.find_map(|(_, old)| {
+        let shared = manifest
+            .functions
+            .iter()
+            .find(|export| old.export(&export.kind, &export.signature.name).is_some())?;
+        Some(format!("{} already defines {}", old.place, shared.signature.name))
+    })
+}

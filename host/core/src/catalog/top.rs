@@ -1,0 +1,67 @@
+//! The state top file, as far as it says which environments a device's plugins come from.
+
+use std::sync::Arc;
+
+use proxyhost_matcher::Target;
+use proxyhost_render::{Template, top};
+use proxyhost_types::{Result, Value};
+use tracing::warn;
+
+use crate::{Context, Device, Fleet, Job};
+
+/// Each environment with its targets.
+pub(super) type Environments = Vec<(String, Vec<Target>)>;
+
+pub(super) struct Top {
+    template: Template,
+    /// Stands for this reading of the file, so that all devices share one fetch of what it imports.
+    job: Arc<Job>,
+    /// As last rendered.
+    environments: Option<Environments>,
+}
+
+impl Top {
+    pub async fn read(fleet: &Fleet, id: &str) -> Result<Self> {
+        let name: String = fleet.opts.read("state_top")?.unwrap_or_default();
+        let name = name.trim_start_matches("salt://").to_owned();
+        let bytes = match fleet.opts.get("saltenv").is_some_and(Value::is_truthy) {
+            true => None,
+            false => fleet.upstream.file(id, "base", &name).await?,
+        };
+        let text = proxyhost_render::decode(&name, &bytes.unwrap_or_default()).unwrap_or_default();
+        let template =
+            Template { name, saltenv: "base".into(), text, sls: Some(String::new()), ..Template::default() };
+        let job = Arc::new(Job::local("*", "glob", "state.show_top", Vec::new(), "proxyhost"));
+        Ok(Self { template, job, environments: None })
+    }
+
+    /// As the file renders for this device. A file that does not render names no environments.
+    pub async fn environments(&mut self, fleet: &Arc<Fleet>, device: &Arc<Device>) -> &Environments {
+        let may_differ = ["{{", "{%", "#jinja2:"].iter().any(|mark| self.template.text.contains(mark));
+        let environments = match self.environments.take().filter(|_| !may_differ) {
+            Some(known) => known,
+            None => self.render(fleet, device).await,
+        };
+        self.environments.insert(environments)
+    }
+
+    async fn render(&self, fleet: &Arc<Fleet>, device: &Arc<Device>) -> Environments {
+        // The driver may itself be waiting for this sync.
+        let cx = Context::new(fleet.clone(), device.clone(), Some(self.job.clone()), device.stop.clone())
+            .detached();
+        let top = proxyhost_render::data(Arc::new(cx.clone()), self.template.clone(), None)
+            .await
+            .unwrap_or_else(|error| {
+                let error = cx.scrub(&proxyhost_render::without_excerpt(error).message);
+                warn!(device = device.id, "Syncing from base, as the top file does not render: {error}");
+                Value::Nil
+            });
+        let target = |(tgt, entries): (&Value, &Value)| {
+            top::compile(tgt, entries.as_list().unwrap_or_default(), &fleet.nodegroups()).ok()
+        };
+        let environment = |(env, body): (&Value, &Value)| {
+            Some((env.to_string(), body.as_map()?.iter().filter_map(target).collect()))
+        };
+        top.as_map().into_iter().flatten().filter_map(environment).collect()
+    }
+}

@@ -1,0 +1,476 @@
+//! The task that owns one device's driver: it opens it, gives jobs their turns, keeps it alive and upgrades it.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use futures::future::OptionFuture;
+use proxyhost_types::{Code, Error, Map, Result, Value};
+use tokio::sync::{OwnedRwLockWriteGuard, mpsc, oneshot};
+use tokio::time::{Instant, sleep_until, timeout};
+use tokio_util::sync::CancellationToken;
+use tracing::{debug, error, info, warn};
+
+use crate::backoff::{Backoff, jitter};
+use crate::catalog::Loaded;
+use crate::{BoxFuture, Call, Context, Device, Fleet, Guest, Health, Host, State};
+
+const FIRST_RETRY: Duration = Duration::from_secs(1);
+/// Refused logins are retried slowly, or they would lock the account.
+const FIRST_AUTH_RETRY: Duration = Duration::from_secs(60);
+const LONGEST_AUTH_RETRY: Duration = Duration::from_secs(900);
+const SHUTDOWN_TIME: Duration = Duration::from_secs(10);
+/// How soon to look again whether a job is done with a connection that is not to stand.
+const BUSY_RETRY: Duration = Duration::from_millis(50);
+/// How long a change holds new jobs back, before it lets them through and tries again.
+const DRAIN_TIME: Duration = Duration::from_secs(10);
+
+pub(crate) enum Request {
+    Ping,
+    Grains,
+    Reconnect,
+    /// With the version of the driver that the arguments were bound for.
+    Invoke(Arc<Loaded>, Call),
+}
+
+pub(crate) enum Order {
+    Call { cx: Context, request: Request, reply: oneshot::Sender<Result<Value>> },
+    Swap { plugin: Arc<Loaded>, reply: oneshot::Sender<Swap> },
+}
+
+/// How trying another version of the driver went.
+pub(crate) enum Swap {
+    Done,
+    /// It failed where the old version then worked.
+    Blamed(String),
+    /// The device is busy or down, which says nothing about the version.
+    Untested,
+}
+
+pub(crate) struct Driver {
+    fleet: Arc<Fleet>,
+    device: Arc<Device>,
+    /// While the device is open.
+    session: Option<Session>,
+    /// The settings that the driver was last chosen and opened for.
+    settings: Map,
+    backoff: Backoff,
+    /// When the next retry or keepalive is due.
+    due: Option<Instant>,
+    /// While `converge` waits for jobs to end. New ones wait behind it, or a busy device would never change.
+    draining: Option<BoxFuture<'static, Option<OwnedRwLockWriteGuard<()>>>>,
+    /// A version that failed here after the rest of the fleet had taken it.
+    refused: Option<Arc<Loaded>>,
+    grains_stale: bool,
+    announced: bool,
+}
+
+struct Session {
+    plugin: Arc<Loaded>,
+    guest: Box<dyn Guest>,
+}
+
+impl Driver {
+    pub fn new(fleet: Arc<Fleet>, device: Arc<Device>) -> Self {
+        Self {
+            fleet,
+            device,
+            session: None,
+            settings: Map::new(),
+            backoff: Backoff::default(),
+            due: None,
+            draining: None,
+            refused: None,
+            grains_stale: true,
+            announced: false,
+        }
+    }
+
+    /// The steps are boxed because this future is kept 10,000 times, and would be as big as its biggest.
+    pub async fn run(mut self, mut orders: mpsc::Receiver<Box<Order>>) {
+        let device = self.device.clone();
+        device.changed.notify_one();
+        loop {
+            let mut wake = self.due;
+            if self.session.is_some() && orders.is_empty() && !device.facts().always_alive() {
+                // A job that has used the driver may come back to it, and must find the same session.
+                if device.version_lock.try_write().is_ok() {
+                    Box::pin(self.close()).await;
+                    (self.due, wake) = (None, None);
+                    device.set_status(State::Idle, None);
+                } else {
+                    wake = Some(Instant::now() + BUSY_RETRY);
+                }
+            }
+            let mut draining = self.draining.take();
+            tokio::select! {
+                biased;
+                () = device.stop.cancelled() => break,
+                Some(lock) = OptionFuture::from(draining.as_mut()) => {
+                    draining = None;
+                    Box::pin(self.converge(lock)).await;
+                }
+                () = device.changed.notified(), if draining.is_none() => Box::pin(self.converge(None)).await,
+                Some(order) = orders.recv() => Box::pin(self.obey(*order)).await,
+                () = sleep_until(wake.unwrap_or_else(Instant::now)), if wake.is_some() => Box::pin(self.tick()).await,
+            }
+            self.draining = self.draining.take().or(draining);
+        }
+        Box::pin(self.close()).await;
+    }
+
+    /// Brings the driver into line with the device's settings and the catalogue.
+    async fn converge(&mut self, lock: Option<OwnedRwLockWriteGuard<()>>) {
+        let facts = self.device.facts();
+        let wanted = match facts.is_control() {
+            true => Ok(None),
+            false => self.fleet.catalog.driver_for(facts.proxytype()).await.map(Some),
+        };
+        let (state, current) = (self.device.status().state, self.device.plugin());
+        let same = |plugin: &Option<Arc<Loaded>>, other| {
+            plugin.as_ref().is_some_and(|plugin| Arc::ptr_eq(plugin, other))
+        };
+        let unchanged = self.settings == facts.proxy && state.is_usable();
+        if unchanged
+            && let Ok(Some(wanted)) = &wanted
+            && (same(&current, wanted) || same(&self.refused, wanted) || self.fleet.catalog.is_rolling())
+        {
+            return self.plan_keepalive();
+        }
+        // A job that has used the driver keeps it to its end. Nobody can be using one that is not open.
+        let lock = lock.or_else(|| self.device.version_lock.clone().try_write_owned().ok());
+        if lock.is_none() && state.is_usable() {
+            let drained = timeout(DRAIN_TIME, self.device.version_lock.clone().write_owned());
+            self.draining = Some(Box::pin(async { drained.await.ok() }));
+            return;
+        }
+        match wanted {
+            Ok(Some(wanted)) if unchanged => {
+                if let Swap::Blamed(why) = self.swap(wanted.clone()).await {
+                    let message = format!("staying on the old driver, since {} failed: {why}", wanted.place);
+                    warn!(device = self.device.id, "{message}");
+                    self.device.set_status(State::Ready, Some(&message));
+                    self.refused = Some(wanted);
+                }
+            }
+            // Some other plugin changed, which is no reason to try a refused login again.
+            Ok(Some(wanted))
+                if self.settings == facts.proxy && same(&current, &wanted) && self.backoff_holds(state) => {}
+            wanted => {
+                drop(lock);
+                self.close().await;
+                (self.settings, self.due, self.grains_stale) = (facts.proxy.clone(), None, true);
+                self.backoff.reset();
+                self.device.plugin.store(wanted.clone().ok().flatten());
+                match wanted {
+                    Ok(None) => self.usable(State::Ready),
+                    Ok(Some(_)) if facts.proxy_flag("skip_connect_on_init") == Some(true) => {
+                        self.usable(State::Idle)
+                    }
+                    Ok(Some(_)) => _ = self.connect().await,
+                    Err(cause) => self.fleet.lacks_driver(&self.device, &cause),
+                }
+            }
+        }
+    }
+
+    fn backoff_holds(&self, state: State) -> bool {
+        state == State::Backoff && self.due.is_some_and(|due| due > Instant::now() + FIRST_RETRY)
+    }
+
+    async fn tick(&mut self) {
+        if self.due.take_if(|due| *due <= Instant::now()).is_none() {
+            return;
+        }
+        _ = if self.session.is_some() { self.keep_alive().await.map(drop) } else { self.connect().await };
+    }
+
+    async fn obey(&mut self, order: Order) {
+        match order {
+            Order::Swap { plugin, reply } => _ = reply.send(self.swap(plugin).await),
+            // The job was killed while it waited.
+            Order::Call { reply, .. } if reply.is_closed() => {}
+            Order::Call { cx, request, reply } => {
+                let is_ping = matches!(request, Request::Ping);
+                let result = self.serve(&cx, request).await;
+                let trouble = match &result {
+                    Err(error) => Some(error.clone()),
+                    Ok(Value::Bool(false)) if is_ping => {
+                        Some(Error::disconnected("it did not answer a ping"))
+                    }
+                    Ok(_) => None,
+                };
+                drop(cx);
+                _ = reply.send(result);
+                self.recover(trouble).await;
+            }
+        }
+    }
+
+    async fn serve(&mut self, cx: &Context, request: Request) -> Result<Value> {
+        if self.session.is_none() {
+            let forced = matches!(request, Request::Reconnect) && self.device.plugin().is_some();
+            if !forced && self.device.status().state != State::Idle {
+                return Err(self.device.not_ready());
+            }
+            self.connect().await.map_err(|_| self.device.not_ready())?;
+        }
+        match request {
+            Request::Reconnect => self.keep_alive().await.map(Value::Bool),
+            Request::Ping => self.call(cx, Call::Ping).await,
+            Request::Grains => self.read_grains(cx).await.map(Value::Map),
+            Request::Invoke(plugin, call)
+                if self.device.plugin().is_some_and(|now| Arc::ptr_eq(&now, &plugin)) =>
+            {
+                self.call(cx, call).await
+            }
+            Request::Invoke(..) => {
+                Err(Error::execution("the driver was replaced while this job waited; nothing was sent"))
+            }
+        }
+    }
+
+    /// Leaves the driver fit for the next job. The failed call itself is never repeated.
+    async fn recover(&mut self, trouble: Option<Error>) {
+        let Some(session) = &mut self.session else { return };
+        match trouble {
+            Some(error) if error.code == Code::Auth => return self.fail(&error).await,
+            Some(error) if error.code == Code::Disconnected => return self.reopen(&error.message).await,
+            // It may have left a command half read.
+            Some(error) if matches!(error.code, Code::Cancelled | Code::Timeout) => session.guest.discard(),
+            _ => {}
+        }
+        match session.guest.health() {
+            Health::Sound => return,
+            Health::Grown => self.say_goodbye().await,
+            Health::Gone => {}
+        }
+        self.fleet.counters.instances_replaced.add(1);
+        if let Err(error) = self.init().await {
+            self.fail(&error).await;
+        }
+    }
+
+    /// Salt's `status.proxy_reconnect`. False if the driver has no `alive`.
+    async fn keep_alive(&mut self) -> Result<bool> {
+        let cx = self.context("alive", self.device.stop.clone());
+        let probe =
+            self.session.as_ref().and_then(|session| session.plugin.export("proxy", "get_reboot_active"));
+        let probe = probe.and_then(|export| export.signature.bind(Default::default()).ok());
+        let probe =
+            probe.map(|args| Call::Invoke { kind: "proxy".into(), name: "get_reboot_active".into(), args });
+        let rebooting = match probe {
+            Some(call) => self.call(&cx, call).await.is_ok_and(|active| active.is_truthy()),
+            None => false,
+        };
+        self.due = self.device.keepalive().map(|interval| Instant::now() + interval);
+        if rebooting {
+            info!(device = self.device.id, "The device is rebooting, so its connection is left alone");
+            return Ok(true);
+        }
+        match self.call(&cx, Call::Alive).await {
+            Ok(Value::Nil) => {
+                self.due = None;
+                return Ok(false);
+            }
+            Ok(alive) if alive.is_truthy() => {}
+            Ok(_) => self.reopen("its connection is down").await,
+            Err(error) => self.reopen(&error.message).await,
+        }
+        if self.session.is_some() { Ok(true) } else { Err(self.device.not_ready()) }
+    }
+
+    fn plan_keepalive(&mut self) {
+        let interval = self.device.keepalive().filter(|_| self.session.is_some());
+        let next = interval.map(|interval| Instant::now() + jitter(interval));
+        self.due = next.map(|next| self.due.map_or(next, |due| due.min(next)));
+    }
+
+    async fn reopen(&mut self, why: &str) {
+        info!(device = self.device.id, "Reconnecting: {}", self.device.facts().secrets().scrub(why));
+        self.close().await;
+        // It may have rebooted into other software.
+        self.grains_stale = true;
+        _ = self.connect().await;
+    }
+
+    /// Opens the device with its current driver, or starts to back off.
+    async fn connect(&mut self) -> Result<()> {
+        let plugin = self.device.plugin().ok_or_else(|| self.device.not_ready())?;
+        // During a retry the state stays, so that jobs keep failing at once with the last cause.
+        if !self.backoff.is_retry() {
+            self.device.set_status(State::Connecting, None);
+        }
+        let mut outcome = self.open(plugin.clone()).await;
+        if let Err(error) = &outcome
+            && !matches!(error.code, Code::Auth | Code::Cancelled)
+            && let Some(fallback) = plugin.fallback()
+            && self.open(fallback.clone()).await.is_ok()
+        {
+            let why = self.device.facts().secrets().scrub(&error.message);
+            self.fleet.catalog.reject(&plugin, format!("it failed on {}: {why}", self.device.id));
+            self.device.plugin.store(Some(fallback));
+            self.refused = Some(plugin);
+            outcome = Ok(());
+        }
+        match &outcome {
+            Ok(()) => self.opened().await,
+            Err(error) => self.fail(error).await,
+        }
+        outcome
+    }
+
+    async fn open(&mut self, plugin: Arc<Loaded>) -> Result<()> {
+        self.close().await;
+        self.session = Some(Session { guest: plugin.code.guest(), plugin });
+        let (fleet, stop, retry) = (self.fleet.clone(), self.device.stop.clone(), self.backoff.is_retry());
+        let login = fleet.logins.admit(!self.announced && !retry, retry, self.init());
+        let outcome =
+            stop.run_until_cancelled(login).await.unwrap_or_else(|| Err(Error::cancelled("it was stopped")));
+        fleet.counters.logins.add(1);
+        if outcome.is_err() {
+            fleet.counters.login_failures.add(1);
+            self.session.iter_mut().for_each(|session| session.guest.discard());
+            self.close().await;
+        }
+        outcome
+    }
+
+    async fn init(&mut self) -> Result<()> {
+        let facts = self.device.facts();
+        let cx = self.context("init", self.device.stop.clone());
+        self.call(&cx, Call::Init(facts.secrets().redact(&facts.proxy))).await.map(drop)
+    }
+
+    async fn opened(&mut self) {
+        if std::mem::take(&mut self.grains_stale) {
+            let cx = self.context("grains", self.device.stop.clone());
+            if let Err(error) = self.read_grains(&cx).await {
+                let message = self.device.facts().secrets().scrub(&error.message);
+                warn!(device = self.device.id, "The driver gave no grains: {message}");
+            }
+            if self.fleet.lasting {
+                // Only asking shows whether there is an `alive`, and so a keepalive entry in the schedule.
+                let has_alive = self.call(&cx, Call::Alive).await != Ok(Value::Nil);
+                if self.device.has_alive.swap(has_alive, Ordering::Relaxed) != has_alive {
+                    self.device.replan(&self.fleet);
+                }
+            }
+            if self.session.as_ref().is_some_and(|session| session.guest.health() == Health::Gone)
+                && let Err(error) = self.init().await
+            {
+                return self.fail(&error).await;
+            }
+        }
+        if self.backoff.is_retry() {
+            info!(device = self.device.id, "Connected again");
+        }
+        self.backoff.reset();
+        self.session.iter().for_each(|session| self.fleet.catalog.prove(&session.plugin));
+        self.due = None;
+        self.plan_keepalive();
+        self.usable(State::Ready);
+    }
+
+    fn usable(&mut self, state: State) {
+        self.device.set_status(state, None);
+        if !std::mem::replace(&mut self.announced, true) {
+            self.fleet.announce(&self.device);
+        }
+    }
+
+    async fn fail(&mut self, error: &Error) {
+        self.close().await;
+        if self.device.stop.is_cancelled() {
+            return;
+        }
+        let longest = self
+            .device
+            .facts()
+            .setting("proxy_retry_max")
+            .unwrap_or(Duration::from_secs(60))
+            .max(FIRST_RETRY);
+        let wait = match error.code {
+            Code::Auth => self.backoff.next(FIRST_AUTH_RETRY, LONGEST_AUTH_RETRY.max(longest)),
+            _ => self.backoff.next(FIRST_RETRY, longest),
+        };
+        (self.due, self.grains_stale) = (self.fleet.lasting.then(|| Instant::now() + wait), true);
+        let news = self.device.set_status(State::Backoff, Some(&error.message));
+        let (device, cause) = (&self.device.id, self.device.status().error.unwrap_or_default());
+        if news {
+            error!(device, "Cannot open the device: {cause}");
+        }
+        debug!(device, "Trying again in {wait:.1?}");
+        self.device.settled.cancel();
+        self.device.open_agenda(&self.fleet);
+    }
+
+    /// Closes before it opens, since devices allow few sessions.
+    async fn swap(&mut self, new: Arc<Loaded>) -> Swap {
+        let Some(old) = self.device.plugin().filter(|_| self.device.status().state.is_usable()) else {
+            return Swap::Untested;
+        };
+        self.close().await;
+        let contexts = self.device.contexts.lock().clone();
+        let Err(error) = self.try_version(new).await else { return Swap::Done };
+        *self.device.contexts.lock() = contexts;
+        match self.try_version(old).await {
+            Ok(()) => Swap::Blamed(self.device.facts().secrets().scrub(&error.message)),
+            Err(error) => {
+                self.fail(&error).await;
+                Swap::Untested
+            }
+        }
+    }
+
+    async fn try_version(&mut self, plugin: Arc<Loaded>) -> Result<()> {
+        self.open(plugin.clone()).await?;
+        if !self.call(&self.context("ping", self.device.stop.clone()), Call::Ping).await?.is_truthy() {
+            return Err(Error::disconnected("the device did not answer its ping"));
+        }
+        self.device.plugin.store(Some(plugin));
+        self.grains_stale = true;
+        self.opened().await;
+        Ok(())
+    }
+
+    async fn read_grains(&mut self, cx: &Context) -> Result<Map> {
+        let grains = self.call(cx, Call::Grains).await?.into_map().unwrap_or_default();
+        self.device.set_driver_grains(&self.fleet, &grains).await
+    }
+
+    /// Calls `shutdown`, if there is still an instance to call it on, and drops the instance.
+    async fn say_goodbye(&mut self) {
+        if self.session.as_ref().is_some_and(|session| session.guest.health() != Health::Gone) {
+            let cx = self.context("shutdown", CancellationToken::new());
+            let outcome = timeout(SHUTDOWN_TIME, self.call(&cx, Call::Shutdown)).await;
+            if let Err(error) = outcome.unwrap_or_else(|_| Err(Error::timeout("it took too long"))) {
+                let message = self.device.facts().secrets().scrub(&error.message);
+                debug!(device = self.device.id, "The driver's shutdown failed: {message}");
+            }
+        }
+        self.session.iter_mut().for_each(|session| session.guest.discard());
+    }
+
+    async fn close(&mut self) {
+        self.say_goodbye().await;
+        if let Some(mut session) = self.session.take() {
+            _ = timeout(SHUTDOWN_TIME, session.guest.close()).await;
+        }
+    }
+
+    async fn call(&mut self, cx: &Context, call: Call) -> Result<Value> {
+        let session = self.session.as_mut().ok_or_else(|| self.device.not_ready())?;
+        if session.guest.health() == Health::Gone && !matches!(call, Call::Init(_)) {
+            return Err(Error::disconnected("the driver's instance ended"));
+        }
+        let lifecycle = cx.job().is_none() || !matches!(call, Call::Invoke { .. });
+        session.guest.call(Host::new(cx, &session.plugin, lifecycle)?, call).await
+    }
+
+    /// A context for a call that no job asked for.
+    fn context(&self, step: &str, cancel: CancellationToken) -> Context {
+        let cx = Context::new(self.fleet.clone(), self.device.clone(), None, cancel);
+        Context { in_driver: true, chain: vec![step.to_owned()], ..cx }
+    }
+}

@@ -1,0 +1,227 @@
+//! A device's options, pillar and grains, and how they are put together from their sources.
+
+use std::sync::OnceLock;
+
+use proxyhost_matcher::glob;
+use proxyhost_types::{FromValue, Map, Value};
+
+use crate::secrets::Secrets;
+
+/// The host acts on these grains, so no plugin may supply them: `mine_functions` would run outside the sandbox.
+const OPERATORS_GRAINS: [&str; 6] = [
+    "mine_functions",
+    "whens",
+    "minion_blackout",
+    "minion_blackout_whitelist",
+    "state_runs_disabled",
+    "test",
+];
+
+/// Everything that a device's facts are made from.
+#[derive(Clone, Default)]
+pub(crate) struct Sources {
+    /// The config, with this device's overlay.
+    pub config: Map,
+    /// What an inventory or the command line says.
+    pub listed_proxy: Map,
+    pub listed_pillar: Map,
+    pub listed_grains: Map,
+    /// As compiled upstream.
+    pub pillar: Map,
+    /// The last `proxy` that pillar had. A pillar that fails to render must not log a working device out.
+    pub pillar_proxy: Map,
+    /// A digest of the grains that `pillar` was compiled for.
+    pub pillar_grains: Option<u64>,
+    pub plugin_grains: Map,
+    pub driver_grains: Map,
+    /// From `grains.setval` and its kin.
+    pub set_grains: Map,
+}
+
+/// A snapshot, which is swapped whole.
+#[derive(Default)]
+pub(crate) struct Facts {
+    /// The operator's own settings, which pillar never changes.
+    pub config: Map,
+    /// `config`, with pillar merged in if it says so.
+    pub opts: Map,
+    /// The driver's settings, credentials included.
+    pub proxy: Map,
+    pub pillar: Map,
+    pub grains: Map,
+    secrets: OnceLock<Secrets>,
+    redacted_pillar: OnceLock<Map>,
+}
+
+impl Facts {
+    /// With `presence`, this machine's addresses stay among the device's: a master finds it by them.
+    pub fn new(id: &str, sources: &Sources, host_grains: &Map, presence: bool) -> Self {
+        let mut pillar = sources.pillar.clone();
+        pillar.merge(sources.listed_pillar.clone(), false);
+        let configured = sources.config.get("proxy").and_then(Value::as_map);
+        let mut proxy = configured.unwrap_or(&sources.pillar_proxy).clone();
+        if !sources.listed_proxy.is_empty() {
+            proxy.merge(sources.listed_proxy.clone(), false);
+            pillar.insert("proxy", proxy.clone());
+        }
+        let mut facts = Self {
+            config: sources.config.clone(),
+            opts: sources.config.clone(),
+            proxy,
+            pillar,
+            ..Self::default()
+        };
+        if facts.flag("proxy_merge_pillar_in_opts", false) {
+            facts.merge_pillar_in_opts();
+        }
+        facts.grains = facts.layer_grains(sources, host_grains, presence);
+        facts.grains.insert("id", id);
+        facts.grains.shrink_to_fit();
+        facts
+    }
+
+    /// Salt's `dictupdate.merge`. As there, pillar cannot point the proxy at another master.
+    fn merge_pillar_in_opts(&mut self) {
+        let mut pillar = self.pillar.clone();
+        pillar.remove("master");
+        let lists = self.flag("proxy_deep_merge_pillar_in_opts", false);
+        self.opts.insert("proxy", self.proxy.clone());
+        match self.config.get("proxy_merge_pillar_in_opts_strategy").and_then(Value::as_str) {
+            Some("overwrite") => self.opts.extend(pillar),
+            Some("list") => {
+                for (key, new) in pillar.into_iter().filter(|(key, _)| key.as_str() != Some("proxy")) {
+                    if self.opts.get_key(&key).is_some() {
+                        let slot = self.opts.slot(key);
+                        *slot = Value::List(vec![std::mem::take(slot), new]);
+                    }
+                }
+            }
+            Some("smart" | "recurse") | None => self.opts.merge(pillar, lists),
+            Some(_) => self.opts.merge(pillar, false),
+        }
+        if let Some(Value::Map(proxy)) = self.opts.remove("proxy") {
+            self.proxy = proxy;
+        }
+    }
+
+    fn layer_grains(&self, sources: &Sources, host_grains: &Map, presence: bool) -> Map {
+        let mut grains = host_grains.clone();
+        let deep = self.flag("grains_deep_merge", false);
+        let blacklist: Vec<String> = self.setting("grains_blacklist").unwrap_or_default();
+        let add = |grains: &mut Map, layer: &Map| {
+            if deep { grains.merge(layer.clone(), false) } else { grains.extend(layer) }
+        };
+        add(&mut grains, &sources.plugin_grains);
+        if self.flag("proxy_merge_grains_in_module", true) {
+            add(&mut grains, &sources.driver_grains);
+        }
+        grains.retain(|key, _| !key.as_str().is_some_and(|key| OPERATORS_GRAINS.contains(&key)));
+        grains.retain(|key, _| !blacklist.iter().any(|pattern| glob(pattern, &key.to_string())));
+        add(&mut grains, &sources.listed_grains);
+        add(&mut grains, &sources.set_grains);
+        add(&mut grains, &self.config.read("grains").ok().flatten().unwrap_or_default());
+        if presence {
+            let addresses = ["ipv4", "ipv6"].into_iter().filter(|key| grains.contains(key));
+            let addresses = addresses.filter_map(|key| Some((key, host_grains.get(key)?))).collect();
+            grains.merge(addresses, true);
+        }
+        grains
+    }
+
+    /// An option. The config's own values were checked at start; a wrong one from pillar counts as unset.
+    pub fn setting<T: FromValue>(&self, key: &str) -> Option<T> {
+        self.opts.read(key).ok().flatten()
+    }
+
+    pub fn flag(&self, key: &str, default: bool) -> bool {
+        self.setting(key).unwrap_or(default)
+    }
+
+    pub fn proxy_flag(&self, key: &str) -> Option<bool> {
+        self.proxy.read(key).ok().flatten()
+    }
+
+    pub fn proxytype(&self) -> &str {
+        self.proxy.get("proxytype").and_then(Value::as_str).unwrap_or_default()
+    }
+
+    /// Whether this id stands for other devices, and has none of its own.
+    pub fn is_control(&self) -> bool {
+        self.proxytype() == "deltaproxy"
+    }
+
+    pub fn always_alive(&self) -> bool {
+        self.proxy_flag("always_alive").unwrap_or(true) && self.flag("proxy_always_alive", true)
+    }
+
+    pub fn keeps_alive(&self) -> bool {
+        self.flag("proxy_keep_alive", true)
+            && self.opts.get("proxy_keep_alive_interval").is_some_and(Value::is_truthy)
+    }
+
+    pub fn secrets(&self) -> &Secrets {
+        self.secrets.get_or_init(|| self.secrets_with(&self.pillar))
+    }
+
+    /// The credentials that are in use, and those in a pillar that is not.
+    pub fn secrets_with(&self, pillar: &Map) -> Secrets {
+        let proxy = Value::Map(self.proxy.clone());
+        let grants =
+            [&self.config, pillar].into_iter().filter_map(|tree| tree.get("plugin_grants")?.as_map());
+        let endpoints = grants.flat_map(Map::values).filter_map(|grant| grant.get("endpoints"));
+        let pillar =
+            Value::Map(pillar.iter().filter(|(key, _)| key.as_str() != Some("plugin_grants")).collect());
+        let trees = [&proxy, &pillar].into_iter().chain(endpoints);
+        Secrets::find(trees, self.setting("secret_keys").unwrap_or_default())
+    }
+
+    pub fn redacted_pillar(&self) -> Map {
+        self.redacted_pillar.get_or_init(|| self.secrets().redact(&self.pillar)).clone()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proxyhost_types::{list, map};
+
+    use super::*;
+
+    #[test]
+    fn grains_are_layered_and_the_id_cannot_be_changed() {
+        let sources = Sources {
+            config: map! { "grains" => map! { "site" => "config" } },
+            driver_grains: map! { "os" => "acme", "id" => "other", "mine_functions" => map! { "cmd.run" => list!["true"] }, "role" => "driver", "ipv4" => list!["192.0.2.7"] },
+            set_grains: map! { "role" => "set", "site" => "set" },
+            ..Sources::default()
+        };
+        let host = map! { "os" => "proxy", "ipv4" => list!["192.0.2.1"] };
+        let mut expected = map! {
+            "id" => "sw1", "os" => "acme", "role" => "set", "site" => "config", "ipv4" => list!["192.0.2.7"],
+        };
+        assert_eq!(Facts::new("sw1", &sources, &host, false).grains, expected);
+        expected.insert("ipv4", list!["192.0.2.7", "192.0.2.1"]);
+        assert_eq!(Facts::new("sw1", &sources, &host, true).grains, expected);
+    }
+
+    #[test]
+    fn pillar_merges_into_opts_by_strategy() {
+        let merged = |strategy: &str, deep: bool| {
+            let config = map! {
+                "proxy_merge_pillar_in_opts" => true,
+                "proxy_merge_pillar_in_opts_strategy" => strategy,
+                "proxy_deep_merge_pillar_in_opts" => deep,
+                "master" => "127.0.0.1",
+                "ntp" => map! { "servers" => list!["a"], "key" => 1 },
+            };
+            let pillar = map! { "master" => "elsewhere", "ntp" => map! { "servers" => list!["b"] } };
+            let facts =
+                Facts::new("sw1", &Sources { config, pillar, ..Sources::default() }, &Map::new(), false);
+            assert_eq!(facts.opts.get("master"), Some(&"127.0.0.1".into()));
+            facts.opts.get("ntp").unwrap().to_string()
+        };
+        assert_eq!(merged("smart", false), "{'servers': ['b'], 'key': 1}");
+        assert_eq!(merged("smart", true), "{'servers': ['a', 'b'], 'key': 1}");
+        assert_eq!(merged("overwrite", true), "{'servers': ['b']}");
+        assert_eq!(merged("list", false), "[{'servers': ['a'], 'key': 1}, {'servers': ['b']}]");
+    }
+}

@@ -1,0 +1,56 @@
+//! The fleet: devices, their drivers and their jobs.
+//!
+//! This crate knows neither the wire format nor Wasmtime. It meets them at [`Upstream`] and [`Runtime`].
+
+mod agenda;
+mod backoff;
+mod capacity;
+mod catalog;
+mod context;
+mod counters;
+mod device;
+mod dispatch;
+mod driver;
+mod execute;
+mod extension;
+mod facts;
+mod fleet;
+mod function;
+mod grains;
+mod grant;
+mod host;
+mod job;
+mod job_files;
+mod life;
+mod logins;
+mod masterless;
+mod masterless_pillar;
+mod offers;
+pub mod opts;
+mod overlay;
+mod pillar;
+mod plugin;
+mod roster;
+mod secrets;
+mod startup;
+mod startup_states;
+pub mod store;
+mod templating;
+mod upstream;
+
+pub use agenda::{EntryStatus, SCHEDULE_SETTINGS, Timed, beacon_settings};
+pub use catalog::{FORMS, MAX_PYTHON_BYTES, PYTHON_RUNTIME, SyncRequest, Synced};
+pub use context::Context;
+pub use counters::{Counter, Counters};
+pub use device::{Device, State, Status};
+pub use dispatch::Aim;
+pub use fleet::{Fatal, Fleet, Setup};
+pub use function::{BoxFuture, Builtin};
+pub use grant::{Folder, Limits};
+pub use host::Host;
+pub use job::{Job, Return};
+pub use life::{Exit, Successor};
+pub use masterless::Masterless;
+pub use plugin::{Call, Guest, Health, Plugin, Python, PythonFile, Runtime, Source};
+pub use secrets::redact;
+pub use upstream::{FileHash, MAX_FILE_BYTES, PillarQuery, Refusal, Reply, Upstream};

@@ -1,0 +1,62 @@
+//! The state run that `startup_states` asks for, once a device has first started.
+
+use std::sync::Arc;
+
+use proxyhost_types::Value;
+use tracing::{error, info, warn};
+
+use crate::{Context, Job};
+
+pub(crate) async fn run(cx: &Context) {
+    let (fleet, device, facts) = (&cx.fleet, &cx.device, cx.device.facts());
+    let option = |key| facts.opts.get(key).cloned().unwrap_or_default();
+    let kind = option("startup_states");
+    if !kind.is_truthy() || !fleet.lasting || facts.is_control() {
+        return;
+    }
+    let (fun, argument) = match kind.to_string().to_ascii_lowercase().as_str() {
+        "sls" => ("state.sls", Some("sls_list")),
+        "top" => ("state.top", Some("top_file")),
+        "highstate" | "true" => ("state.highstate", None),
+        _ => return error!(device = device.id, "startup_states must be highstate, sls or top, not {kind}"),
+    };
+    if let Some(key) = argument.filter(|key| !option(key).is_truthy()) {
+        return error!(device = device.id, "startup_states: {kind} needs the option {key}");
+    }
+    let arg: Vec<Value> = argument.map(option).into_iter().collect();
+    let job = Arc::new(Job::local(&device.id, "glob", fun, arg, "startup_states"));
+    let ret = fleet.run(device, &job).await;
+    match ret.is_success() {
+        true => info!(device = device.id, jid = job.jid, "The startup states ran"),
+        false => error!(
+            device = device.id,
+            jid = job.jid,
+            "The startup states failed: {}",
+            cx.scrub(&faults(&ret.value))
+        ),
+    }
+    if fleet.upstream.is_remote() {
+        let mut load = ret.into_load(&job);
+        // The master gives such a return a jid of its own, and files it as a job.
+        load.insert("jid", "req");
+        if let Err(error) = fleet.upstream.post(&device.id, "_return", load).await {
+            warn!(device = device.id, "Cannot return the startup states: {error}");
+        }
+    }
+}
+
+/// The ids of the failed states, or why none could run.
+fn faults(returned: &Value) -> String {
+    let Some(results) = returned.as_map() else {
+        // Further lines quote the rendered file, which may hold secrets.
+        let errors =
+            returned.as_list().unwrap_or(std::slice::from_ref(returned)).iter().map(Value::to_string);
+        return errors
+            .filter_map(|error| Some(error.lines().next()?.to_owned()))
+            .collect::<Vec<_>>()
+            .join("; ");
+    };
+    let failed = results.values().filter(|state| state.get("result") == Some(&Value::Bool(false)));
+    let ids = failed.filter_map(|state| state.get("__id__").or(state.get("comment")));
+    ids.map(Value::to_string).collect::<Vec<_>>().join(", ")
+}

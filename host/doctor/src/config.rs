@@ -1,0 +1,262 @@
+//! The proxy's config, which the host's own checks judge, and what the master's says about it.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use proxyhost_core::opts::{self, Layout};
+use proxyhost_format::config;
+use proxyhost_render::Template;
+use proxyhost_types::{FromValue, Map, Value, map};
+
+use crate::files::{self, File};
+use crate::report::{Level, Place, Report};
+use crate::sketch::{self, Node};
+use crate::{Request, Survey, settings};
+
+/// Salt's options that change what salt-proxy does, and that the host never reads.
+const IGNORED: [(&[&str], &str); 12] = [
+    (
+        &[
+            "module_dirs",
+            "states_dirs",
+            "grains_dirs",
+            "returner_dirs",
+            "utils_dirs",
+            "proxy_dirs",
+            "beacons_dirs",
+        ],
+        "Move those modules to _modules, _states and their kin on the file server.",
+    ),
+    (&["providers"], "Give your module the __virtualname__ that it should answer to."),
+    (&["open_mode"], "Remove it. The master's key is always checked."),
+    (&["source_interface_name", "source_ret_port", "source_publish_port"], "Use source_address."),
+    (
+        &["master_tries", "auth_tries", "ping_interval", "restart_on_error"],
+        "Remove it. proxyhost never stops trying to reach a master.",
+    ),
+    (&["cache_jobs"], "Ask the master's job cache, or use the returner rawfile_json."),
+    (&["grains_refresh_every"], "Schedule saltutil.refresh_grains."),
+    (&["id_function", "minion_id_lowercase", "minion_id_remove_domain"], "Set id, or give --proxyid."),
+    (&["proxy_host"], "Give the host a direct route to its devices."),
+    (&["state_aggregate", "snapper_states"], "Remove it. States run one by one, with no snapshots."),
+    (&["fips_mode"], "Set encryption_algorithm and signing_algorithm. proxyhost has no FIPS mode."),
+    (&["log_granular_levels", "log_rotate_max_bytes"], "Use log_level, and logrotate."),
+];
+
+/// The most options that are set aside, one by one, to see what else is wrong.
+const MAX_REFUSALS: usize = 50;
+
+pub struct Site {
+    /// The proxy's config, less what the host would refuse.
+    pub opts: Map,
+    /// The options with which pillar is rendered, if the master does that.
+    pub master: Option<Map>,
+    pub file_roots: Vec<PathBuf>,
+    pub pillar_roots: Vec<PathBuf>,
+    pub python_path: Vec<PathBuf>,
+}
+
+/// One daemon's files.
+#[derive(Default)]
+struct Config {
+    opts: Map,
+    sketches: Vec<(PathBuf, Node)>,
+    exists: bool,
+}
+
+impl Config {
+    fn read(dir: &Path, daemon: &str, report: &mut Report) -> Self {
+        match config::read_named(dir, daemon) {
+            Ok((opts, paths)) => Self::new(opts, paths, report),
+            Err(error) => {
+                unreadable(&error, &dir.join(daemon), report);
+                Self { exists: true, ..Self::default() }
+            }
+        }
+    }
+
+    fn new(opts: Map, paths: Vec<PathBuf>, report: &mut Report) -> Self {
+        let sketch = |path: PathBuf| {
+            let text = File { path: path.clone(), name: String::new() }.text(report)?;
+            Some((path, sketch::of_text(&text)))
+        };
+        Self { opts, exists: !paths.is_empty(), sketches: paths.into_iter().filter_map(sketch).collect() }
+    }
+
+    /// Where a key is set last, which is the setting that counts.
+    fn place(&self, key: &str) -> Place {
+        let mut files = self.sketches.iter().rev();
+        let found = files.find_map(|(path, root)| Some(Place::new(path, root.all(key).last()?.line)));
+        found.unwrap_or_else(|| Place::new(self.sketches.first().map_or("".as_ref(), |it| &it.0), None))
+    }
+
+    fn is_on(&self, key: &str) -> bool {
+        self.opts.get(key).is_some_and(Value::is_truthy)
+    }
+
+    fn roots(&self, key: &str, default: &str, report: &mut Report) -> Vec<PathBuf> {
+        let Some(environments) = self.opts.get(key).and_then(Value::as_map) else {
+            return files::expand(default);
+        };
+        let mut roots = Vec::new();
+        for root in
+            environments.values().filter_map(|it| Vec::<String>::from_value(it.clone()).ok()).flatten()
+        {
+            let found = files::expand(&root);
+            if found.is_empty() {
+                let (problem, remedy) = (format!("{root} is not a folder here"), "Run doctor where it is.");
+                report.add(Level::Warning, &self.place(key), ("config", key), problem, remedy);
+            }
+            roots.extend(found);
+        }
+        roots
+    }
+
+    /// Reports and removes each option that would stop the host.
+    fn drop_refused(&mut self, dir: &Path, base: &Map, report: &mut Report) {
+        for _ in 0..MAX_REFUSALS {
+            let mut opts = base.clone();
+            opts.extend(self.opts.clone());
+            let Err(error) = check(opts, dir) else { return };
+            let message = format!("{error:#}");
+            let words = message.split(|c: char| !c.is_alphanumeric() && c != '_');
+            let key = words.into_iter().find(|word| self.opts.contains(word)).unwrap_or_default();
+            let remedy = "Change it: proxyhost does not start with it.";
+            report.add(Level::Blocker, &self.place(key), ("config", key), &message, remedy);
+            if self.opts.remove(key).is_none() {
+                self.opts = Map::new();
+                return;
+            }
+        }
+    }
+
+    fn check_keys(&self, survey: &mut Survey) {
+        for (path, root) in &self.sketches {
+            settings::read(path, root, Level::Blocker, survey);
+            for node in root.children.iter().filter(|node| node.is_on()) {
+                if let Some((_, remedy)) = IGNORED.iter().find(|(keys, _)| keys.contains(&node.key())) {
+                    let (place, problem) =
+                        (Place::new(path, node.line), format!("{} has no effect", node.key()));
+                    survey.report.add(Level::Warning, &place, ("config", node.key()), problem, remedy);
+                }
+            }
+        }
+    }
+
+    /// A pipeline that cannot run is reported here once, and not for each file.
+    fn take_renderer(&mut self, report: &mut Report) -> Option<Value> {
+        let renderer = self.opts.remove("renderer")?;
+        let template = Template { sls: Some(String::new()), ..Template::default() };
+        let Some(error) = proxyhost_render::check(&map! { "renderer" => &renderer }, &template).pop() else {
+            return Some(renderer);
+        };
+        let problem = error.message.trim_end_matches("; in ");
+        let remedy = "Set it to jinja|yaml, and name other renderers on the first line of the pillar files that need them.";
+        report.add(Level::Blocker, &self.place("renderer"), ("renderer", "renderer"), problem, remedy);
+        None
+    }
+}
+
+fn check(config: Map, dir: &Path) -> Result<()> {
+    let masterless = opts::is_masterless(&config);
+    let opts = opts::resolve(config, dir, "doctor", &Layout::System)?;
+    proxyhost_wasm::trust::Trust::from_config(&opts)?;
+    if masterless { Ok(()) } else { proxyhost_master::check_options(&opts) }
+}
+
+fn unreadable(error: &anyhow::Error, main: &Path, report: &mut Report) {
+    let message = format!("{error:#}");
+    let located =
+        message.strip_prefix("Error parsing configuration file: ").and_then(|it| it.split_once(" - "));
+    let (file, why) = located.map_or((main, &*message), |(file, why)| (file.as_ref(), why));
+    let line = why.strip_prefix("line ").and_then(|rest| rest.split(',').next()?.parse().ok());
+    let remedy = "Correct the file, and run doctor again: none of this config has been checked.";
+    report.add(Level::Blocker, &Place::new(file, line), ("config", ""), why, remedy);
+}
+
+pub fn read(request: &Request, survey: &mut Survey) -> Result<Site> {
+    let dir = &request.config_dir;
+    let mut proxy = Config::read(dir, "proxy", &mut survey.report);
+    let masterless = opts::is_masterless(&proxy.opts);
+    let mut master =
+        if masterless { Config::default() } else { Config::read(dir, "master", &mut survey.report) };
+    ensure!(
+        proxy.exists || master.exists || !(request.file_roots.is_empty() && request.pillar_roots.is_empty()),
+        "{} holds neither `proxy` nor `master`; give Salt's config folder with -c, or a file root",
+        dir.display()
+    );
+    proxy.drop_refused(dir, &Map::new(), &mut survey.report);
+    proxy.check_keys(survey);
+    read_overlays(dir, &proxy.opts, survey);
+
+    let report = &mut survey.report;
+    let server = if masterless { &proxy } else { &master };
+    let mut roots = |given: &[PathBuf], key, default, remedy| {
+        if given.is_empty() && proxy.exists && !server.exists {
+            let problem = format!("The master's config is not beside this one, so its {key} were not read");
+            report.add(Level::Warning, &proxy.place("master"), ("config", key), problem, remedy);
+        }
+        if given.is_empty() && server.exists { server.roots(key, default, report) } else { given.to_vec() }
+    };
+    let remedy = "Run doctor on the master, or give copies as FILE_ROOT and --pillar-root.";
+    let file_roots = roots(&request.file_roots, "file_roots", "/srv/salt", remedy);
+    let pillar_roots = roots(&request.pillar_roots, "pillar_roots", "/srv/pillar", remedy);
+    survey.unseen_devices |= server.is_on("ext_pillar");
+    if masterless {
+        check_masterless(&proxy, report);
+    } else {
+        check_master(&master, &proxy, request, report);
+    }
+    let (own, masters) = (proxy.take_renderer(report), master.take_renderer(report));
+    proxy.opts.extend(masters.or(own).map(|renderer| ("renderer", renderer)));
+    let packages = proxy.opts.read::<Vec<String>>("python_path").ok().flatten().unwrap_or_default();
+    let python_path = packages.iter().map(|folder| dir.join(folder)).collect();
+    let master = (!masterless).then_some(master.opts);
+    Ok(Site { opts: proxy.opts, master, file_roots, pillar_roots, python_path })
+}
+
+/// `proxy.d/ID/*.conf`.
+fn read_overlays(dir: &Path, common: &Map, survey: &mut Survey) {
+    let mut folders: Vec<_> = dir.join("proxy.d").read_dir().into_iter().flatten().flatten().collect();
+    folders.retain(|entry| entry.path().is_dir() && !entry.file_name().to_string_lossy().starts_with('.'));
+    for folder in folders {
+        let files = files::in_folder(&folder.path()).into_iter();
+        let paths = files.filter(|file| file.name.ends_with(".conf")).map(|file| file.path).collect();
+        match config::read_overlay(dir, common, &folder.file_name().to_string_lossy()) {
+            Ok(opts) => {
+                let mut overlay = Config::new(opts, paths, &mut survey.report);
+                overlay.drop_refused(dir, common, &mut survey.report);
+                overlay.check_keys(survey);
+            }
+            Err(error) => unreadable(&error, &folder.path(), &mut survey.report),
+        }
+    }
+}
+
+fn check_masterless(proxy: &Config, report: &mut Report) {
+    for key in ["ext_pillar", "decrypt_pillar", "gitfs_remotes"].into_iter().filter(|key| proxy.is_on(key)) {
+        let problem = format!("{key} is not supported without a master");
+        let remedy = "Use a master, or put plain files under file_roots and pillar_roots.";
+        report.add(Level::Blocker, &proxy.place(key), ("config", key), problem, remedy);
+    }
+}
+
+fn check_master(master: &Config, proxy: &Config, request: &Request, report: &mut Report) {
+    let key = "sign_pub_messages";
+    if master.opts.read(key) == Ok(Some(false)) && proxy.opts.read(key) != Ok(Some(false)) {
+        let level = if proxy.exists { Level::Blocker } else { Level::Warning };
+        let problem = "The master does not sign its jobs, so proxyhost would drop them";
+        let remedy = "Remove this line, or set sign_pub_messages: False in the proxy's config too.";
+        report.add(level, &master.place(key), ("config", key), problem, remedy);
+    }
+    for (key, given, flag) in [
+        ("gitfs_remotes", &request.file_roots, "FILE_ROOT"),
+        ("ext_pillar", &request.pillar_roots, "--pillar-root"),
+    ] {
+        if master.is_on(key) && given.is_empty() {
+            let problem = format!("What {key} serves works as before, but was not checked");
+            let remedy = format!("If it is a tree of files, give a copy as {flag}.");
+            report.add(Level::Warning, &master.place(key), ("config", key), problem, remedy);
+        }
+    }
+}

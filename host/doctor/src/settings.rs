@@ -1,0 +1,101 @@
+//! The keys that name a driver, a function or a plugin, in the config and in pillar alike.
+
+use std::path::Path;
+
+use proxyhost_render::UNKNOWN;
+
+use crate::report::{Level, Place};
+use crate::sketch::{Node, is_word};
+use crate::{Device, Survey};
+
+/// The keys under `proxy` by which a driver picks its platform.
+const PLATFORM: [&str; 4] = ["driver", "os", "provider", "device_type"];
+
+/// Whether a document describes a device.
+pub fn has_proxy(root: &Node) -> bool {
+    root.all("proxy").any(|proxy| proxy.all("proxytype").next().is_some())
+}
+
+/// `level` is for what is missing, other than a driver.
+pub fn read(path: &Path, root: &Node, level: Level, survey: &mut Survey) {
+    let mut uses = |kind, node: &Node, name: &str| {
+        for name in name.split(',').map(str::trim).filter(|name| (kind, *name) != ("executor", "direct_call"))
+        {
+            survey.uses(Place::new(path, node.line), kind, name, level);
+        }
+    };
+    for section in &root.children {
+        let entries = section.children.iter().filter(|entry| !entry.all("enabled").any(Node::is_off));
+        // An entry is named after what it runs, unless it has this key.
+        let named = |entry: &'_ Node, key| {
+            let alias = entry.all(key).next().map(|it| (it.line, it.value.clone()));
+            let (line, value) = alias.unwrap_or_else(|| (entry.line, entry.label().into()));
+            Node { line, value, ..Node::default() }
+        };
+        let (kind, names): (_, Vec<_>) = match section.key() {
+            "mine_functions" => ("module", entries.map(|it| named(it, "mine_function")).collect()),
+            "engines" => ("engine", entries.map(|it| named(it, "engine_module")).collect()),
+            "beacons" => {
+                let entries = entries.filter(|entry| entry.key() != "enabled");
+                ("beacon", entries.map(|it| named(it, "beacon_module")).collect())
+            }
+            "schedule" => {
+                // Salt's own entries begin with two underscores.
+                for entry in entries.filter(|entry| !entry.key().starts_with("__")) {
+                    for (kind, key) in [("module", "function"), ("returner", "returner")] {
+                        entry.all(key).flat_map(Node::scalars).for_each(|it| uses(kind, it, &it.value));
+                    }
+                }
+                continue;
+            }
+            key @ ("return" | "schedule_returner" | "module_executors") if level == Level::Blocker => {
+                let kind = if key == "module_executors" { "executor" } else { "returner" };
+                section.scalars().filter(|it| it.is_on()).for_each(|it| uses(kind, it, &it.value));
+                continue;
+            }
+            _ => continue,
+        };
+        names.iter().for_each(|name| uses(kind, name, &name.value));
+    }
+    for proxy in root.all("proxy") {
+        read_proxy(path, proxy, survey);
+        find_sdb(path, proxy, survey);
+    }
+}
+
+fn read_proxy(path: &Path, proxy: &Node, survey: &mut Survey) {
+    survey.unseen_devices |= proxy.value.contains(UNKNOWN);
+    // With a proxytype for each branch of a template, there is no telling which settings go with which.
+    let sole = proxy.all("proxytype").count() == 1;
+    for node in proxy.all("proxytype") {
+        if node.value.is_empty() || node.value.contains(UNKNOWN) {
+            survey.cannot_see_proxytype(&Place::new(path, node.line));
+            continue;
+        }
+        let chosen = proxy.children.iter().filter(|it| sole && PLATFORM.contains(&it.key()) && it.is_on());
+        let plain = chosen.filter(|it| it.value.split('.').all(is_word));
+        // netmiko's `platform` describes a device_type of the site's own.
+        let known = plain.filter(|it| it.key() != "device_type" || proxy.all("platform").next().is_none());
+        let platform = known.map(|it| (it.line, it.key().into(), it.value.clone())).collect();
+        survey.devices.push(Device {
+            place: Place::new(path, node.line),
+            proxytype: node.value.clone(),
+            platform,
+        });
+    }
+}
+
+fn find_sdb(path: &Path, node: &Node, survey: &mut Survey) {
+    if node.value.starts_with("sdb://") {
+        let problem = format!("{} is an sdb:// address, which is not looked up", node.key());
+        let remedy = "Look it up in a pillar template on the master, with salt['sdb.get'].";
+        survey.report.add(
+            Level::Blocker,
+            &Place::new(path, node.line),
+            ("config", node.key()),
+            problem,
+            remedy,
+        );
+    }
+    node.children.iter().for_each(|child| find_sdb(path, child, survey));
+}

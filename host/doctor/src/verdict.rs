@@ -1,0 +1,191 @@
+//! Holds what the site uses against what exists.
+
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use proxyhost_core::Call;
+use proxyhost_matcher::glob;
+use proxyhost_types::{Code, FromValue, Map, Signature, map};
+use proxyhost_wasm::{Environment, Guest};
+
+use crate::config::Site;
+use crate::known::{Known, Provider};
+use crate::report::{Level, Place, Report};
+use crate::{Device, Survey, Use};
+
+/// The host itself serves it.
+const CONTROL: &str = "deltaproxy";
+
+pub async fn judge(site: &Site, known: &Known, survey: &mut Survey) {
+    let Survey { report, uses, devices, unseen_devices, pillar_grants } = survey;
+    let mut asked = HashMap::new();
+    for device in devices.iter().filter(|device| device.proxytype != CONTROL) {
+        let Some(driver) = known.driver(&device.proxytype) else {
+            report_driver(device, known, report);
+            continue;
+        };
+        for (line, key, value) in &device.platform {
+            let question = (&device.proxytype, key, value);
+            if let Entry::Vacant(unasked) = asked.entry(question) {
+                unasked.insert(refusal(driver, device, key, value).await);
+            }
+            if let Some(Some(why)) = asked.get(&question) {
+                let remedy = "Use a platform that the driver has, or keep this device on salt-proxy.";
+                report.add(
+                    Level::Blocker,
+                    &Place::new(&device.place.file, *line),
+                    ("proxytype", value),
+                    why,
+                    remedy,
+                );
+            }
+        }
+    }
+    report.proxytypes = devices.iter().map(|device| device.proxytype.clone()).collect();
+    let mut proxytypes = report.proxytypes.clone();
+    proxytypes.retain(|name| name != CONTROL && !*unseen_devices);
+    let judge = Judge { known, proxytypes, opts: &site.opts, pillar_grants: *pillar_grants };
+    uses.iter().for_each(|used| judge.check(used, report));
+}
+
+fn report_driver(Device { place, proxytype, .. }: &Device, known: &Known, report: &mut Report) {
+    let drivers: BTreeSet<_> = known.providers.iter().filter(|it| it.is_driver).map(|it| &*it.name).collect();
+    let remedy = format!(
+        "Put its Python module in _proxy/{proxytype}.py (for one of Salt's, copy salt/proxy/{proxytype}.py, and its \
+         execution module to _modules) and run doctor again; or use one of {}.",
+        listed(drivers)
+    );
+    report.add(
+        Level::Blocker,
+        place,
+        ("proxytype", proxytype),
+        format!("No driver serves {proxytype}"),
+        remedy,
+    );
+}
+
+/// It grants nothing, so a driver gets no further than reading its settings.
+struct NoDevice;
+
+impl Environment for NoDevice {}
+
+/// What the driver itself says against a platform.
+async fn refusal(driver: &Provider, device: &Device, key: &str, value: &str) -> Option<String> {
+    let mut settings = map! { "proxytype" => &device.proxytype };
+    settings.extend(device.platform.iter().filter(|it| it.1 != key).map(|(_, key, value)| (key, value)));
+    settings.insert(key, value);
+    if key != "provider" {
+        settings.remove("provider");
+    }
+    let mut guest = Guest::new(driver.code.clone()?, None);
+    let error = guest.run(Arc::new(NoDevice), Call::Init(settings)).await.err()?;
+    let mut words = error.message.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c));
+    let is_about_it =
+        words.any(|word| word.eq_ignore_ascii_case(if key == "provider" { key } else { value }));
+    (error.code == Code::Invocation && is_about_it).then_some(error.message)
+}
+
+fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    names.into_iter().collect::<Vec<_>>().join(", ")
+}
+
+struct Judge<'a> {
+    known: &'a Known,
+    /// Empty if any may be in use.
+    proxytypes: BTreeSet<String>,
+    opts: &'a Map,
+    pillar_grants: bool,
+}
+
+impl Judge<'_> {
+    fn is_in_use(&self, provider: &Provider) -> bool {
+        self.proxytypes.is_empty() || self.proxytypes.iter().any(|proxytype| provider.serves(proxytype))
+    }
+
+    fn check(&self, used: &Use, report: &mut Report) {
+        let offers =
+            self.known.providers.iter().filter_map(|it| Some((it, it.function(used.kind, &used.name)?)));
+        let (here, elsewhere): (Vec<_>, Vec<_>) = offers.partition(|(provider, _)| self.is_in_use(provider));
+        let noun = if matches!(used.kind, "module" | "proxy") { "function" } else { used.kind };
+        let (subject, name) = ((noun, &*used.name), &used.name);
+        match &here[..] {
+            [] if elsewhere.is_empty() => {
+                let problem = match used.kind {
+                    "proxy" => format!("__proxy__ has no {name}"),
+                    _ => format!("There is no {noun} {name}"),
+                };
+                report.add(used.level, &used.place, subject, problem, self.remedy(used));
+            }
+            // Such a module belongs to its driver, and is idle with it.
+            [] if used.kind == "proxy" => {}
+            [] => {
+                let owners = listed(elsewhere.iter().map(|(provider, _)| &*provider.name));
+                let problem = format!("None of the proxytypes in use has {name}; it comes with {owners}");
+                report.add(used.level, &used.place, subject, problem, self.remedy(used));
+            }
+            [(_, function)] if !function.open && !self.is_granted(used) => {
+                let caller = used.caller.as_deref().unwrap_or_default();
+                let level = if self.pillar_grants { Level::Warning } else { used.level };
+                let problem = format!("The sandbox does not let {caller} call {name}");
+                report.add(
+                    level,
+                    &used.place,
+                    ("grant", name),
+                    problem,
+                    format!("Add {name} to plugin_grants:{caller}:calls."),
+                );
+            }
+            [(_, function)] => function.signature.iter().for_each(|it| check_arguments(used, it, report)),
+            // Which of them a device gets depends on the device.
+            _ => {}
+        }
+    }
+
+    fn is_granted(&self, used: &Use) -> bool {
+        let Some(caller) = &used.caller else { return true };
+        let calls =
+            self.opts.get("plugin_grants").and_then(|grants| grants.get(caller)?.get("calls")).cloned();
+        let patterns = Vec::<String>::from_value(calls.unwrap_or_default()).unwrap_or_default();
+        patterns.iter().any(|pattern| glob(pattern, &used.name))
+    }
+
+    fn remedy(&self, used: &Use) -> String {
+        let module = used.name.split('.').next().unwrap_or_default();
+        let providers = self.known.providers.iter().filter(|it| self.is_in_use(it));
+        let skip = "If only other minions use this file, leave it out with --skip.";
+        if used.kind == "proxy" {
+            return format!("Call the driver's functions through __salt__, or define it in _proxy. {skip}");
+        }
+        if !matches!(used.kind, "module" | "state") {
+            let names = providers.flat_map(|it| it.functions.keys()).filter(|(kind, _)| kind == used.kind);
+            let names: BTreeSet<_> = names.filter_map(|(_, name)| name.split('.').next()).collect();
+            return format!("Use {}, or write a plugin for it. {skip}", listed(names));
+        }
+        let folder = if used.kind == "state" { "_states" } else { "_modules" };
+        let kin: BTreeSet<_> =
+            providers.flat_map(|it| it.in_module(used.kind, module)).map(|it| it.0).collect();
+        match kin.len() {
+            0 => format!("Put a Python module for it in {folder}; one of Salt's own may do. {skip}"),
+            1..=8 => format!("Use one of {}, or define it in {folder}. {skip}", listed(kin)),
+            _ => format!("Use another of {module}.* from the reference, or define it in {folder}. {skip}"),
+        }
+    }
+}
+
+fn check_arguments(used: &Use, signature: &Signature, report: &mut Report) {
+    let checks = used.arguments.iter().any(|(_, key, _)| key == "onlyif" || key == "unless");
+    // The compiler takes `names` apart before any state sees it.
+    for (line, key, is_on) in used.arguments.iter().filter(|(_, key, _)| key != "name" && key != "names") {
+        if let Some(problem) = proxyhost_states::argument_fault(signature, &used.name, key, *is_on, checks) {
+            let place = Place::new(&used.place.file, *line);
+            report.add(
+                used.level,
+                &place,
+                ("argument", key),
+                problem,
+                "Remove the argument: the state fails with it.",
+            );
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! Salt's `proxy` file and its includes. No defaults are applied.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use proxyhost_matcher::Glob;
+use proxyhost_types::{Map, Value};
+
+use crate::{inventory, text, yaml};
+
+const MAX_INCLUDE_DEPTH: usize = 16;
+const MAX_FILES: usize = 20_000;
+
+/// `DIR/proxy`, then `default_include`, then `include`; `None` if there is no file at all.
+///
+/// Included files merge with each other at every level, and replace whole keys of the main file.
+pub fn read(dir: &Path) -> Result<Option<Map>> {
+    read_named(dir, "proxy").map(|(config, files)| (!files.is_empty()).then_some(config))
+}
+
+/// As [`read`], for a daemon such as `proxy` or `master`. It also gives the files that were read, in order.
+pub fn read_named(dir: &Path, daemon: &str) -> Result<(Map, Vec<PathBuf>)> {
+    let main = dir.join(daemon);
+    let mut reader = Reader::default();
+    let exists = main.try_exists().with_context(|| format!("cannot read {}", main.display()))?;
+    let mut config = if exists { reader.file(&main)? } else { Map::new() };
+    for patterns in [default_include(&config, daemon)?, patterns(&config, "include")?] {
+        config.extend(reader.include(dir, &patterns)?);
+    }
+    Ok((config, reader.files))
+}
+
+/// What `DIR/proxy.d/ID/*.conf` sets for one device. Its keys replace those of [`read`] whole.
+pub fn read_device(dir: &Path, id: &str) -> Result<Map> {
+    read_overlay(dir, &read(dir)?.unwrap_or_default(), id)
+}
+
+/// As [`read_device`], given the result of [`read`], so that a fleet parses the common files once.
+pub fn read_overlay(dir: &Path, config: &Map, id: &str) -> Result<Map> {
+    inventory::check_id(id).map_err(|why| anyhow!("device {id:?}: {why}"))?;
+    let per_id = config.read::<Vec<String>>("append_minionid_config_dirs")?;
+    if per_id.is_some_and(|keys| !keys.iter().any(|key| key == "default_include")) {
+        return Ok(Map::new());
+    }
+    let folder = id.replace('[', "[[]").replace('*', "[*]").replace('?', "[?]");
+    let in_folder = |pattern: &String| match pattern.rsplit_once('/') {
+        Some((parent, name)) => format!("{parent}/{folder}/{name}"),
+        None => format!("{folder}/{pattern}"),
+    };
+    Reader { per_device: true, ..Reader::default() }
+        .include(dir, &default_include(config, "proxy")?.iter().map(in_folder).collect::<Vec<_>>())
+}
+
+fn default_include(config: &Map, daemon: &str) -> Result<Vec<String>> {
+    if config.contains("default_include") {
+        patterns(config, "default_include")
+    } else {
+        Ok(vec![format!("{daemon}.d/*.conf")])
+    }
+}
+
+fn patterns(config: &Map, key: &str) -> Result<Vec<String>> {
+    match config.get(key).filter(|value| value.is_truthy()) {
+        None => Ok(Vec::new()),
+        Some(Value::Str(pattern)) => Ok(vec![pattern.clone()]),
+        Some(Value::List(items)) => Ok(items.iter().map(Value::to_string).collect()),
+        Some(_) => bail!("'{key}' must be a path or a list of paths"),
+    }
+}
+
+#[derive(Default)]
+struct Reader {
+    per_device: bool,
+    files: Vec<PathBuf>,
+    /// The files whose includes are being read.
+    open: Vec<PathBuf>,
+}
+
+impl Reader {
+    fn file(&mut self, path: &Path) -> Result<Map> {
+        self.files.push(path.to_owned());
+        ensure!(
+            self.files.len() <= MAX_FILES,
+            "{}: more than {MAX_FILES} files are included",
+            path.display()
+        );
+        let text = text::read(path)?;
+        match parse(&text) {
+            // The schedule and the beacons that a device saved are its own, and are read with its other saved state.
+            Ok(_) if path.ends_with("_schedule.conf") && self.per_device => Ok(Map::new()),
+            Ok(config) if config.contains("beacons_changed") => Ok(Map::new()),
+            Ok(config) => Ok(config),
+            // Salt writes this file itself, and starts without it when a crash has cut it short.
+            Err(why) if path.ends_with("_schedule.conf") => {
+                tracing::error!("Error parsing configuration file: {} - {why}", path.display());
+                Ok(Map::new())
+            }
+            Err(why) => bail!("Error parsing configuration file: {} - {why}", path.display()),
+        }
+    }
+
+    /// Salt's `include_config`.
+    fn include(&mut self, base: &Path, patterns: &[String]) -> Result<Map> {
+        let mut merged = Map::new();
+        for pattern in patterns {
+            for path in expand(base, pattern)? {
+                let identity = path.canonicalize().unwrap_or_else(|_| path.clone());
+                ensure!(
+                    !self.open.contains(&identity) && self.open.len() < MAX_INCLUDE_DEPTH,
+                    "Error parsing configuration file: {} - it includes itself, or lies over {MAX_INCLUDE_DEPTH} includes deep",
+                    path.display()
+                );
+                let mut config = self.file(&path)?;
+                // A scheduled job is replaced, not merged.
+                if let (Some(Value::Map(old)), Some(Value::Map(new))) =
+                    (merged.get_mut("schedule"), config.get("schedule"))
+                {
+                    old.extend(new.clone());
+                }
+                self.open.push(identity);
+                config.extend(
+                    self.include(path.parent().unwrap_or(base), &self::patterns(&config, "include")?)?,
+                );
+                self.open.pop();
+                merged.merge(config, true);
+            }
+        }
+        Ok(merged)
+    }
+}
+
+fn parse(text: &str) -> Result<Map> {
+    let is_login = |key: &Value| key.as_str() == Some("proxy");
+    let document = yaml::parse(text)?.build(&|key, node| is_login(key).then(|| inventory::as_typed(node)))?;
+    let mut config = match document {
+        Value::Map(config) => config,
+        empty if !empty.is_truthy() => Map::new(),
+        other => bail!("conf should be a document, not <class '{}'>.", other.type_name()),
+    };
+    if let Some(id) = config.get_mut("id").filter(|id| !id.is_nil()) {
+        *id = id.to_string().into();
+    }
+    patterns(&config, "include").and(default_include(&config, "proxy"))?;
+    Ok(config)
+}
+
+/// The files that Python's `glob` finds, sorted.
+fn expand(base: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
+    let (start, pattern) = match pattern.strip_prefix("~/") {
+        Some(rest) => (text::resolve_path(base, "~"), rest),
+        None => (base.to_owned(), pattern),
+    };
+    let mut paths = vec![start];
+    for part in Path::new(pattern) {
+        let part_text = part.to_string_lossy();
+        if !part_text.contains(['*', '?', '[']) {
+            paths.iter_mut().for_each(|path| path.push(part));
+            continue;
+        }
+        let glob = Glob::new(&part_text);
+        let wanted =
+            |name: &str| glob.matches(name) && (part_text.starts_with('.') || !name.starts_with('.'));
+        for folder in std::mem::take(&mut paths).into_iter().filter(|folder| folder.is_dir()) {
+            let entries = folder.read_dir().with_context(|| format!("cannot read {}", folder.display()))?;
+            let found = entries.flatten().filter(|entry| wanted(&entry.file_name().to_string_lossy()));
+            paths.extend(found.map(|entry| entry.path()));
+        }
+    }
+    paths.retain(|path| path.is_file());
+    paths.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+    Ok(paths)
+}

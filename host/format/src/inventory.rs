@@ -1,0 +1,169 @@
+//! Devices listed in a YAML, JSON or CSV file, or on the command line.
+
+mod document;
+mod secrets;
+mod table;
+mod typing;
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail};
+use proxyhost_types::{MAX_DEPTH, Map, Value};
+
+use crate::output::printable;
+use crate::{json, text, yaml};
+pub(crate) use typing::as_typed;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Inventory {
+    pub devices: Vec<Entry>,
+    /// One for each entry that was left out: `FILE: line N: device 'ID': why`.
+    pub problems: Vec<String>,
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub struct Entry {
+    pub id: String,
+    /// What pillar would hold under `proxy:`.
+    pub proxy: Map,
+    pub pillar: Map,
+    pub grains: Map,
+}
+
+/// Only the id, since the rest holds passwords.
+impl std::fmt::Debug for Entry {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Entry").field("id", &self.id).finish_non_exhaustive()
+    }
+}
+
+/// One entry of a file, before it is checked.
+struct Row {
+    line: usize,
+    id: String,
+    entry: Result<Entry, String>,
+}
+
+/// The extension gives the format; without a known one, the content does.
+///
+/// An error means that no device could be read.
+pub fn read(path: &Path) -> Result<Inventory> {
+    let text = text::read(path)?;
+    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    let from_yaml = || document::rows(&*yaml::parse(&text)?, &text);
+    let from_json = || document::rows(&*json::parse(&text, MAX_DEPTH)?, &text);
+    let rows = match extension.as_str() {
+        "csv" | "tsv" => table::rows(&text),
+        "json" => from_json(),
+        "yaml" | "yml" | "sls" => from_yaml(),
+        _ if text.trim_start().starts_with(['{', '[']) => from_json().or_else(|_| from_yaml()),
+        _ if table::has_header(&text) => table::rows(&text),
+        _ => from_yaml(),
+    };
+    let rows = rows.map_err(|why| anyhow!("{}: {}", path.display(), printable(&why.to_string())))?;
+
+    let absolute = std::path::absolute(path)?;
+    let folder = absolute.parent().unwrap_or(&absolute);
+    let mut inventory = Inventory::default();
+    let mut first_lines = HashMap::new();
+    for Row { line, id, entry } in rows {
+        let entry =
+            entry.and_then(|entry| entry.finish(&id, folder)).and_then(|entry| match first_lines.get(&id) {
+                Some(first) => Err(format!("the id is already used at line {first}")),
+                None => Ok(entry),
+            });
+        match entry {
+            Ok(entry) => {
+                first_lines.insert(id, line);
+                inventory.devices.push(entry);
+            }
+            Err(why) => {
+                let device = if id.is_empty() { String::new() } else { format!("device '{id:.64}': ") };
+                let problem = format!("{}: line {line}: {device}{why}", path.display());
+                inventory.problems.push(printable(&problem).replace('\n', " "));
+            }
+        }
+    }
+    Ok(inventory)
+}
+
+/// The device that `--proxytype` and `--set KEY=VALUE` describe. Keys and values read as in CSV.
+pub fn from_settings(id: Option<&str>, proxytype: &str, sets: &[String]) -> Result<Entry> {
+    let mut entry = Entry::default();
+    entry.proxy.insert("proxytype", proxytype);
+    for (index, setting) in sets.iter().enumerate() {
+        // Not quoted: without its key, it may be half of a password.
+        let (key, text) = setting
+            .split_once('=')
+            .with_context(|| format!("--set number {} is not of the form KEY=VALUE", index + 1))?;
+        let path = typing::key_path(key);
+        if let Err(why) = entry.set(&path, typing::cell(&path, text)) {
+            bail!("--set {}: {why}", printable(key));
+        }
+    }
+    let host = entry.proxy.get("host").filter(|host| host.is_truthy()).map(Value::to_string);
+    let id = id.or(host.as_deref()).unwrap_or(proxytype);
+    entry.finish(id, Path::new("")).map_err(|why| anyhow!("device '{}': {why}", printable(id)))
+}
+
+/// An id names files and folders, here and on a master.
+pub fn check_id(id: &str) -> Result<(), &'static str> {
+    match id {
+        "" => Err("the id is empty"),
+        "." | ".." => Err("an id cannot be '.' or '..'"),
+        _ if id.len() > 255 => Err("an id has at most 255 bytes"),
+        _ if id.contains(|c: char| c == '/' || c == '\\' || c.is_control()) => {
+            Err("an id cannot hold a slash or a control character")
+        }
+        _ => Ok(()),
+    }
+}
+
+impl Entry {
+    /// Stores a value under `pillar`, `grains` or, for any other path, `proxy`.
+    fn set(&mut self, path: &[String], value: Value) -> Result<(), String> {
+        if path.len() > MAX_DEPTH / 2 || path.iter().any(String::is_empty) {
+            return Err("the key is empty, has an empty part or has too many".to_owned());
+        }
+        let (section, steps) = match path.split_first() {
+            Some((first, rest)) if first == "pillar" => (&mut self.pillar, rest),
+            Some((first, rest)) if first == "grains" => (&mut self.grains, rest),
+            Some((first, rest)) if first == "proxy" => (&mut self.proxy, rest),
+            _ => (&mut self.proxy, path),
+        };
+        let nested =
+            steps.iter().rev().fold(value, |inner, step| Map::from_iter([(step.as_str(), inner)]).into());
+        match nested {
+            Value::Map(map) => section.merge(map, false),
+            Value::Nil => {}
+            other => {
+                return Err(format!("'{}' must be a mapping, not {}", path.join("."), other.type_name()));
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(mut self, id: &str, folder: &Path) -> Result<Self, String> {
+        check_id(id)?;
+        id.clone_into(&mut self.id);
+        // An entry pasted from pillar keeps its settings there.
+        if let Some(Value::Map(mut proxy)) = self.pillar.remove("proxy") {
+            proxy.merge(std::mem::take(&mut self.proxy), false);
+            self.proxy = proxy;
+        }
+        for key in ["proxytype", "host"] {
+            if let Some(Value::Str(name)) = self.proxy.get_mut(key) {
+                *name = name.trim().to_owned();
+            }
+        }
+        if self.proxy.get("proxytype").and_then(Value::as_str).is_none_or(str::is_empty) {
+            return Err("it has no proxytype".to_owned());
+        }
+        if let Some(port) = self.proxy.get_mut("port").filter(|port| !port.is_nil()) {
+            *port = typing::port(port).ok_or("'port' must be a number from 1 to 65535")?;
+        }
+        self.anchor_secrets(folder)?;
+        Ok(self)
+    }
+}

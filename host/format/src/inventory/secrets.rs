@@ -1,0 +1,95 @@
+//! Values kept outside the inventory: `secret:env:NAME`, `secret:file:PATH` and `secret:prompt[:LABEL]`.
+//!
+//! The notation needs no quotes in YAML, CSV or a shell. `secret:text:TEXT` is TEXT itself.
+
+use std::io;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow};
+use proxyhost_types::{Map, Value};
+
+use super::Entry;
+use crate::text;
+
+enum Source<'a> {
+    Env(&'a str),
+    File(&'a str),
+    Prompt(Option<&'a str>),
+    Text(&'a str),
+}
+
+fn source(reference: &str) -> Result<Source<'_>> {
+    Ok(match reference.split_once(':') {
+        None if reference == "prompt" => Source::Prompt(None),
+        Some(("text", text)) => Source::Text(text),
+        Some(("env", name)) if !name.is_empty() => Source::Env(name),
+        Some(("file", path)) if !path.is_empty() => Source::File(path),
+        Some(("prompt", label)) if !label.is_empty() => Source::Prompt(Some(label)),
+        _ => anyhow::bail!("after 'secret:' comes env:NAME, file:PATH, prompt, prompt:LABEL or text:TEXT"),
+    })
+}
+
+impl Entry {
+    /// Replaces each reference in `proxy` and `pillar` by its secret. Call it once.
+    ///
+    /// `prompt` gets a label, such as `password for sw1`. Devices that share a secret share a label, so
+    /// the caller should remember each answer.
+    pub fn resolve_secrets(&mut self, prompt: &mut dyn FnMut(&str) -> io::Result<String>) -> Result<()> {
+        let id = self.id.clone();
+        self.rewrite(&mut |key, source| match source {
+            Source::Text(text) => Ok(Some(text.to_owned())),
+            // `VarError` would quote a value that is not Unicode.
+            Source::Env(name) => std::env::var(name)
+                .map(Some)
+                .map_err(|_| anyhow!("the environment variable {name} is not set, or is not UTF-8")),
+            Source::File(path) => {
+                let text = text::read(Path::new(path))?;
+                Ok(Some(text.strip_suffix('\n').unwrap_or(&text).to_owned()))
+            }
+            Source::Prompt(label) => {
+                let label = label.map_or_else(|| format!("{key} for {id}"), str::to_owned);
+                prompt(&crate::output::printable(&label)).map(Some).context("cannot ask for it")
+            }
+        })
+        .map_err(|why| anyhow!("device '{id}': {why}"))
+    }
+
+    /// Checks the references, and makes their paths independent of the working folder.
+    pub(super) fn anchor_secrets(&mut self, folder: &Path) -> Result<(), String> {
+        self.rewrite(&mut |_, source| match source {
+            Source::File(path) => {
+                Ok(Some(format!("secret:file:{}", text::resolve_path(folder, path).display())))
+            }
+            _ => Ok(None),
+        })
+    }
+
+    fn rewrite(&mut self, replace: &mut Replace) -> Result<(), String> {
+        in_map(&mut self.proxy, replace)?;
+        in_map(&mut self.pillar, replace)
+    }
+}
+
+/// From a key and the reference under it to a new text, if there is one.
+type Replace<'a> = dyn FnMut(&str, Source) -> Result<Option<String>> + 'a;
+
+fn in_map(map: &mut Map, replace: &mut Replace) -> Result<(), String> {
+    let keys: Vec<String> = map.keys().map(Value::to_string).collect();
+    keys.iter().zip(map.values_mut()).try_for_each(|(key, value)| in_value(key, value, replace))
+}
+
+fn in_value(key: &str, value: &mut Value, replace: &mut Replace) -> Result<(), String> {
+    match value {
+        Value::Map(map) => in_map(map, replace),
+        Value::List(items) => items.iter_mut().try_for_each(|item| in_value(key, item, replace)),
+        Value::Str(text) => {
+            let Some(reference) = text.strip_prefix("secret:") else { return Ok(()) };
+            let new = source(reference).and_then(|source| replace(key, source));
+            if let Some(new) = new.map_err(|why| format!("'{key}': {why:#}"))? {
+                *text = new;
+            }
+            Ok(())
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,143 @@
+//! Decides which devices a job is for, as Salt's matchers do.
+//!
+//! This crate knows a device only as an id, grains and pillar.
+
+mod address;
+mod compound;
+mod glob;
+mod nodegroup;
+mod regex;
+mod subdict;
+
+use std::collections::HashSet;
+
+use proxyhost_types::{Error, Map, Result, Value};
+
+pub use glob::{Glob, glob};
+pub use regex::{Regex, search_regex};
+use subdict::{Mode, Subdict};
+
+/// Of brackets, and of nodegroups.
+const MAX_NESTING: usize = 64;
+
+/// What a target is tested against.
+#[derive(Clone, Copy, Debug)]
+pub struct Subject<'a> {
+    pub id: &'a str,
+    pub grains: &'a Map,
+    pub pillar: &'a Map,
+}
+
+/// A target, compiled once for a whole fleet.
+#[derive(Debug)]
+pub struct Target {
+    test: Test,
+    ids: Option<Vec<String>>,
+}
+
+#[derive(Debug)]
+enum Test {
+    Glob(Glob),
+    List(HashSet<String>),
+    Regex(Regex),
+    Grain(Subdict),
+    Pillar(Subdict),
+    Network(ipnet::IpNet),
+    Not(Box<Test>),
+    All(Vec<Test>),
+    Any(Vec<Test>),
+}
+
+impl Target {
+    /// An error says why the target can match nothing. Salt logs such a target and answers "no match".
+    pub fn compile(tgt: &Value, tgt_type: &str, delimiter: &str, nodegroups: &Map) -> Result<Self> {
+        let wrong_type =
+            || Error::invocation(format!("a {tgt_type} target cannot be of type {}", tgt.type_name()));
+        let text = || tgt.as_str().ok_or_else(wrong_type);
+        let subdict = |mode| match text()? {
+            text if text.contains(delimiter) => Subdict::new(text, delimiter, mode),
+            _ => Err(Error::invocation(format!("a {tgt_type} target has the form KEY{delimiter}VALUE"))),
+        };
+        let test = match tgt_type {
+            "glob" => match Glob::new(text()?) {
+                glob if glob.is_literal() => return Ok(Self::list([text()?])),
+                glob => Test::Glob(glob),
+            },
+            "list" => {
+                return Ok(match tgt {
+                    Value::List(ids) => Self::list(ids.iter().filter_map(Value::as_str)),
+                    _ => Self::list(text()?.split(',')),
+                });
+            }
+            "pcre" => Test::Regex(Regex::new(text()?)?),
+            "grain" => Test::Grain(subdict(Mode::Glob)?),
+            "grain_pcre" => Test::Grain(subdict(Mode::Regex)?),
+            "pillar" => Test::Pillar(subdict(Mode::Glob)?),
+            "pillar_pcre" => Test::Pillar(subdict(Mode::Regex)?),
+            "pillar_exact" => Test::Pillar(subdict(Mode::Exact)?),
+            "ipcidr" => Test::Network(address::parse(text()?)?),
+            "compound" | "compound_pillar_exact" => {
+                let words = nodegroup::words(tgt).ok_or_else(wrong_type)?;
+                compound::parse(words, nodegroups, tgt_type != "compound")?
+            }
+            "nodegroup" => compound::parse(vec![format!("N@{}", text()?)], nodegroups, false)?,
+            _ => return Err(Error::invocation(format!("unknown target type '{tgt_type}'"))),
+        };
+        Ok(Self { test, ids: None })
+    }
+
+    fn list<'a>(ids: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut set = HashSet::new();
+        let ids = ids.into_iter().map(str::to_owned).filter(|id| set.insert(id.clone())).collect();
+        Self { test: Test::List(set), ids: Some(ids) }
+    }
+
+    pub fn matches(&self, subject: &Subject) -> bool {
+        self.test.verdict(subject, true) == Some(true)
+    }
+
+    /// Whether the device could match once its driver has added grains. The grains that it already has are final.
+    pub fn may_match(&self, subject: &Subject) -> bool {
+        self.test.verdict(subject, false) != Some(false)
+    }
+
+    /// The ids, each once, when the target only lists them: a fleet can look these up.
+    pub fn ids(&self) -> Option<&[String]> {
+        self.ids.as_deref()
+    }
+}
+
+impl Test {
+    const NEVER: Self = Self::Any(Vec::new());
+
+    /// `None` when the answer depends on grains that are not known.
+    fn verdict(&self, subject: &Subject, grains_known: bool) -> Option<bool> {
+        let first = |tests: &[Self], decisive: bool| {
+            let mut otherwise = Some(!decisive);
+            for test in tests {
+                match test.verdict(subject, grains_known) {
+                    Some(verdict) if verdict == decisive => return Some(decisive),
+                    Some(_) => {}
+                    None => otherwise = None,
+                }
+            }
+            otherwise
+        };
+        match self {
+            Self::Glob(glob) => Some(glob.matches(subject.id)),
+            Self::List(ids) => Some(ids.contains(subject.id)),
+            Self::Regex(regex) => Some(regex.matches(subject.id)),
+            Self::Pillar(subdict) => Some(subdict.matches(subject.pillar)),
+            Self::Grain(subdict) => (grains_known || subdict.is_decided_by(subject.grains))
+                .then(|| subdict.matches(subject.grains)),
+            Self::Network(network) => (grains_known || subject.grains.contains(address::grain(network)))
+                .then(|| address::matches(network, subject.grains)),
+            Self::Not(test) => test.verdict(subject, grains_known).map(|verdict| !verdict),
+            Self::All(tests) => first(tests, false),
+            Self::Any(tests) => first(tests, true),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

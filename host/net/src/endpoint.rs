@@ -1,0 +1,171 @@
+//! Settings that every transport reads the same way.
+
+use std::fmt;
+use std::net::Ipv6Addr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use proxyhost_types::{Error, FromValue, Map, Result};
+use tokio::net::TcpStream;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Somewhere a plugin may connect to.
+#[derive(Clone, PartialEq)]
+pub struct Endpoint {
+    pub name: String,
+    /// The device's whole `proxy` map, or a granted endpoint's. It holds credentials, hence no `Debug`.
+    pub settings: Map,
+}
+
+impl Endpoint {
+    /// The first of several spellings of a setting that has a value.
+    pub(crate) fn first<T: FromValue>(&self, keys: &[&str]) -> Result<Option<T>> {
+        keys.iter().find_map(|key| self.settings.read(key).transpose()).transpose()
+    }
+
+    /// As [`Endpoint::first`], but an empty string, such as a blank cell of an inventory, is no value.
+    pub(crate) fn text(&self, keys: &[&str]) -> Result<Option<String>> {
+        let filled = |key: &&str| self.settings.read(key).map(|text| text.filter(|t: &String| !t.is_empty()));
+        keys.iter().find_map(|key| filled(key).transpose()).transpose()
+    }
+
+    pub(crate) fn flag(&self, keys: &[&str]) -> Result<bool> {
+        Ok(self.first(keys)?.unwrap_or(false))
+    }
+
+    pub(crate) fn path(&self, keys: &[&str]) -> Result<Option<PathBuf>> {
+        Ok(self.text(keys)?.map(|path| expand_home(&path)))
+    }
+
+    pub(crate) fn username(&self) -> Result<Option<String>> {
+        self.text(&["username", "user"])
+    }
+
+    pub(crate) fn password(&self) -> Result<Option<String>> {
+        self.text(&["password", "passwd", "pass"])
+    }
+
+    /// How long the device may take to accept a connection and a login, or to answer a request.
+    pub(crate) fn timeout(&self) -> Result<Duration> {
+        Ok(seconds(&self.settings, "timeout")?.unwrap_or(DEFAULT_TIMEOUT))
+    }
+
+    pub(crate) fn address(&self, default_port: Option<u16>) -> Result<Address> {
+        let Some(text) = self.text(&["host", "hostname", "fqdn", "ip"])? else {
+            return Err(Error::invocation("there is no address to connect to: set host"));
+        };
+        let (host, inline_port) = split_port(text.trim())?;
+        let port = match (self.first::<u16>(&["port"])?, inline_port) {
+            (Some(port), Some(other)) if port != other => {
+                return Err(Error::invocation(format!("host names port {other}, but port is {port}")));
+            }
+            (port, other) => port.or(other).or(default_port),
+        };
+        match port {
+            None | Some(0) => Err(Error::invocation(format!("{host}: set port, from 1 to 65535"))),
+            Some(port) => Ok(Address { host: host.to_ascii_lowercase(), port }),
+        }
+    }
+}
+
+/// The messages leave the text out, since `user:password@host` is one way to get it wrong.
+pub(crate) fn split_port(text: &str) -> Result<(&str, Option<u16>)> {
+    let wrong = || Error::invocation("host must be a name or an address, with an optional :port");
+    let is_ipv6 = |text: &str| text.split('%').next().is_some_and(|ip| ip.parse::<Ipv6Addr>().is_ok());
+    if is_ipv6(text) {
+        return Ok((text, None));
+    }
+    let (host, port) = match text.rsplit_once(':') {
+        Some((host, port)) if !text.ends_with(']') => (host, Some(port.parse().map_err(|_| wrong())?)),
+        _ => (text, None),
+    };
+    let bracketed = host.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).filter(|ip| is_ipv6(ip));
+    let host = bracketed.unwrap_or(host);
+    let allowed =
+        |c: char| c.is_ascii_alphanumeric() || "-._".contains(c) || (bracketed.is_some() && ":%".contains(c));
+    if host.is_empty() || !host.chars().all(allowed) { Err(wrong()) } else { Ok((host, port)) }
+}
+
+pub(crate) fn expand_home(path: &str) -> PathBuf {
+    match (path.strip_prefix("~/"), std::env::home_dir()) {
+        (Some(rest), Some(home)) => home.join(rest),
+        _ => path.into(),
+    }
+}
+
+/// A length of time, where 0 counts as not set.
+pub(crate) fn seconds(map: &Map, key: &str) -> Result<Option<Duration>> {
+    Ok(map.read::<Duration>(key)?.filter(|time| !time.is_zero()))
+}
+
+/// Refuses an option from a later release, which would otherwise be ignored without a word.
+pub(crate) fn only_options(options: &Map, known: &[&str]) -> Result<()> {
+    match options.keys().find(|key| !key.as_str().is_some_and(|key| known.contains(&key))) {
+        Some(key) => Err(Error::invocation(format!("unknown option '{key}'; known: [{}]", known.join(", ")))),
+        None => Ok(()),
+    }
+}
+
+/// Text from a peer, made fit for one line of a message.
+pub(crate) fn printable(text: &str) -> String {
+    text.trim().chars().take(500).map(|c| if c.is_control() { ' ' } else { c }).collect()
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Address {
+    pub host: String,
+    pub port: u16,
+}
+
+impl Address {
+    /// The caller sets the deadline, and names the address in an error.
+    pub async fn dial(&self) -> Result<TcpStream> {
+        let failed = |error| Error::disconnected(format!("cannot connect: {error}"));
+        let stream = TcpStream::connect((self.host.as_str(), self.port)).await.map_err(failed)?;
+        stream.set_nodelay(true).map_err(failed)?;
+        Ok(stream)
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { host, port } = self;
+        if host.contains(':') { write!(f, "[{host}]:{port}") } else { write!(f, "{host}:{port}") }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proxyhost_types::map;
+
+    use super::*;
+
+    fn address(settings: Map) -> Result<String> {
+        Endpoint { name: "device".into(), settings }.address(Some(22)).map(|address| address.to_string())
+    }
+
+    #[test]
+    fn addresses_as_people_write_them() {
+        for (settings, expected) in [
+            (map! { "host" => " SW1.example " }, "sw1.example:22"),
+            (map! { "host" => "", "ip" => "192.0.2.1", "port" => "2222" }, "192.0.2.1:2222"),
+            (map! { "hostname" => "sw1:830" }, "sw1:830"),
+            (map! { "host" => "2001:db8::1" }, "[2001:db8::1]:22"),
+            (map! { "host" => "[2001:db8::1]" }, "[2001:db8::1]:22"),
+            (map! { "fqdn" => "[::1]:830", "port" => 830 }, "[::1]:830"),
+        ] {
+            assert_eq!(address(settings).unwrap(), expected);
+        }
+    }
+
+    #[test]
+    fn a_wrong_address_is_refused_without_being_quoted() {
+        for host in ["lab:hunter2@sw1", "hunter2 x", "sw1,hunter2", "a\nhunter2", "*", ":22", "[hunter2]"] {
+            let error = address(map! { "host" => host }).unwrap_err();
+            assert!(error.message.starts_with("host must be"), "{error}");
+        }
+        assert!(address(map! { "host" => "sw1:23", "port" => 22 }).is_err());
+        assert!(address(map! { "host" => "sw1", "port" => 0 }).is_err());
+    }
+}

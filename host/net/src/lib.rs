@@ -1,0 +1,161 @@
+//! Connections to devices, and the credentials that open them.
+//!
+//! This crate knows nothing of plugins or jobs. Any of its futures may be dropped at any point: what it had
+//! opened is then closed. Its errors name the peer and the cause, and never hold a secret.
+
+mod channel;
+mod dialect;
+mod endpoint;
+pub mod http;
+pub mod netconf;
+mod pattern;
+mod snmp;
+pub mod ssh;
+mod terminal;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use proxyhost_types::{Error, Map, Result};
+
+pub use channel::Channel;
+pub use endpoint::Endpoint;
+use endpoint::{only_options, seconds};
+pub use terminal::Terminal;
+
+/// What all the connections of a process share.
+pub struct Network {
+    ssh: ssh::Shared,
+    tls: http::Tls,
+    patterns: pattern::Patterns,
+}
+
+impl Network {
+    /// `opts` is the Salt config. No file is read until a connection needs it.
+    pub fn new(opts: &Map) -> Result<Arc<Self>> {
+        let pki_dir = opts.read::<String>("pki_dir")?;
+        let known_hosts = pki_dir.map(|dir| std::path::Path::new(&dir).join("known_hosts"));
+        let patience = opts.read("proxy_login_patience")?.unwrap_or(std::time::Duration::from_secs(10));
+        let ssh = ssh::Shared::new(known_hosts, opts.read("proxy_max_logins")?.unwrap_or(64), patience);
+        Ok(Arc::new(Self { ssh, tls: http::Tls::default(), patterns: pattern::Patterns::default() }))
+    }
+}
+
+/// What each connection of one [`Connections`] works with.
+#[derive(Clone)]
+struct Scope {
+    network: Arc<Network>,
+    max_bytes: usize,
+}
+
+impl Scope {
+    async fn tcp(&self, endpoint: &Endpoint, options: &Map) -> Result<Channel> {
+        only_options(options, &["timeout"])?;
+        let address = endpoint.address(None)?;
+        let wait = seconds(options, "timeout")?.unwrap_or(endpoint.timeout()?);
+        let late = |_| Err(Error::timeout(format!("cannot connect: timed out after {wait:?}")));
+        let stream = tokio::time::timeout(wait, address.dial()).await.unwrap_or_else(late);
+        let (reader, writer) = stream.map_err(|error| error.context(&address))?.into_split();
+        Ok(Channel::new(self.clone(), address, wait, reader, writer))
+    }
+
+    fn too_large(&self, what: &str) -> Error {
+        Error::execution(format!("{what} is larger than the limit of {} bytes", self.max_bytes))
+    }
+}
+
+/// The connections of one plugin on one device, by endpoint name.
+#[derive(Clone)]
+pub struct Connections(Arc<Pool>);
+
+struct Pool {
+    scope: Scope,
+    ssh: Mutex<HashMap<String, ssh::Session>>,
+    http: Mutex<HashMap<String, Arc<http::Client>>>,
+    snmp: snmp::Engines,
+    terminals: Mutex<HashMap<String, Terminal>>,
+}
+
+impl Connections {
+    /// `max_bytes` caps a command's output, a response's body and what a channel holds unread.
+    pub fn new(network: Arc<Network>, max_bytes: usize) -> Self {
+        Self(Arc::new(Pool {
+            scope: Scope { network, max_bytes },
+            ssh: Mutex::default(),
+            http: Mutex::default(),
+            snmp: snmp::Engines::default(),
+            terminals: Mutex::default(),
+        }))
+    }
+
+    /// The endpoint's standing connection. It logs in unless that is up, with the same settings.
+    pub async fn ssh(&self, endpoint: &Endpoint, options: &Map) -> Result<ssh::Session> {
+        only_options(options, &[])?;
+        let settings = Arc::new(ssh::Settings::load(endpoint).await?);
+        let fresh = || ssh::Session::new(self.0.scope.clone(), settings.clone());
+        let session = self.0.ssh.lock().entry(endpoint.name.clone()).or_insert_with(fresh).clone();
+        session.connect(settings).await?;
+        Ok(session)
+    }
+
+    /// Sends one request. Any status is a response.
+    pub async fn http(
+        &self,
+        endpoint: &Endpoint,
+        method: &str,
+        path: &str,
+        body: Vec<u8>,
+        options: &Map,
+    ) -> Result<http::Response> {
+        let settings = http::Settings::read(&endpoint.plain()?)?;
+        let standing = self.0.http.lock().get(&endpoint.name).filter(|it| it.settings == settings).cloned();
+        let client = match standing {
+            Some(client) => client,
+            None => {
+                let client = Arc::new(http::Client::new(self.0.scope.clone(), settings).await?);
+                self.0.http.lock().insert(endpoint.name.clone(), client.clone());
+                client
+            }
+        };
+        client.send(method, path, body, options).await
+    }
+
+    /// A new connection to the endpoint's host and port.
+    pub async fn tcp(&self, endpoint: &Endpoint, options: &Map) -> Result<Channel> {
+        self.0.scope.tcp(endpoint, options).await
+    }
+
+    /// The endpoint's standing terminal. It logs in unless that is up, with the same settings.
+    pub async fn terminal(&self, endpoint: &Endpoint, options: &Map) -> Result<Terminal> {
+        let terminal = self.0.terminals.lock().entry(endpoint.name.clone()).or_default().clone();
+        terminal.open(&self.0.scope, endpoint, options).await?;
+        Ok(terminal)
+    }
+
+    /// Logs out everywhere. A later call logs in again, on a session from before too.
+    pub async fn close(&self) {
+        self.0.http.lock().clear();
+        let terminals: Vec<_> = self.0.terminals.lock().values().cloned().collect();
+        for terminal in terminals {
+            terminal.close().await;
+        }
+        let sessions: Vec<_> = self.0.ssh.lock().values().cloned().collect();
+        for session in sessions {
+            session.close().await;
+        }
+    }
+}
+
+/// Runs file access or slow cryptography away from the tasks that serve devices.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(Error::exception)?
+}
+
+/// Libraries wrap the fact that helps in layers that only say which of them failed.
+fn root_cause(mut error: &dyn std::error::Error) -> String {
+    while let Some(source) = error.source() {
+        error = source;
+    }
+    error.to_string()
+}

@@ -1,0 +1,290 @@
+//! Host keys, kept in OpenSSH's `known_hosts` format.
+
+use std::collections::HashMap;
+use std::fs::{self, DirBuilder, OpenOptions};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use hmac::{Hmac, KeyInit, Mac};
+use parking_lot::Mutex;
+use proxyhost_os::fs::{DirBuilderExt, OpenOptionsExt};
+use proxyhost_types::{Error, Result};
+use russh::keys::{HashAlg, PublicKey};
+
+use super::settings::Trust;
+use crate::endpoint::Address;
+
+/// Every file in use, each read once and again only when something else has changed it.
+pub(super) struct KnownHosts {
+    default_file: Option<PathBuf>,
+    files: Mutex<HashMap<PathBuf, Index>>,
+}
+
+impl KnownHosts {
+    pub fn new(default_file: Option<PathBuf>) -> Self {
+        Self { default_file, files: Mutex::default() }
+    }
+
+    /// The types of the keys on record, such as `ssh-ed25519`. A server is asked for one of them first.
+    pub fn key_types(&self, address: &Address, trust: &Trust) -> Result<Vec<String>> {
+        let Trust::Known { file, .. } = trust else { return Ok(Vec::new()) };
+        self.with_index(file.as_deref(), |index, _| {
+            let name = host_name(address);
+            Ok(index.keys_of(&name).filter_map(|key| key.split(' ').next()).map(String::from).collect())
+        })
+    }
+
+    pub fn verify(&self, address: &Address, trust: &Trust, key: &PublicKey) -> Result<()> {
+        let fingerprint = || key.fingerprint(HashAlg::Sha256).to_string();
+        let shown = || format!("{} {}", key.algorithm(), fingerprint());
+        let (file, accept_new, accept_changed) = match trust {
+            Trust::Any => return Ok(()),
+            Trust::Pinned(pins) if pins.contains(&fingerprint()) => return Ok(()),
+            Trust::Pinned(_) => {
+                return Err(Error::auth(format!(
+                    "the host key is {}, which is not in host_key_fingerprint",
+                    shown()
+                )));
+            }
+            Trust::Known { file, accept_new, accept_changed } => (file, *accept_new, *accept_changed),
+        };
+        let name = host_name(address);
+        let text = format!("{} {}", key.algorithm(), BASE64.encode(key.to_bytes().map_err(Error::auth)?));
+        self.with_index(file.as_deref(), |index, path| {
+            let file = path.display();
+            if index.revoked.contains(&text) {
+                return Err(Error::auth(format!("the host key {} is revoked in {file}", shown())));
+            }
+            let known: Vec<_> = index.keys_of(&name).collect();
+            match (known.contains(&text.as_str()), known.is_empty()) {
+                (true, _) => Ok(()),
+                (false, true) if accept_new => index.append(path, &name, &text).map_err(|error| {
+                    Error::auth(format!("cannot remember the host key in {file}: {error}"))
+                }),
+                (false, true) => Err(Error::auth(format!(
+                    "the host key {} is not in {file} and strict_host_keys is set; add it there, or set \
+                     host_key_fingerprint",
+                    shown()
+                ))),
+                (false, false) if accept_changed => {
+                    tracing::warn!("{address}: the host key has changed to {}; ignore_host_keys is set", shown());
+                    Ok(())
+                }
+                (false, false) => Err(Error::auth(format!(
+                    "the host key has changed, to {}. Someone may be intercepting the connection. If the device \
+                     was replaced, forget the old key with: ssh-keygen -R '{name}' -f {}",
+                    shown(),
+                    super::quote(&path.to_string_lossy())
+                ))),
+            }
+        })
+    }
+
+    fn with_index<T>(
+        &self,
+        file: Option<&Path>,
+        work: impl FnOnce(&mut Index, &Path) -> Result<T>,
+    ) -> Result<T> {
+        let Some(path) = file.or(self.default_file.as_deref()) else {
+            return Err(Error::invocation(
+                "there is nowhere to remember host keys: set pki_dir or known_hosts_file",
+            ));
+        };
+        let mut files = self.files.lock();
+        let index = files.entry(path.into()).or_default();
+        index
+            .refresh(path)
+            .map_err(|error| Error::auth(format!("cannot read {}: {error}", path.display())))?;
+        work(index, path)
+    }
+}
+
+fn host_name(Address { host, port }: &Address) -> String {
+    if *port == 22 { host.clone() } else { format!("[{host}]:{port}") }
+}
+
+/// Tells one version of a file from the next.
+#[derive(PartialEq)]
+struct Stamp {
+    inode: u64,
+    size: u64,
+    changed: (i64, i64),
+}
+
+impl From<fs::Metadata> for Stamp {
+    #[cfg(windows)]
+    fn from(file: fs::Metadata) -> Self {
+        use std::os::windows::fs::MetadataExt;
+        Self {
+            inode: file.creation_time(),
+            size: file.len(),
+            changed: (file.last_write_time().cast_signed(), 0),
+        }
+    }
+
+    #[cfg(unix)]
+    fn from(file: fs::Metadata) -> Self {
+        use std::os::unix::fs::MetadataExt;
+        Self { inode: file.ino(), size: file.size(), changed: (file.ctime(), file.ctime_nsec()) }
+    }
+}
+
+/// A key is its type and its Base64, as in the file, so one of a type that we cannot use still counts as known.
+#[derive(Default)]
+struct Index {
+    stamp: Option<Stamp>,
+    named: HashMap<String, Vec<String>>,
+    /// Hashed names and wildcards, which have to be tried in turn.
+    patterns: Vec<(String, String)>,
+    revoked: Vec<String>,
+    lacks_final_newline: bool,
+}
+
+impl Index {
+    fn refresh(&mut self, path: &Path) -> io::Result<()> {
+        match fs::metadata(path).map(Stamp::from) {
+            Ok(stamp) if self.stamp.as_ref() == Some(&stamp) => {}
+            Ok(stamp) => {
+                *self = Self { stamp: Some(stamp), ..Self::parse(&String::from_utf8_lossy(&fs::read(path)?)) }
+            }
+            Err(error) if error.kind() == io::ErrorKind::NotFound => *self = Self::default(),
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+
+    fn parse(text: &str) -> Self {
+        let mut index =
+            Self { lacks_final_newline: !text.is_empty() && !text.ends_with('\n'), ..Self::default() };
+        for line in text.trim_start_matches('\u{feff}').lines() {
+            match line.split_whitespace().collect::<Vec<_>>()[..] {
+                ["@revoked", _, kind, data, ..] => index.revoked.push(format!("{kind} {data}")),
+                [names, kind, data, ..] if !names.starts_with(['#', '@']) => {
+                    index.add(names, format!("{kind} {data}"))
+                }
+                _ => {}
+            }
+        }
+        index
+    }
+
+    fn add(&mut self, names: &str, key: String) {
+        if names.contains(['|', '*', '?', '!']) {
+            return self.patterns.push((names.into(), key));
+        }
+        for name in names.split(',') {
+            self.named
+                .entry(name.to_ascii_lowercase())
+                .or_insert_with(|| Vec::with_capacity(1))
+                .push(key.clone());
+        }
+    }
+
+    fn keys_of<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        let by_pattern = self.patterns.iter().filter(|(names, _)| covers(names, name)).map(|(_, key)| key);
+        self.named.get(name).into_iter().flatten().chain(by_pattern).map(String::as_str)
+    }
+
+    fn append(&mut self, path: &Path, name: &str, key: &str) -> io::Result<()> {
+        if let Some(dir) = path.parent() {
+            DirBuilder::new().recursive(true).mode(0o700).create(dir)?;
+        }
+        let line = format!("{}{name} {key}\n", if self.lacks_final_newline { "\n" } else { "" });
+        let mut file = OpenOptions::new().append(true).create(true).mode(0o600).open(path)?;
+        file.write_all(line.as_bytes())?;
+        // Any other size means that another process wrote too, and the next lookup has to read the file.
+        let expected = self.stamp.take().map_or(0, |stamp| stamp.size) + line.len() as u64;
+        self.stamp = Some(Stamp::from(file.metadata()?)).filter(|stamp| stamp.size == expected);
+        self.lacks_final_newline = false;
+        self.add(name, key.into());
+        Ok(())
+    }
+}
+
+fn covers(names: &str, name: &str) -> bool {
+    if let Some(hashed) = names.strip_prefix("|1|") {
+        return hash_matches(hashed, name).is_some();
+    }
+    let matching = |pattern: &&str| glob(pattern.trim_start_matches('!').as_bytes(), name.as_bytes());
+    let mut hits = names.split(',').filter(matching).peekable();
+    hits.peek().is_some() && hits.all(|pattern| !pattern.starts_with('!'))
+}
+
+fn hash_matches(hashed: &str, name: &str) -> Option<()> {
+    let (salt, hash) = hashed.split_once('|')?;
+    let mac = Hmac::<sha1::Sha1>::new_from_slice(&BASE64.decode(salt).ok()?).ok()?;
+    mac.chain_update(name).verify_slice(&BASE64.decode(hash).ok()?).ok()
+}
+
+/// OpenSSH's wildcards, `*` and `?`. Brackets are literal.
+fn glob(pattern: &[u8], text: &[u8]) -> bool {
+    let (mut p, mut t, mut star) = (0, 0, None);
+    while t < text.len() {
+        match (pattern.get(p), star) {
+            (Some(b'*'), _) => (p, star) = (p + 1, Some((p + 1, t))),
+            (Some(&c), _) if c == b'?' || c.eq_ignore_ascii_case(&text[t]) => (p, t) = (p + 1, t + 1),
+            (_, Some((after, from))) => (p, t, star) = (after, from + 1, Some((after, from + 1))),
+            (_, None) => return false,
+        }
+    }
+    pattern[p..].iter().all(|&c| c == b'*')
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::rngs::StdRng;
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    #[test]
+    fn a_file_as_people_save_it() {
+        let text = "\u{feff}SW1,[sw2]:830 t A note\r\n\r\n# sw1 t X\n*.lab,!bad.lab\tt B\n@revoked * t C\n\
+                    @cert-authority * t D\nbroken\n";
+        let index = Index::parse(text);
+        let keys = |name| index.keys_of(name).collect::<Vec<_>>();
+        assert_eq!([keys("sw1"), keys("[sw2]:830"), keys("a.lab")], [["t A"], ["t A"], ["t B"]]);
+        assert!(keys("sw2").is_empty() && keys("bad.lab").is_empty());
+        assert_eq!(index.revoked, ["t C"]);
+    }
+
+    #[test]
+    fn appending_keeps_an_unfinished_line_and_what_another_process_wrote() {
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("known_hosts");
+        let mut index = Index::default();
+        fs::write(&path, "a t A").unwrap();
+        index.refresh(&path).unwrap();
+        fs::write(&path, "a t A\nb t B").unwrap();
+        index.append(&path, "c", "t C").unwrap();
+        index.refresh(&path).unwrap();
+        assert_eq!(
+            ["a", "b", "c"].map(|name| index.keys_of(name).collect::<String>()),
+            ["t A", "t B", "t C"]
+        );
+    }
+
+    #[test]
+    fn wildcards_agree_with_a_regular_expression() {
+        let mut rng = StdRng::seed_from_u64(3);
+        let mut word = |letters: &[u8]| -> String {
+            (0..rng.random_range(0..6))
+                .map(|_| char::from(letters[rng.random_range(0..letters.len())]))
+                .collect()
+        };
+        for _ in 0..200 {
+            let pattern = word(b"ab*?");
+            let regex = format!("(?-u)^{}$", pattern.replace('?', "[ab]").replace('*', "[ab]*"));
+            let regex = regex_automata::meta::Regex::new(&regex).unwrap();
+            for text in (0..20).map(|_| word(b"ab")) {
+                assert_eq!(
+                    glob(pattern.as_bytes(), text.as_bytes()),
+                    regex.is_match(&text),
+                    "{pattern} {text}"
+                );
+            }
+        }
+    }
+}

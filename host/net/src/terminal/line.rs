@@ -1,0 +1,128 @@
+//! The connection beneath a terminal: an SSH shell, or telnet.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use proxyhost_types::{Code, Error, Map, Result, map};
+use tokio::time::{Instant, timeout};
+
+use super::screen::Screen;
+use super::telnet::{PROBE, Telnet};
+use crate::endpoint::Address;
+use crate::{Channel, Endpoint, Scope, ssh};
+
+const PROBE_TIME: Duration = Duration::from_secs(10);
+
+pub(super) struct Line {
+    pub address: Address,
+    pub screen: Screen,
+    /// When something last arrived.
+    pub heard: Instant,
+    scope: Scope,
+    channel: Channel,
+    carrier: Carrier,
+}
+
+enum Carrier {
+    /// A connection of its own, since much equipment allows only one channel in a connection's life.
+    Ssh(ssh::Session),
+    Telnet(Telnet),
+}
+
+impl Line {
+    pub async fn open(scope: &Scope, endpoint: &Endpoint) -> Result<Self> {
+        // The operator chooses telnet, never the guest, as it sends the password in the clear.
+        let telnet = endpoint.text(&["transport"])?.is_some_and(|name| name.eq_ignore_ascii_case("telnet"))
+            || endpoint.text(&["device_type"])?.is_some_and(|name| name.to_lowercase().ends_with("_telnet"));
+        let (address, channel, carrier) = if telnet {
+            if endpoint.text(&["jump_host"])?.is_some() {
+                return Err(Error::invocation("jump_host does not work with telnet"));
+            }
+            let mut endpoint = endpoint.clone();
+            let address = endpoint.address(Some(23))?;
+            endpoint.settings.insert("port", address.port);
+            let options = map! { "timeout" => endpoint.settings.get("conn_timeout") };
+            let channel = scope.tcp(&endpoint, &options).await?;
+            channel.write(&PROBE).await?;
+            (address, channel, Carrier::Telnet(Telnet::default()))
+        } else {
+            let settings = Arc::new(ssh::Settings::load(endpoint).await?);
+            let (address, session) = (settings.address.clone(), ssh::Session::new(scope.clone(), settings));
+            (address, session.shell(&Map::new()).await?, Carrier::Ssh(session))
+        };
+        let (scope, screen) = (scope.clone(), Screen::default());
+        Ok(Self { address, screen, heard: Instant::now(), scope, channel, carrier })
+    }
+
+    pub fn is_telnet(&self) -> bool {
+        matches!(self.carrier, Carrier::Telnet(_))
+    }
+
+    /// Text never holds the byte 255, so telnet has nothing to escape.
+    pub async fn write(&self, text: &str) -> Result<()> {
+        let text = if self.is_telnet() { &text.replace('\n', "\r\n") } else { text };
+        self.channel.write(text.as_bytes()).await
+    }
+
+    /// Adds what arrives next to the screen. False if nothing does in that time.
+    pub async fn listen(&mut self, wait: Duration) -> Result<bool> {
+        let mut bytes = match self.channel.read(usize::MAX, wait).await {
+            Err(error) if error.code == Code::Timeout => return Ok(false),
+            read => read?,
+        };
+        if let Carrier::Telnet(telnet) = &mut self.carrier {
+            let answers;
+            (bytes, answers) = telnet.decode(&bytes);
+            if !answers.is_empty() {
+                self.channel.write(&answers).await?;
+            }
+        }
+        self.heard = Instant::now();
+        self.screen.feed(&bytes);
+        if self.screen.all().len() > self.scope.max_bytes {
+            return Err(self.scope.too_large("the output").context(&self.address));
+        }
+        Ok(true)
+    }
+
+    /// Throws away what the device has said unasked, such as log messages, until it pauses this long.
+    pub async fn drain(&mut self, pause: Duration) -> Result<()> {
+        let deadline = Instant::now() + PROBE_TIME;
+        self.screen = Screen::default();
+        while self.listen(pause).await? {
+            self.screen = Screen::default();
+            if Instant::now() > deadline {
+                return Err(Error::timeout("the device does not stop talking").context(&self.address));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the other end is still there. Its command line sees nothing of this.
+    pub async fn answers(&mut self) -> bool {
+        let marks = |line: &Self| if let Carrier::Telnet(telnet) = &line.carrier { telnet.marks } else { 0 };
+        let probe = async {
+            match (&self.carrier, marks(self)) {
+                (Carrier::Ssh(session), _) => return Ok(session.alive().await),
+                // It ignored the probe at the login, so its silence would mean nothing.
+                (_, 0) => {}
+                (_, before) => {
+                    self.channel.write(&PROBE).await?;
+                    while marks(self) == before {
+                        self.listen(PROBE_TIME).await?;
+                    }
+                }
+            }
+            Ok::<_, Error>(true)
+        };
+        let answered = timeout(PROBE_TIME, probe).await == Ok(Ok(true));
+        self.heard = Instant::now();
+        answered
+    }
+
+    pub async fn close(self) {
+        if let Carrier::Ssh(session) = &self.carrier {
+            session.close().await;
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! A device's command line, over SSH or telnet, which stays logged in between jobs.
+
+mod console;
+mod line;
+mod login;
+mod screen;
+mod telnet;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use proxyhost_parse::regex::{self, Regex};
+use proxyhost_types::{Error, Map, Result};
+use tokio::sync::Mutex;
+
+use crate::endpoint::{only_options, printable};
+use crate::{Endpoint, Scope};
+use console::{Console, Request};
+use line::Line;
+use login::{Login, is_privileged};
+
+/// A connection that has been silent for longer is probed before it is trusted with a command.
+const FRESH: Duration = Duration::from_secs(1);
+
+/// A handle on an endpoint's standing terminal.
+#[derive(Clone, Default)]
+pub struct Terminal(Arc<Mutex<Option<Box<Standing>>>>);
+
+struct Standing {
+    endpoint: Endpoint,
+    style: Style,
+    console: Console,
+}
+
+/// How a platform's command line behaves.
+struct Style {
+    prompt: Arc<Regex>,
+    pager: Option<Arc<Regex>>,
+    setup: Vec<String>,
+    enable: Option<String>,
+    enable_at_login: bool,
+    privileged: bool,
+}
+
+impl Style {
+    fn read(options: &Map) -> Result<Self> {
+        only_options(options, &["prompt", "pager", "setup", "enable", "enable_at_login", "privileged"])?;
+        let text = |key| options.read::<String>(key).map(|text| text.filter(|it| !it.is_empty()));
+        let compile = |pattern: String| regex::compile(&pattern);
+        Ok(Self {
+            prompt: compile(text("prompt")?.unwrap_or(r"[>#$%] ?\Z".into()))
+                .map_err(|it| it.context("prompt"))?,
+            pager: text("pager")?.map(compile).transpose().map_err(|it| it.context("pager"))?,
+            setup: options.read("setup")?.unwrap_or_default(),
+            enable: text("enable")?,
+            enable_at_login: options.read("enable_at_login")?.unwrap_or(true),
+            privileged: options.read("privileged")?.unwrap_or(false),
+        })
+    }
+}
+
+impl Terminal {
+    /// Logs in, unless the terminal is still up and fit for these settings.
+    pub(crate) async fn open(&self, scope: &Scope, endpoint: &Endpoint, options: &Map) -> Result<()> {
+        let style = Style::read(options)?;
+        let mut slot = self.0.lock().await;
+        if let Some(mut old) = slot.take() {
+            let lowly = style.privileged && style.enable.is_some() && !is_privileged(&old.console.prompt);
+            let line = &mut old.console.line;
+            if old.endpoint == *endpoint
+                && !lowly
+                && (line.heard.elapsed() < FRESH || line.answers().await)
+                && line.drain(Duration::ZERO).await.is_ok()
+            {
+                old.style = style;
+                *slot = Some(old);
+                return Ok(());
+            }
+            old.console.line.close().await;
+        }
+        let plain = endpoint.plain()?;
+        let mut line = Box::pin(Line::open(scope, &plain)).await?;
+        let prompt = Login { line: &mut line, endpoint: &plain, style: &style, typed: false }.run().await?;
+        let mut console = Console::new(line, prompt);
+        for command in &style.setup {
+            console.send(&Request::new(command, &Map::new())?, &style).await?;
+        }
+        *slot = Some(Box::new(Standing { endpoint: endpoint.clone(), style, console }));
+        Ok(())
+    }
+
+    /// Types a line and gives `{echo, output, prompt}`. It never logs in, so nothing is ever typed twice, or
+    /// in another mode than the caller thinks.
+    pub async fn send(&self, text: &str, options: &Map) -> Result<Map> {
+        let request = Request::new(text, options)?;
+        let mut slot = self.0.lock().await;
+        // It goes back only after a whole answer, so the rest of one can never pass for the next.
+        let mut standing = slot.take().ok_or_else(|| Error::disconnected("the terminal is closed"))?;
+        let reply = standing.console.send(&request, &standing.style).await?;
+        *slot = Some(standing);
+        Ok(reply)
+    }
+
+    /// The last prompt seen, or nothing if the terminal is closed.
+    pub async fn prompt(&self) -> String {
+        self.0.lock().await.as_ref().map(|it| it.console.prompt.clone()).unwrap_or_default()
+    }
+
+    /// Whether the device answers a probe. It never logs in, and types nothing.
+    pub async fn alive(&self) -> bool {
+        let mut slot = self.0.lock().await;
+        let Some(mut standing) = slot.take() else { return false };
+        let line = &mut standing.console.line;
+        let alive = line.answers().await && line.drain(Duration::ZERO).await.is_ok();
+        *slot = alive.then_some(standing);
+        alive
+    }
+
+    pub async fn close(&self) {
+        if let Some(standing) = self.0.lock().await.take() {
+            standing.console.line.close().await;
+        }
+    }
+}
+
+fn matches(pattern: &Regex, line: &str) -> bool {
+    !line.is_empty() && pattern.is_match(line).unwrap_or(false)
+}
+
+/// The end of a message that quotes the line which the device has stopped on.
+fn last_words(screen: &screen::Screen) -> String {
+    match printable(&screen.last_line()) {
+        line if line.is_empty() => line,
+        line => format!("; the device's last line is '{line}'"),
+    }
+}

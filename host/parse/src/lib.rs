@@ -1,0 +1,53 @@
+//! Turns what devices say into data: regular expressions, TextFSM, diffs and XML.
+//!
+//! This crate knows nothing of plugins or connections. Its functions block, within a [`Budget`].
+
+mod cache;
+pub mod regex;
+#[cfg(test)]
+mod tests;
+pub mod textfsm;
+pub mod xml;
+
+use std::time::{Duration, Instant};
+
+use proxyhost_types::{Error, Result};
+
+/// What each value of a result counts for, beside its text.
+const VALUE_BYTES: usize = 8;
+
+/// The time that one piece of work may take, and the size of its result.
+pub struct Budget {
+    deadline: Instant,
+    limit: usize,
+    used: usize,
+}
+
+impl Budget {
+    pub fn new(time: Duration, bytes: usize) -> Self {
+        Self { deadline: Instant::now() + time, limit: bytes, used: 0 }
+    }
+
+    fn check_time(&self) -> Result<()> {
+        if Instant::now() > self.deadline { Err(Error::execution("parsing took too long")) } else { Ok(()) }
+    }
+
+    /// Counts one value of this many bytes.
+    fn spend(&mut self, bytes: usize) -> Result<()> {
+        self.used = self.used.saturating_add(bytes + VALUE_BYTES);
+        if self.used > self.limit {
+            let limit = self.limit;
+            return Err(Error::execution(format!("the result is larger than the limit of {limit} bytes")));
+        }
+        Ok(())
+    }
+}
+
+/// The hunks of a unified diff, without file names. Out of time, it is still true but no longer the shortest.
+pub fn diff(old: &str, new: &str, context: usize, budget: &mut Budget) -> Result<String> {
+    let (old, new): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
+    budget.spend((old.len() + new.len()) * VALUE_BYTES)?;
+    let changes = similar::TextDiff::configure().deadline(budget.deadline).diff_slices(&old, &new);
+    let context = context.min(old.len() + new.len());
+    Ok(changes.unified_diff().context_radius(context).missing_newline_hint(false).to_string())
+}

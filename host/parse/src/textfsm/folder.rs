@@ -1,0 +1,89 @@
+//! The operator's folder of templates.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use proxyhost_types::{Error, Result};
+
+use crate::Budget;
+
+const MAX_FILE_BYTES: u64 = 1 << 20;
+const EXTENSIONS: [&str; 4] = ["textfsm", "template", "tpl", "fsm"];
+/// Folders whose subfolders are those of a Python, which may have the package ntc-templates.
+const PYTHONS: [&str; 4] = ["/opt/saltstack/salt", "/opt/saltstack/salt/lib", "/usr/local/lib", "/usr/lib"];
+
+pub struct Folder(PathBuf);
+
+impl Folder {
+    /// The folder in `setting`, or else in `NET_TEXTFSM`, or else that of an installed ntc-templates.
+    pub fn find(setting: Option<String>) -> Result<Self> {
+        let variable =
+            || Some(("NET_TEXTFSM", std::env::var("NET_TEXTFSM").ok().filter(|it| !it.is_empty())?));
+        if let Some((source, path)) = setting.map(|path| ("textfsm_path", path)).or_else(variable) {
+            let path = expand_home(&path);
+            if !path.is_dir() {
+                return Err(Error::invocation(format!("{source}: {} is not a folder", path.display())));
+            }
+            return Ok(Self::indexed(&path).unwrap_or(Self(path)));
+        }
+        let pythons = PYTHONS.iter().filter_map(|parent| fs::read_dir(parent).ok()).flatten().flatten();
+        let pythons = pythons.filter(|entry| {
+            entry
+                .file_name()
+                .to_str()
+                .is_some_and(|it| it.starts_with("python3") || it.starts_with("extras-"))
+        });
+        let sites =
+            pythons.flat_map(|it| ["", "site-packages", "dist-packages"].map(|sub| it.path().join(sub)));
+        sites.chain([expand_home("~/ntc-templates")]).find_map(|site| Self::indexed(&site)).ok_or_else(|| {
+            Error::invocation(
+                "there are no TextFSM templates: set textfsm_path or NET_TEXTFSM to the folder of their index",
+            )
+        })
+    }
+
+    fn indexed(path: &Path) -> Option<Self> {
+        let places = ["", "templates", "ntc_templates/templates"].map(|sub| path.join(sub));
+        places.into_iter().find(|place| place.join("index").is_file()).map(Self)
+    }
+
+    /// The names and texts of the templates that the index gives for a command.
+    pub fn choose(&self, platform: &str, command: &str, budget: &Budget) -> Result<Vec<(String, String)>> {
+        let names = super::choose(&self.read("index")?, platform, command, budget)?;
+        names.into_iter().map(|name| self.read(&name).map(|text| (name, text))).collect()
+    }
+
+    /// One template, by its name or its full path. The caller is not trusted, so no other file is opened.
+    pub fn template(&self, path: &str) -> Result<(String, String)> {
+        let path = expand_home(path);
+        let inside = path.parent().is_some_and(|parent| parent == self.0 || parent == Path::new(""));
+        let fitting = path.extension().is_some_and(|found| EXTENSIONS.iter().any(|it| found == *it));
+        match path.file_name().and_then(|name| name.to_str()) {
+            Some(name) if inside && fitting => Ok((name.to_owned(), self.read(name)?)),
+            _ => Err(Error::denied(format!(
+                "a template must be a .{} file in {}, the folder that textfsm_path sets",
+                EXTENSIONS.join(" or ."),
+                self.0.display()
+            ))),
+        }
+    }
+
+    fn read(&self, name: &str) -> Result<String> {
+        let path = self.0.join(name);
+        let read = || {
+            // Opening a pipe would hold a thread for ever.
+            if !fs::metadata(&path).map(|found| found.is_file() && found.len() <= MAX_FILE_BYTES)? {
+                return Err(io::Error::other("it is not a regular file of 1 MiB at most"));
+            }
+            let mut bytes = Vec::new();
+            File::open(&path)?.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
+            Ok(String::from_utf8_lossy(&bytes).into_owned())
+        };
+        read().map_err(|error| Error::execution(format!("cannot read {}: {error}", path.display())))
+    }
+}
+
+fn expand_home(path: &str) -> PathBuf {
+    path.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest))).unwrap_or(path.into())
+}

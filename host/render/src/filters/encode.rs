@@ -1,0 +1,119 @@
+//! Escapes, encodings and digests.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use hmac::{Hmac, KeyInit, Mac};
+use proxyhost_types::Value;
+use sha2::Digest;
+
+use super::{Table, on_text};
+use crate::fault::{Fault, Outcome, bail};
+use crate::jinja::Vm;
+use crate::python::budget::{Out, reserve_text};
+use crate::python::{Call, Counted, Val, containers};
+
+pub const FILTERS: Table = &[
+    ("base64_decode", |_, val, call| {
+        call.none()?;
+        // Python skips what is not of the alphabet, such as line breaks.
+        let text: Vec<_> = val
+            .bytes()?
+            .iter()
+            .copied()
+            .filter(|b| b.is_ascii_alphanumeric() || b"+/=".contains(b))
+            .collect();
+        Ok(Val::from(&Value::from_utf8_or_bytes(
+            STANDARD.decode(text).map_err(|_| Fault::other("Incorrect padding"))?,
+        )))
+    }),
+    ("base64_encode", |_, val, call| on_text(&STANDARD.encode(val.bytes()?).into(), call, str::to_owned)),
+    ("e", escape),
+    ("escape", escape),
+    ("forceescape", escape),
+    ("hmac", |_, val, call| {
+        let [secret, challenge] = call.bind(["shared_secret", "challenge_hmac"])?;
+        Ok((STANDARD.encode(sign(&val, secret.need()?)?).as_bytes() == challenge.need()?.bytes()?).into())
+    }),
+    ("hmac_compute", |_, val, call| Ok(hex::encode(sign(&val, &call.one("shared_secret")?)?).into())),
+    ("md5", digest::<md5::Md5>),
+    ("quote", |_, val, call| {
+        let is_plain = |text: &str| {
+            !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "_@%+=:,./-".contains(c))
+        };
+        on_text(&val, call, |text| {
+            if is_plain(text) { text.into() } else { format!("'{}'", text.replace('\'', "'\"'\"'")) }
+        })
+    }),
+    ("rand_str", random_hash),
+    ("random_hash", random_hash),
+    ("random_str", |_, val, call| {
+        let size = usize::try_from(val.int()?).unwrap_or(0);
+        call.none().and(reserve_text(size))?;
+        Ok(STANDARD.encode(rand::random_iter().take(size).collect::<Vec<u8>>())[..size].into())
+    }),
+    ("sha1", digest::<sha1::Sha1>),
+    ("sha256", digest::<sha2::Sha256>),
+    ("sha512", digest::<sha2::Sha512>),
+    ("to_bytes", |_, val, call| call.none().and_then(|()| Ok(Val::Bytes(Counted::new(val.bytes()?))))),
+    ("urlencode", url_encode),
+    ("uuid", |_, val, call| call.none().and_then(|()| Ok(uuid(val.bytes()?).into()))),
+];
+
+fn escape(_: &Vm, val: Val, call: Call) -> Outcome {
+    let entities = [("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("'", "&#39;"), ("\"", "&#34;")];
+    on_text(&val, call, |text| {
+        entities.iter().fold(text.to_owned(), |text, (plain, entity)| text.replace(plain, entity))
+    })
+}
+
+fn digest<D: Digest>(_: &Vm, val: Val, call: Call) -> Outcome {
+    call.none().and_then(|()| Ok(hex::encode(D::digest(val.bytes()?)).into()))
+}
+
+fn sign(message: &Val, secret: &Val) -> Outcome<Vec<u8>> {
+    let mac = Hmac::<sha2::Sha256>::new_from_slice(secret.bytes()?).map_err(Fault::other)?;
+    Ok(mac.chain_update(message.bytes()?).finalize().into_bytes().to_vec())
+}
+
+fn random_hash(vm: &Vm, size: Val, call: Call) -> Outcome {
+    let [hash_type] = call.bind(["hash_type"])?;
+    let number = rand::random_range(0..=size.int()?.max(0));
+    match hash_type.text_or("md5")? {
+        name @ ("md5" | "sha1" | "sha256" | "sha512") => {
+            super::filter(name)?(vm, number.to_string().into(), Call::default())
+        }
+        _ => bail!("hash_type must be md5, sha1, sha256 or sha512"),
+    }
+}
+
+/// Version 5, in Salt's namespace.
+fn uuid(name: &[u8]) -> String {
+    const NAMESPACE: u128 = 0x91633ebf_1c86_5e33_935a_28061f4b480e;
+    let mut bytes = sha1::Sha1::new().chain_update(NAMESPACE.to_be_bytes()).chain_update(name).finalize();
+    (bytes[6], bytes[8]) = (bytes[6] & 0x0f | 0x50, bytes[8] & 0x3f | 0x80);
+    [0..4, 4..6, 6..8, 8..10, 10..16].map(|part| hex::encode(&bytes[part])).join("-")
+}
+
+fn url_encode(_: &Vm, val: Val, call: Call) -> Outcome {
+    let mut out = call.none().map(|()| Out::default())?;
+    let quote = |out: &mut Out, val: &Val, is_query: bool| {
+        val.string()?.bytes().try_for_each(|byte| match char::from(byte) {
+            ' ' if is_query => out.push("+"),
+            c if c.is_ascii_alphanumeric() || "_.-~".contains(c) || (c == '/' && !is_query) => out.show(c),
+            _ => out.show(format_args!("%{byte:02X}")),
+        })
+    };
+    let pairs = match &val {
+        Val::Dict(dict) => containers::pairs(dict)?,
+        Val::Seq(_) => val.items()?,
+        _ => return quote(&mut out, &val, false).map(|()| out.into()),
+    };
+    for (index, pair) in pairs.iter().enumerate() {
+        let [key, val] = &pair.items()?[..] else { bail!("urlencode takes pairs of a name and a value") };
+        out.push(if index == 0 { "" } else { "&" })?;
+        quote(&mut out, key, true)?;
+        out.push("=")?;
+        quote(&mut out, val, true)?;
+    }
+    Ok(out.into())
+}

@@ -1,0 +1,174 @@
+//! Jinja, as Salt sets it up.
+//!
+//! minijinja reads the text. Its own evaluator is not used, because templates written for Salt depend on
+//! Python's values: lists that change in place, `%` on text, and imports that do or do not see the caller.
+
+mod dialect;
+mod eval;
+mod exec;
+mod imports;
+mod objects;
+mod outline;
+mod parse;
+mod salt;
+mod syntax;
+mod tree;
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use proxyhost_types::{Map, Result};
+
+use crate::Template;
+use crate::fault::{Fault, Outcome, bail};
+use crate::pool::Link;
+use crate::python::budget::{Budget, Out};
+use crate::python::{Dict, Text, Val};
+pub use imports::normal_path;
+pub use objects::Object;
+pub use outline::{Outline, UNKNOWN, outline};
+use syntax::Syntax;
+use tree::{Body, Name, Tree};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+/// Of statements, expressions, macros and imports together.
+const MAX_NESTING: usize = 3000;
+
+/// One render.
+pub struct Vm<'a> {
+    link: &'a Link,
+    template: &'a Template,
+    syntax: Syntax,
+    strict: bool,
+    started: Instant,
+    nesting: Cell<usize>,
+    /// The variables that every file sees, as far as they have been asked for.
+    globals: Rc<Dict>,
+    /// By path.
+    files: RefCell<HashMap<String, Rc<File>>>,
+    /// What has been imported without context, by path. As in Jinja2, it runs once.
+    modules: Rc<Dict>,
+    /// Where Salt looks for a relative import: beside the file that it has read last.
+    last_folder: RefCell<String>,
+}
+
+struct File {
+    name: String,
+    text: Text,
+    tree: Arc<Tree>,
+    /// How many lines were taken out before it was parsed.
+    hidden_lines: usize,
+}
+
+impl File {
+    fn compile(name: &str, text: &str, syntax: &Syntax, without_header: Option<&str>) -> Outcome<Rc<Self>> {
+        let hidden_lines = usize::from(without_header.is_some());
+        match syntax.compile(without_header.unwrap_or(text)) {
+            Ok(tree) => Ok(Rc::new(Self { name: name.into(), text: Text::new(text), tree, hidden_lines })),
+            Err((line, why)) => Err(Fault::syntax(why).at(name, text, line + hidden_lines)),
+        }
+    }
+
+    /// The file that a render starts with. Only this one can choose its syntax.
+    fn main(opts: &Map, template: &Template, text: &str) -> Result<(Rc<Self>, Syntax)> {
+        let (header, rest) = syntax::split_header(text).unzip();
+        let is_sls = template.sls.as_ref().is_some_and(|sls| !sls.is_empty());
+        let syntax = Syntax::new(opts, is_sls, header.unwrap_or_default())
+            .map_err(|error| error.context(&template.name))?;
+        let file = Self::compile(&template.name, text, &syntax, rest.as_deref());
+        Ok((file.map_err(|fault| fault.into_error(&template.name))?, syntax))
+    }
+
+    fn locate(&self, fault: Fault, line: usize) -> Fault {
+        fault.at(&self.name, &self.text, line + self.hidden_lines)
+    }
+}
+
+/// A template together with those that it extends.
+#[derive(Default)]
+struct Page {
+    /// Every version of each block, the child's first.
+    blocks: RefCell<HashMap<Name, Vec<Block>>>,
+    /// Set by `extends`. The rest of the child then runs without output.
+    parent: RefCell<Option<Rc<File>>>,
+}
+
+type Block = (Rc<File>, Arc<Body>);
+
+pub struct Scope {
+    variables: Rc<Dict>,
+    outer: Option<Rc<Scope>>,
+    file: Rc<File>,
+    page: Rc<Page>,
+}
+
+impl Scope {
+    fn inner(self: &Rc<Self>) -> Rc<Self> {
+        self.inner_of(self.file.clone())
+    }
+
+    fn inner_of(self: &Rc<Self>, file: Rc<File>) -> Rc<Self> {
+        Rc::new(Self { variables: Dict::blank(), outer: Some(self.clone()), file, page: self.page.clone() })
+    }
+
+    fn get(&self, name: &str) -> Option<Val> {
+        std::iter::successors(Some(self), |scope| scope.outer.as_deref())
+            .find_map(|scope| scope.variables.get(name))
+    }
+}
+
+impl Vm<'_> {
+    pub fn undefined(&self, message: String) -> Val {
+        Val::undefined(message, self.strict)
+    }
+
+    pub fn nested<T>(&self, work: impl FnOnce() -> Outcome<T>) -> Outcome<T> {
+        if self.nesting.get() >= MAX_NESTING {
+            bail!("maximum recursion depth exceeded");
+        }
+        self.nesting.set(self.nesting.get() + 1);
+        let result = crate::python::budget::tick().and_then(|()| work());
+        self.nesting.set(self.nesting.get() - 1);
+        result
+    }
+}
+
+/// Renders `text`, which is the template's own or what an earlier renderer made of it.
+pub fn render(link: &Link, template: &Template, text: &str) -> Result<String> {
+    let text = text.trim_start_matches('\u{feff}');
+    let _budget =
+        Budget::start(link.opts.read("render_timeout")?.unwrap_or(DEFAULT_TIMEOUT), link.stop.clone());
+    let (file, syntax) = File::main(&link.opts, template, text)?;
+    let vm = Vm {
+        link,
+        template,
+        syntax,
+        strict: link.opts.read("allow_undefined")? != Some(true),
+        started: Instant::now(),
+        nesting: Cell::new(0),
+        globals: Dict::blank(),
+        files: RefCell::default(),
+        modules: Dict::blank(),
+        last_folder: RefCell::new(imports::folder_of(&template.name).into()),
+    };
+    vm.set_path_variables();
+    let mut out = Out::default();
+    vm.run_file(file, None, &mut out).map_err(|fault| fault.into_error(&template.name))?;
+    // Jinja drops a last newline, and Salt puts one back.
+    Ok(out.finish() + if text.ends_with('\n') { "\n" } else { "" })
+}
+
+/// The faults that show without rendering.
+pub fn check(opts: &Map, template: &Template) -> Vec<proxyhost_types::Error> {
+    match File::main(opts, template, template.text.trim_start_matches('\u{feff}')) {
+        Ok((file, _)) => {
+            let describe =
+                |(line, why): &(usize, String)| file.locate(Fault::syntax(why), *line).into_error(&file.name);
+            file.tree.unknown.iter().take(100).map(describe).collect()
+        }
+        Err(error) => vec![error],
+    }
+}

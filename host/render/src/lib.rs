@@ -1,0 +1,133 @@
+//! Salt's renderers: Jinja with Python's values, shebang pipelines, and top files.
+//!
+//! This crate knows no device. All that a template can reach outside itself is a [`Host`].
+
+mod fault;
+mod filters;
+mod jinja;
+mod merge;
+mod pipeline;
+mod pool;
+mod python;
+pub mod top;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use proxyhost_types::{Args, Error, Map, Result, Value};
+
+pub use jinja::{Outline, UNKNOWN, normal_path};
+pub use merge::Merge;
+pub use pipeline::RENDERERS;
+pub use python::wrap::wrap;
+
+/// Text to render, and where it came from.
+#[derive(Clone, Debug, Default)]
+pub struct Template {
+    /// Its path under `salt://`, or a label: for errors, `tpldir` and relative imports.
+    pub name: String,
+    /// Where its imports are looked for.
+    pub saltenv: String,
+    pub text: String,
+    /// The dotted name, if this is an SLS file. It sets `slspath` and its kin, and selects `jinja_sls_env`.
+    pub sls: Option<String>,
+    /// Extra variables. They win over all others, even `pillar`.
+    pub context: Map,
+}
+
+/// What a template sees of the world.
+#[async_trait]
+pub trait Host: Send + Sync {
+    /// With `grains` and `pillar` in it, as Salt keeps them.
+    fn opts(&self) -> Map;
+
+    /// Whether there is a function of this kind (`module` or `proxy`) and name.
+    fn has(&self, kind: &str, name: &str) -> bool;
+
+    /// Whether there may be functions named `module.*`.
+    fn has_module(&self, kind: &str, module: &str) -> bool;
+
+    /// Until this has been called for a function, `has` may say yes where it is only likely.
+    async fn prepare(&self, _name: &str) -> Result<()> {
+        Ok(())
+    }
+
+    async fn call(&self, kind: &str, name: &str, args: Args) -> Result<Value>;
+
+    /// A file to import or include; `None` if there is none.
+    async fn file(&self, saltenv: &str, path: &str) -> Result<Option<Arc<[u8]>>>;
+
+    /// Which threads to render on. A render may wait only for renders in other lanes, and never in a circle.
+    fn lane(&self) -> Lane;
+}
+
+/// A share of the rendering threads.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Lane {
+    /// Tells apart callers that others may have to wait for, such as one that occupies a driver.
+    pub group: u8,
+    /// How many calls led here.
+    pub depth: usize,
+}
+
+/// Renders Jinja, and nothing else. Dropping the future stops the work.
+pub async fn text(host: Arc<dyn Host>, template: Template) -> Result<String> {
+    pool::run(host, move |link| jinja::render(link, &template, &template.text)).await
+}
+
+/// Renders through the pipeline of the first line, or else `default_renderer`, or else the option `renderer`.
+pub async fn data(host: Arc<dyn Host>, template: Template, default_renderer: Option<&str>) -> Result<Value> {
+    let default = default_renderer.map(str::to_owned);
+    pool::run(host, move |link| pipeline::render(link, &template, default.as_deref())).await
+}
+
+/// The faults that show without rendering: renderers, syntax, and the names of filters and tests.
+///
+/// A template with `sls` is checked through its pipeline, and any other as Jinja. Imports are not followed.
+pub fn check(opts: &Map, template: &Template) -> Vec<Error> {
+    let work = || match &template.sls {
+        Some(_) => pipeline::check(opts, template),
+        None => jinja::check(opts, template),
+    };
+    on_deep_stack(|| Ok(work())).unwrap_or_else(|error| vec![error])
+}
+
+/// What a template writes, calls and imports, as far as that shows without rendering. `sls` is as for [`check`].
+pub fn outline(opts: &Map, template: &Template) -> Result<Outline> {
+    on_deep_stack(|| match &template.sls {
+        Some(_) => pipeline::outline(opts, template),
+        None => jinja::outline(opts, template),
+    })
+}
+
+fn on_deep_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(pool::STACK_BYTES).spawn_scoped(scope, work);
+        thread
+            .map_err(Error::exception)?
+            .join()
+            .unwrap_or_else(|_| Err(Error::exception("the parser failed")))
+    })
+}
+
+/// The names of the Jinja filters, sorted.
+pub fn filters() -> Vec<&'static str> {
+    filters::filter_names().collect()
+}
+
+/// The names of the Jinja tests.
+pub fn tests() -> Vec<&'static str> {
+    filters::test_names().collect()
+}
+
+/// The text of a template file: UTF-8 or UTF-16, without its byte order mark, with `\n` ending each line.
+pub fn decode(name: &str, bytes: &[u8]) -> Result<String> {
+    proxyhost_format::text::decode(bytes)
+        .map_err(|error| Error::execution(format!("cannot read {name}: {error}")))
+}
+
+/// An error of rendering without the lines that it quotes, for files that may hold secrets.
+pub fn without_excerpt(mut error: Error) -> Error {
+    error.message.truncate(error.message.find("\n\n---\n").unwrap_or(error.message.len()));
+    error
+}

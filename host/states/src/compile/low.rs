@@ -1,0 +1,138 @@
+//! Flattens high data into chunks, one for each call of a state function, and puts them in order.
+
+use indexmap::IndexSet;
+use proxyhost_types::{FromValue, Map, Value, map};
+
+use super::{WARNINGS, declarations, is_internal, keywords};
+
+/// How far `order: last` is behind everything else.
+const LAST: i128 = 1_000_000;
+
+#[derive(Clone)]
+pub struct Chunk {
+    pub state: String,
+    pub id: String,
+    pub name: String,
+    pub fun: String,
+    /// Salt's low data: all of the above, with the arguments.
+    pub low: Map,
+}
+
+impl Chunk {
+    pub fn new(low: Map) -> Self {
+        let [state, id, name, fun] = ["state", "__id__", "name", "fun"]
+            .map(|key| low.get(key).map(Value::to_string).unwrap_or_default());
+        Self { state, id, name, fun, low }
+    }
+
+    /// The key of its result.
+    pub fn tag(&self) -> String {
+        format!("{}_|-{}_|-{}_|-{}", self.state, self.id, self.name, self.fun)
+    }
+
+    pub fn function(&self) -> String {
+        format!("{}.{}", self.state, self.fun)
+    }
+
+    pub fn sls(&self) -> &Value {
+        self.low.get("__sls__").unwrap_or(&Value::Nil)
+    }
+
+    pub fn warn(&mut self, warning: String) {
+        match self.low.slot(WARNINGS) {
+            Value::List(warnings) => warnings.push(warning.into()),
+            slot => *slot = vec![warning].into(),
+        }
+    }
+
+    /// The call that a `watch` or a `listen` sets off.
+    pub fn reaction(&self) -> Self {
+        let mut low = self.low.clone();
+        low.extend([("sfun", self.fun.as_str()), ("fun", "mod_watch")]);
+        Self::new(low)
+    }
+}
+
+impl From<Chunk> for Value {
+    fn from(chunk: Chunk) -> Self {
+        chunk.low.into()
+    }
+}
+
+pub fn flatten(states: &Map) -> Vec<Chunk> {
+    let mut chunks = Vec::new();
+    for (id, body) in states {
+        for (module, arguments) in declarations(body) {
+            let module = module.to_string();
+            let listed = arguments.as_list().into_iter().flatten().find_map(Value::as_str);
+            let (state, fun) = module.split_once('.').unwrap_or((&module, listed.unwrap_or_default()));
+            let mut low = map! { "state" => state, "name" => id };
+            low.extend(body.as_map().into_iter().flatten().filter(|(key, _)| is_internal(key)));
+            low.insert("__id__", id);
+            let mut names = IndexSet::new();
+            for (key, value) in keywords(arguments) {
+                match key.as_str() {
+                    Some("names") => names.extend(value.as_list().unwrap_or_default()),
+                    Some("state") => {}
+                    Some("name") if value.as_str().is_none() => {}
+                    _ => _ = low.insert(key, value),
+                }
+            }
+            low.insert("fun", fun);
+            chunks.extend(
+                names.iter().zip(1..).map(|(entry, place)| (Chunk::new(with_name(&low, entry)), Some(place))),
+            );
+            if names.is_empty() {
+                chunks.push((Chunk::new(low), None));
+            }
+        }
+    }
+    sort(chunks)
+}
+
+/// An entry of `names` is a name, or a name with arguments of its own.
+fn with_name(low: &Map, entry: &Value) -> Map {
+    let mut low = low.clone();
+    let (name, own) = entry.as_map().and_then(|entry| entry.iter().next()).unwrap_or((entry, &Value::Nil));
+    low.insert("name", name);
+    low.extend(keywords(own).chain(own.as_map().into_iter().flatten()));
+    low
+}
+
+/// Salt's `order_chunks`. Each chunk comes with its place among `names`.
+fn sort(chunks: Vec<(Chunk, Option<u32>)>) -> Vec<Chunk> {
+    let whole = |chunk: &Chunk| chunk.low.read::<i64>("order").ok().flatten().map(i128::from);
+    let cap = chunks
+        .iter()
+        .filter_map(|(chunk, _)| whole(chunk))
+        .fold(1, |cap, order| if order >= cap { order + 100 } else { cap });
+    let place = |(mut chunk, among_names): (Chunk, Option<u32>)| {
+        let given = chunk.low.get("order").cloned().unwrap_or_default();
+        let mut order = match (whole(&chunk), f64::from_value(given.clone())) {
+            (Some(order), _) => Value::Int(order),
+            (_, Ok(order)) if order.is_finite() => Value::Float(order),
+            _ if given.to_string().eq_ignore_ascii_case("first") => Value::Int(0),
+            _ if given.to_string().eq_ignore_ascii_case("last") => Value::Int(cap + LAST),
+            _ => {
+                if !given.is_nil() {
+                    chunk.warn("The order is not a number, 'first' or 'last', and has no effect.".into());
+                }
+                Value::Int(cap)
+            }
+        };
+        if let Some(place) = among_names {
+            order = Value::Float(order.as_f64().unwrap_or_default() + f64::from(place) / 10_000.0);
+        }
+        match &mut order {
+            Value::Int(order) if *order < 0 => *order += cap + LAST,
+            Value::Float(order) if *order < 0.0 => *order += (cap + LAST) as f64,
+            _ => {}
+        }
+        let key = (order.as_f64().unwrap_or_default(), [&*chunk.state, &chunk.name, &chunk.fun].concat());
+        chunk.low.insert("order", order);
+        (key, chunk)
+    };
+    let mut placed: Vec<_> = chunks.into_iter().map(place).collect();
+    placed.sort_by(|(a, _), (b, _)| a.0.total_cmp(&b.0).then_with(|| a.1.cmp(&b.1)));
+    placed.into_iter().map(|(_, chunk)| chunk).collect()
+}

@@ -1,0 +1,177 @@
+//! Finds, merges and matches the top files.
+
+use indexmap::IndexMap;
+pub use proxyhost_builtins::rendering::top::Matches;
+use proxyhost_builtins::rendering::{self, Template};
+use proxyhost_matcher::{Subject, Target};
+use proxyhost_types::{FromValue, Map, Value, map};
+
+use super::{sls, text};
+use crate::session::{Halt, Session, flag};
+
+/// Each environment's rendered top file, and those that it includes.
+type Tops = IndexMap<String, Vec<Map>>;
+
+/// The SLS names that the top files and the master's `master_tops` give the device.
+pub async fn matches(session: &Session) -> Result<Matches, Halt> {
+    let Session { cx, opts, .. } = session;
+    let top = merge(gather(session).await?, opts)?;
+    verify(&top)?;
+    let (grains, pillar) = (cx.grains(), cx.pillar());
+    let subject = Subject { id: cx.id(), grains: &grains, pillar: &pillar };
+    let nodegroups = opts.read("nodegroups")?.unwrap_or_default();
+    let mut matches = rendering::top::matches(&top, &subject, &nodegroups, session.saltenv.as_deref())?;
+    if cx.upstream().is_remote() {
+        let known = map! { "id" => cx.id(), "saltenv" => session.saltenv.clone(), "grains" => grains };
+        let request =
+            cx.upstream().request(cx.id(), "_master_tops", map! { "id" => cx.id(), "opts" => known });
+        for (env, names) in request.await?.into_map().unwrap_or_default() {
+            let (first, mut second) =
+                (matches.entry(env.to_string()).or_default(), Vec::<String>::from_value(names)?);
+            if flag(opts, "master_tops_first") {
+                std::mem::swap(first, &mut second);
+            }
+            second.retain(|name| !first.contains(name));
+            first.append(&mut second);
+        }
+    }
+    Ok(matches)
+}
+
+async fn gather(session: &Session) -> Result<Tops, Halt> {
+    let path = text(session.opts.get("state_top"));
+    let path = path.strip_prefix("salt://").unwrap_or(path).trim_start_matches('/');
+    let envs = match session.saltenv.clone().or(session.opts.read("state_top_saltenv")?) {
+        Some(only) => vec![only],
+        None => session.envs().await?,
+    };
+    let mut tops = Tops::new();
+    for env in envs {
+        let mut files = Vec::new();
+        if let Some(bytes) = rendering::fetch(&session.cx, &env, path).await? {
+            let mut top = render(session, &env, path, &bytes).await?;
+            let patterns = Vec::<String>::from_value(top.remove("include").unwrap_or_default())?;
+            files.push(top);
+            for pattern in patterns {
+                for name in session.expand(&env, &pattern).await? {
+                    if let Some((path, bytes)) = sls::find(session, &env, &name).await? {
+                        files.push(render(session, &env, &path, &bytes).await?);
+                    } else {
+                        tracing::warn!(
+                            device = session.cx.id(),
+                            "The top file includes '{name}', which is not in '{env}'"
+                        );
+                    }
+                }
+            }
+        }
+        files.retain(|top| !top.is_empty());
+        tops.insert(env, files);
+    }
+    Ok(tops)
+}
+
+async fn render(session: &Session, saltenv: &str, path: &str, bytes: &[u8]) -> Result<Map, Halt> {
+    let rendered = async {
+        let text = rendering::decode(path, bytes)?;
+        let template = Template { name: path.into(), saltenv: saltenv.into(), text, ..Template::default() };
+        rendering::data(&session.cx, template, None).await
+    };
+    let cause = match rendered.await {
+        Ok(Value::Map(top)) => return Ok(top),
+        Ok(Value::Nil) => return Ok(Map::new()),
+        Ok(_) => "it does not render to a dictionary".into(),
+        Err(error) => error.message,
+    };
+    Err(vec![format!("Unable to render top file '{saltenv}:{path}': {cause}")].into())
+}
+
+/// Follows `top_file_merging_strategy`.
+fn merge(mut tops: Tops, opts: &Map) -> Result<Map, Halt> {
+    let strategy = opts.read::<String>("top_file_merging_strategy")?.unwrap_or_default();
+    let default_top = opts.read::<String>("default_top")?.unwrap_or_else(|| "base".into());
+    if let Some(base) = tops.get_index_of("base").filter(|_| !matches!(&*strategy, "same" | "merge_all")) {
+        tops.move_index(base, 0);
+    }
+    let mut merged = Map::new();
+    for (origin, mut files) in &tops {
+        if strategy == "same" && files.is_empty() {
+            files = tops.get(&default_top).unwrap_or(files);
+        }
+        for (env, targets) in files.iter().flatten().filter(|(env, _)| env.as_str() != Some("include")) {
+            let own = env.to_string() == *origin;
+            let counts = match &*strategy {
+                "merge_all" => true,
+                "same" => own,
+                _ => origin == "base" || (own && merged.get_key(env).is_none()),
+            };
+            let targets = match targets {
+                Value::Map(targets) if counts => targets,
+                Value::Map(_) | Value::Nil => continue,
+                _ => {
+                    return Err(vec![format!(
+                        "The top file matches for saltenv {env} are not formatted as a dict"
+                    )]
+                    .into());
+                }
+            };
+            let mut section = merged.get_key(env).and_then(Value::as_map).cloned().unwrap_or_default();
+            for (target, items) in targets {
+                match (section.slot(target), items) {
+                    (Value::List(earlier), Value::List(items)) if strategy == "merge_all" => {
+                        earlier.extend_from_slice(items)
+                    }
+                    (slot, _) => *slot = items.clone(),
+                }
+            }
+            merged.insert(env, section);
+        }
+    }
+    Ok(merged)
+}
+
+/// Such a target would match nothing, and its files would be left out without a word.
+fn names_no_matcher(item: &Value) -> bool {
+    let unknown = |kind: &Value| {
+        let compiled = Target::compile(&"a:b".into(), &kind.to_string(), ":", &Map::new());
+        kind.is_truthy() && compiled.is_err_and(|error| error.message.starts_with("unknown target type"))
+    };
+    item.get("match").is_some_and(unknown) || item.as_str().is_some_and(|name| name.starts_with("match:"))
+}
+
+fn verify(top: &Map) -> Result<(), Vec<String>> {
+    let mut errors = Vec::new();
+    for (env, targets) in top {
+        for (target, items) in targets.as_map().into_iter().flatten() {
+            let Value::List(items) = items else {
+                errors.push(format!(
+                    "Malformed topfile: state declarations for matcher {} in saltenv {} are not formed as a list (got {})",
+                    target.repr(),
+                    env.repr(),
+                    items.type_name()
+                ));
+                continue;
+            };
+            for item in items {
+                if names_no_matcher(item) {
+                    errors.push(format!(
+                        "Target {} in the top file's '{env}' has an unknown type of match: {}",
+                        target.repr(),
+                        item.repr()
+                    ));
+                }
+                if item.as_str() == Some("") {
+                    errors.push(format!("Environment {env} contains an empty sls index"));
+                }
+                for empty in
+                    item.as_map().into_iter().flat_map(Map::values).filter(|value| !value.is_truthy())
+                {
+                    errors.push(format!(
+                        "Improperly formatted top file matcher in saltenv {item}: {empty} file"
+                    ));
+                }
+            }
+        }
+    }
+    if errors.is_empty() { Ok(()) } else { Err(errors) }
+}

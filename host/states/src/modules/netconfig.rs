@@ -1,0 +1,82 @@
+//! The `netconfig` states that need what a driver may not have: pillar's credentials, and this machine's files.
+
+use proxyhost_core::Context;
+use proxyhost_macros::module;
+use proxyhost_types::{Args, Kwargs, Result, Value, map};
+
+use crate::is_unsupported;
+use crate::outcome::{Outcome, is_dry};
+
+pub use states::functions;
+
+/// Salt's `loaded_ret`.
+fn outcome(loaded: &Value, dry: bool) -> Outcome {
+    let field = |key: &str| loaded.get(key).filter(|value| value.is_truthy());
+    let comment = field("comment").map(Value::to_string).unwrap_or_default();
+    let mut report = comment.clone();
+    for (key, title) in [("diff", "Configuration diff"), ("loaded_config", "Loaded config")] {
+        report.extend(field(key).map(|text| format!("\n\n{title}:\n\n{text}")));
+    }
+    match (field("result"), field("already_configured")) {
+        (None, _) => Outcome::failed(report),
+        (_, Some(_)) => Outcome::ok(report),
+        _ if dry => Outcome::pending(report),
+        _ => {
+            let changes =
+                ["diff", "commit_id", "loaded_config"].into_iter().filter_map(|key| Some((key, field(key)?)));
+            Outcome::ok(format!("Configuration changed!\n{comment}")).changing(changes.collect())
+        }
+    }
+}
+
+#[module(name = "netconfig")]
+mod states {
+    use super::*;
+
+    /// Have the config that a template gives. It takes the arguments of `net.load_template`.
+    ///
+    /// ```text
+    /// ntp:
+    ///   netconfig.managed:
+    ///     - template_name: salt://ntp/{{ grains.os }}.jinja
+    ///     - servers: [192.0.2.1]
+    /// ```
+    pub async fn managed(cx: &Context, _name: Value, template_vars: Kwargs) -> Result<Outcome> {
+        let (mut keywords, dry) = (template_vars.clean(), is_dry(cx));
+        // As in Salt, these may also be set for all states in the config or in pillar.
+        for key in ["commit", "debug", "replace", "commit_in", "commit_at", "revert_in", "revert_at"] {
+            if !keywords.contains(key) {
+                let common = cx.call("config.merge", Args::new([Value::from(key), Value::Nil])).await?;
+                keywords.extend((!common.is_nil() && common.as_map().is_none()).then_some((key, common)));
+            }
+        }
+        keywords.extend(map! { "test" => dry, "saltenv" => crate::outcome::saltenv(cx) });
+        Ok(outcome(&cx.call("net.load_template", Args { positional: Vec::new(), keywords }).await?, dry))
+    }
+
+    /// Keep the config that `net.config` gives in the file `name`. Other arguments go to `file.managed`.
+    pub async fn saved(
+        cx: &Context,
+        name: &str,
+        #[default("running")] source: &str,
+        check_cmd: Option<Value>,
+        kwargs: Kwargs,
+    ) -> Result<Value> {
+        let failed = |why: String| Ok(Outcome::failed(why).into());
+        let mut keywords = kwargs.clean();
+        keywords.retain(|key, value| value.is_truthy() || !is_unsupported("file.managed", &key.to_string()));
+        if let Some(key) = keywords.keys().find(|key| is_unsupported("file.managed", &key.to_string())) {
+            return failed(format!("proxyhost does not support '{key}' in state 'netconfig.saved'"));
+        }
+        let read = cx.call("net.config", Args::new([source])).await?;
+        let Some(config) = read.descend(["out", source]).filter(|config| config.is_truthy()) else {
+            let why = read.get("comment").filter(|why| why.is_truthy());
+            return failed(
+                why.map_or_else(|| format!("The device has no {source} config"), Value::to_string),
+            );
+        };
+        keywords.extend(map! { "name" => name, "contents" => config });
+        keywords.extend(check_cmd.map(|command| ("check_cmd", command)));
+        cx.call_kind("state", "file.managed", Args { positional: Vec::new(), keywords }).await
+    }
+}

@@ -1,0 +1,320 @@
+//! Runs chunks in the order that their requisites demand: Salt's `call_chunks`, without its recursion.
+
+pub mod arguments;
+mod call;
+mod checks;
+mod graph;
+mod listen;
+mod slots;
+
+use std::collections::VecDeque;
+use std::fmt::Write;
+
+use indexmap::IndexSet;
+use proxyhost_matcher::glob;
+use proxyhost_types::{Map, Value, map};
+
+pub use self::checks::CHECK_OPTIONS;
+use self::graph::{Node, Status, has_changes, result_of};
+use crate::compile::Chunk;
+use crate::disabled;
+use crate::session::{Session, flag};
+
+/// A chunk that is still waiting after its requisites have had this many turns is part of a cycle.
+const MAX_ROUNDS: u8 = 3;
+
+pub struct Report {
+    /// By tag, in the order in which they ended.
+    pub results: Map,
+    pub succeeded: bool,
+}
+
+pub struct Runner<'a> {
+    session: &'a mut Session,
+    files: Vec<String>,
+    nodes: Vec<Node>,
+    results: Map,
+    failed: bool,
+    run_num: u64,
+    /// Set by `failhard`.
+    halted: bool,
+    /// Package lists are refreshed once in a run, unless a state asks again.
+    packages_refreshed: bool,
+    /// The option `global_state_conditions`.
+    conditions: Map,
+}
+
+/// A chunk on its way to being run.
+struct Frame {
+    at: usize,
+    /// Only to find out what it would do.
+    forecasting: bool,
+    rounds: u8,
+    waiting_for: VecDeque<(usize, &'static str)>,
+}
+
+impl Frame {
+    fn new(at: usize, forecasting: bool) -> Self {
+        Self { at, forecasting, rounds: 0, waiting_for: VecDeque::new() }
+    }
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(session: &'a mut Session, files: Vec<String>) -> Self {
+        let conditions = proxyhost_builtins::setting(&session.cx, "global_state_conditions")
+            .into_map()
+            .unwrap_or_default();
+        let (nodes, results) = (Vec::new(), Map::new());
+        Self {
+            session,
+            files,
+            nodes,
+            results,
+            failed: false,
+            run_num: 0,
+            halted: false,
+            packages_refreshed: false,
+            conditions,
+        }
+    }
+
+    pub async fn all(mut self, chunks: Vec<Chunk>) -> Report {
+        self.pass(chunks, |_| true).await;
+        let (reactions, faults) = listen::reactions(&self.nodes);
+        self.pass(reactions, |_| true).await;
+        for (tag, mut fault) in faults {
+            fault.insert("__run_num__", self.next_number());
+            self.results.insert(tag, fault);
+            self.failed = true;
+        }
+        self.report()
+    }
+
+    pub async fn one_id(mut self, chunks: Vec<Chunk>, id: &str) -> Report {
+        self.pass(chunks, |chunk| chunk.id == id).await;
+        self.report()
+    }
+
+    fn report(self) -> Report {
+        Report { succeeded: !self.failed && !self.results.is_empty(), results: self.results }
+    }
+
+    async fn pass(&mut self, mut chunks: Vec<Chunk>, wanted: impl Fn(&Chunk) -> bool) {
+        self.refuse_disabled(&mut chunks);
+        for chunk in &chunks {
+            self.prepare(chunk).await;
+        }
+        let Session { cx, opts, .. } = &*self.session;
+        let off: Vec<String> = opts.read("disabled_requisites").ok().flatten().unwrap_or_default();
+        let reacts =
+            |module: &str| cx.with_signature("state", &format!("{module}.mod_watch"), |_| ()).is_some();
+        (self.nodes, self.halted) = (graph::link(chunks, &self.files, &off, reacts), false);
+        let mut visits = vec![0; self.nodes.len()];
+        for at in 0..self.nodes.len() {
+            if !self.halted && self.nodes[at].result.is_none() && wanted(&self.nodes[at].chunk) {
+                self.settle(at, &mut visits).await;
+            }
+        }
+        self.failed |= self.has_unhandled_failure();
+    }
+
+    /// Runs a chunk, and before it whatever it waits for. `visits` counts each chunk's frames on the stack.
+    async fn settle(&mut self, at: usize, visits: &mut [u8]) {
+        let mut stack = vec![Frame::new(at, false)];
+        visits[at] += 1;
+        while let Some(frame) = stack.last_mut().filter(|_| !self.halted) {
+            // Many states never wait for anything, and other devices share this thread.
+            tokio::task::consume_budget().await;
+            let done = match frame.waiting_for.pop_front() {
+                None => self.advance(frame).await,
+                Some((next, _)) if self.nodes[next].result.is_some() => false,
+                Some((next, requisite)) => {
+                    // A chunk that waits for a `prereq` of its own is entered again, for its forecast.
+                    let allowed =
+                        if self.nodes[next].targets("prerequired").next().is_some() { 3 } else { 1 };
+                    if visits[next] < allowed {
+                        visits[next] += 1;
+                        stack.push(Frame::new(next, requisite == "prereq"));
+                        continue;
+                    }
+                    if requisite != "prerequired" {
+                        self.recursive(frame.at).await;
+                    }
+                    true
+                }
+            };
+            if done && let Some(frame) = stack.pop() {
+                visits[frame.at] -= 1;
+            }
+        }
+        if !self.halted && self.nodes[at].result.is_none() {
+            self.recursive(at).await;
+        }
+    }
+
+    /// Acts on what the requisites now say. False if there is more to wait for.
+    async fn advance(&mut self, frame: &mut Frame) -> bool {
+        let (at, status) = (frame.at, graph::status(&self.nodes, frame.at, frame.forecasting));
+        let runs = matches!(status, Status::Met | Status::Watched);
+        match status {
+            Status::Unmet | Status::Met | Status::Watched if self.nodes[at].result.is_some() => {}
+            _ if frame.forecasting && (runs || frame.rounds > 0) => {
+                let mut forecast = self.forecast(at).await;
+                // The reaction is a change too.
+                if status == Status::Watched && !has_changes(&forecast) {
+                    forecast.extend([
+                        ("changes", Value::from(map! { "watch" => "watch" })),
+                        ("result", Value::Nil),
+                    ]);
+                }
+                self.nodes[at].forecast = Some(forecast);
+            }
+            Status::Unmet => return self.wait(frame).await,
+            Status::Met | Status::Watched => {
+                let result = self.run(at, status == Status::Watched).await;
+                self.finish(at, result).await;
+            }
+            Status::Failed => self.requisite_failed(at).await,
+            Status::NoChangeAhead => self.skip(at, true, "No changes detected", Map::new()).await,
+            Status::NothingFailed | Status::NothingChanged => {
+                let why = match status {
+                    Status::NothingFailed => "onfail req did not change",
+                    _ => "none of the onchanges reqs changed",
+                };
+                self.skip(
+                    at,
+                    true,
+                    &format!("State was not run because {why}"),
+                    map! { "__state_ran__" => false },
+                )
+                .await;
+            }
+        }
+        true
+    }
+
+    /// Lines up a chunk's requisites. True if that is hopeless, and it has failed.
+    async fn wait(&mut self, frame: &mut Frame) -> bool {
+        let (node, mut lost) = (&self.nodes[frame.at], String::new());
+        for link in node.links(frame.forecasting) {
+            frame.waiting_for.extend(link.targets.iter().map(|target| (*target, link.requisite)));
+            if !link.lost.is_empty() {
+                _ = writeln!(lost, "{:19}{}:", "", link.requisite);
+                link.lost.iter().for_each(|(kind, name)| _ = writeln!(lost, "{:23}{kind}: {name}", ""));
+            }
+        }
+        frame.rounds += 1;
+        if !lost.is_empty() {
+            self.skip(
+                frame.at,
+                false,
+                &format!("The following requisites were not found:\n{lost}"),
+                Map::new(),
+            )
+            .await;
+        } else if frame.rounds > MAX_ROUNDS {
+            self.recursive(frame.at).await;
+        }
+        self.nodes[frame.at].result.is_some()
+    }
+
+    async fn run(&mut self, at: usize, watched: bool) -> Map {
+        let chunk = self.nodes[at].chunk.clone();
+        let result = self.call(&chunk).await;
+        if !watched || has_changes(&result) || flag(&result, "skip_watch") {
+            return result;
+        }
+        let mut reaction = chunk.reaction();
+        let watched = self.nodes[at].targets("watch").map(|target| &self.nodes[target]);
+        let changed = watched.filter(|node| node.result.as_ref().is_some_and(has_changes));
+        reaction.low.insert(
+            "__reqs__",
+            Value::from_iter(changed.map(|node| format!("{}: {}", node.chunk.state, node.chunk.id))),
+        );
+        self.call(&reaction).await
+    }
+
+    async fn requisite_failed(&mut self, at: usize) {
+        let node = &self.nodes[at];
+        // If its own forecast failed first, that is the better explanation.
+        if let Some(mut result) = node.forecast.clone().filter(|forecast| result_of(forecast) == Some(false))
+        {
+            result.extend([("changes", Value::from(Map::new())), ("__run_num__", self.next_number().into())]);
+            identify(&mut result, &self.nodes[at].chunk);
+            return self.finish(at, result).await;
+        }
+        let required = node.links.iter().flat_map(|link| &link.targets).map(|target| &self.nodes[*target]);
+        let failed = required.filter(|node| {
+            node.result.iter().chain(&node.forecast).any(|result| result_of(result) == Some(false))
+        });
+        let names: IndexSet<_> =
+            failed.map(|node| format!("{}.{}", node.chunk.sls(), node.chunk.id)).collect();
+        let comment = format!("One or more requisite failed: {}", Vec::from_iter(names).join(", "));
+        self.skip(at, false, &comment, Map::new()).await;
+    }
+
+    /// Ends a chunk without calling it.
+    async fn skip(&mut self, at: usize, success: bool, comment: &str, mut result: Map) {
+        result.extend(self.unrun(success, comment));
+        result.extend(map! { "start_time" => call::time_of_day(), "duration" => 0.0 });
+        identify(&mut result, &self.nodes[at].chunk);
+        self.nodes[at].forecast = Some(result.clone());
+        self.finish(at, result).await;
+    }
+
+    async fn recursive(&mut self, at: usize) {
+        let mut result = self.unrun(false, "Recursive requisite found");
+        identify(&mut result, &self.nodes[at].chunk);
+        self.nodes[at].forecast = Some(result.clone());
+        self.finish(at, result).await;
+    }
+
+    fn unrun(&mut self, success: bool, comment: &str) -> Map {
+        map! { "changes" => Map::new(), "result" => success, "comment" => comment, "__run_num__" => self.next_number() }
+    }
+
+    fn next_number(&mut self) -> u64 {
+        self.run_num += 1;
+        self.run_num - 1
+    }
+
+    async fn finish(&mut self, at: usize, result: Map) {
+        let (session, chunk) = (&*self.session, &self.nodes[at].chunk);
+        let failhard = if chunk.low.contains("failhard") { &chunk.low } else { &session.opts };
+        self.halted |= result_of(&result) == Some(false) && !session.dry && flag(failhard, "failhard");
+        call::announce(session, chunk, &result, self.nodes.len()).await;
+        self.results.insert(chunk.tag(), result.clone());
+        self.nodes[at].result = Some(result);
+    }
+
+    fn refuse_disabled(&mut self, chunks: &mut Vec<Chunk>) {
+        let patterns = disabled::patterns(&self.session.cx);
+        chunks.retain(|chunk| {
+            let Some(pattern) = patterns.iter().find(|pattern| glob(pattern, &chunk.function())) else { return true };
+            let comment = format!(
+                "The state function \"{}\" is currently disabled by \"{pattern}\", to re-enable, run state.enable {pattern}.",
+                chunk.function()
+            );
+            let mut result = self.unrun(false, &comment);
+            result.insert("__sls__", chunk.sls());
+            self.results.insert(chunk.tag(), result);
+            self.failed = true;
+            false
+        });
+    }
+
+    /// A failure does not fail the run if a state with `onfail_stop: False` has dealt with it.
+    fn has_unhandled_failure(&self) -> bool {
+        let ended = |node: &Node, success| node.result.as_ref().and_then(result_of) == Some(success);
+        let handlers = self
+            .nodes
+            .iter()
+            .filter(|node| node.chunk.low.read("onfail_stop") == Ok(Some(false)) && ended(node, true));
+        let handled: IndexSet<_> = handlers.flat_map(|node| node.targets("onfail")).collect();
+        self.nodes.iter().enumerate().any(|(at, node)| ended(node, false) && !handled.contains(&at))
+    }
+}
+
+fn identify(result: &mut Map, chunk: &Chunk) {
+    result.extend(["__sls__", "__id__", "name"].map(|key| (key, chunk.low.get(key))));
+}

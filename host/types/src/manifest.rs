@@ -1,0 +1,120 @@
+//! What a plugin says about itself. `describe` in the WIT documents the keys.
+
+use crate::{Error, Map, Param, Result, Signature, Value, map};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Manifest {
+    pub name: String,
+    pub version: String,
+    pub doc: String,
+    /// For a driver, the names that it answers to besides its file's stem.
+    /// For any other plugin, the proxytypes that it is offered to; empty means all.
+    pub proxytypes: Vec<String>,
+    pub needs: Needs,
+    pub functions: Vec<Export>,
+}
+
+/// What a plugin asks for. It gets the part that the operator also allows.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Needs {
+    pub transports: Vec<String>,
+    /// Salt functions, as names or globs.
+    pub calls: Vec<String>,
+    /// Endpoints other than `device`.
+    pub endpoints: Vec<String>,
+    pub secrets: Vec<String>,
+    pub folders: Vec<String>,
+}
+
+/// One function of a plugin.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Export {
+    /// `module` for `__salt__`, `proxy` for `__proxy__`, and so on.
+    pub kind: String,
+    /// Whether it runs in the device's standing instance, rather than in a fresh one.
+    pub on_driver: bool,
+    pub signature: Signature,
+}
+
+impl Manifest {
+    pub fn into_map(self) -> Map {
+        let Needs { transports, calls, endpoints, secrets, folders } = self.needs;
+        map! {
+            "name" => self.name,
+            "version" => self.version,
+            "doc" => self.doc,
+            "proxytypes" => self.proxytypes,
+            "needs" => map! {
+                "transports" => transports,
+                "calls" => calls,
+                "endpoints" => endpoints,
+                "secrets" => secrets,
+                "folders" => folders,
+            },
+            "functions" => self.functions.into_iter().map(Export::into_map).collect::<Value>(),
+        }
+    }
+
+    /// Unknown keys are ignored, but an unknown need is refused: the plugin would not work without it.
+    pub fn from_map(mut map: Map) -> Result<Self> {
+        let mut asked: Map = map.read("needs")?.unwrap_or_default();
+        let needs = Needs {
+            transports: asked.take("transports")?,
+            calls: asked.take("calls")?,
+            endpoints: asked.take("endpoints")?,
+            secrets: asked.take("secrets")?,
+            folders: asked.take("folders")?,
+        };
+        if let Some((need, _)) = asked.iter().find(|(_, wanted)| wanted.is_truthy()) {
+            return Err(Error::invocation(format!("it needs '{need}', which this release does not offer")));
+        }
+        Ok(Self {
+            name: map.take("name")?,
+            version: map.read("version")?.unwrap_or_default(),
+            doc: map.read("doc")?.unwrap_or_default(),
+            proxytypes: map.take("proxytypes")?,
+            needs,
+            functions: map
+                .take::<Vec<Map>>("functions")?
+                .into_iter()
+                .map(Export::from_map)
+                .collect::<Result<_>>()?,
+        })
+    }
+}
+
+impl Export {
+    fn into_map(self) -> Map {
+        let Signature { name, doc, params, varargs, kwargs, outputter } = self.signature;
+        let param = |Param { name, default }| match default {
+            Some(default) => map! { "name" => name, "default" => default },
+            None => map! { "name" => name },
+        };
+        map! {
+            "kind" => self.kind,
+            "name" => name,
+            "doc" => doc,
+            "on_driver" => self.on_driver,
+            "params" => params.into_iter().map(param).collect::<Value>(),
+            "varargs" => varargs,
+            "kwargs" => kwargs,
+            "outputter" => outputter,
+        }
+    }
+
+    fn from_map(mut map: Map) -> Result<Self> {
+        let param = |mut map: Map| Ok(Param { name: map.take("name")?, default: map.remove("default") });
+        Ok(Self {
+            kind: map.read("kind")?.unwrap_or_else(|| "module".to_owned()),
+            on_driver: map.take("on_driver")?,
+            signature: Signature {
+                name: map.take("name")?,
+                doc: map.read("doc")?.unwrap_or_default(),
+                params: map.take::<Vec<Map>>("params")?.into_iter().map(param).collect::<Result<_>>()?,
+                varargs: map.take("varargs")?,
+                kwargs: map.take("kwargs")?,
+                outputter: map.take("outputter")?,
+            },
+        })
+    }
+}

@@ -1,0 +1,101 @@
+//! The interface `text`.
+
+use std::sync::LazyLock;
+
+use proxyhost_parse::textfsm::{self, Folder};
+use proxyhost_parse::{Budget, regex, xml};
+use proxyhost_types::{Error, FromValue, Map, Result, msgpack};
+use tokio::sync::Semaphore;
+
+use super::State;
+use super::network::apart;
+use crate::bindings::{Reply, wit};
+use crate::{Environment, Tree};
+
+/// Caps the threads that parse, and so the memory, when a job reaches every device at once.
+static TURNS: LazyLock<Semaphore> =
+    LazyLock::new(|| Semaphore::new(2 * std::thread::available_parallelism().map_or(1, usize::from)));
+
+async fn compute<T: Send + 'static>(
+    env: &dyn Environment,
+    work: impl FnOnce(&mut Budget) -> Result<T> + Send + 'static,
+) -> Reply<T> {
+    let limits = env.limits();
+    apart(env, async move {
+        let turn = TURNS.acquire().await;
+        let task = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            work(&mut Budget::new(limits.cpu, limits.reply))
+        });
+        task.await.map_err(Error::exception)?
+    })
+    .await
+}
+
+/// Grains are never read, since drivers write them.
+fn folder_setting(env: &dyn Environment) -> Result<Option<String>> {
+    let (own, general) = (["proxy".into(), "textfsm_path".into()], ["textfsm_path".into()]);
+    let places: [(_, &[String]); 3] = [(Tree::Opts, &own), (Tree::Opts, &general), (Tree::Pillar, &general)];
+    let found =
+        places.into_iter().find_map(|(tree, path)| env.lookup(tree, path).filter(|it| it.is_truthy()));
+    found.map(String::from_value).transpose().map_err(|error| error.context("textfsm_path"))
+}
+
+impl wit::text::Host for State {
+    async fn find(&mut self, pattern: String, text: String, limit: u32) -> Reply<Vec<u8>> {
+        compute(&*self.env, move |budget| {
+            Ok(msgpack::encode_map(&regex::find(&pattern, &text, limit as usize, budget)?))
+        })
+        .await
+    }
+
+    async fn replace(&mut self, pattern: String, with: String, text: String, limit: u32) -> Reply<String> {
+        compute(&*self.env, move |budget| regex::replace(&pattern, &with, &text, limit as usize, budget))
+            .await
+    }
+
+    async fn textfsm(&mut self, text: String, options: Vec<u8>) -> Reply<Vec<u8>> {
+        let (mut options, setting) = (self.options(&options)?, folder_setting(&*self.env)?);
+        let work = move |budget: &mut Budget| {
+            let keys: Vec<_> = options.keys().map(ToString::to_string).collect();
+            let templates = match keys.join(" ").as_str() {
+                "templates" => {
+                    let named = options.take::<Map>("templates")?.into_iter();
+                    named.map(|(name, text)| (name.to_string(), text.to_string())).collect()
+                }
+                "file" => vec![Folder::find(setting)?.template(&options.take::<String>("file")?)?],
+                "platform command" | "command platform" => {
+                    let (platform, command): (String, String) =
+                        (options.take("platform")?, options.take("command")?);
+                    Folder::find(setting)?.choose(&platform, &command, budget)?
+                }
+                _ => {
+                    return Err(Error::invocation(
+                        "the options must be templates, file, or platform and command",
+                    ));
+                }
+            };
+            let rows =
+                (!templates.is_empty()).then(|| textfsm::parse(&templates, &text, budget)).transpose()?;
+            Ok(msgpack::encode(&rows.into()))
+        };
+        compute(&*self.env, work).await
+    }
+
+    async fn textfsm_index(
+        &mut self,
+        index: String,
+        platform: String,
+        command: String,
+    ) -> Reply<Vec<String>> {
+        compute(&*self.env, move |budget| textfsm::choose(&index, &platform, &command, budget)).await
+    }
+
+    async fn diff(&mut self, old: String, new: String, context: u32) -> Reply<String> {
+        compute(&*self.env, move |budget| proxyhost_parse::diff(&old, &new, context as usize, budget)).await
+    }
+
+    async fn parse_xml(&mut self, text: String) -> Reply<Vec<u8>> {
+        compute(&*self.env, move |budget| Ok(msgpack::encode(&xml::parse(&text, budget)?))).await
+    }
+}

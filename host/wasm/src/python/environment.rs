@@ -1,0 +1,152 @@
+//! What the Python runtime runs in: a device, and the answers to its own questions.
+//!
+//! Those are calls of kind `python`. A runtime outlives the release that built it, so they only grow.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use proxyhost_core::{Folder, Host, Limits};
+use proxyhost_net::http::Origin;
+use proxyhost_types::{Args, Error, Map, Result, Value, map};
+use tracing::{Level, event_enabled};
+
+use super::modules::Modules;
+use crate::environment::Nowhere;
+use crate::{Environment, Tree};
+
+pub struct PythonEnvironment {
+    modules: Arc<Modules>,
+    /// `None` while the plugin loads.
+    host: Option<Host>,
+}
+
+impl PythonEnvironment {
+    pub fn new(modules: Arc<Modules>, host: Option<Host>) -> Self {
+        Self { modules, host }
+    }
+
+    fn inner(&self) -> &dyn Environment {
+        self.host.as_ref().map_or(&Nowhere, |host| host)
+    }
+
+    async fn answer(&self, question: &str, args: Vec<Value>) -> Result<Value> {
+        let text = |at: usize| args.get(at).and_then(Value::as_str).unwrap_or_default().to_owned();
+        let (modules, name) = (self.modules.clone(), text(0));
+        let on_disk = |look: fn(&Modules, &str) -> Result<Value>| {
+            let (modules, name) = (modules.clone(), name.clone());
+            async move {
+                tokio::task::spawn_blocking(move || look(&modules, &name)).await.map_err(Error::exception)?
+            }
+        };
+        match (question, &self.host) {
+            ("boot", _) => Ok(map! {
+                "name" => &modules.name,
+                "form" => modules.form(),
+                "module" => modules.own(),
+                "log_level" => log_level(),
+            }
+            .into()),
+            // These are in memory.
+            ("find", _) if name.starts_with("salt.") => modules.find(&name),
+            ("find", _) => on_disk(Modules::find).await,
+            ("source", _) => on_disk(Modules::source).await,
+            ("utils", _) => Ok(modules.utils()),
+            ("keep", None) => {
+                let code = args.get(1).and_then(Value::as_bytes).unwrap_or_default();
+                modules.keep(&name, code.to_vec()).map(Value::from)
+            }
+            // Code from an instance that has met a device must not reach the other devices.
+            ("keep", Some(_)) => Ok(Value::Nil),
+            ("secrets", Some(host)) => Ok(host.secrets().into()),
+            ("has", Some(host)) => host.has(name, text(1)).await.map(Value::Bool),
+            ("functions", Some(host)) => host.function_names(name).await,
+            _ => Err(Error::denied(format!("the Python runtime cannot ask for '{question}' here"))),
+        }
+    }
+}
+
+fn log_level() -> &'static str {
+    if event_enabled!(Level::TRACE) {
+        "trace"
+    } else if event_enabled!(Level::DEBUG) {
+        "debug"
+    } else if event_enabled!(Level::INFO) {
+        "info"
+    } else {
+        "warning"
+    }
+}
+
+#[async_trait]
+impl Environment for PythonEnvironment {
+    fn subject(&self) -> String {
+        format!("plugin {}", self.modules.name)
+    }
+
+    fn limits(&self) -> Limits {
+        // Loading compiles the module, and all that it imports.
+        let loading = Limits { cpu: Duration::from_secs(60), ..Nowhere.limits() };
+        self.host.as_ref().map_or(loading, |host| *host.limits())
+    }
+
+    fn wall_time(&self) -> (Duration, &'static str) {
+        self.host.as_ref().map_or((Duration::from_secs(120), "wall_seconds"), Host::wall_time)
+    }
+
+    fn remedy(&self, key: &str) -> String {
+        self.inner().remedy(key)
+    }
+
+    async fn cancelled(&self) {
+        self.inner().cancelled().await;
+    }
+
+    async fn call(&self, kind: String, name: String, args: Args) -> Result<Value> {
+        match (kind.strip_prefix("dry "), &self.host) {
+            _ if kind == "python" => self.answer(&name, args.positional).await,
+            (Some(kind), Some(host)) => host.rehearsing().call(kind.to_owned(), name, args).await,
+            _ => self.inner().call(kind, name, args).await,
+        }
+    }
+
+    fn lookup(&self, tree: Tree, path: &[String]) -> Option<Value> {
+        self.inner().lookup(tree, path)
+    }
+
+    fn get_context(&self, key: &str) -> Option<Vec<u8>> {
+        self.inner().get_context(key)
+    }
+
+    fn set_context(&self, key: &str, packed: Option<Vec<u8>>) -> Result<()> {
+        self.inner().set_context(key, packed)
+    }
+
+    /// A Python module knows URLs and not endpoints, so it names one by its origin.
+    fn endpoint(&self, transport: &str, name: &str) -> Result<Map> {
+        let Some(host) = self.host.as_ref().filter(|_| transport == "http") else {
+            return Nowhere.endpoint(transport, name);
+        };
+        let origin = Origin::read(name)?;
+        let (device, granted) = host.endpoints();
+        let mut endpoints = granted.values().filter_map(Value::as_map);
+        let logs_in = host.is_driver() || granted.get("device") == Some(&Value::Bool(true));
+        let found =
+            endpoints.find_map(|it| origin.as_granted(it)).or_else(|| origin.as_device(&device, logs_in));
+        found.ok_or_else(|| {
+            let plugin = host.plugin_name();
+            Error::denied(format!(
+                "plugin {plugin} may not connect to {origin}, which is not its device; \
+                 set plugin_grants:{plugin}:endpoints:NAME to {{url: \"{origin}\"}}"
+            ))
+        })
+    }
+
+    fn folders(&self) -> Vec<(String, Folder)> {
+        self.inner().folders()
+    }
+
+    fn log(&self, level: &str, message: &str) {
+        self.inner().log(level, message);
+    }
+}

@@ -1,0 +1,153 @@
+//! Runs a `.py` file as a plugin, in the component that `proxyhost plugin setup-python` builds.
+
+mod environment;
+mod modules;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use anyhow::{Result, anyhow, bail};
+use async_trait::async_trait;
+use proxyhost_core::{Call, Health, Host, PYTHON_RUNTIME};
+use proxyhost_net::Network;
+use proxyhost_types::{Manifest, Map, Needs, Value};
+use tokio::sync::Mutex;
+
+use self::environment::PythonEnvironment;
+use self::modules::Modules;
+use crate::backend::Backend;
+use crate::compile::{self, Compiler};
+use crate::plugin::Code;
+use crate::trust::Trust;
+use crate::{Guest, Plugin, engine};
+
+/// Nothing of it is started before a Python file is found.
+pub struct Interpreter {
+    file: PathBuf,
+    compiler: Compiler,
+    path: Vec<PathBuf>,
+    loaded: Mutex<Option<(Stamp, Outcome)>>,
+}
+
+/// When the runtime and its signature last changed.
+type Stamp = [Option<SystemTime>; 2];
+type Outcome = Result<Arc<Code>, String>;
+
+impl Interpreter {
+    pub fn new(opts: &Map, compiler: Compiler) -> Result<Self> {
+        let folder = PathBuf::from(opts.read::<String>("plugins_dir")?.unwrap_or_default());
+        let path: Vec<String> = opts.read::<Option<_>>("python_path")?.flatten().unwrap_or_default();
+        let config = PathBuf::from(opts.read::<String>("conf_file")?.unwrap_or_default());
+        let path = path.iter().map(|entry| config.parent().unwrap_or(&config).join(entry)).collect();
+        Ok(Self { file: folder.join(PYTHON_RUNTIME), compiler, path, loaded: Mutex::default() })
+    }
+
+    async fn code(&self, trust: &Trust) -> Result<Arc<Code>> {
+        let signature = self.file.with_added_extension("sig");
+        let changed = |path: &Path| path.metadata().and_then(|meta| meta.modified()).ok();
+        let stamp = [changed(&self.file), changed(&signature)];
+        if stamp[0].is_none() {
+            bail!(
+                "it is Python, and needs the runtime: run `proxyhost plugin setup-python --plugins-dir {}`",
+                self.file.parent().unwrap_or(&self.file).display()
+            );
+        }
+        let mut loaded = self.loaded.lock().await;
+        let (_, code) = match loaded.take().filter(|(known, _)| *known == stamp) {
+            Some(known) => loaded.insert(known),
+            None => {
+                let code = async {
+                    let bytes = tokio::fs::read(&self.file).await?;
+                    compile::check_shape(&bytes)?;
+                    trust.check(&bytes, tokio::fs::read(&signature).await.ok().as_deref())?;
+                    self.compile(bytes.into()).await
+                };
+                loaded.insert((stamp, code.await.map_err(|error| format!("{error:#}"))))
+            }
+        };
+        code.clone().map_err(|why| anyhow!("the Python runtime {}: {why}", self.file.display()))
+    }
+
+    /// Also leaves the native code in the cache.
+    pub(crate) async fn compile(&self, bytes: Arc<[u8]>) -> Result<Arc<Code>> {
+        Ok(Arc::new(Backend::new(engine::for_python()?, &self.compiler)?.code(bytes).await?))
+    }
+
+    pub async fn load(
+        &self,
+        name: &str,
+        python: &proxyhost_core::Python,
+        trust: &Trust,
+        network: &Arc<Network>,
+    ) -> Result<PythonPlugin> {
+        let modules = Arc::new(Modules::new(name, python, self.path.clone(), trust)?);
+        let code = self.code(trust).await?;
+        let mut described = code.describe(Arc::new(PythonEnvironment::new(modules.clone(), None))).await?;
+        if let Some(error) = described.read::<String>("error")? {
+            bail!(
+                "{}",
+                error.chars().take(1000).map(|c| if c.is_control() { ' ' } else { c }).collect::<String>()
+            );
+        }
+        let (is_driver, may_offer) = (described.take("driver")?, described.take("may_offer")?);
+        let needs = Needs { transports: vec!["http".into()], calls: vec!["*".into()], ..Needs::default() };
+        let plugin =
+            Plugin::with_manifest(code, Manifest { needs, ..Manifest::from_map(described)? }, network)?;
+        Ok(PythonPlugin { plugin, modules, is_driver, may_offer })
+    }
+}
+
+pub struct PythonPlugin {
+    plugin: Plugin,
+    modules: Arc<Modules>,
+    is_driver: bool,
+    may_offer: Vec<String>,
+}
+
+impl proxyhost_core::Plugin for PythonPlugin {
+    fn manifest(&self) -> &Manifest {
+        self.plugin.manifest()
+    }
+
+    fn is_driver(&self) -> bool {
+        self.is_driver
+    }
+
+    fn is_python(&self) -> bool {
+        true
+    }
+
+    fn may_offer(&self) -> &[String] {
+        &self.may_offer
+    }
+
+    fn guest(&self) -> Box<dyn proxyhost_core::Guest> {
+        let guest = Guest::new(self.plugin.clone(), None);
+        Box::new(PythonGuest { guest, modules: self.modules.clone() })
+    }
+}
+
+struct PythonGuest {
+    guest: Guest,
+    modules: Arc<Modules>,
+}
+
+#[async_trait]
+impl proxyhost_core::Guest for PythonGuest {
+    async fn call(&mut self, host: Host, call: Call) -> proxyhost_types::Result<Value> {
+        self.guest.run(Arc::new(PythonEnvironment::new(self.modules.clone(), Some(host))), call).await
+    }
+
+    fn health(&self) -> Health {
+        self.guest.health()
+    }
+
+    fn discard(&mut self) {
+        self.guest.discard();
+    }
+
+    async fn close(&mut self) {
+        self.guest.close().await;
+    }
+}
