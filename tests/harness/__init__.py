@@ -1,0 +1,1 @@
+"""Real peers for the end-to-end tests: Salt masters and proxies, sshd, and proxyhost itself."""

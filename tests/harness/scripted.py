@@ -1,0 +1,257 @@
+"""Small scripted servers for interfaces that have no free implementation.
+
+They follow the vendors' documents as far as the tests need. A configuration is a list of lines,
+and a line that holds the word `bogus` is rejected.
+"""
+
+import base64
+import contextlib
+import difflib
+import json
+import socketserver
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from xml.etree import ElementTree
+from xml.sax.saxutils import escape
+
+from .sshd import PASSWORD, USER, Sshd
+
+ENABLE_PASSWORD = 'enable "me"-5Tq'
+
+
+@contextlib.contextmanager
+def _serving(server):
+    server.daemon_threads = True
+    threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+    try:
+        yield server.server_address[1]
+    finally:
+        server.shutdown()
+        server.server_close()
+
+
+def _changed(config, lines):
+    gone = {line.removeprefix("no ") for line in lines if line.startswith("no ")}
+    return [it for it in dict.fromkeys(config + lines) if it not in gone and it[:3] != "no "]
+
+
+def _diff(old, new):
+    return "".join(f"{line}\n" for line in difflib.ndiff(old, new) if line[0] in "+-")
+
+
+class _Api(contextlib.ExitStack):
+    """JSON over HTTP, behind a login. While `down`, it answers 503."""
+
+    down = False
+
+    def __enter__(self):
+        device = self
+        login = "Basic " + base64.b64encode(f"{USER}:{PASSWORD}".encode()).decode()
+
+        class Handler(BaseHTTPRequestHandler):
+            def answer(self):
+                body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                if device.down or self.headers.get("Authorization") != login:
+                    status, reply = 503 if device.down else 401, None
+                else:
+                    status, reply = device.answer(self, json.loads(body or "null"))
+                data = b"" if reply is None else json.dumps(reply).encode()
+                self.send_response(status)
+                self.send_header("Content-Length", str(len(data)))
+                self.end_headers()
+                self.wfile.write(data)
+
+            do_GET = do_POST = do_PUT = do_PATCH = answer  # noqa: N815
+
+            def log_message(self, *_):
+                pass
+
+        self.port = self.enter_context(_serving(ThreadingHTTPServer(("127.0.0.1", 0), Handler)))
+        return self
+
+    def settings(self, proxytype, **changes):
+        login = {"username": USER, "password": PASSWORD, "transport": "http"}
+        return {"proxytype": proxytype, "hostname": f"127.0.0.1:{self.port}"} | login | changes
+
+
+class Eos(_Api):
+    def __init__(self):
+        super().__init__()
+        self.running, self.sessions = ["hostname eos1", "vlan 10", "   name users", "vlan 20"], {}
+
+    def answer(self, request, call):
+        assert (request.path, call["method"]) == ("/command-api", "runCmds")
+        commands, results, session = call["params"]["cmds"], [], None
+        for number, command in enumerate(commands, 1):
+            line = command["cmd"] if isinstance(command, dict) else command
+            output, denied = "", command != {"cmd": "enable", "input": ENABLE_PASSWORD}
+            if "bogus" in line or (number == 1 and denied):
+                message = (
+                    f"CLI command {number} of {len(commands)} '{line}' failed: invalid command"
+                )
+                data = [*results, {"errors": ["Invalid input (at token 0)"]}]
+                error = {"code": 1002, "message": message, "data": data}
+                return 200, {"jsonrpc": "2.0", "id": call["id"], "error": error}
+            match line.split():
+                case ["configure", "session", name]:
+                    session = self.sessions.setdefault(name, [])
+                case ["configure", "session", name, "commit"]:
+                    self.running = _changed(self.running, self.sessions.pop(name))
+                case ["configure", "session", name, "abort"]:
+                    del self.sessions[name]
+                case ["show", "session-config", "named", name, "diffs"]:
+                    output = _diff(self.running, _changed(self.running, self.sessions[name]))
+                case ["show", "running-config", *_]:
+                    output = "\n".join(["! Command: show running-config", *self.running, ""])
+                case _ if session is not None:
+                    session.append(line)
+            as_text = call["params"]["format"] == "text"
+            results.append({"output": output} if as_text else {"ran": line})
+        return 200, {"jsonrpc": "2.0", "id": call["id"], "result": results}
+
+
+class Nexus(_Api):
+    VERSION = (
+        "Cisco Nexus Operating System (NX-OS) Software\n\nSoftware\n  BIOS: version 07.59\n"
+        "  NXOS: version 9.3(5)\n\nHardware\n  cisco Nexus9000 C9396PX Chassis\n\n"
+        "  Device name: nx1\n\nplugin\n  Core Plugin, Ethernet Plugin\n"
+    )
+
+    def __init__(self):
+        super().__init__()
+        self.running, self.startup = ["hostname nx1"], []
+
+    def answer(self, request, calls):
+        assert (request.path, request.headers["Content-Type"]) == ("/ins", "application/json-rpc")
+        replies, status = [], 200
+        for call in calls:
+            line, reply = call["params"]["cmd"], {"result": None}
+            if "bogus" in line:
+                said = {"msg": "% Invalid command\n"}
+                status, reply = 500, {"error": {"code": -32602, "message": "Invalid", "data": said}}
+            elif line.startswith("show"):
+                config = "\n".join(["", f"!Time: {id(call)}", "", *self.running, ""])
+                text = {"show version": self.VERSION, "show running-config": config}.get(line, line)
+                as_text = call["method"] == "cli_ascii"
+                reply = {"result": {"msg": text} if as_text else {"body": {"ran": line}}}
+            elif line.startswith("copy"):
+                self.startup = self.running
+            else:
+                self.running = _changed(self.running, [line])
+            replies.append({"jsonrpc": "2.0", "id": call["id"]} | reply)
+            if status != 200:
+                break
+        return status, replies if len(replies) > 1 else replies[0]
+
+
+class Resources(_Api):
+    """A JSON document at each path, as RESTCONF and Redfish have."""
+
+    def __init__(self, documents):
+        super().__init__()
+        self.documents, self.writes = documents, []
+
+    def answer(self, request, data):
+        if request.command == "GET":
+            found = self.documents.get(request.path)
+            return 200 if found else 404, found
+        self.writes.append((request.command, request.path, data))
+        if "bogus" in json.dumps(data):
+            return 400, {"errors": {"error": [{"error-message": "unknown element: bogus"}]}}
+        self.documents[request.path] = data
+        return 204, None
+
+
+_RELAY = """#!/bin/bash
+exec 3<>/dev/tcp/127.0.0.1/{port}
+cat <&3 & from_server=$!
+cat <&0 >&3 & to_server=$!
+wait -n
+kill $from_server $to_server 2>/dev/null
+"""
+
+_JUNOS_FACTS = {
+    "get-software-information": "<software-information><host-name>mx1</host-name>"
+    "<product-model>mx204</product-model><junos-version>21.4R3.15</junos-version>"
+    "</software-information>",
+    "get-chassis-inventory": "<chassis-inventory><chassis><serial-number>JN12</serial-number>"
+    "</chassis></chassis-inventory>",
+    "get-route-engine-information": "<route-engine-information><route-engine>"
+    "<status>OK</status></route-engine></route-engine-information>",
+}
+
+
+def _junos_error(message, severity="error"):
+    fields = f"<error-severity>{severity}</error-severity><error-message>{message}</error-message>"
+    return f"<rpc-error>{fields}</rpc-error>"
+
+
+class Junos(contextlib.ExitStack):
+    """Junos's RPCs over NETCONF 1.0, behind OpenSSH. It hangs up on the RPC named `fatal`."""
+
+    def __enter__(self):
+        self.commits, self.candidate = [["set system host-name mx1"]], ["set system host-name mx1"]
+        self.holder, self.fatal, self.seen = None, None, []
+        server = socketserver.ThreadingTCPServer(("127.0.0.1", 0), self._session)
+        relay = _RELAY.format(port=self.enter_context(_serving(server)))
+        self.sshd = Sshd()
+        self.sshd.config["Subsystem"] = f"netconf {self.sshd.install('relay', relay)}"
+        self.enter_context(self.sshd)
+        return self
+
+    @property
+    def running(self):
+        return self.commits[0]
+
+    def _session(self, stream, *_):
+        offer = "<capability>urn:ietf:params:xml:ns:netconf:base:1.0</capability>"
+        hello = f"<!-- user lab -->\n<hello><capabilities>{offer}</capabilities></hello>]]>]]>\n"
+        stream.sendall(hello.encode())
+        unread = b""
+        try:
+            while data := stream.recv(65536):
+                *messages, unread = (unread + data).split(b"]]>]]>")
+                for rpc in map(ElementTree.fromstring, messages):
+                    for element in rpc.iter():
+                        element.tag = element.tag.rpartition("}")[2]
+                    if rpc.tag == "hello":
+                        continue
+                    self.seen.append(rpc[0])
+                    if rpc[0].tag == self.fatal:
+                        return
+                    head = f'<rpc-reply message-id="{rpc.get("message-id")}">'
+                    reply = self._answer(rpc[0], stream) or "<ok/>"
+                    stream.sendall(f"{head}{reply}</rpc-reply>\n]]>]]>\n".encode())
+        finally:
+            if self.holder is stream:
+                self.holder, self.candidate = None, self.running
+
+    def _answer(self, rpc, session):
+        match rpc.tag:
+            case "lock" if self.holder or self.candidate != self.running:
+                return _junos_error("configuration database modified")
+            case "lock" | "unlock":
+                self.holder = session if rpc.tag == "lock" else None
+            case "discard-changes":
+                self.candidate = self.running
+            case "load-configuration" if rpc.get("rollback"):
+                self.candidate = self.commits[int(rpc.get("rollback"))]
+            case "load-configuration":
+                lines = "".join(rpc.itertext()).strip().splitlines()
+                bad = [line for line in lines if "bogus" in line]
+                self.candidate = _changed(self.candidate, [it for it in lines if it not in bad])
+                said = [_junos_error(f"syntax error: {escape(line)}") for line in bad]
+                said.append(_junos_error("statement not found", "warning"))
+                return f"<load-configuration-results>{''.join(said)}</load-configuration-results>"
+            case "commit-configuration" if rpc.find("check") is None:
+                self.commits.insert(0, self.candidate)
+            case "get-configuration" if rpc.get("compare"):
+                diff = escape(_diff(self.commits[int(rpc.get("rollback"))], self.candidate))
+                return f"<configuration-output>\n{diff}</configuration-output>"
+            case "command" if "bogus" in rpc.text:
+                return _junos_error("syntax error, expecting &lt;command&gt;")
+            case "command" if rpc.get("format") == "json":
+                return escape(json.dumps({"ran": rpc.text}))
+            case "command":
+                return f"<output>ran {escape(rpc.text)}</output>"
+        return _JUNOS_FACTS.get(rpc.tag)

@@ -1,0 +1,260 @@
+"""snmp on snmpd, redfish on sushy-emulator, and the HTTP drivers on scripted servers."""
+
+import contextlib
+from pathlib import Path
+
+import pytest
+from harness.agents import AUTH_PASSWORD, COMMUNITY, PRIV_PASSWORD, snmpd, sushy
+from harness.fakenos import Fakenos
+from harness.lab import Lab
+from harness.scripted import ENABLE_PASSWORD, Eos, Nexus, Resources
+from harness.toy import Toy
+from harness.util import wait_for
+
+SYSTEM = "1.3.6.1.2.1.1"
+USERS = {
+    "md5": ("MD5", None),
+    "sha": ("SHA", "AES"),
+    "sha224": ("SHA-224", "AES-192"),
+    "sha256": ("SHA-256", "AES"),
+    "sha384": ("SHA-384", "AES-256"),
+    "sha512": ("SHA-512", "AES"),
+    "lengthened": ("SHA", "AES-256"),
+    "cisco": ("SHA", "AES-256-C"),
+}
+NTP = "restconf/data/system:ntp"
+
+
+def blades():
+    """What sushy-emulator lacks: pages, several systems, drives and the newer kind of sensors."""
+
+    def to(path):
+        return {"@odata.id": path}
+
+    return {
+        "/redfish/v1/": {"Systems": to("/s"), "Chassis": to("/c")},
+        "/s": {"Members": [to("/s/a")], "Members@odata.nextLink": "/s?page=2"},
+        "/s?page=2": {"Members": [to("/s/b")]},
+        "/s/b": {"Id": "b", "Storage": to("/raid"), "Memory": to("/absent")},
+        "/raid": {"Members": [to("/raid/1")]},
+        "/raid/1": {"Drives": [to("/disk")]},
+        "/disk": {"Id": "0", "CapacityBytes": 2**40},
+        "/c": {"Members": [to("/c/1")]},
+        "/c/1": {"Id": "1", "Sensors": to("/sensors")},
+        "/sensors": {"Members": [to("/inlet")]},
+        "/inlet": {"Name": "Inlet", "Reading": 21.5, "ReadingUnits": "Cel"},
+    }
+
+
+def snmp_devices(port):
+    agent = {"proxytype": "snmp", "host": "127.0.0.1", "port": port}
+    devices = {"v2c": agent | {"community": COMMUNITY}}
+    for name, (auth, priv) in USERS.items():
+        user = {"username": name, "auth_protocol": auth, "auth_password": AUTH_PASSWORD}
+        privacy = {"priv_protocol": priv, "priv_password": PRIV_PASSWORD} if priv else {}
+        devices[name] = agent | user | privacy
+    return devices, {
+        "wrong-community": devices["v2c"] | {"community": "other-words", "timeout": 0.2},
+        "wrong-user": devices["sha"] | {"username": "nobody"},
+        "wrong-auth": devices["sha"] | {"auth_password": "other-words"},
+        "wrong-priv": devices["sha"] | {"priv_password": "other-words", "timeout": 1, "retries": 0},
+        "no-priv": devices["sha"] | {"priv_password": None},
+    }
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    folder = tmp_path_factory.mktemp
+    documents = {"/restconf/yang-library-version": {"ietf-restconf:yang-library-version": "2016"}}
+    with contextlib.ExitStack() as stack:
+        eos, nexus, rest = map(
+            stack.enter_context, (Eos(), Nexus(), Resources(documents | blades()))
+        )
+        agents, refused = snmp_devices(stack.enter_context(snmpd(folder("snmpd"), USERS)))
+        port = stack.enter_context(sushy(folder("sushy")))
+        devices = agents | {
+            "bmc": {"proxytype": "redfish", "url": f"http://127.0.0.1:{port}"},
+            "blades": rest.settings("redfish"),
+            "eos": eos.settings("pyeapi", enablepwd=ENABLE_PASSWORD),
+            "nxos": nexus.settings("nxos", connection="nxapi"),
+            "nxos_api": nexus.settings("nxos_api"),
+            "restconf": rest.settings("restconf"),
+        }
+        lab = stack.enter_context(Lab(folder("apis"), devices | refused))
+        lab.eos, lab.nexus, lab.rest = eos, nexus, rest
+        yield lab.wait_ready(*devices)
+
+
+@pytest.mark.parametrize("device", ["v2c", *USERS])
+def test_snmp_get(lab, device):
+    assert lab.ok(device, "snmp.get", f".{SYSTEM}.6.0", f"{SYSTEM}.99.0") == {
+        f"{SYSTEM}.6.0": "Zürich, rack 4",
+        f"{SYSTEM}.99.0": None,
+    }
+
+
+@pytest.mark.parametrize("device", ["v2c", "sha256"])
+def test_snmp_walks_interfaces_and_facts(lab, device):
+    walked = lab.ok(device, "snmp.walk", SYSTEM, types=True)
+    assert len(walked) > 25, "it must take more than one request"
+    assert all(oid.startswith(f"{SYSTEM}.") for oid in walked)
+    assert walked[f"{SYSTEM}.2.0"] == {"type": "oid", "value": "1.3.6.1.4.1.8072.3.2.10"}
+    assert lab.ok(device, "snmp.walk", f"{SYSTEM}.5.0") == {f"{SYSTEM}.5.0": "agent1"}
+    assert lab.ok(device, "snmp.walk", "1.3.9") == {}
+    loopback = lab.ok(device, "snmp.interfaces")["lo"]
+    assert loopback["mtu"] == int(Path("/sys/class/net/lo/mtu").read_text())
+    assert (loopback["index"], loopback["is_up"]) == (1, True)
+    assert lab.ok(device, "snmp.facts")["hostname"] == "agent1"
+    assert lab.ok(device, "grains.get", "snmp:location") == "Zürich, rack 4"
+
+
+def test_snmp_names_what_is_wrong_and_shows_no_secret(lab):
+    for device, cause in {
+        "wrong-community": "check the address and community",
+        "wrong-user": "does not know the username",
+        "wrong-auth": "auth_password or auth_protocol is wrong",
+        "wrong-priv": "priv_password",
+        "no-priv": "priv_password must have",
+    }.items():
+        assert cause in lab.fails(device, "snmp.facts")
+    assert "not an OID" in lab.fails("v2c", "snmp.get", "sysName.0")
+    assert not any(secret in lab.log() for secret in (COMMUNITY, AUTH_PASSWORD, PRIV_PASSWORD))
+
+
+def test_redfish(lab):
+    assert lab.ok("bmc", "redfish.set_power", "on", test=True)["changed"]
+    assert not lab.ok("bmc", "redfish.set_power", "off")["changed"]
+    assert "only On, " in lab.fails("bmc", "redfish.set_power", "sideways")
+    assert lab.ok("bmc", "redfish.set_power", "on")["reset_type"] == "On"
+    (system,) = lab.ok("bmc", "redfish.systems")
+    inventory = lab.ok("bmc", "redfish.inventory", system)
+    assert inventory["uuid"] == system == lab.ok("bmc", "grains.get", "uuid")
+    assert inventory["interfaces"][0]["mac_address"].count(":") == 5
+    assert (inventory["drives"], list(inventory["errors"])) == (None, ["drives"])
+    assert system in lab.fails("bmc", "redfish.power", "other")
+    before = lab.ok("bmc", "redfish.boot")
+    assert lab.ok("bmc", "redfish.set_boot", "pxe", test=True)["new"]["target"] == "Pxe"
+    assert lab.ok("bmc", "redfish.boot") == before
+    assert lab.ok("bmc", "redfish.set_boot", "pxe", persistent=True)["new"]["target"] == "Pxe"
+    assert not lab.ok("bmc", "redfish.set_boot", "pxe", persistent=True)["changed"]
+    readings = {(row["type"], row["units"]) for row in lab.ok("bmc", "redfish.sensors")}
+    assert readings == {("Temperature", "Cel"), ("Rotational", "RPM")}
+    wait_for(lambda: lab.ok("bmc", "redfish.power") == "On")
+
+
+def test_redfish_with_several_systems(lab):
+    assert "set system to one of: a, b" in lab.fails("blades", "redfish.inventory")
+    inventory = lab.ok("blades", "redfish.inventory", "b")
+    assert [drive["size_bytes"] for drive in inventory["drives"]] == [2**40]
+    assert (inventory["memory"], inventory["errors"]) == ([], {})
+    (sensor,) = lab.ok("blades", "redfish.sensors")
+    assert (sensor["name"], sensor["reading"], sensor["units"]) == ("Inlet", 21.5, "Cel")
+
+
+def test_pyeapi(lab):
+    eos, before = lab.eos, lab.eos.running
+    assert lab.ok("eos", "pyeapi.run_commands", 'show "a"') == [{"ran": 'show "a"'}]
+    assert lab.ok("eos", "pyeapi.section", "^vlan 10") == "vlan 10\n   name users\n"
+    assert "hostname eos1" in lab.ok("eos", "pyeapi.get_config")
+    assert lab.ok("eos", "pyeapi.config", "vlan {{ 5 * 6 }}", test=True) == "+ vlan 30"
+    assert "leave" in lab.fails("eos", "pyeapi.config", commands=["vlan 30", "commit"], test=True)
+    complaint = lab.fails("eos", "pyeapi.config", commands=["vlan 30", "bogus"])
+    assert "'bogus' failed: invalid command: Invalid input" in complaint
+    assert (eos.running, eos.sessions) == (before, {})
+    assert lab.ok("eos", "pyeapi.config", "vlan 30").endswith(" vlan 20\n+vlan 30\n")
+    assert lab.ok("eos", "pyeapi.config", "vlan 30") == ""
+    assert "host" in lab.fails("eos", "pyeapi.run_commands", "show clock", host="other")
+    assert "5Tq" not in lab.log()
+
+
+def test_nxos_api(lab):
+    assert lab.ok("nxos_api", "nxos_api.show", "show a", raw_text=False) == [{"ran": "show a"}]
+    (reply,) = lab.ok("nxos_api", "nxos_api.rpc", "show a", "cli_ascii")
+    assert (reply["command"], reply["result"]) == ("show a", {"msg": "show a"})
+    complaint = lab.fails("nxos_api", "nxos_api.config", commands=["vlan 1", "bogus", "vlan 2"])
+    assert 'The command "bogus" raised the error "% Invalid command".' in complaint
+    assert "+vlan 1" in complaint
+    assert "vlan 2" not in lab.nexus.running
+    assert lab.ok("nxos_api", "nxos_api.config", "vlan 1") == ""
+    assert "test" in lab.fails("nxos_api", "nxos_api.config", "vlan 3", test=True)
+    assert "vlan 3" not in lab.nexus.running
+
+
+def test_nxos_over_nxapi(lab):
+    about = lab.ok("nxos", "grains.get", "nxos")
+    assert about["software"]["NXOS"] == "version 9.3(5)"
+    assert about["hardware"] == {"Device name": "nx1"}
+    assert about["plugins"] == ["Core Plugin", "Ethernet Plugin"]
+    assert lab.ok("nxos", "nxos.sendline", "show a ; show b") == ["show a", "show b"]
+    done = lab.ok("nxos", "nxos.config", commands=["feature bgp", "feature ospf"])
+    assert done.startswith("COMMAND_LIST: feature bgp ; feature ospf\n\n--- \n+++ \n")
+    assert "feature bgp" in lab.nexus.startup
+    lab.ok("nxos", "nxos.delete_config", "feature bgp", save_config=False)
+    assert "feature bgp" in lab.nexus.startup
+    assert lab.ok("nxos", "nxos.find", "^feature (.*)") == ["ospf"]
+
+
+def test_nxos_on_a_command_line(tmp_path):
+    running, mode = ["hostname nx1"], [""]
+
+    def answer(line):
+        said = ""
+        if "bogus" in line:
+            said = "% Invalid command at '^' marker.\n"
+        elif line.startswith("conf") or line == "end":
+            mode[0] = "" if line == "end" else "(config)"
+        elif mode[0]:
+            running.append(line)
+        elif line.startswith("show"):
+            said = Nexus.VERSION if line == "show version" else "\n".join([*running, ""])
+        return f"{said}nx1{mode[0]}# "
+
+    with Fakenos(tmp_path / "fakenos", ["cisco_nxos"]) as canned, Toy(answer, "nx1# ") as toy:
+        devices = {
+            "canned": canned.settings("cisco_nxos", proxytype="nxos", device_type=None),
+            "toy": toy.settings("cisco_nxos", proxytype="nxos"),
+        }
+        with Lab(tmp_path, devices) as lab:
+            lab.wait_ready()
+            assert "Nexus" in lab.ok("canned", "nxos.sendline", "show version")
+            assert "BIOS" in lab.ok("canned", "nxos.grains")["software"]
+            complaint = lab.fails("toy", "nxos.config", commands=["vlan 1", "bogus", "vlan 2"])
+            assert "% Invalid command" in complaint
+            assert (running[1:], mode) == (["vlan 1"], [""])
+            assert "copy running-config startup-config" not in toy.heard
+            assert lab.ok("toy", "nxos.config", "vlan 2").endswith("+vlan 2\n")
+            assert toy.heard[-1] == "copy running-config startup-config"
+
+
+def test_restconf(lab):
+    def manage(config, **kwargs):
+        state = {"path": NTP, "method": "PATCH", "config": {"system:ntp": config}}
+        return lab.state("restconf", "restconf.config_manage", state, **kwargs)
+
+    assert lab.ok("restconf", "restconf.get_data", NTP)["status"] == 404
+    assert "could not find a working PATH" in manage({})["comment"]
+    ntp = {"system:ntp": {"on": True, "server": [{"name": "a", "port": 123}]}}
+    assert lab.ok("restconf", "restconf.set_data", NTP, "PUT", dict_payload=ntp)["status"] == 204
+    assert lab.ok("restconf", "restconf.get_data", NTP)["dict"] == ntp
+    assert manage({"server": [{"name": "a"}]})["comment"] == "Config is already set"
+    dry = manage({"server": [{"name": "b"}]}, test=True)
+    assert dry["result"] is None
+    assert dry["changes"]["changed"].endswith("\n+   - name: b")
+    assert len(lab.rest.writes) == 1
+    assert manage({"server": [{"name": "b"}]})["changes"] == dry["changes"]
+    assert lab.rest.writes[1] == ("PATCH", f"/{NTP}", {"system:ntp": {"server": [{"name": "b"}]}})
+    assert "unknown element: bogus" in manage({"bogus": 1})["comment"]
+    assert "unknown element" in lab.fails("restconf", "restconf.set_data", NTP, "PUT", "{bogus: 1}")
+
+
+def test_ping_follows_the_device(lab):
+    servers = {"eos": lab.eos, "nxos": lab.nexus, "nxos_api": lab.nexus, "restconf": lab.rest}
+
+    def all_say(answer):
+        for server in servers.values():
+            server.down = not answer
+        pings = lab.call(",".join(servers), "test.ping", flags=["-L"])
+        return pings == dict.fromkeys(servers, answer)
+
+    assert all_say(False)
+    wait_for(lambda: all_say(True), 60)
