@@ -1,0 +1,1 @@
+"""Measures proxyhost beside its rivals. Run it with `make bench`."""
