@@ -128,10 +128,6 @@ impl Rogue {
         Ok(http::get(path).endpoint(endpoint).send()?.check()?.text())
     }
 
-    pub fn fetch_fresh(path: &str) -> Result<String> {
-        Ok(http::get(path).send()?.check()?.text())
-    }
-
     pub fn dial(&mut self, endpoint: &str, options: Kwargs) -> Result<bool> {
         tcp::connect_to(endpoint, &options.clean()).map(|_| true)
     }
