@@ -37,6 +37,15 @@ def test_a_killed_worker_comes_back_later_each_time(make_host):
         )
 
 
+def test_a_daemon_that_cannot_start_is_gone_when_the_command_returns(make_host, tmp_path):
+    port, pid_file = free_port(), tmp_path / "daemon.pid"
+    host = make_host(metrics_listen=port)
+    with socket.create_server(("127.0.0.1", port)):
+        for _ in range(10):
+            assert host.run("run", "-d", "--pid-file", str(pid_file)).returncode == 99
+            assert not pid_file.exists()
+
+
 def test_a_worker_that_cannot_start_exits_99_and_is_tried_again(make_host):
     port = free_port()
     host = make_host(metrics_listen=port, random_reauth_delay=1)

@@ -42,9 +42,14 @@ where
     let mut caller = None;
     if plan.daemon {
         let (reader, writer) = io::pipe()?;
-        if fork()?.is_some() {
+        if let Some(daemon) = fork()? {
             drop(writer);
-            return await_daemon(reader);
+            let report = await_daemon(reader);
+            // Whoever ran `-d` may try again at once, and a failed daemon holds the pid file until it ends.
+            if !matches!(report, Ok(0)) {
+                await_end(daemon, plan.stop_time);
+            }
+            return report;
         }
         unistd::setsid()?;
         let null = super::spawn::null()?;
@@ -100,6 +105,15 @@ fn await_daemon(mut reader: io::PipeReader) -> io::Result<u8> {
         eprintln!("proxyhost: {}", String::from_utf8_lossy(why));
     }
     Ok(*code)
+}
+
+fn await_end(child: Pid, longest: Duration) {
+    let started = Instant::now();
+    while waitpid(child, Some(WaitPidFlag::WNOHANG)) == Ok(WaitStatus::StillAlive)
+        && started.elapsed() < longest
+    {
+        std::thread::sleep(Duration::from_millis(5));
+    }
 }
 
 enum Role {
