@@ -148,6 +148,9 @@ class Pair:
             stock, _ = (self.master.returns(jids[id], [id], 30, check=False) for id in self.ids)
             if self.ids[0] in stock and _reloads(case, stock[self.ids[0]]):
                 self.master.wait_event(f"minion/refresh/{self.ids[0]}", since)
+                # Salt reloads once more when that pillar arrives, and meanwhile its jobs see only
+                # the config's grains. This job takes that moment, so that no case does.
+                self.ask("test.true")
         return jids
 
     def _both_are_running(self):
