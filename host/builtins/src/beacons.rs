@@ -156,7 +156,10 @@ mod module {
     }
 
     /// Save the beacons that are not from pillar, so that they outlast a restart.
-    pub async fn save(cx: &Context, _kwargs: Kwargs) -> Result<Map> {
+    pub async fn save(cx: &Context, kwargs: Kwargs) -> Result<Map> {
+        if is_test(&kwargs) {
+            return Ok(outcome(true, "Beacons would be saved.".into()));
+        }
         cx.edit_entries(Timed::Beacons, true, |_| ()).await?;
         Ok(outcome(true, format!("Beacons saved to {}.", cx.saved_path(Timed::Beacons).display())))
     }

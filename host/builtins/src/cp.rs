@@ -265,9 +265,12 @@ mod module {
             _ => (dest.into(), makedirs),
         };
         let mut context = kwargs.clean();
+        let slips = proxyhost_core::safety::Slip::among(&context);
         let extra = context.remove("context").and_then(Value::into_map);
         context.extend(extra.unwrap_or_default());
-        let text = rendering::text(cx, Template { context, ..source }).await?;
+        let source = Template { context, ..source };
+        rendering::refuse_unused(cx, "cp.get_template", slips, std::slice::from_ref(&source)).await?;
+        let text = rendering::text(cx, source).await?;
         let write = move |dest: &Path| {
             if makedirs {
                 fs::create_dir_all(disk::folder_of(dest))?;

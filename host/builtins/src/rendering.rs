@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use proxyhost_core::Context;
+use proxyhost_core::safety::Slip;
 pub use proxyhost_render::{Template, decode, top};
 use proxyhost_types::{Error, Result, Value};
 
@@ -23,8 +24,15 @@ pub async fn fetch(cx: &Context, saltenv: &str, path: &str) -> Result<Option<Arc
     cx.shared_file(saltenv, path).await
 }
 
-/// The template at a `salt://` URL or, for any caller but a plugin, at a local path; `None` if there is none.
-pub async fn read(cx: &Context, url: &str, saltenv: Option<String>) -> Result<Option<Template>> {
+/// A file that was asked for by its URL.
+pub(crate) struct File {
+    pub name: String,
+    pub saltenv: String,
+    pub bytes: Arc<[u8]>,
+}
+
+/// The file at a `salt://` URL or, for any caller but a plugin, at a local path; `None` if there is none.
+pub(crate) async fn read_file(cx: &Context, url: &str, saltenv: Option<String>) -> Result<Option<File>> {
     let (name, saltenv, bytes) = match Source::parse(cx, url, saltenv.clone())? {
         Source::Served(server, path) => {
             let bytes = fetch(cx, &server.saltenv, &path).await?;
@@ -32,8 +40,31 @@ pub async fn read(cx: &Context, url: &str, saltenv: Option<String>) -> Result<Op
         }
         other => (url.to_owned(), saltenv.unwrap_or("base".into()), other.read(cx).await?.map(Arc::from)),
     };
-    let Some(bytes) = bytes else { return Ok(None) };
+    Ok(bytes.map(|bytes| File { name, saltenv, bytes }))
+}
+
+/// The template at a `salt://` URL or, for any caller but a plugin, at a local path; `None` if there is none.
+pub async fn read(cx: &Context, url: &str, saltenv: Option<String>) -> Result<Option<Template>> {
+    let Some(File { name, saltenv, bytes }) = read_file(cx, url, saltenv).await? else { return Ok(None) };
     Ok(Some(Template { text: decode(&name, &bytes)?, name, saltenv, ..Template::default() }))
+}
+
+/// Refuses a keyword that looks like a safety word, unless one of the templates reads it as a variable.
+pub async fn refuse_unused(
+    cx: &Context,
+    function: &str,
+    mut slips: Vec<Slip>,
+    templates: &[Template],
+) -> Result<()> {
+    for template in templates {
+        if slips.is_empty() {
+            break;
+        }
+        let keys = slips.iter().map(|slip| slip.key.clone()).collect();
+        let unused = proxyhost_render::unused(Arc::new(cx.clone()), template.clone(), keys).await?;
+        slips.retain(|slip| unused.contains(&slip.key));
+    }
+    slips.first().map_or(Ok(()), |slip| Err(slip.refusal(function)))
 }
 
 /// Refuses any `template=` but Jinja.

@@ -244,12 +244,16 @@ impl Context {
         new
     }
 
-    pub(crate) fn invoke<'a>(&'a self, function: &'a Function, args: Args) -> BoxFuture<'a, Result<Value>> {
+    pub(crate) fn invoke<'a>(
+        &'a self,
+        function: &'a Function,
+        mut args: Args,
+    ) -> BoxFuture<'a, Result<Value>> {
         Box::pin(async move {
             let name = &function.signature().name;
             self.check_grant(function)?;
+            let mut cx = self.screen(function, &mut args)?;
             let args = function.signature().bind(args)?;
-            let mut cx = self.clone();
             cx.chain.push(name.clone());
             if cx.chain.len() > MAX_CALL_DEPTH {
                 let (first, last) = (&cx.chain[0], cx.chain[MAX_CALL_DEPTH - 3..].join(" -> "));

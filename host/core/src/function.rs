@@ -83,6 +83,11 @@ impl Context {
         if attached && driver.is_none() && !facts.is_control() && !DIAGNOSTIC.contains(&module_of(name)) {
             return Err(self.device.not_ready());
         }
+        // The built-in only reads the file, and is of no use without the driver's half.
+        let loads_configs = || driver.as_ref().is_some_and(|it| it.export("proxy", "load_config").is_some());
+        if (kind, name) == ("module", "net.load_config") && !loads_configs() {
+            return Err(self.unavailable(kind, name));
+        }
         // A driver that offers part of `cmd` means the device by it; the rest must not run on this machine.
         let shadowed = (kind, module_of(name)) == ("module", "cmd")
             && (driver.is_some_and(|driver| driver.export(kind, "cmd.run").is_some())
@@ -117,6 +122,17 @@ impl Context {
     /// Whether a plugin serves this execution function, which then need not act on this machine.
     pub fn is_from_plugin(&self, name: &str) -> bool {
         matches!(self.resolve("module", name), Ok(Function::Plugin(..)))
+    }
+
+    /// Whether the device has this function, and no plugin has taken its place.
+    pub fn is_builtin(&self, kind: &str, name: &str) -> bool {
+        matches!(self.resolve(kind, name), Ok(Function::Builtin(_)))
+    }
+
+    /// A state and an execution function may have one name, as with `cmd.run`.
+    pub(crate) fn is_builtin_state(&self, builtin: &Arc<Builtin>) -> bool {
+        let state = self.fleet.builtins.get("state").and_then(|states| states.get(&builtin.signature.name));
+        state.is_some_and(|state| Arc::ptr_eq(state, builtin))
     }
 }
 

@@ -31,6 +31,7 @@ mod overlay;
 mod pillar;
 mod plugin;
 mod roster;
+pub mod safety;
 mod secrets;
 mod startup;
 mod startup_states;

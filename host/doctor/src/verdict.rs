@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use proxyhost_core::Call;
+use proxyhost_core::safety::Slip;
 use proxyhost_matcher::glob;
 use proxyhost_types::{Code, FromValue, Map, Signature, map};
 use proxyhost_wasm::{Environment, Guest};
@@ -175,9 +176,18 @@ impl Judge<'_> {
 
 fn check_arguments(used: &Use, signature: &Signature, report: &mut Report) {
     let checks = used.arguments.iter().any(|(_, key, _)| key == "onlyif" || key == "unless");
+    let renders = used.arguments.iter().any(|(_, key, _)| key.starts_with("template"));
     // The compiler takes `names` apart before any state sees it.
     for (line, key, is_on) in used.arguments.iter().filter(|(_, key, _)| key != "name" && key != "names") {
-        if let Some(problem) = proxyhost_states::argument_fault(signature, &used.name, key, *is_on, checks) {
+        // A template may have a use for any name, and `module.run` hands its arguments on.
+        let is_read =
+            renders || used.name.starts_with("module.") || signature.params.iter().any(|it| it.name == *key);
+        let slip = Slip::of(key, &(*is_on).into()).filter(|slip| slip.is_certain && !is_read);
+        let problem = match slip {
+            Some(slip) => Some(slip.refusal(&used.name).message),
+            None => proxyhost_states::argument_fault(signature, &used.name, key, *is_on, checks),
+        };
+        if let Some(problem) = problem {
             let place = Place::new(&used.place.file, *line);
             report.add(
                 used.level,

@@ -75,6 +75,13 @@ pub async fn text(host: Arc<dyn Host>, template: Template) -> Result<String> {
     pool::run(host, move |link| jinja::render(link, &template, &template.text)).await
 }
 
+/// Those of `names` that a Jinja template never reads, nor any file that it includes, imports or extends.
+///
+/// The template is rendered only if it computes the name of such a file.
+pub async fn unused(host: Arc<dyn Host>, template: Template, names: Vec<String>) -> Result<Vec<String>> {
+    pool::run(host, move |link| jinja::unused(link, &template, names)).await
+}
+
 /// Renders through the pipeline of the first line, or else `default_renderer`, or else the option `renderer`.
 pub async fn data(host: Arc<dyn Host>, template: Template, default_renderer: Option<&str>) -> Result<Value> {
     let default = default_renderer.map(str::to_owned);

@@ -223,8 +223,7 @@ fn check_keywords(asked: &Map) -> Result<()> {
     if let Some(key) = UNSUPPORTED.into_iter().find(|key| asked.get(key).is_some_and(Value::is_truthy)) {
         return Err(Error::invocation(format!("proxyhost does not support the argument '{key}'")));
     }
-    let known =
-        |key: &String| KEYWORDS.iter().chain(&FILE_KEYWORDS).any(|known| known == key) || is_test(key);
+    let known = |key: &String| KEYWORDS.iter().chain(&FILE_KEYWORDS).any(|known| known == key);
     let unknown: Vec<_> = asked.keys().map(Value::to_string).filter(|key| !known(key)).collect();
     if unknown.is_empty() {
         return Ok(());
@@ -232,19 +231,12 @@ fn check_keywords(asked: &Map) -> Result<()> {
     Err(Error::invocation(format!("The following keyword arguments are not valid: {}", unknown.join(", "))))
 }
 
-/// Salt's `test_mode` takes the keyword in any letter case.
-pub fn is_test(key: &str) -> bool {
-    key.eq_ignore_ascii_case("test")
-}
-
 fn is_dry(cx: &Context, fresh_pillar: &Map, opts: &Map, asked: &Map) -> bool {
     if cx.overlaid("test").is_some_and(Value::is_truthy) {
         return true;
     }
-    let mut given =
-        asked.iter().filter(|(key, value)| key.as_str().is_some_and(is_test) && !value.is_nil()).peekable();
-    if given.peek().is_some() {
-        return given.any(|(_, value)| *value != Value::Bool(false));
+    if let Some(given) = asked.get("test").filter(|given| !given.is_nil()) {
+        return *given != Value::Bool(false);
     }
     // `test` is also a likely name for ordinary data, so only a boolean or its spelling counts.
     let says =

@@ -17,6 +17,9 @@ pub mod proxy {
     }
 
     pub fn package_install(device: &mut Dummy, name: Value, kwargs: Kwargs) -> Result<Map> {
+        if kwargs.0.get("test").is_some_and(Value::is_truthy) {
+            return Err(Error::invocation("package_install has no dry run, so it refuses 'test'"));
+        }
         let version =
             kwargs.0.get("version").filter(|given| given.is_truthy()).map_or("1.0".into(), Value::from);
         let mut packages = package_list(device);

@@ -7,7 +7,7 @@ import types
 from collections import OrderedDict
 from typing import Any
 
-from . import errors, host, importer, msgpack, objects, signatures
+from . import dry_run, errors, host, importer, msgpack, objects, signatures
 from .dunders import CONTEXT, DUNDERS, Function
 from .loader import Declined, Plugin, functions_of, plugin
 
@@ -91,8 +91,9 @@ def invoke(kind: str, name: str, packed: bytes) -> bytes:
             return msgpack.pack(_grains(this))
         if kind == "proxy":
             function = objects.operate if name == objects.OPERATE else bare(name)
-            value = signatures.apply(function, msgpack.unpack(packed, objects.take_back))
-            return msgpack.pack(value, objects.lend)
+            bound = msgpack.unpack(packed, objects.take_back)
+            dry_run.check(name, function, bound)
+            return msgpack.pack(signatures.apply(function, bound), objects.lend)
         # Salt reads the mappings of an SLS file as these, and some states insist on it.
         bound = msgpack.unpack(packed, OrderedDict if kind == "state" else None)
         return msgpack.pack(_run(this, name, bound))
@@ -114,6 +115,7 @@ def _run(this: Plugin, name: str, bound: dict[str, Any]) -> Any:
     if name not in this.functions:
         raise errors.Refused(f"'{name}' is not available.", "unavailable")
     if this.kind != "state":
+        dry_run.check(name, this.functions[name], bound)
         return signatures.apply(this.functions[name], bound)
     this.members["__env__"] = DUNDERS["__opts__"].get("saltenv") or "base"
     try:

@@ -8,7 +8,7 @@ mod rollout;
 mod sync;
 mod top;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
@@ -43,6 +43,8 @@ pub(crate) struct Loaded {
     pub place: String,
     pub hash: String,
     pub code: Arc<dyn Plugin>,
+    /// The look-alikes of safety words, such as `dry_run`, that its source has a use for.
+    pub words: BTreeSet<String>,
     /// By kind, then by name.
     exports: Exports,
     verdict: Mutex<Verdict>,
@@ -67,11 +69,13 @@ impl Loaded {
         origin: Origin,
         place: String,
     ) -> anyhow::Result<Arc<Self>> {
-        let (name, hash) = (source.name.clone(), fingerprint(&source));
+        let (name, hash, words) =
+            (source.name.clone(), fingerprint(&source), crate::safety::words_in(&source));
         let code = runtime.load(source).await?;
         let exports = Self::index(&code.manifest().functions, code.is_driver())?;
         let verdict = Mutex::new(if code.is_driver() { Verdict::Untried(None) } else { Verdict::Good });
-        Ok(Arc::new(Self { name, origin, place, hash, code, exports, verdict, variants: Mutex::default() }))
+        let variants = Mutex::default();
+        Ok(Arc::new(Self { name, origin, place, hash, code, words, exports, verdict, variants }))
     }
 
     /// This plugin, with the functions that it has said it offers on a device.
@@ -89,6 +93,7 @@ impl Loaded {
             place: self.place.clone(),
             hash: self.hash.clone(),
             code: self.code.clone(),
+            words: self.words.clone(),
             exports,
             verdict: Mutex::new(Verdict::Good),
             variants: Mutex::default(),

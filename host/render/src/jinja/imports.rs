@@ -51,7 +51,7 @@ impl Vm<'_> {
     }
 
     /// The first file that exists, of one name or a list of them.
-    fn find_file(&self, names: &Val, scope: &Scope) -> Outcome<Option<Rc<File>>> {
+    pub(super) fn find_file(&self, names: &Val, scope: &Scope) -> Outcome<Option<Rc<File>>> {
         for name in if names.is_list_or_tuple() { names.items()? } else { vec![names.clone()] } {
             let name = name.text()?;
             let found = if matches!(name.split('/').next(), Some("." | "..")) {

@@ -13,6 +13,7 @@ mod parse;
 mod salt;
 mod syntax;
 mod tree;
+mod usage;
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -32,6 +33,7 @@ pub use objects::Object;
 pub use outline::{Outline, UNKNOWN, outline};
 use syntax::Syntax;
 use tree::{Body, Name, Tree};
+pub use usage::unused;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 /// Of statements, expressions, macros and imports together.
@@ -120,7 +122,26 @@ impl Scope {
     }
 }
 
-impl Vm<'_> {
+impl<'a> Vm<'a> {
+    /// A render that has not begun, and the file that it begins with.
+    fn start(link: &'a Link, template: &'a Template, text: &str) -> Result<(Self, Rc<File>)> {
+        let (file, syntax) = File::main(&link.opts, template, text)?;
+        let vm = Self {
+            link,
+            template,
+            syntax,
+            strict: link.opts.read("allow_undefined")? != Some(true),
+            started: Instant::now(),
+            nesting: Cell::new(0),
+            globals: Dict::blank(),
+            files: RefCell::default(),
+            modules: Dict::blank(),
+            last_folder: RefCell::new(imports::folder_of(&template.name).into()),
+        };
+        vm.set_path_variables();
+        Ok((vm, file))
+    }
+
     pub fn undefined(&self, message: String) -> Val {
         Val::undefined(message, self.strict)
     }
@@ -136,25 +157,15 @@ impl Vm<'_> {
     }
 }
 
+fn start_budget(link: &Link) -> Result<Budget> {
+    Ok(Budget::start(link.opts.read("render_timeout")?.unwrap_or(DEFAULT_TIMEOUT), link.stop.clone()))
+}
+
 /// Renders `text`, which is the template's own or what an earlier renderer made of it.
 pub fn render(link: &Link, template: &Template, text: &str) -> Result<String> {
     let text = text.trim_start_matches('\u{feff}');
-    let _budget =
-        Budget::start(link.opts.read("render_timeout")?.unwrap_or(DEFAULT_TIMEOUT), link.stop.clone());
-    let (file, syntax) = File::main(&link.opts, template, text)?;
-    let vm = Vm {
-        link,
-        template,
-        syntax,
-        strict: link.opts.read("allow_undefined")? != Some(true),
-        started: Instant::now(),
-        nesting: Cell::new(0),
-        globals: Dict::blank(),
-        files: RefCell::default(),
-        modules: Dict::blank(),
-        last_folder: RefCell::new(imports::folder_of(&template.name).into()),
-    };
-    vm.set_path_variables();
+    let _budget = start_budget(link)?;
+    let (vm, file) = Vm::start(link, template, text)?;
     let mut out = Out::default();
     vm.run_file(file, None, &mut out).map_err(|fault| fault.into_error(&template.name))?;
     // Jinja drops a last newline, and Salt puts one back.

@@ -1,9 +1,11 @@
 //! What a template may do, read from its tree without rendering it.
 
+use std::collections::BTreeSet;
+
 use proxyhost_types::{Map, Result};
 
 use super::File;
-use super::tree::{Action, Argument, Expr, Macro, Stmt};
+use super::tree::{Action, Argument, Expr, Macro, Name, Stmt};
 use crate::Template;
 
 /// Stands in [`Outline::text`] for whatever only a render could tell.
@@ -23,10 +25,16 @@ pub struct Outline {
     pub probed: Vec<String>,
     /// The files that it imports, includes or extends, as it spells them.
     pub files: Vec<(usize, String)>,
+    /// The variables that it reads where it has not surely set them itself.
+    pub variables: BTreeSet<String>,
 }
 
 pub fn outline(opts: &Map, template: &Template) -> Result<Outline> {
     let (file, _) = File::main(opts, template, template.text.trim_start_matches('\u{feff}'))?;
+    Ok(of_file(&file))
+}
+
+pub(super) fn of_file(file: &File) -> Outline {
     let mut walk = Walk { hidden_lines: file.hidden_lines, ..Walk::default() };
     walk.body(&file.tree.body);
     for (_, block) in &file.tree.blocks {
@@ -34,7 +42,7 @@ pub fn outline(opts: &Map, template: &Template) -> Result<Outline> {
         walk.found.text.push(text);
     }
     walk.found.text.insert(0, walk.lines);
-    Ok(walk.found)
+    walk.found
 }
 
 #[derive(Default)]
@@ -43,6 +51,8 @@ struct Walk {
     lines: Vec<(usize, String)>,
     line: usize,
     hidden_lines: usize,
+    /// The template's own variables at this point.
+    bound: Vec<Name>,
 }
 
 fn constant(expr: &Expr) -> Option<&str> {
@@ -82,9 +92,19 @@ impl Walk {
     }
 
     fn body(&mut self, body: &[Stmt]) {
+        let outer = self.bound.len();
         for Stmt { line, action } in body {
             self.line = line + self.hidden_lines;
             self.action(action);
+        }
+        self.bound.truncate(outer);
+    }
+
+    fn bind(&mut self, target: &Expr) {
+        match target {
+            Expr::Variable(name) => self.bound.push(name.clone()),
+            Expr::List(targets) | Expr::Tuple(targets) => targets.iter().for_each(|target| self.bind(target)),
+            _ => {}
         }
     }
 
@@ -95,16 +115,27 @@ impl Walk {
                 self.expr(expr);
                 self.write(constant(expr).filter(|text| !text.contains('\n')).unwrap_or(UNKNOWN));
             }
-            Action::Do(expr) | Action::Set(_, expr) => self.expr(expr),
+            Action::Do(expr) => self.expr(expr),
+            Action::Set(target, expr) => {
+                self.expr(expr);
+                self.bind(target);
+            }
             Action::If(branches, otherwise) => self.branches(branches, otherwise),
             Action::For(it) => {
-                [&it.items].into_iter().chain(&it.condition).for_each(|expr| self.expr(expr));
+                let outer = self.bound.len();
+                self.expr(&it.items);
+                self.bind(&it.target);
+                it.condition.iter().for_each(|expr| self.expr(expr));
                 self.body(&it.body);
+                self.bound.truncate(outer);
                 self.body(&it.otherwise);
             }
             Action::With(pairs, body) => {
+                let outer = self.bound.len();
                 pairs.iter().for_each(|(_, expr)| self.expr(expr));
+                pairs.iter().for_each(|(target, _)| self.bind(target));
                 self.body(body);
+                self.bound.truncate(outer);
             }
             Action::Macro(it) => self.definition(it),
             Action::CallBlock(callee, args, caller) => {
@@ -141,7 +172,10 @@ impl Walk {
 
     fn definition(&mut self, it: &Macro) {
         it.params.iter().filter_map(|(_, default)| default.as_ref()).for_each(|expr| self.expr(expr));
+        let outer = self.bound.len();
+        self.bound.extend(it.params.iter().map(|(name, _)| name.clone()));
         let text = self.apart(&it.body);
+        self.bound.truncate(outer);
         self.found.text.push(text);
     }
 
@@ -172,6 +206,9 @@ impl Walk {
             return self.found.calls.push((self.line, name));
         }
         match expr {
+            Expr::Variable(name) if !self.bound.contains(name) => {
+                self.found.variables.insert(name.to_string());
+            }
             Expr::Constant(_) | Expr::Variable(_) => {}
             Expr::List(items) | Expr::Tuple(items) => items.iter().for_each(|item| self.expr(item)),
             Expr::Dict(pairs) => pairs.iter().flat_map(|(a, b)| [a, b]).for_each(|item| self.expr(item)),

@@ -8,7 +8,7 @@ use crate::compile::top::{self, Matches};
 use crate::compile::{self, Chunk, High, Loader};
 use crate::disabled;
 use crate::run::{Report, Runner};
-use crate::session::{COMPILE_ERROR, Halt, KEYWORDS, STATE_FAILURE, Session, flag, is_test, split};
+use crate::session::{COMPILE_ERROR, Halt, KEYWORDS, STATE_FAILURE, Session, flag, split};
 
 type Answer = Result<Value, Halt>;
 
@@ -76,7 +76,9 @@ fn no_states(cx: &Context, comment: &str) -> Value {
 
 pub async fn run_high(mut session: Session, high: High) -> Answer {
     let (chunks, files) = prepare(&session, high)?;
-    let report = Runner::new(&mut session, files).all(chunks).await;
+    let runner = Runner::new(&mut session, files);
+    runner.vet(&chunks).await?;
+    let report = runner.all(chunks).await;
     Ok(conclude(&session, report))
 }
 
@@ -88,7 +90,9 @@ pub async fn run_id(cx: &Context, id: &str, mods: Value, asked: Map) -> Answer {
             format!("No matches for ID '{id}' found in SLS '{mods}' within saltenv '{}'", session.env());
         return Err(Error::invocation(message).into());
     }
-    let report = Runner::new(&mut session, files).one_id(chunks, id).await;
+    let runner = Runner::new(&mut session, files);
+    runner.vet(&chunks).await?;
+    let report = runner.one_id(chunks, id).await;
     Ok(conclude(&session, report))
 }
 
@@ -97,18 +101,20 @@ pub async fn run_single(cx: &Context, fun: &str, name: Value, keywords: Map) -> 
         cx.set_retcode(COMPILE_ERROR);
         return Ok("Invalid function passed".into());
     };
-    let for_run = |key: &Value| key.as_str().is_some_and(|key| KEYWORDS.contains(&key) || is_test(key));
+    let for_run = |key: &Value| key.as_str().is_some_and(|key| KEYWORDS.contains(&key));
     let (asked, mut low): (Map, Map) = keywords.into_iter().partition(|(key, _)| for_run(key));
     low.extend([("state", state), ("fun", fun)]);
     low.extend([("__id__", &name), ("name", &name)]);
     let chunk = Chunk::new(low);
+    let mut session = Session::open(cx, "state.single", asked).await?;
+    session.opts.insert("state_events", false);
+    let runner = Runner::new(&mut session, Vec::new());
+    runner.vet(std::slice::from_ref(&chunk)).await?;
     let errors = crate::run::arguments::verify(cx, &chunk);
     if !errors.is_empty() {
         return Err(errors.into());
     }
-    let mut session = Session::open(cx, "state.single", asked).await?;
-    session.opts.insert("state_events", false);
-    let report = Runner::new(&mut session, Vec::new()).all(vec![chunk]).await;
+    let report = runner.all(vec![chunk]).await;
     Ok(conclude(&session, report))
 }
 

@@ -3,7 +3,7 @@
 mod cmd;
 mod event;
 mod grains;
-mod module;
+pub mod module;
 mod netconfig;
 mod pkg;
 mod schedule;

@@ -1,10 +1,10 @@
 //! States that call execution functions.
 
-use proxyhost_core::Context;
+use proxyhost_core::{Context, safety};
 use proxyhost_macros::module;
-use proxyhost_types::{Args, Code, FromValue, Kwargs, Map, Result, Signature, Value, map};
+use proxyhost_types::{Args, Code, Kwargs, Map, Result, Signature, Value, map};
 
-use crate::outcome::{Outcome, has, is_dry};
+use crate::outcome::{Outcome, has, is_dry, items};
 
 pub use states::functions;
 
@@ -30,12 +30,53 @@ fn succeeded(returned: &Value) -> bool {
     }
 }
 
+/// The function that a key of the newer syntax names. A suffix after a colon lets one function be called twice.
+fn function(key: &Value) -> String {
+    key.to_string().split(':').next().unwrap_or_default().to_owned()
+}
+
+/// The arguments of a call in the newer syntax.
+fn listed(arguments: &Value) -> Args {
+    let mut args = Args::default();
+    if arguments.is_nil() {
+        return args;
+    }
+    for argument in items(arguments) {
+        match argument {
+            Value::Map(keywords) => args.keywords.extend(keywords),
+            other => args.positional.push(other.clone()),
+        }
+    }
+    args
+}
+
+/// The calls of the newer syntax and the state's other arguments, or `None` for the older syntax.
+fn newer_syntax(cx: &Context, name: &str, given: &Map) -> Option<(Map, Map)> {
+    let (calls, others): (Map, Map) = given
+        .iter()
+        .filter(|(key, _)| !is_reaction_key(key))
+        .partition(|(key, _)| key.to_string().contains('.'));
+    let is_older = calls.is_empty() || (!others.is_empty() && has(cx, name));
+    (!is_older).then_some((calls, others))
+}
+
+/// The calls that a state would make, and the arguments that it would give to none of them.
+pub fn planned(cx: &Context, name: &str, mut given: Map) -> (Vec<(String, Args)>, Map) {
+    if let Some((calls, others)) = newer_syntax(cx, name, &given) {
+        return (calls.iter().map(|(key, arguments)| (function(key), listed(arguments))).collect(), others);
+    }
+    let own_name = cx.signature(name).and_then(|signature| signature.kwargs);
+    for key in own_name.as_deref().into_iter().chain(["kwargs"]) {
+        let nested = given.remove(key).and_then(Value::into_map);
+        given.extend(nested.unwrap_or_default());
+    }
+    (vec![(name.to_owned(), Args { positional: Vec::new(), keywords: given })], Map::new())
+}
+
 /// The newer syntax: each key is a function, with a list of its arguments.
 async fn run_each(cx: &Context, mut calls: Map) -> Result<Outcome> {
     let name = Value::from_iter(calls.keys());
     calls.retain(|key, _| !is_reaction_key(key));
-    // A suffix after a colon lets one function be called twice.
-    let function = |key: &Value| key.to_string().split(':').next().unwrap_or_default().to_owned();
     let (known, missing): (Vec<_>, Vec<_>) = calls.keys().map(function).partition(|name| has(cx, name));
     if is_dry(cx) || !missing.is_empty() {
         // Salt really does write `True` for the plural.
@@ -53,13 +94,7 @@ async fn run_each(cx: &Context, mut calls: Map) -> Result<Outcome> {
     }
     let (mut failures, mut successes, mut changes) = (Vec::new(), Vec::new(), Map::new());
     for (key, arguments) in calls {
-        let mut args = Args::default();
-        for argument in Vec::<Value>::from_value(arguments)? {
-            match argument {
-                Value::Map(keywords) => args.keywords.extend(keywords),
-                other => args.positional.push(other),
-            }
-        }
+        let args = listed(&arguments);
         let missing = cx
             .with_signature("module", &function(&key), |signature| lacking(signature, &args))
             .unwrap_or_default();
@@ -111,6 +146,10 @@ async fn run_named(cx: &Context, name: &str, mut given: Map) -> Outcome {
         return Outcome::pending(format!("Module function {name} is set to execute"));
     }
     given.retain(|key, _| !is_reaction_key(key));
+    // A function with no `**kwargs` gets nothing of `kwargs`, and so would run without these.
+    let mut nested = given.get("kwargs").and_then(Value::as_map).cloned().unwrap_or_default();
+    nested.retain(|key, _| signature.kwargs.is_none() && safety::is_word(&key.to_string()));
+    given.extend(nested);
     let spelling = |name: &str| if PREFIXED.contains(&name) { format!("m_{name}") } else { name.to_owned() };
     let (mut args, mut missing) = (Args::default(), String::new());
     for param in &signature.params {
@@ -168,14 +207,9 @@ mod states {
     /// In the older syntax `name` is the function, and the other arguments are passed to it.
     #[alias("mod_watch")]
     pub async fn run(cx: &Context, name: &str, kwargs: Kwargs) -> Result<Outcome> {
-        let (calls, others): (Map, Map) = kwargs
-            .0
-            .iter()
-            .filter(|(key, _)| !is_reaction_key(key))
-            .partition(|(key, _)| key.to_string().contains('.'));
-        if calls.is_empty() || (!others.is_empty() && has(cx, name)) {
+        let Some((_, others)) = newer_syntax(cx, name, &kwargs.0) else {
             return Ok(run_named(cx, name, kwargs.0).await);
-        }
+        };
         let mut calls = kwargs.0;
         calls.retain(|key, _| others.get_key(key).is_none());
         Ok(run_each(cx, calls).await?.ignoring(&others))

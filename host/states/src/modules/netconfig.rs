@@ -5,7 +5,7 @@ use proxyhost_macros::module;
 use proxyhost_types::{Args, Kwargs, Result, Value, map};
 
 use crate::is_unsupported;
-use crate::outcome::{Outcome, is_dry};
+use crate::outcome::{Outcome, is_dry, warn};
 
 pub use states::functions;
 
@@ -69,14 +69,19 @@ mod states {
             return failed(format!("proxyhost does not support '{key}' in state 'netconfig.saved'"));
         }
         let read = cx.call("net.config", Args::new([source])).await?;
+        let comment = read.get("comment").filter(|comment| comment.is_truthy());
         let Some(config) = read.descend(["out", source]).filter(|config| config.is_truthy()) else {
-            let why = read.get("comment").filter(|why| why.is_truthy());
             return failed(
-                why.map_or_else(|| format!("The device has no {source} config"), Value::to_string),
+                comment.map_or_else(|| format!("The device has no {source} config"), Value::to_string),
             );
         };
         keywords.extend(map! { "name" => name, "contents" => config });
         keywords.extend(check_cmd.map(|command| ("check_cmd", command)));
-        cx.call_kind("state", "file.managed", Args { positional: Vec::new(), keywords }).await
+        let mut saved =
+            cx.call_kind("state", "file.managed", Args { positional: Vec::new(), keywords }).await?;
+        if let Value::Map(saved) = &mut saved {
+            warn(saved, comment);
+        }
+        Ok(saved)
     }
 }

@@ -82,7 +82,7 @@ pub fn is_unsupported(function: &str, argument: &str) -> bool {
     listed || (requisite && !is_reserved(argument))
 }
 
-fn is_reserved(key: &str) -> bool {
+pub(super) fn is_reserved(key: &str) -> bool {
     RESERVED.contains(&key) || REQUISITES.contains(&key) || (key.starts_with("__") && key != "__reqs__")
 }
 

@@ -9,7 +9,7 @@ use super::graph::{has_changes, result_of};
 use super::{Runner, arguments, checks, slots};
 use crate::compile::{Chunk, WARNINGS};
 use crate::outcome::{self, warn};
-use crate::session::{Session, flag, is_test};
+use crate::session::{Session, flag};
 
 impl Runner<'_> {
     /// Finds out whether Python modules offer the functions that a chunk looks up.
@@ -36,10 +36,7 @@ impl Runner<'_> {
             return refusal;
         }
         // A state can ask for a dry run, and cannot ask to be left out of one.
-        let asks = |(key, value): (&Value, &Value)| {
-            key.as_str().is_some_and(is_test) && bool::from_value(value.clone()) != Ok(false)
-        };
-        let dry = self.session.dry || chunk.low.iter().any(asks);
+        let dry = self.session.dry || chunk.low.get("test").is_some_and(Value::is_truthy);
         let (start_time, started) = (time_of_day(), Instant::now());
         let retry = chunk.low.get("retry").map(Retry::read);
         let (mut history, mut attempt) = (String::new(), 1);
@@ -90,13 +87,17 @@ impl Runner<'_> {
         result
     }
 
-    async fn attempt(&self, chunk: &Chunk, dry: bool) -> Map {
+    pub(super) fn context_for(&self, chunk: &Chunk, dry: bool) -> Context {
         let session = &*self.session;
         let chosen =
             chunk.low.get("saltenv").filter(|env| !env.is_nil() && !flag(&session.opts, "lock_saltenv"));
         let saltenv =
             chosen.or(chunk.low.get("__env__")).map_or_else(|| session.env().to_owned(), Value::to_string);
-        let cx = session.cx.with_opts(map! { "test" => dry, "saltenv" => saltenv });
+        session.cx.with_opts(map! { "test" => dry, "saltenv" => saltenv })
+    }
+
+    async fn attempt(&self, chunk: &Chunk, dry: bool) -> Map {
+        let cx = self.context_for(chunk, dry);
         let mut result = self.invoke(&cx, chunk, dry).await.unwrap_or_else(|error| {
             let comment = format!("An exception occurred in this state: {}", cx.scrub(&error.message));
             map! { "result" => false, "changes" => Map::new(), "comment" => comment }

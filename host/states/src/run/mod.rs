@@ -5,6 +5,7 @@ mod call;
 mod checks;
 mod graph;
 mod listen;
+mod safety;
 mod slots;
 
 use std::collections::VecDeque;

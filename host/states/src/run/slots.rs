@@ -32,6 +32,10 @@ pub async fn fill(cx: &Context, arguments: &mut Map) -> Result<()> {
     Ok(())
 }
 
+pub fn is_slot(value: &Value) -> bool {
+    holds_slot(value, 1)
+}
+
 fn holds_slot(value: &Value, depth: usize) -> bool {
     match value {
         _ if depth == 0 => false,

@@ -1,0 +1,234 @@
+//! Keeps a call from writing when its caller tried to hold it back: `test=True`, `commit=False`, `revert_in=5`.
+//!
+//! Every call passes through here. The binder refuses a keyword that a function does not take, so the danger is in
+//! the functions that take any. A built-in of that sort refuses `test=True` unless a table below says otherwise.
+
+mod flags;
+mod positional;
+mod words;
+
+use std::collections::BTreeSet;
+
+use proxyhost_types::{Args, Error, Result, Value, map};
+
+pub use self::flags::settle;
+pub use self::words::{Slip, is_word};
+use crate::catalog::Origin;
+use crate::function::{Function, module_of};
+use crate::{Context, Source};
+
+/// Built-in modules and functions that change nothing. Their arguments are data, or go to a call that is checked.
+const READ_ONLY: [&str; 14] = [
+    "config",
+    "defaults",
+    "log",
+    "match",
+    "pillar",
+    "slsutil",
+    "sys",
+    "test",
+    "beacons.list",
+    "beacons.list_available",
+    "grains.get",
+    "grains.item",
+    "schedule.build_schedule_item",
+    "schedule.show_next_fire_time",
+];
+
+/// Built-in modules and functions that find `test` among their `**kwargs`, and obey it.
+const OBEY_TEST: [&str; 22] = [
+    "state",
+    "beacons.add",
+    "beacons.delete",
+    "beacons.disable",
+    "beacons.disable_beacon",
+    "beacons.enable",
+    "beacons.enable_beacon",
+    "beacons.modify",
+    "beacons.reset",
+    "beacons.save",
+    "netmiko.send_config",
+    "schedule.add",
+    "schedule.delete",
+    "schedule.disable",
+    "schedule.disable_job",
+    "schedule.enable",
+    "schedule.enable_job",
+    "schedule.modify",
+    "schedule.postpone_job",
+    "schedule.purge",
+    "schedule.save",
+    "schedule.skip_job",
+];
+
+/// Built-ins whose slips are found further on, by code that knows the template or the function that gets the keywords.
+const DEFER_SLIPS: [&str; 6] =
+    ["module", "netconfig", "pkg", "cp.get_template", "net.load_config", "net.load_template"];
+
+/// The same holds for these when they are given a `template`.
+const MAY_RENDER: [&str; 4] = ["cmd.script", "cmd.script_retcode", "cmd.wait_script", "file.managed"];
+
+/// Salt's modules that a bundled driver supplies in place of a built-in. None of them has a dry run.
+const STANDARD_MODULES: [&str; 3] = ["cmd", "pkg", "service"];
+
+/// The switches whose values are checked.
+const FLAGS: [&str; 4] = ["test", "commit", "replace", "confirm"];
+
+/// The look-alikes of safety words that a Python module has a use for. Other plugins cannot be read.
+pub(crate) fn words_in(source: &Source) -> BTreeSet<String> {
+    let files = source.python.iter().flat_map(|python| &python.files);
+    files.flat_map(|file| words::named_in(&String::from_utf8_lossy(&file.bytes))).collect()
+}
+
+/// A function, with what is known of how it treats its arguments.
+struct Callee<'a> {
+    function: &'a Function,
+    is_state: bool,
+}
+
+impl<'a> Callee<'a> {
+    /// `None` if there is nothing to check: the function only reads, or no person writes its arguments.
+    fn new(cx: &Context, function: &'a Function) -> Option<Self> {
+        let kind = match function {
+            Function::Plugin(_, export) => &*export.kind,
+            Function::Builtin(builtin) if cx.is_builtin_state(builtin) => "state",
+            Function::Builtin(_) => "module",
+        };
+        let callee = Self { function, is_state: kind == "state" };
+        let only_reads = kind == "module" && callee.is_builtin_in(&READ_ONLY);
+        (matches!(kind, "module" | "proxy" | "state") && !only_reads).then_some(callee)
+    }
+
+    fn name(&self) -> &'a str {
+        &self.function.signature().name
+    }
+
+    fn is_builtin(&self) -> bool {
+        matches!(self.function, Function::Builtin(_))
+    }
+
+    fn is_builtin_in(&self, table: &[&str]) -> bool {
+        self.is_builtin() && (table.contains(&self.name()) || table.contains(&module_of(self.name())))
+    }
+
+    fn declares(&self, key: &str) -> bool {
+        self.function.signature().params.iter().any(|param| param.name == key)
+    }
+
+    /// Whether it may act on keywords in ways that the host does not know.
+    fn is_opaque(&self) -> bool {
+        let Function::Plugin(plugin, export) = self.function else {
+            // Its keywords go to the driver.
+            return self.name() == "netmiko.send_config";
+        };
+        let is_standard =
+            plugin.origin == Origin::Bundled && STANDARD_MODULES.contains(&module_of(self.name()));
+        !is_standard && export.signature.kwargs.as_deref().is_some_and(|name| name != "ignored")
+    }
+
+    /// Makes each switch plainly true or false.
+    fn settle_flags(&self, args: &mut Args) -> Result<()> {
+        let params = &self.function.signature().params;
+        for word in FLAGS {
+            let at = params.iter().position(|param| param.name == word);
+            let default = at.and_then(|at| params[at].default.as_ref());
+            let placed = at.and_then(|at| args.positional.get_mut(at));
+            let Some(value) = placed.or(args.keywords.get_mut(word)) else { continue };
+            // Elsewhere the name may hold something else: a commit's hash, minutes, or text to put in.
+            let is_switch = match word {
+                "test" if at.is_none() || self.is_builtin() => true,
+                "confirm" => false,
+                _ => matches!(default, Some(Value::Bool(_))),
+            };
+            let is_spelt_like_one = word != "replace" && value.as_str().is_some() && flags::resembles(value);
+            if is_switch || is_spelt_like_one {
+                settle(word, value)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether `test=True` is among the keywords that it does not name.
+    fn gets_unnamed_test(&self, args: &Args) -> bool {
+        !self.declares("test") && args.keywords.get("test").is_some_and(Value::is_truthy)
+    }
+
+    fn check_test(&self, args: &Args) -> Result<()> {
+        let may_obey = self.is_state || self.is_opaque() || self.is_builtin_in(&OBEY_TEST);
+        if self.gets_unnamed_test(args) && !may_obey {
+            return Err(Error::invocation(format!("{} has no dry run, so it refuses 'test'", self.name())));
+        }
+        Ok(())
+    }
+
+    fn slips(&self, args: &Args) -> Vec<Slip> {
+        // These take the arguments of some state, which are checked against that state.
+        if self.name().ends_with(".mod_watch") || self.is_builtin_in(&["state.single"]) {
+            return Vec::new();
+        }
+        let mut slips = Slip::among(&args.keywords);
+        slips.retain(|slip| !self.declares(&slip.key));
+        if self.is_opaque() {
+            slips.retain(|slip| slip.is_certain);
+        }
+        if let Function::Plugin(plugin, _) = self.function
+            && self.is_opaque()
+        {
+            slips.retain(|slip| !plugin.words.contains(&slip.key));
+        }
+        // Its keywords are the data of an event, which may well tell of a commit or a rollback.
+        if self.is_builtin_in(&["event"]) {
+            slips.retain(|slip| slip.meant == "test");
+        }
+        slips
+    }
+
+    fn defers_slips(&self, args: &Args) -> bool {
+        let renders =
+            self.is_builtin_in(&MAY_RENDER) && args.keywords.get("template").is_some_and(Value::is_truthy);
+        renders || self.is_builtin_in(&DEFER_SLIPS)
+    }
+
+    fn check_positional(&self, args: &Args) -> Result<()> {
+        let is_strict = self.is_builtin() && self.declares("test");
+        positional::check(self.function.signature(), &args.positional, is_strict)
+    }
+}
+
+impl Context {
+    /// Refuses a call whose safety words would be lost. Gives the context to make it in.
+    pub(crate) fn screen(&self, function: &Function, args: &mut Args) -> Result<Self> {
+        let Some(callee) = Callee::new(self, function) else { return Ok(self.clone()) };
+        callee.settle_flags(args)?;
+        // Without `**kwargs` the binder refuses these, in Salt's words.
+        if function.signature().kwargs.is_some() {
+            callee.check_test(args)?;
+            if let Some(slip) = callee.slips(args).first().filter(|_| !callee.defers_slips(args)) {
+                return Err(slip.refusal(callee.name()));
+            }
+        }
+        // A state asks `opts` whether it is dry. Someone else's plugin may, and so may whatever it calls.
+        let is_foreign = matches!(function, Function::Plugin(plugin, _) if plugin.origin != Origin::Bundled);
+        let rehearses = callee.gets_unnamed_test(args) && (callee.is_state || is_foreign);
+        if callee.is_state && callee.is_builtin() && !callee.declares("test") {
+            args.keywords.remove("test");
+        }
+        Ok(if rehearses { self.with_opts(map! { "test" => true }) } else { self.clone() })
+    }
+
+    /// Refuses a safety word among positional arguments. It is for those that a person wrote, as a job's are.
+    pub(crate) fn screen_positional(&self, function: &Function, args: &Args) -> Result<()> {
+        Callee::new(self, function).map_or(Ok(()), |callee| callee.check_positional(args))
+    }
+
+    /// Checks a call without making it. The slips are left to the caller, who may know of a template that uses them.
+    pub fn vet(&self, kind: &str, name: &str, mut args: Args) -> Result<Vec<Slip>> {
+        // A function that is missing cannot write.
+        let Ok(function) = self.resolve(kind, name) else { return Ok(Vec::new()) };
+        let Some(callee) = Callee::new(self, &function) else { return Ok(Vec::new()) };
+        callee.check_positional(&args)?;
+        callee.settle_flags(&mut args)?;
+        callee.check_test(&args)?;
+        Ok(callee.slips(&args))
+    }
+}

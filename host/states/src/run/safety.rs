@@ -1,0 +1,121 @@
+//! Finds misspelt safety words in all the states of a run before the first one starts, so that none is half applied.
+
+use proxyhost_builtins::rendering::{self, Template};
+use proxyhost_core::Context;
+use proxyhost_core::safety::{self, Slip};
+use proxyhost_types::{Args, Map, Result, Value};
+
+use super::arguments::is_reserved;
+use super::{Runner, slots};
+use crate::compile::Chunk;
+use crate::modules::module;
+use crate::outcome::{items, saltenv};
+
+impl Runner<'_> {
+    /// One message for each state that has a safety word wrong.
+    pub async fn vet(&self, chunks: &[Chunk]) -> Result<(), Vec<String>> {
+        let mut errors = Vec::new();
+        for chunk in chunks {
+            tokio::task::consume_budget().await;
+            self.prepare(chunk).await;
+            if let Err(error) = vet_chunk(&self.context_for(chunk, true), chunk).await {
+                let place =
+                    chunk.low.get("__sls__").map(|sls| format!(" in SLS '{sls}'")).unwrap_or_default();
+                errors.push(format!("State '{}'{place}: {}", chunk.id, error.message));
+            }
+        }
+        if errors.is_empty() { Ok(()) } else { Err(errors) }
+    }
+}
+
+async fn vet_chunk(cx: &Context, chunk: &Chunk) -> Result<()> {
+    if let Some(test) = chunk.low.get("test") {
+        safety::settle("test", &mut test.clone())?;
+    }
+    let mut keywords = chunk.low.clone();
+    keywords.retain(|key, _| !is_reserved(&key.to_string()));
+    let function = chunk.function();
+    if cx.is_builtin("state", &function) {
+        if chunk.state == "module" {
+            keywords.remove("name");
+            let (calls, others) = module::planned(cx, &chunk.name, keywords);
+            for (name, args) in calls {
+                // A function that nothing could be refused for is not worth starting Python for.
+                if args != Args::default() {
+                    cx.prepare(name.split('.').next()).await;
+                    vet_call(cx, "module", &name, &name, args).await?;
+                }
+            }
+            keywords = others;
+        } else if function == "netconfig.managed" {
+            let args = Args { positional: Vec::new(), keywords };
+            return vet_call(cx, "module", "net.load_template", &function, args).await;
+        } else if function == "netconfig.saved" {
+            let args = Args { positional: Vec::new(), keywords };
+            return vet_call(cx, "state", "file.managed", &function, args).await;
+        } else if chunk.state == "pkg" {
+            // These states hand on whatever the driver's function names.
+            let installs = if chunk.fun == "uptodate" { "pkg.upgrade" } else { "pkg.install" };
+            let is_handed_on = !matches!(&*chunk.fun, "removed" | "purged");
+            for param in cx.signature(installs).filter(|_| is_handed_on).unwrap_or_default().params {
+                keywords.remove(&param.name);
+            }
+        }
+    }
+    vet_call(cx, "state", &function, &function, Args { positional: Vec::new(), keywords }).await
+}
+
+/// `shown` is the function as the SLS file names it.
+async fn vet_call(cx: &Context, kind: &str, name: &str, shown: &str, mut args: Args) -> Result<()> {
+    // A slot has no value yet. The call itself checks it.
+    args.keywords.retain(|key, value| !(safety::is_word(&key.to_string()) && slots::is_slot(value)));
+    let slips: Vec<Slip> = cx.vet(kind, name, args.clone())?;
+    if slips.is_empty() {
+        return Ok(());
+    }
+    let Args { positional, mut keywords } = args;
+    let params = cx.with_signature(kind, name, |signature| signature.params.clone()).unwrap_or_default();
+    keywords.extend(params.into_iter().map(|param| param.name).zip(positional));
+    let templates = if cx.is_builtin(kind, name) { templates(cx, name, keywords).await? } else { Vec::new() };
+    rendering::refuse_unused(cx, shown, slips, &templates).await
+}
+
+/// The templates that would get a built-in's other keywords as variables, as far as they exist yet.
+async fn templates(cx: &Context, function: &str, given: Map) -> Result<Vec<Template>> {
+    let get = |key: &str| given.get(key).filter(|value| value.is_truthy());
+    let (text, urls) = match function {
+        "net.load_template" => (get("template_source").cloned(), get("template_name").cloned()),
+        "cp.get_template" => (None, get("path").cloned()),
+        _ if get("template").is_none() => (None, None),
+        "file.managed" => {
+            let delimiter = get("contents_delimiter").map_or(":".into(), Value::to_string);
+            let stored = |key: &str, tree: Map| -> Option<Value> {
+                let paths = items(get(key)?).iter().map(Value::to_string);
+                Some(paths.filter_map(|path| tree.lookup(&path, &delimiter).cloned()).collect())
+            };
+            let contents = get("contents").cloned();
+            let contents = contents.or_else(|| stored("contents_pillar", cx.pillar()));
+            (contents.or_else(|| stored("contents_grains", cx.grains())), get("source").cloned())
+        }
+        "cmd.script" | "cmd.wait_script" | "cmd.script_retcode" => {
+            let first_word = get("name").and_then(|name| name.as_str()?.split(' ').next());
+            (None, get("source").cloned().or(first_word.map(Value::from)))
+        }
+        _ => (None, None),
+    };
+    let saltenv = get("saltenv").map_or_else(|| saltenv(cx).to_owned(), Value::to_string);
+    let mut found = Vec::new();
+    if let Some(text) = text {
+        let text = items(&text).iter().map(Value::to_string).collect::<Vec<_>>().join("\n");
+        found.push(Template { name: "<string>".into(), saltenv, text, ..Template::default() });
+    } else {
+        for url in urls.iter().flat_map(items) {
+            found.extend(rendering::read(cx, &url.to_string(), Some(saltenv.clone())).await?);
+        }
+    }
+    let mut context = given.clone();
+    for key in ["defaults", "context"] {
+        context.extend(get(key).and_then(Value::as_map).into_iter().flatten());
+    }
+    Ok(found.into_iter().map(|template| Template { context: context.clone(), ..template }).collect())
+}
