@@ -121,6 +121,19 @@ def test_the_table_gives_remedies_and_no_secrets(tmp_path):
     assert "hunter22" not in done.stdout + done.stderr
 
 
+def test_a_misspelt_safety_word_is_a_blocker_unless_a_template_may_use_it(tmp_path):
+    states = """
+        reboot:
+          cmd.run:
+            - dry_run: true
+        /etc/motd:
+          file.managed:
+            - template: jinja
+            - noop: true
+    """
+    assert examine(tmp_path, {"salt/ntp.sls": states}) == {"blocker ntp.sls:3 argument dry_run"}
+
+
 def test_what_only_others_run_is_left_out(tmp_path):
     files = {
         "salt/web/init.sls": "nginx:\n  docker_container.running: []\n",

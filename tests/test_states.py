@@ -84,7 +84,7 @@ def site(tmp_path_factory):
     ("device", "args", "own"),
     [
         ("plain", ["test=True"], False),
-        ("plain", ["Test=yes"], False),
+        ("plain", ["test=yes"], False),
         ("plain", ["pillar={test: true}"], False),
         ("plain", ["test=False"], True),
         ("by-pillar", [], False),

@@ -378,7 +378,7 @@ cases:
   - state.running
   - job: state.apply plain tset=True
     differs: An unknown keyword
-    says: ["not valid: tset"]
+    says: ["did you mean 'test'"]
     retcode: 1
   # module
   - name: module_new

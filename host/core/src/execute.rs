@@ -64,7 +64,7 @@ async fn call(cx: &Context, job: &Job, function: &Function, arg: &[Value]) -> Re
         return Ok(value);
     }
     let mut args = job.scheduled.as_ref().map_or_else(|| args::from_job(arg), |(args, _)| args.clone());
-    cx.screen_positional(function, &args)?;
+    cx.screen_job(function, &args)?;
     if signature.kwargs.is_some() {
         args.keywords.extend(job.load.iter().map(|(key, value)| (format!("__pub_{key}"), value)));
     }

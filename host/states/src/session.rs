@@ -223,6 +223,8 @@ fn check_keywords(asked: &Map) -> Result<()> {
     if let Some(key) = UNSUPPORTED.into_iter().find(|key| asked.get(key).is_some_and(Value::is_truthy)) {
         return Err(Error::invocation(format!("proxyhost does not support the argument '{key}'")));
     }
+    // `flag` would take a misspelt value for false.
+    asked.read::<bool>("mock")?;
     let known = |key: &String| KEYWORDS.iter().chain(&FILE_KEYWORDS).any(|known| known == key);
     let unknown: Vec<_> = asked.keys().map(Value::to_string).filter(|key| !known(key)).collect();
     if unknown.is_empty() {

@@ -73,6 +73,7 @@ const STANDARD_MODULES: [&str; 3] = ["cmd", "pkg", "service"];
 
 /// The switches whose values are checked.
 const FLAGS: [&str; 4] = ["test", "commit", "replace", "confirm"];
+const TIMES: [&str; 4] = ["commit_in", "commit_at", "revert_in", "revert_at"];
 
 /// The look-alikes of safety words that a Python module has a use for. Other plugins cannot be read.
 pub(crate) fn words_in(source: &Source) -> BTreeSet<String> {
@@ -117,10 +118,7 @@ impl<'a> Callee<'a> {
 
     /// Whether it may act on keywords in ways that the host does not know.
     fn is_opaque(&self) -> bool {
-        let Function::Plugin(plugin, export) = self.function else {
-            // Its keywords go to the driver.
-            return self.name() == "netmiko.send_config";
-        };
+        let Function::Plugin(plugin, export) = self.function else { return false };
         let is_standard =
             plugin.origin == Origin::Bundled && STANDARD_MODULES.contains(&module_of(self.name()));
         !is_standard && export.signature.kwargs.as_deref().is_some_and(|name| name != "ignored")
@@ -168,13 +166,10 @@ impl<'a> Callee<'a> {
         }
         let mut slips = Slip::among(&args.keywords);
         slips.retain(|slip| !self.declares(&slip.key));
-        if self.is_opaque() {
-            slips.retain(|slip| slip.is_certain);
-        }
         if let Function::Plugin(plugin, _) = self.function
             && self.is_opaque()
         {
-            slips.retain(|slip| !plugin.words.contains(&slip.key));
+            slips.retain(|slip| slip.is_certain && !plugin.words.contains(&slip.key));
         }
         // Its keywords are the data of an event, which may well tell of a commit or a rollback.
         if self.is_builtin_in(&["event"]) {
@@ -190,7 +185,7 @@ impl<'a> Callee<'a> {
     }
 
     fn check_positional(&self, args: &Args) -> Result<()> {
-        let is_strict = self.is_builtin() && self.declares("test");
+        let is_strict = (self.is_builtin() && self.declares("test")) || self.is_builtin_in(&OBEY_TEST);
         positional::check(self.function.signature(), &args.positional, is_strict)
     }
 }
@@ -216,9 +211,16 @@ impl Context {
         Ok(if rehearses { self.with_opts(map! { "test" => true }) } else { self.clone() })
     }
 
-    /// Refuses a safety word among positional arguments. It is for those that a person wrote, as a job's are.
-    pub(crate) fn screen_positional(&self, function: &Function, args: &Args) -> Result<()> {
-        Callee::new(self, function).map_or(Ok(()), |callee| callee.check_positional(args))
+    /// Refuses the mistakes of a command line. From a program, the same arguments would be meant as they are.
+    pub(crate) fn screen_job(&self, function: &Function, args: &Args) -> Result<()> {
+        let Some(callee) = Callee::new(self, function) else { return Ok(()) };
+        // `revert_in= 5`, or `revert_in=$UNSET`, would commit with no timer.
+        for word in TIMES {
+            if args.keywords.get(word).and_then(Value::as_str).is_some_and(str::is_empty) {
+                return Err(Error::invocation(format!("'{word}' has no value")));
+            }
+        }
+        callee.check_positional(args)
     }
 
     /// Checks a call without making it. The slips are left to the caller, who may know of a template that uses them.
