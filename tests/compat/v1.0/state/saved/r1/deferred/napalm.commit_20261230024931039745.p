@@ -1,0 +1,1 @@
+‚¦format¤data‚¥loads‘‚¤textÙ,ip prefix-list LATER seq 5 permit 10.0.0.0/8§replaceÂ¦revertÀ

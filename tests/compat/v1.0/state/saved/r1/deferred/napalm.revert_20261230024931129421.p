@@ -1,0 +1,1 @@
+‚¦format¤dataƒ¢id´20261230024931129421¦before ¥afterÙ2ip prefix-list UNCONFIRMED seq 5 permit 10.0.0.0/8
