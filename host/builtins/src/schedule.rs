@@ -17,7 +17,8 @@ mod module {
 
     /// List the scheduled jobs, as YAML unless `return_yaml` is false.
     ///
-    /// `show_all` adds Salt's own, whose names start with two underscores. `where` is `opts` or `pillar`.
+    /// `show_all` adds Salt's own, and deferred calls, whose names start with two underscores.
+    /// `where` is `opts` or `pillar`.
     pub async fn list(
         cx: &Context,
         #[default(false)] show_all: bool,
@@ -26,6 +27,9 @@ mod module {
         #[default(true)] return_yaml: bool,
         #[default(false)] _offline: bool,
     ) -> Result<Value> {
+        if show_all {
+            cx.review_deferred().await?;
+        }
         let mut jobs = listed(cx, r#where.as_deref());
         jobs.retain(|name, entry| {
             let off = entry.get("enabled").is_some_and(|enabled| !enabled.is_truthy());

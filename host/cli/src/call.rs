@@ -4,11 +4,11 @@ mod direct;
 mod report;
 mod target;
 pub mod terminal;
+mod undoing;
 mod words;
 
 use std::collections::BTreeSet;
 use std::process::ExitCode;
-use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::builder::PossibleValuesParser;
@@ -114,6 +114,7 @@ async fn directly(args: &Args, request: &Map, report: &mut Report) -> Result<Exi
     let fleet = direct.open().await?;
     let mut signals = Signals::new()?;
     let outcome = follow(args, &[Host::Within(fleet.clone())], request, report, &mut signals).await;
+    let was_interrupted = matches!(outcome, Ok(Some(_)));
     let code = outcome.map(|interrupted| {
         interrupted.unwrap_or_else(|| {
             direct::report_unmatched(&fleet, report);
@@ -121,10 +122,8 @@ async fn directly(args: &Args, request: &Map, report: &mut Report) -> Result<Exi
             verdict(args, report, is_incomplete)
         })
     });
-    tokio::select! {
-        () = fleet.shutdown(Duration::ZERO) => code,
-        code = signals.next() => Ok(code),
-    }
+    let left_early = undoing::shut_down(&fleet, &mut report.terminal, &mut signals, was_interrupted).await;
+    left_early.map_or(code, Ok)
 }
 
 /// Gives an exit code if a signal cut the run short. What has come by then is printed.

@@ -8,6 +8,7 @@ use proxyhost_types::{Args, Error, Map, Result, Value};
 use tokio::sync::{Mutex, OwnedRwLockReadGuard, SemaphorePermit};
 use tokio_util::sync::CancellationToken;
 
+use crate::deferred::Turn;
 use crate::driver::Request;
 use crate::function::{BoxFuture, Function, module_of};
 use crate::grant::Grant;
@@ -31,6 +32,8 @@ pub struct Context {
     pub(crate) chain: Vec<String>,
     /// Whether one of them is occupying the driver.
     pub(crate) in_driver: bool,
+    /// What that call holds, if a job asked for it.
+    pub(crate) turn: Option<Turn>,
     /// The innermost guest among them.
     pub(crate) sandbox: Option<Arc<Sandbox>>,
     pub(crate) overlay: Overlay,
@@ -53,7 +56,17 @@ impl Context {
     ) -> Self {
         let run = Arc::new(Run { job, retcode: AtomicI32::new(0), pin: Mutex::new(None) });
         let overlay = Overlay::default();
-        Self { fleet, device, cancel, run, chain: Vec::new(), in_driver: false, sandbox: None, overlay }
+        Self {
+            fleet,
+            device,
+            cancel,
+            run,
+            chain: Vec::new(),
+            in_driver: false,
+            turn: None,
+            sandbox: None,
+            overlay,
+        }
     }
 
     pub fn id(&self) -> &str {
@@ -270,10 +283,12 @@ impl Context {
                 Function::Builtin(builtin) => (builtin.call)(&cx, args).await,
                 Function::Plugin(plugin, export) => {
                     let call = Call::Invoke { kind: export.kind.clone(), name: name.clone(), args };
+                    cx.confirm_for_timer().await?;
                     if export.on_driver {
                         return cx.ask_driver(Request::Invoke(plugin.clone(), call)).await;
                     }
                     let _places = self.take_places().await;
+                    let Some(_admission) = cx.admit().await? else { return Ok(Value::Nil) };
                     let mut guest = plugin.code.guest();
                     let result = guest.call(Host::new(&cx, plugin, false)?, call).await;
                     guest.close().await;

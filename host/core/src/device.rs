@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::agenda::Agenda;
 use crate::catalog::Loaded;
+use crate::deferred::{Peer, Reviews};
 use crate::driver::{Order, Request};
 use crate::facts::{Facts, Sources};
 use crate::{Context, Fleet, Job};
@@ -96,6 +97,10 @@ pub struct Device {
     pub(crate) offers: Mutex<Vec<crate::offers::Offer>>,
     jobs: Mutex<Vec<(Arc<Job>, CancellationToken)>>,
     pub(crate) agenda: Mutex<Agenda>,
+    pub(crate) peer: Arc<Peer>,
+    pub(crate) reviews: tokio::sync::Mutex<Reviews>,
+    /// Orders changes to the saved schedule and to deferred calls.
+    pub(crate) schedule_lock: tokio::sync::Mutex<()>,
     /// What `mine.*` has stored, when there is no master.
     mine: Mutex<Map>,
     pub(crate) has_alive: AtomicBool,
@@ -134,6 +139,9 @@ impl Device {
             jobs: Mutex::default(),
             instances: Semaphore::new(MAX_FRESH_INSTANCES),
             agenda: Mutex::default(),
+            peer: Arc::default(),
+            reviews: tokio::sync::Mutex::default(),
+            schedule_lock: tokio::sync::Mutex::default(),
             mine: Mutex::default(),
             has_alive: AtomicBool::new(false),
             keepalive: Mutex::default(),
@@ -291,7 +299,8 @@ impl Device {
         Some(Registered { device: self.clone(), job: job.clone(), cancel })
     }
 
-    pub(crate) fn kill(&self, jid: &str) -> bool {
+    /// Ends a job. False if it is not running.
+    pub fn kill(&self, jid: &str) -> bool {
         let jobs = self.jobs.lock();
         jobs.iter().filter(|(job, _)| job.jid == jid).inspect(|(_, cancel)| cancel.cancel()).count() > 0
     }

@@ -1,5 +1,7 @@
 //! The task that owns one device's driver: it opens it, gives jobs their turns, keeps it alive and upgrades it.
 
+mod undo;
+
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -11,8 +13,10 @@ use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 use tracing::{debug, error, info, warn};
 
+pub(crate) use self::undo::UNDO_TIME;
 use crate::backoff::{Backoff, jitter};
 use crate::catalog::Loaded;
+use crate::deferred::{Holdings, Turn};
 use crate::{BoxFuture, Call, Context, Device, Fleet, Guest, Health, Host, State};
 
 const FIRST_RETRY: Duration = Duration::from_secs(1);
@@ -160,6 +164,7 @@ impl Driver {
                 drop(lock);
                 self.close().await;
                 (self.settings, self.due, self.grains_stale) = (facts.proxy.clone(), None, true);
+                self.device.locate(&self.fleet).await;
                 self.backoff.reset();
                 self.device.plugin.store(wanted.clone().ok().flatten());
                 match wanted {
@@ -192,7 +197,18 @@ impl Driver {
             Order::Call { reply, .. } if reply.is_closed() => {}
             Order::Call { cx, request, reply } => {
                 let is_ping = matches!(request, Request::Ping);
-                let result = self.serve(&cx, request).await;
+                let turn = Turn::new(Holdings::new(&self.device));
+                let cx = Context { turn: Some(turn.clone()), ..cx };
+                let mut result = self.serve(&cx, request).await;
+                if let Some(holdings) = turn.end().await
+                    && !holdings.guards.is_empty()
+                    && self.was_cut_short(&result)
+                {
+                    let is_heard = || !reply.is_closed() && !cx.cancel.is_cancelled();
+                    let comment = Box::pin(self.undo(holdings, is_heard)).await;
+                    result =
+                        result.map_err(|error| Error { message: format!("{error}\n{comment}"), ..error });
+                }
                 let trouble = match &result {
                     Err(error) => Some(error.clone()),
                     Ok(Value::Bool(false)) if is_ping => {
@@ -222,6 +238,7 @@ impl Driver {
             Request::Invoke(plugin, call)
                 if self.device.plugin().is_some_and(|now| Arc::ptr_eq(&now, &plugin)) =>
             {
+                let Some(_admission) = cx.admit().await? else { return Ok(Value::Nil) };
                 self.call(cx, call).await
             }
             Request::Invoke(..) => {
@@ -322,6 +339,7 @@ impl Driver {
 
     async fn open(&mut self, plugin: Arc<Loaded>) -> Result<()> {
         self.close().await;
+        self.device.locate(&self.fleet).await;
         self.session = Some(Session { guest: plugin.code.guest(), plugin });
         let (fleet, stop, retry) = (self.fleet.clone(), self.device.stop.clone(), self.backoff.is_retry());
         let login = fleet.logins.admit(!self.announced && !retry, retry, self.init());
@@ -337,8 +355,12 @@ impl Driver {
     }
 
     async fn init(&mut self) -> Result<()> {
+        self.init_until(self.device.stop.clone()).await
+    }
+
+    async fn init_until(&mut self, cancel: CancellationToken) -> Result<()> {
         let facts = self.device.facts();
-        let cx = self.context("init", self.device.stop.clone());
+        let cx = self.context("init", cancel);
         self.call(&cx, Call::Init(facts.secrets().redact(&facts.proxy))).await.map(drop)
     }
 
@@ -367,6 +389,10 @@ impl Driver {
         }
         self.backoff.reset();
         self.session.iter().for_each(|session| self.fleet.catalog.prove(&session.plugin));
+        if self.device.has_calls() {
+            // The key that it has shown may hold them, or free them.
+            self.device.review_calls_soon(&self.fleet);
+        }
         self.due = None;
         self.plan_keepalive();
         self.usable(State::Ready);

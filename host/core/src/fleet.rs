@@ -8,20 +8,24 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use parking_lot::{Mutex, RwLock};
 use proxyhost_types::{Map, Value};
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, watch};
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tracing::warn;
 
 use crate::agenda::Timer;
 use crate::catalog::{Catalog, Syncer};
+use crate::driver::UNDO_TIME;
 use crate::facts::{Facts, Sources};
 use crate::function::{Builtins, by_name};
 use crate::logins::Logins;
-use crate::{Builtin, Counters, Device, Runtime, Upstream, grains};
+use crate::{Builtin, Counters, Device, Runtime, Undos, Upstream, grains};
 
 /// With one for each of 10,000 devices at once, the process would run out of memory mappings.
 const MAX_FRESH_INSTANCES: usize = 1024;
+/// How long drivers and returns get to finish at the end, apart from undoing changes.
+const STOP_TIME: Duration = Duration::from_secs(30);
 
 /// What a fleet is made of.
 pub struct Setup {
@@ -52,6 +56,8 @@ pub struct Fleet {
     pub(crate) opts: Map,
     pub(crate) lasting: bool,
     pub(crate) upstream: Arc<dyn Upstream>,
+    pub(crate) runtime: Arc<dyn Runtime>,
+    pub(crate) undos: watch::Sender<Undos>,
     pub(crate) builtins: Builtins,
     pub(crate) catalog: Catalog,
     pub(crate) syncer: Syncer,
@@ -79,7 +85,7 @@ impl Fleet {
         let fleet = Arc::new(Self {
             counters: Counters::default(),
             builtins: Builtins::from([("module", by_name(builtins)), ("state", by_name(states))]),
-            catalog: Catalog::new(&opts, runtime, bundled, lasting)?,
+            catalog: Catalog::new(&opts, runtime.clone(), bundled, lasting)?,
             syncer: Syncer::default(),
             logins: Logins::new(
                 opts.read("proxy_max_logins")?.unwrap_or(64),
@@ -95,6 +101,8 @@ impl Fleet {
             fatal: OnceLock::new(),
             stop: CancellationToken::new(),
             failed: CancellationToken::new(),
+            undos: watch::Sender::default(),
+            runtime,
             opts,
             lasting,
             upstream,
@@ -103,6 +111,7 @@ impl Fleet {
         if lasting {
             tokio::spawn(fleet.clone().watch_plugins());
             tokio::spawn(fleet.clone().keep_time());
+            tokio::spawn(fleet.clone().watch_calls());
         }
         Ok(fleet)
     }
@@ -110,6 +119,11 @@ impl Fleet {
     /// The process's config, without any device's overlay.
     pub fn opts(&self) -> &Map {
         &self.opts
+    }
+
+    /// See [`Setup::lasting`].
+    pub fn is_lasting(&self) -> bool {
+        self.lasting
     }
 
     pub fn device(&self, id: &str) -> Option<Arc<Device>> {
@@ -144,23 +158,31 @@ impl Fleet {
     }
 
     /// Takes no new jobs, gives running ones `grace` to end, and shuts every driver down.
-    /// A job that is cut short says so in its return.
+    /// A job that is cut short says so in its return, and a change that it had guarded is undone.
     pub async fn shutdown(&self, grace: Duration) {
         self.jobs.close();
-        if tokio::time::timeout(grace, self.jobs.wait()).await.is_err() && !grace.is_zero() {
+        if timeout(grace, self.jobs.wait()).await.is_err() && !grace.is_zero() {
             warn!("Ending {} jobs that are still running after {grace:?}", self.jobs.len());
         }
         let devices = self.devices();
         self.stop.cancel();
-        let stopped = async {
+        let stopped = async || {
             for device in &devices {
                 device.stopped.cancelled().await;
             }
             self.jobs.wait().await;
         };
-        if tokio::time::timeout(Duration::from_secs(30), stopped).await.is_err() {
-            warn!("Some drivers or returns did not finish in time");
+        if timeout(STOP_TIME, stopped()).await.is_ok() {
+            return;
         }
+        if !self.undos.borrow().is_idle() {
+            warn!("Waiting for changes that were cut short to be undone");
+            _ = timeout(UNDO_TIME, self.undos().wait_for(Undos::is_idle)).await;
+            if timeout(STOP_TIME, stopped()).await.is_ok() {
+                return;
+            }
+        }
+        warn!("Some drivers or returns did not finish in time");
     }
 
     pub(crate) fn facts_for(&self, id: &str, sources: &Sources) -> Facts {

@@ -11,7 +11,7 @@ use tracing::{Instrument, debug, error, info, trace, warn};
 use crate::catalog::Loaded;
 use crate::function::module_of;
 use crate::grant::Grant;
-use crate::{Context, Folder, Limits};
+use crate::{Context, Folder, Limits, Peer};
 
 /// The most that one plugin may keep in `__context__` for one device.
 const MAX_CONTEXT_BYTES: usize = 1 << 20;
@@ -58,6 +58,11 @@ impl Host {
 
     pub fn is_driver(&self) -> bool {
         self.sandbox.plugin.code.is_driver()
+    }
+
+    /// For a driver: what is to hear of the keys that the device shows.
+    pub fn peer(&self) -> Option<Arc<Peer>> {
+        (self.is_driver() && self.cx.in_driver).then(|| self.cx.device.peer.clone())
     }
 
     pub fn limits(&self) -> &Limits {

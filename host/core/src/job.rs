@@ -1,9 +1,12 @@
 //! A published job, and what comes back from it.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use proxyhost_matcher::Target;
 use proxyhost_types::{Args, Error, Map, Result, Value, map};
+
+use crate::deferred::Firing;
 
 /// One publication, shared by all the devices that it matches.
 #[derive(Clone, Debug)]
@@ -13,6 +16,8 @@ pub struct Job {
     pub load: Map,
     /// For a scheduled job: its arguments, which are not parsed as a publication's are, and its `jid_include`.
     pub(crate) scheduled: Option<(Args, bool)>,
+    /// For the job of a deferred call's timer.
+    pub(crate) firing: Option<Arc<Firing>>,
 }
 
 impl Job {
@@ -21,7 +26,7 @@ impl Job {
             return Err(Error::invocation(format!("the publication has no '{key}'")));
         }
         load.remove("serial");
-        Ok(Self { jid: load.read("jid")?.unwrap_or_default(), load, scheduled: None })
+        Ok(Self { jid: load.read("jid")?.unwrap_or_default(), load, scheduled: None, firing: None })
     }
 
     /// A job from this machine, with a new jid. `fun` and `arg` are as `salt` would publish them.
@@ -36,13 +41,13 @@ impl Job {
         let load = map! {
             "fun" => fun, "arg" => arg, "tgt" => tgt, "jid" => &jid, "ret" => "", "tgt_type" => tgt_type, "user" => user,
         };
-        Self { jid, load, scheduled: None }
+        Self { jid, load, scheduled: None, firing: None }
     }
 
     pub(crate) fn scheduled(mut load: Map, args: Args, listed: bool) -> Self {
         let jid = new_jid();
         load.insert("jid", &jid);
-        Self { jid, load, scheduled: Some((args, listed)) }
+        Self { jid, load, scheduled: Some((args, listed)), firing: None }
     }
 
     pub(crate) fn is_scheduled(&self) -> bool {

@@ -47,6 +47,9 @@ pub struct PythonFile {
 pub trait Runtime: Send + Sync {
     /// Checks the signature, compiles, links and reads the manifest. The caller adds the file's name to an error.
     async fn load(&self, source: Source) -> anyhow::Result<Arc<dyn Plugin>>;
+
+    /// Where the transports would connect with these `proxy` settings, in one spelling. `None` if nowhere.
+    async fn endpoint(&self, settings: &Map) -> Option<String>;
 }
 
 /// Compiled code, shared by every device that uses it.

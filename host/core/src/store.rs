@@ -19,13 +19,52 @@ pub fn private_dir(path: &Path) -> io::Result<()> {
 /// Replaces a file in one step. With `durable` it also outlasts a power cut.
 pub fn write_private(path: &Path, bytes: &[u8], durable: bool) -> io::Result<()> {
     let folder = path.parent().unwrap_or(Path::new("."));
-    private_dir(folder)?;
+    if durable {
+        durable_dir(folder)?;
+    } else {
+        private_dir(folder)?;
+    }
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     file.write_all(bytes)?;
     if durable {
         file.as_file().sync_all()?;
     }
-    file.persist(path).map(drop).map_err(|failure| failure.error)
+    file.persist(path).map_err(|failure| failure.error)?;
+    if durable { sync_folder(folder) } else { Ok(()) }
+}
+
+/// As [`private_dir`], and the folders that it makes outlast a power cut.
+pub(crate) fn durable_dir(path: &Path) -> io::Result<()> {
+    let missing: Vec<_> = path.ancestors().take_while(|folder| !folder.is_dir()).collect();
+    private_dir(path)?;
+    missing.iter().filter_map(|folder| folder.parent()).try_for_each(sync_folder)
+}
+
+/// Removes a file for good. One that has gone already is no error.
+pub(crate) fn remove_durably(path: &Path) -> io::Result<()> {
+    match std::fs::remove_file(path) {
+        Ok(()) => path.parent().map_or(Ok(()), sync_folder),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        Err(error) => Err(error),
+    }
+}
+
+/// Windows cannot be asked to, and nor can some network file systems.
+fn sync_folder(path: &Path) -> io::Result<()> {
+    if cfg!(windows) || path.as_os_str().is_empty() {
+        return Ok(());
+    }
+    match std::fs::File::open(path)?.sync_all() {
+        Err(error) if matches!(error.kind(), io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported) => {
+            Ok(())
+        }
+        synced => synced,
+    }
+}
+
+/// Names the file in an error.
+pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> Error {
+    move |error| Error::execution(format!("{}: {error}", path.display()))
 }
 
 /// Runs file work off the async threads, and names the file if it fails.
@@ -33,25 +72,25 @@ pub async fn on_file<T: Send + 'static>(
     path: PathBuf,
     work: impl FnOnce(&Path) -> io::Result<T> + Send + 'static,
 ) -> Result<T> {
-    let task = tokio::task::spawn_blocking(move || {
-        work(&path).map_err(|error| Error::execution(format!("{}: {error}", path.display())))
-    });
+    let task = tokio::task::spawn_blocking(move || work(&path).map_err(at(&path)));
     task.await.map_err(Error::exception)?
 }
 
 /// A YAML mapping that a person may have edited. A missing file is an empty one.
 pub(crate) async fn read_yaml(path: PathBuf) -> Result<Map> {
-    on_file(path, |path| {
-        if !path.try_exists()? {
-            return Ok(Map::new());
-        }
-        let text = text::read(path).map_err(|error| io::Error::other(error.root_cause().to_string()))?;
-        match yaml::load(&text).map_err(|error| io::Error::other(error.to_string()))? {
-            Value::Nil => Ok(Map::new()),
-            other => other.into_map().ok_or_else(|| io::Error::other("it must hold a mapping")),
-        }
-    })
-    .await
+    on_file(path, load_yaml).await
+}
+
+/// [`read_yaml`], for a thread that may block.
+pub(crate) fn load_yaml(path: &Path) -> io::Result<Map> {
+    if !path.try_exists()? {
+        return Ok(Map::new());
+    }
+    let text = text::read(path).map_err(|error| io::Error::other(error.root_cause().to_string()))?;
+    match yaml::load(&text).map_err(|error| io::Error::other(error.to_string()))? {
+        Value::Nil => Ok(Map::new()),
+        other => other.into_map().ok_or_else(|| io::Error::other("it must hold a mapping")),
+    }
 }
 
 /// Stores something that can be had again, so a failure is only logged.

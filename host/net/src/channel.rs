@@ -93,7 +93,7 @@ impl Channel {
 
     /// Everything up to the end of the first match. After a failure, what had arrived is still there to read.
     pub async fn read_until(&self, regex: &str, wait: Duration) -> Result<Vec<u8>> {
-        let Scope { network, max_bytes } = &self.0.scope;
+        let Scope { network, max_bytes, .. } = &self.0.scope;
         let mut search = network.patterns.search(regex)?;
         self.within(wait, &format!("'{}'", printable(regex)), async {
             let mut inbox = self.0.inbox.lock().await;

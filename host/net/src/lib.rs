@@ -7,6 +7,7 @@ mod channel;
 mod dialect;
 mod endpoint;
 pub mod http;
+mod identity;
 pub mod netconf;
 mod pattern;
 mod snmp;
@@ -22,6 +23,7 @@ use proxyhost_types::{Error, Map, Result};
 pub use channel::Channel;
 pub use endpoint::Endpoint;
 use endpoint::{only_options, seconds};
+pub use identity::Witness;
 pub use terminal::Terminal;
 
 /// What all the connections of a process share.
@@ -47,6 +49,7 @@ impl Network {
 struct Scope {
     network: Arc<Network>,
     max_bytes: usize,
+    witness: Option<Witness>,
 }
 
 impl Scope {
@@ -80,8 +83,13 @@ struct Pool {
 impl Connections {
     /// `max_bytes` caps a command's output, a response's body and what a channel holds unread.
     pub fn new(network: Arc<Network>, max_bytes: usize) -> Self {
+        Self::witnessed(network, max_bytes, None)
+    }
+
+    /// As [`Connections::new`], with someone to tell of each key that the endpoint `device` shows.
+    pub fn witnessed(network: Arc<Network>, max_bytes: usize, witness: Option<Witness>) -> Self {
         Self(Arc::new(Pool {
-            scope: Scope { network, max_bytes },
+            scope: Scope { network, max_bytes, witness },
             ssh: Mutex::default(),
             http: Mutex::default(),
             snmp: snmp::Engines::default(),
@@ -113,7 +121,8 @@ impl Connections {
         let client = match standing {
             Some(client) => client,
             None => {
-                let client = Arc::new(http::Client::new(self.0.scope.clone(), settings).await?);
+                let witness = self.0.scope.witness.clone().filter(|_| endpoint.name == identity::DEVICE);
+                let client = Arc::new(http::Client::new(self.0.scope.clone(), settings, witness).await?);
                 self.0.http.lock().insert(endpoint.name.clone(), client.clone());
                 client
             }

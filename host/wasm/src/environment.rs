@@ -1,9 +1,10 @@
 //! What a guest runs in: a device of the fleet, the script of `plugin test`, or nothing at all.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use proxyhost_core::{Folder, Host, Limits};
+use proxyhost_core::{Folder, Host, Limits, Peer};
 use proxyhost_types::{Args, Error, Map, Result, Value};
 
 /// One of Salt's dunder dictionaries that a guest can only read.
@@ -57,6 +58,10 @@ pub trait Environment: Send + Sync {
 
     fn endpoint(&self, _transport: &str, _name: &str) -> Result<Map> {
         Err(no_device())
+    }
+
+    fn peer(&self) -> Option<Arc<Peer>> {
+        None
     }
 
     fn secret(&self, _name: &str) -> Result<String> {
@@ -132,6 +137,10 @@ impl Environment for Host {
 
     fn endpoint(&self, transport: &str, name: &str) -> Result<Map> {
         Self::endpoint(self, transport, name)
+    }
+
+    fn peer(&self) -> Option<Arc<Peer>> {
+        Self::peer(self)
     }
 
     fn secret(&self, name: &str) -> Result<String> {

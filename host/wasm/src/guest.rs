@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use proxyhost_core::{Call, Health, Host};
-use proxyhost_net::Connections;
+use proxyhost_net::{Connections, Witness};
 use proxyhost_types::{Error, Map, Result, Value};
 
 use crate::imports::unpack;
@@ -68,7 +68,7 @@ impl Guest {
     }
 
     async fn start(&mut self, env: &Arc<dyn Environment>, init: Option<Map>) -> Result<Box<Instance>> {
-        let transports = self.stand_in.clone().or_else(|| self.connect(env.limits().reply));
+        let transports = self.stand_in.clone().or_else(|| self.connect(&**env));
         let mut instance = Instance::new(&self.plugin.code, env, transports, self.log.clone()).await?;
         self.driving = init.is_some();
         if let Some(config) = init {
@@ -77,9 +77,13 @@ impl Guest {
         Ok(Box::new(instance))
     }
 
-    fn connect(&mut self, limit: usize) -> Option<Arc<dyn Transports>> {
+    fn connect(&mut self, env: &dyn Environment) -> Option<Arc<dyn Transports>> {
         let network = self.plugin.network.as_ref()?;
-        let pool = self.connections.get_or_insert_with(|| (Connections::new(network.clone(), limit), limit));
+        let pool = self.connections.get_or_insert_with(|| {
+            let witness = env.peer().map(|peer| Witness::new(move |protocol, key| peer.shows(protocol, key)));
+            let limit = env.limits().reply;
+            (Connections::witnessed(network.clone(), limit, witness), limit)
+        });
         Some(Arc::new(pool.0.clone()))
     }
 }

@@ -26,7 +26,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use async_trait::async_trait;
 use proxyhost_core::Source;
-use proxyhost_net::Network;
+use proxyhost_net::{Endpoint, Network};
 use proxyhost_types::Map;
 
 use backend::Backend;
@@ -93,5 +93,9 @@ impl proxyhost_core::Runtime for Runtime {
             }
             None => Arc::new(self.plugin(source).await?),
         })
+    }
+
+    async fn endpoint(&self, settings: &Map) -> Option<String> {
+        Endpoint { name: "device".into(), settings: settings.clone() }.location().await
     }
 }

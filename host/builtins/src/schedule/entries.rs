@@ -1,6 +1,6 @@
 //! Builds, lists and changes schedule entries, with Salt's wording.
 
-use proxyhost_core::{Context, SCHEDULE_SETTINGS, Timed};
+use proxyhost_core::{Context, SCHEDULE_SETTINGS, Timed, is_deferred};
 use proxyhost_timetable::{Moment, TIME_FORMAT, UNITS};
 use proxyhost_types::{Error, Kwargs, Map, Result, Value, map};
 
@@ -63,7 +63,8 @@ pub fn listed(cx: &Context, place: Option<&str>) -> Map {
         Value::Map(entry) if is_job(&name) => {
             let mut shown = map! { "enabled" => true, "name" => &name };
             let known = |key: &Value| {
-                key.as_str().is_some_and(|key| COPIED.contains(&key) || ALSO_LISTED.contains(&key))
+                is_deferred(&name.to_string())
+                    || key.as_str().is_some_and(|key| COPIED.contains(&key) || ALSO_LISTED.contains(&key))
             };
             shown.extend(entry.into_iter().filter(|(key, value)| known(key) && !value.is_nil()));
             (name, shown.into())
@@ -120,6 +121,9 @@ pub async fn edit(
     save: bool,
     change: impl FnOnce(Map) -> Option<Map>,
 ) -> Result<Edited> {
+    if is_deferred(name) {
+        cx.review_deferred().await?;
+    }
     match raw(cx, Some("opts")).remove(name) {
         Some(entry) => {
             let entry = change(entry.into_map().unwrap_or_default());

@@ -127,7 +127,14 @@ pub async fn run(fleet: &Arc<Fleet>, request: &Map, writer: &mut Writer) -> Resu
                     };
                     writer.send("return", fields).await?;
                 }
-                Err(_) => writer.send("timeout", trouble(&device)).await?,
+                Err(_) => {
+                    let fields = trouble(&device);
+                    // A single command would cut the job short anyway, once the other devices were done.
+                    if !fleet.is_lasting() {
+                        device.kill(&job.jid);
+                    }
+                    writer.send("timeout", fields).await?;
+                }
             },
             _ = heartbeat.tick() => writer.probe().await?,
         }

@@ -3,7 +3,6 @@
 //! Each device keeps its own entries, and has one place in the fleet's timer: the time of its earliest.
 
 mod beacons;
-mod deferred;
 mod engines;
 mod saved;
 mod schedule;
@@ -22,6 +21,7 @@ pub use self::beacons::settings as beacon_settings;
 pub(crate) use self::schedule::MINE;
 pub use self::schedule::{EntryStatus, SETTINGS as SCHEDULE_SETTINGS};
 pub(crate) use self::timer::Timer;
+use crate::deferred::is_deferred;
 use crate::{Context, Device, Fleet};
 
 /// About what one return costs the master. Intervals start this much apart for each device in the fleet.
@@ -50,6 +50,8 @@ pub(crate) struct Agenda {
     open: bool,
     /// What `schedule.*` and `beacons.*` have changed, on top of the config. Nil stands for a deletion.
     edits: Map,
+    /// The deferred calls, as they were last read from disk.
+    calls: Map,
     slots: Vec<Slot>,
     engines: Vec<engines::Engine>,
     /// This device's place in the timer.
@@ -142,6 +144,12 @@ impl Device {
         for list in [Timed::Schedule, Timed::Beacons] {
             let mut entries = section(&facts.pillar, list);
             entries.extend(self.own_entries(fleet, &agenda.edits, list));
+            if list == Timed::Schedule {
+                // They go first, so that no limit cuts them off. A damaged one has no function.
+                entries.retain(|name, _| !is_deferred(&name.to_string()));
+                let calls = agenda.calls.iter().filter(|(_, call)| call.get("function").is_some());
+                entries = calls.chain(&entries).collect();
+            }
             let mut wanted = match list {
                 Timed::Schedule => schedule::timetables(fleet, self, &entries),
                 Timed::Beacons => beacons::timetables(&facts, &entries),
@@ -166,6 +174,17 @@ impl Device {
         agenda.slots.shrink_to_fit();
         engines::follow(fleet, self, &mut agenda.engines);
         fleet.timer.place(self, &mut agenda);
+    }
+
+    pub(crate) fn set_calls(self: &Arc<Self>, fleet: &Arc<Fleet>, calls: Map) {
+        let before = std::mem::replace(&mut self.agenda.lock().calls, calls.clone());
+        if before != calls {
+            self.replan(fleet);
+        }
+    }
+
+    pub(crate) fn has_calls(&self) -> bool {
+        !self.agenda.lock().calls.is_empty()
     }
 
     /// This device's steady share of a span that grows with the fleet.
@@ -247,7 +266,11 @@ fn section(tree: &Map, list: Timed) -> Map {
 impl Context {
     /// The entries that can be changed here, which is all but pillar's.
     pub fn own_entries(&self, list: Timed) -> Map {
-        let entries = self.device.own_entries(&self.fleet, &self.device.agenda.lock().edits, list);
+        let agenda = self.device.agenda.lock();
+        let mut entries = self.device.own_entries(&self.fleet, &agenda.edits, list);
+        if list == Timed::Schedule {
+            entries.extend(&agenda.calls);
+        }
         if self.is_guest() { self.device.facts().secrets().redact(&entries) } else { entries }
     }
 
@@ -262,6 +285,9 @@ impl Context {
 
     /// Adds, replaces or with `None` deletes one entry. If it is to be saved and cannot be, nothing changes.
     pub async fn set_entry(&self, list: Timed, name: &str, entry: Option<Value>, save: bool) -> Result<()> {
+        if list == Timed::Schedule && is_deferred(name) {
+            return self.set_deferred_entry(name, entry).await;
+        }
         let configured = self.device.configured_entries(&self.fleet, list).get(name).cloned();
         self.edit_entries(list, save, |edits| match entry == configured {
             true => _ = edits.remove(name),

@@ -9,12 +9,18 @@ use proxyhost_format::yaml;
 use proxyhost_types::{Map, Result, Value, map};
 
 use super::{Timed, section};
+use crate::deferred::is_deferred;
 use crate::{Context, Device, Fleet, store};
 
 impl Timed {
     fn changed_key(self) -> String {
         format!("{}_changed", self.key())
     }
+}
+
+/// A deferred call of the first format. It stays in the file, and only its own module reads or removes it.
+fn is_call(list: Timed, name: &Value) -> bool {
+    list == Timed::Schedule && name.as_str().is_some_and(is_deferred)
 }
 
 impl Device {
@@ -24,6 +30,12 @@ impl Device {
     }
 
     async fn saved_edits(&self, fleet: &Fleet, list: Timed) -> Result<Map> {
+        let mut edits = self.edits_in_file(fleet, list).await?;
+        edits.retain(|name, _| !is_call(list, name));
+        Ok(edits)
+    }
+
+    async fn edits_in_file(&self, fleet: &Fleet, list: Timed) -> Result<Map> {
         let file = store::read_yaml(self.saved_path(fleet, list)).await?;
         let mut entries = section(&file, list);
         Ok(match file.read::<Vec<String>>(&list.changed_key())? {
@@ -50,7 +62,9 @@ impl Device {
     }
 
     pub(super) async fn save_entries(&self, fleet: &Fleet, list: Timed, edits: &Map) -> Result<()> {
-        self.saved_edits(fleet, list).await?;
+        let _turn = self.schedule_lock.lock().await;
+        let (in_file, mut edits) = (self.edits_in_file(fleet, list).await?, edits.clone());
+        edits.extend(in_file.into_iter().filter(|(name, _)| is_call(list, name)));
         let entries = self.own_entries(fleet, &map! { list.key() => edits.clone() }, list);
         let file = map! { list.key() => entries, list.changed_key() => edits.keys().collect::<Value>() };
         let text = yaml::dump(&file.into());

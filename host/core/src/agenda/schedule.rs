@@ -9,10 +9,10 @@ use proxyhost_timetable::Timetable;
 use proxyhost_types::{Args, Error, Map, Result, Value, map};
 use tracing::{info, warn};
 
-use super::deferred::is_deferred;
 use super::{Slot, Timed};
+use crate::deferred::{Firing, is_deferred};
 use crate::facts::Facts;
-use crate::{Context, Device, Fleet, Job};
+use crate::{Context, Device, Fleet, Job, Return};
 
 /// The keys of `schedule` that are not jobs.
 pub const SETTINGS: [&str; 4] = ["enabled", "skip_function", "skip_during_range", "splay"];
@@ -167,13 +167,16 @@ pub(super) fn start_if_allowed(
 
 fn start(fleet: &Arc<Fleet>, device: &Arc<Device>, name: &str, entry: Map, running: Arc<()>) {
     let Ok((function, args)) = call_of(&entry) else { return };
-    if is_deferred(name) && !super::deferred::is_still_own(fleet, device, name, &function) {
-        return;
+    let mut firing = None;
+    if is_deferred(name) {
+        firing = Firing::new(fleet, device, name, &entry).map(Arc::new);
+        if firing.is_none() || entry.contains("held") {
+            return device.review_calls_soon(fleet);
+        }
     }
     let mut shown = args.positional.clone();
     shown.extend(entry.get("kwargs").cloned());
-    let mut fields =
-        map! { "id" => &device.id, "fun" => function, "fun_args" => shown.clone(), "schedule" => name };
+    let mut fields = map! { "id" => &device.id, "fun" => function, "fun_args" => shown, "schedule" => name };
     if let Some(Value::Map(mut metadata)) = entry.get("metadata").cloned() {
         let now = Zoned::now();
         metadata.insert("_TOS", now.strftime("%z").to_string());
@@ -181,25 +184,42 @@ fn start(fleet: &Arc<Fleet>, device: &Arc<Device>, name: &str, entry: Map, runni
         metadata.insert("_TT", now.timestamp().strftime("%Y %B %d %a %H %m").to_string());
         fields.insert("metadata", metadata);
     }
-    let common = device.facts().opts.get("schedule_returner").cloned();
-    let returners =
-        entry.get("returner").cloned().into_iter().chain(common).filter(Value::is_truthy).collect::<Value>();
     let settings = [("return_config", "ret_config"), ("return_kwargs", "ret_kwargs")];
     fields.extend(settings.into_iter().filter_map(|(from, to)| Some((to, entry.get(from)?))));
-    let job = Arc::new(Job::scheduled(fields, args, entry.read("jid_include") != Ok(Some(false))));
+    let job = Job::scheduled(fields, args, entry.read("jid_include") != Ok(Some(false)));
+    let job = Arc::new(Job { firing, ..job });
     let Some(registered) = device.register(&job) else {
         return warn!(device = device.id, "Skipping the scheduled job {name}: the device has too many jobs");
     };
-    let (owner, fleet, deferred) = (fleet, fleet.clone(), is_deferred(name).then(|| name.to_owned()));
+    let (owner, fleet, name) = (fleet, fleet.clone(), name.to_owned());
     owner.jobs.spawn(async move {
         let Some(ret) = fleet.attend(&registered).await else { return };
         drop(running);
-        let (device, mut load) = (&registered.device, ret.into_load(&job));
-        // Only the try that settles a deferred call is news.
-        if deferred.is_some_and(|name| device.has_edit(&name) || load.get("return").is_none_or(Value::is_nil))
-        {
-            return;
+        let device = &registered.device;
+        if let Some(firing) = &job.firing {
+            device.review_calls(&fleet).await;
+            // Only the try that settles a deferred call is news.
+            if !firing.ran() || device.has_pending_call(&name) || ret.value.is_nil() {
+                return;
+            }
         }
+        fleet.return_scheduled(device, &job, &entry, ret).await;
+    });
+}
+
+impl Fleet {
+    /// Gives a scheduled job's return to the master and the returners, as its entry says.
+    pub(crate) async fn return_scheduled(
+        self: &Arc<Self>,
+        device: &Arc<Device>,
+        job: &Job,
+        entry: &Map,
+        ret: Return,
+    ) {
+        let common = device.facts().opts.get("schedule_returner").cloned();
+        let returners: Value =
+            entry.get("returner").cloned().into_iter().chain(common).filter(Value::is_truthy).collect();
+        let mut load = ret.into_load(job);
         load.extend(job.describe());
         let wish = entry.get("return_job");
         if wish.is_none_or(Value::is_truthy) && entry.read("return_job") != Ok(Some(false)) {
@@ -212,20 +232,23 @@ fn start(fleet: &Arc<Fleet>, device: &Arc<Device>, name: &str, entry: Map, runni
                 );
             }
             // The master files the job under these.
-            load.extend([
-                ("arg", Value::List(shown)),
-                ("tgt", (&device.id).into()),
-                ("tgt_type", "glob".into()),
-            ]);
-            if let Err(error) = fleet.upstream.post(&device.id, "_return", load).await {
+            load.extend(
+                map! { "arg" => job.load.get("fun_args"), "tgt" => &device.id, "tgt_type" => "glob" },
+            );
+            if let Err(error) = self.upstream.post(&device.id, "_return", load).await {
                 warn!(device = device.id, jid = job.jid, "Cannot send a scheduled job's return: {error}");
             }
         }
-        fleet.pass_on(device, &job, load, &returners).await;
-    });
+        self.pass_on(device, job, load, &returners).await;
+    }
 }
 
 impl Device {
+    /// A held call that has taken over the name does not count.
+    fn has_pending_call(&self, name: &str) -> bool {
+        self.agenda.lock().calls.get(name).is_some_and(|call| call.get("held").is_none())
+    }
+
     /// Runs a scheduled job now, if its entry lets it.
     pub(crate) fn hasten(self: &Arc<Self>, fleet: &Arc<Fleet>, name: &str) {
         let mut agenda = self.agenda.lock();
@@ -237,6 +260,9 @@ impl Device {
 impl Context {
     /// Runs an entry now, whatever its timetable says. False if `maxrunning` stands in the way.
     pub fn run_scheduled(&self, name: &str, entry: Map) -> Result<bool> {
+        if let Some(why) = entry.get("held").filter(|_| is_deferred(name)) {
+            return Err(Error::execution(format!("{name} is held: {why}")));
+        }
         call_of(&entry)?;
         let agenda = self.device.agenda.lock();
         let slot = agenda.slots.iter().find(|slot| slot.list == Timed::Schedule && slot.name == name);

@@ -12,7 +12,7 @@ use reqwest::{Method, redirect};
 use url::Url;
 
 use crate::endpoint::{Address, Endpoint, only_options, printable, seconds};
-use crate::{Scope, blocking, root_cause};
+use crate::{Scope, Witness, blocking, root_cause};
 pub use origin::Origin;
 pub(crate) use tls::Tls;
 
@@ -70,9 +70,19 @@ impl Settings {
     }
 
     fn address(&self) -> Address {
-        let host = self.base.host_str().unwrap_or_default().trim_matches(['[', ']']).into();
-        Address { host, port: self.base.port_or_known_default().unwrap_or_default() }
+        address_of(&self.base)
     }
+}
+
+fn address_of(url: &Url) -> Address {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']).into();
+    Address { host, port: url.port_or_known_default().unwrap_or_default() }
+}
+
+/// The address and the path of an endpoint's URL.
+pub(crate) fn place(endpoint: &Endpoint) -> Option<(Address, String)> {
+    let url = base_url(endpoint).ok()?;
+    Some((address_of(&url), url.path().to_owned()))
 }
 
 fn base_url(endpoint: &Endpoint) -> Result<Url> {
@@ -105,9 +115,9 @@ pub(crate) struct Client {
 }
 
 impl Client {
-    pub(crate) async fn new(scope: Scope, settings: Settings) -> Result<Self> {
+    pub(crate) async fn new(scope: Scope, settings: Settings, witness: Option<Witness>) -> Result<Self> {
         let (network, wanted) = (scope.network.clone(), settings.tls.clone());
-        let tls = blocking(move || network.tls.config(&wanted)).await;
+        let tls = blocking(move || network.tls.config(&wanted, witness)).await;
         let origin = settings.base.origin();
         let redirects = redirect::Policy::custom(move |attempt| {
             if attempt.url().origin() != origin {

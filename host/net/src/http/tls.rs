@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
 use proxyhost_types::{Error, FromValue, Result};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{Resumption, WebPkiServerVerifier};
@@ -10,7 +12,9 @@ use rustls::crypto::{self, CryptoProvider};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use sha2::{Digest, Sha256};
 
+use crate::Witness;
 use crate::endpoint::Endpoint;
 
 #[derive(Clone, PartialEq)]
@@ -64,7 +68,7 @@ impl Default for Tls {
 
 impl Tls {
     /// It reads files.
-    pub(super) fn config(&self, settings: &Settings) -> Result<ClientConfig> {
+    pub(super) fn config(&self, settings: &Settings, witness: Option<Witness>) -> Result<ClientConfig> {
         let trust = match &settings.verify {
             Verify::Nothing => Trust::Anyone,
             Verify::SystemRoots => {
@@ -80,7 +84,11 @@ impl Tls {
             .with_safe_default_protocol_versions()
             .map_err(Error::exception)?
             .dangerous()
-            .with_custom_certificate_verifier(Arc::new(Verifier { provider: self.provider.clone(), trust }));
+            .with_custom_certificate_verifier(Arc::new(Verifier {
+                provider: self.provider.clone(),
+                trust,
+                witness,
+            }));
         let mut config = match &settings.identity {
             None => builder.with_no_client_auth(),
             Some((certificate, key_file)) => {
@@ -136,6 +144,7 @@ enum Trust {
 struct Verifier {
     provider: Arc<CryptoProvider>,
     trust: Trust,
+    witness: Option<Witness>,
 }
 
 impl ServerCertVerifier for Verifier {
@@ -147,14 +156,19 @@ impl ServerCertVerifier for Verifier {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
-        match &self.trust {
+        let verified = match &self.trust {
             Trust::Anyone => Ok(ServerCertVerified::assertion()),
             Trust::Only { exact, .. } if exact.contains(certificate) => Ok(ServerCertVerified::assertion()),
             Trust::Only { roots: Some(roots), .. } => {
                 roots.verify_server_cert(certificate, chain, name, ocsp, now)
             }
             Trust::Only { roots: None, .. } => Err(CertificateError::UnknownIssuer.into()),
+        }?;
+        if let Some(witness) = &self.witness {
+            let fingerprint = format!("SHA256:{}", STANDARD_NO_PAD.encode(Sha256::digest(certificate)));
+            witness.tell("tls", &fingerprint).map_err(|error| rustls::Error::General(error.message))?;
         }
+        Ok(verified)
     }
 
     fn verify_tls12_signature(

@@ -10,7 +10,7 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use proxyhost_types::{Error, Result};
 use russh::client::{self, GexParams};
-use russh::keys::PublicKeyOrCertificate;
+use russh::keys::{HashAlg, PublicKeyOrCertificate};
 use russh::{ChannelWriteHalf, Disconnect, SshId};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::sync::{Notify, oneshot};
@@ -19,7 +19,7 @@ use tokio::time::timeout;
 use super::auth::{self, Gate};
 use super::{Settings, algorithms};
 use crate::endpoint::{Address, printable};
-use crate::{Network, blocking};
+use crate::{Network, Scope, Witness, blocking};
 
 /// russh keeps a buffer as large as the largest packet that it has read.
 const MAX_PACKET: u32 = 8 << 10;
@@ -46,12 +46,13 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    pub async fn open(network: &Arc<Network>, settings: Arc<Settings>) -> Result<Self> {
+    pub async fn open(scope: &Scope, settings: Arc<Settings>) -> Result<Self> {
+        let network = &scope.network;
         // The wait for a turn is not the device's fault, so its time starts afterwards.
         let _turn = network.ssh.take_turn().await;
         let mut stage = "a connection";
         // Boxed, so that the futures of its callers stay small.
-        let opening = Box::pin(Self::log_in(network, settings.clone(), &mut stage));
+        let opening = Box::pin(Self::log_in(network, settings.clone(), scope.witness.clone(), &mut stage));
         let outcome = timeout(settings.timeout, opening).await;
         let late = |_| {
             Err(Error::disconnected(format!("timed out after {:?} waiting for {stage}", settings.timeout)))
@@ -59,11 +60,16 @@ impl Connection {
         outcome.unwrap_or_else(late)
     }
 
-    async fn log_in(network: &Arc<Network>, settings: Arc<Settings>, stage: &mut &str) -> Result<Self> {
+    async fn log_in(
+        network: &Arc<Network>,
+        settings: Arc<Settings>,
+        witness: Option<Witness>,
+        stage: &mut &str,
+    ) -> Result<Self> {
         network.ssh.refusals.check(Gate::Login, &settings)?;
-        let verifier = Verifier { network: network.clone(), settings: settings.clone() };
+        let verifier = Verifier { network: network.clone(), settings: settings.clone(), witness };
         let (identities, key_types) = blocking({
-            let Verifier { network, settings } = verifier.clone();
+            let Verifier { network, settings, .. } = verifier.clone();
             move || {
                 let (shared, login) = (&network.ssh, &settings.login);
                 let identities = match &login.key_file {
@@ -113,7 +119,7 @@ impl Connection {
             };
             *stage = "the jump host";
             let blame = |error: Error| error.context(format!("jump host {}", via.address));
-            let jump = Self::log_in(network, via.clone(), &mut "").await.map_err(blame)?;
+            let jump = Self::log_in(network, via.clone(), None, &mut "").await.map_err(blame)?;
             let Address { host, port } = &settings.address;
             let forward = jump.handle.channel_open_direct_tcpip(host, (*port).into(), "127.0.0.1", 0).await;
             let refused = |error| blame(failure(error).context("it cannot forward the connection"));
@@ -186,6 +192,7 @@ impl From<russh::Error> for Failure {
 pub(super) struct Verifier {
     network: Arc<Network>,
     settings: Arc<Settings>,
+    witness: Option<Witness>,
 }
 
 /// russh accepts the channels that a server opens, and each costs memory. Dropping the reply refuses one.
@@ -218,9 +225,14 @@ impl client::Handler for Verifier {
 
     async fn check_server_key(&mut self, offered: &PublicKeyOrCertificate) -> Result<bool, Failure> {
         let PublicKeyOrCertificate::PublicKey { key, .. } = offered else { return Ok(false) };
-        let (Self { network, settings }, key) = (self.clone(), key.clone());
+        let (Self { network, settings, .. }, key) = (self.clone(), key.clone());
+        let fingerprint = key.fingerprint(HashAlg::Sha256).to_string();
         let verify = move || network.ssh.known_hosts.verify(&settings.address, &settings.trust, &key);
-        blocking(verify).await.map(|()| true).map_err(Failure)
+        blocking(verify).await.map_err(Failure)?;
+        if let (Some(witness), Some(protocol)) = (&self.witness, self.settings.witnessed_as) {
+            witness.tell(protocol, &fingerprint).map_err(Failure)?;
+        }
+        Ok(true)
     }
 }
 

@@ -139,7 +139,7 @@ impl Session {
             return Ok((connection, false));
         }
         self.close().await;
-        let connection = Arc::new(Connection::open(&self.0.scope.network, settings.clone()).await?);
+        let connection = Arc::new(Connection::open(&self.0.scope, settings.clone()).await?);
         *self.0.connection.lock() = Some(connection.clone());
         Ok((connection, true))
     }

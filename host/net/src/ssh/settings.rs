@@ -9,12 +9,15 @@ use russh::MethodKind;
 
 use super::config;
 use crate::endpoint::{Address, Endpoint, seconds};
+use crate::identity::DEVICE;
 
 const MAX_JUMPS: usize = 4;
 
 #[derive(PartialEq)]
 pub(crate) struct Settings {
     pub address: Address,
+    /// For a connection to the device itself, the protocol to tell a [`crate::Witness`].
+    pub witnessed_as: Option<&'static str>,
     pub timeout: Duration,
     pub keepalive: Option<Duration>,
     pub keepalive_count: usize,
@@ -74,7 +77,13 @@ impl Settings {
     }
 
     fn read(endpoint: &Endpoint) -> Result<Self> {
-        Self::read_hop(endpoint, Map::new(), MAX_JUMPS)
+        // NETCONF's server may be another program, with a key of its own.
+        let witnessed_as = match endpoint.name.strip_prefix(DEVICE) {
+            Some("") => Some("ssh"),
+            Some(" netconf") => Some("netconf"),
+            _ => None,
+        };
+        Ok(Self { witnessed_as, ..Self::read_hop(endpoint, Map::new(), MAX_JUMPS)? })
     }
 
     fn read_hop(endpoint: &Endpoint, inherited: Map, jumps_left: usize) -> Result<Self> {
@@ -101,6 +110,7 @@ impl Settings {
         let sudo = endpoint.first(&["sudo"])?.unwrap_or(sudo_user.is_some());
         Ok(Self {
             address: endpoint.address(Some(22))?,
+            witnessed_as: None,
             timeout: endpoint.timeout()?,
             keepalive: keepalive.filter(|interval| !interval.is_zero()),
             keepalive_count: endpoint.first(&["keepalive_count_max"])?.unwrap_or(3),

@@ -1,0 +1,68 @@
+//! Records in format 1, which are read and removed, and never written.
+//!
+//! Each is an entry `__deferred.PLUGIN.NAME` of the id's `_schedule.conf`, with its data in `deferred/PLUGIN.NAME.p`.
+
+use std::path::Path;
+
+use proxyhost_format::yaml;
+use proxyhost_types::{Map, Result, Value};
+
+use super::PREFIX;
+use super::record::{DAMAGED, Form, Record, SavedCall};
+use crate::store;
+
+/// Oldest first. A schedule that cannot be read is reported by those that load it.
+pub(super) fn records(schedule_file: &Path, id: &str) -> Vec<Record> {
+    let file = store::load_yaml(schedule_file).unwrap_or_default();
+    let entries = file.get("schedule").and_then(Value::as_map).into_iter().flatten();
+    let mut records = Vec::new();
+    // They are older than any record of a later format.
+    for ((key, entry), order) in entries.zip(i64::MIN..) {
+        let Some(full_name) = key.as_str().and_then(|key| key.strip_prefix(PREFIX)) else { continue };
+        let Some((plugin, name)) = full_name.rsplit_once('.').filter(|_| !full_name.contains(['/', '\\']))
+        else {
+            continue;
+        };
+        let data_file = schedule_file.with_file_name("deferred").join(format!("{full_name}.p"));
+        let form = Form::First { enabled: entry.get("enabled").is_none_or(Value::is_truthy) };
+        let record = Record {
+            form,
+            id: id.to_owned(),
+            order,
+            call: call(entry),
+            ..Record::named(data_file, plugin, name)
+        };
+        records.push(match record.call {
+            Some(_) => record,
+            None => Record {
+                form: Form::Unreadable(format!("its entry in {}: {DAMAGED}", schedule_file.display())),
+                ..record
+            },
+        });
+    }
+    records
+}
+
+fn call(entry: &Value) -> Option<SavedCall> {
+    let (function, due) = (entry.get("function")?.as_str()?, entry.get("due")?.as_str()?);
+    Some(SavedCall { function: function.to_owned(), due: due.parse().ok()?, is_guard: false })
+}
+
+/// Takes its entry out of the schedule, and leaves the rest as it is.
+pub(super) fn remove(schedule_file: &Path, record: &Record) -> Result<()> {
+    let key = format!("{PREFIX}{}", record.full_name());
+    let rewrite = || {
+        let mut file: Map = store::load_yaml(schedule_file)?;
+        if let Some(Value::Map(entries)) = file.get_mut("schedule") {
+            entries.remove(&key);
+        }
+        if let Some(Value::List(names)) = file.get_mut("schedule_changed") {
+            names.retain(|name| name.as_str() != Some(&key));
+        }
+        store::write_private(schedule_file, yaml::dump(&file.into()).as_bytes(), true)
+    };
+    rewrite().map_err(store::at(schedule_file))?;
+    // Without its entry, a file that stays is never read.
+    _ = std::fs::remove_file(&record.file);
+    Ok(())
+}

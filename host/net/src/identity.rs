@@ -1,0 +1,108 @@
+//! What tells one device from another: where it is, and the key that it shows.
+
+use std::fmt;
+use std::sync::Arc;
+
+use proxyhost_types::{Result, map};
+
+use crate::endpoint::Address;
+use crate::{Endpoint, http, ssh};
+
+/// The name of the endpoint that a device's own settings give.
+pub(crate) const DEVICE: &str = "device";
+
+/// Hears of each key that the device shows, before any credential is sent. Its error refuses the connection.
+#[derive(Clone)]
+pub struct Witness(Arc<Hearing>);
+
+type Hearing = dyn Fn(&str, &str) -> Result<()> + Send + Sync;
+
+impl Witness {
+    /// `hear` gets the protocol (`ssh`, `netconf` or `tls`) and a fingerprint.
+    pub fn new(hear: impl Fn(&str, &str) -> Result<()> + Send + Sync + 'static) -> Self {
+        Self(Arc::new(hear))
+    }
+
+    pub(crate) fn tell(&self, protocol: &str, fingerprint: &str) -> Result<()> {
+        (self.0)(protocol, fingerprint)
+    }
+}
+
+impl fmt::Debug for Witness {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Witness")
+    }
+}
+
+impl Endpoint {
+    /// Such as `sw1:2222 via bastion`, with no credentials. `None` if the settings name no address.
+    ///
+    /// Saved records hold this text, so its spelling must not change.
+    pub async fn location(&self) -> Option<String> {
+        let plain = self.plain().ok()?;
+        let places: Vec<_> = [plain.route().await, plain.url_place()].into_iter().flatten().collect();
+        (!places.is_empty()).then(|| places.join(" and "))
+    }
+
+    /// The host, and those that lead to it.
+    async fn route(&self) -> Option<String> {
+        let word = |key| self.text(&[key]).ok().flatten().unwrap_or_default().to_ascii_lowercase();
+        let port = match word("transport").as_str() {
+            "http" => 80,
+            "https" => 443,
+            "telnet" => 23,
+            _ if word("device_type").ends_with("_telnet") => 23,
+            _ => 22,
+        };
+        let given = self.address(Some(port)).ok()?;
+        if port != 22 {
+            return Some(spell(&given));
+        }
+        // An SSH config file can give a name to any host. Settings that cannot be read open no SSH connection.
+        let Ok(settings) = ssh::Settings::load(self).await else { return Some(spell(&given)) };
+        let hops = std::iter::successors(Some(&settings), |hop| hop.jump.as_deref());
+        Some(hops.map(|hop| spell(&hop.address)).collect::<Vec<_>>().join(" via "))
+    }
+
+    /// `url`, or for a Python driver with no host a setting such as `base_url`.
+    fn url_place(&self) -> Option<String> {
+        let has_host = self.address(Some(22)).is_ok();
+        let names_url =
+            |key: &str| key == "url" || (!has_host && (key.ends_with("url") || key.ends_with("uri")));
+        let mut keys: Vec<_> =
+            self.settings.keys().filter_map(|key| key.as_str()).filter(|key| names_url(key)).collect();
+        keys.sort_by_key(|key| (*key != "url", *key));
+        keys.into_iter().find_map(|key| {
+            let url = Self { name: String::new(), settings: map! { "url" => self.text(&[key]).ok()?? } };
+            let (address, path) = http::place(&url)?;
+            Some(format!("{}{}", spell(&address), path.trim_end_matches('/')))
+        })
+    }
+}
+
+/// Only a driver knows which port it uses when none is set, so that and SSH's own are both left out.
+fn spell(address: &Address) -> String {
+    if address.port == 22 { address.host.clone() } else { address.to_string() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn one_place_has_one_spelling() {
+        for (settings, expected) in [
+            (map! { "proxytype" => "dummy" }, None),
+            (map! { "host" => "SW1", "password" => "x" }, Some("sw1")),
+            (map! { "hostname" => "sw1", "port" => "22" }, Some("sw1")),
+            (map! { "host" => "sw1", "optional_args" => map! { "port" => 830 } }, Some("sw1:830")),
+            (map! { "ip" => "sw1", "device_type" => "cisco_ios_telnet" }, Some("sw1:23")),
+            (map! { "host" => "sw1", "jump_host" => "a,ops@b:2222" }, Some("sw1 via b:2222 via a")),
+            (map! { "host" => "sw1", "transport" => "https" }, Some("sw1:443")),
+            (map! { "url" => "https://me:secret@sw1/?token=secret" }, Some("sw1:443")),
+            (map! { "base_url" => "http://hub:8080/devices/7/" }, Some("hub:8080/devices/7")),
+        ] {
+            assert_eq!(Endpoint { name: DEVICE.into(), settings }.location().await.as_deref(), expected);
+        }
+    }
+}
