@@ -1,6 +1,7 @@
 //! NETCONF 1.0 and 1.1 over SSH.
 
 mod framing;
+mod handover;
 mod message;
 
 use std::time::Duration;
@@ -13,8 +14,11 @@ use crate::endpoint::{Address, only_options, printable, seconds};
 use crate::ssh::subsystem::Subsystem;
 use crate::{Connections, Endpoint, Scope, ssh};
 use framing::Framing;
+use handover::Place;
 
 const PORT: u16 = 830;
+/// How long to listen for SSH's refusal of the subsystem, after which a write would hang.
+const REFUSAL_TIME: Duration = Duration::from_millis(100);
 
 /// One NETCONF session, which ends when it is dropped.
 ///
@@ -24,6 +28,7 @@ pub struct Session {
     peer: Address,
     timeout: Duration,
     hello: Map,
+    place: Place,
     /// Taken out during an RPC, so that one that fails or is abandoned ends the session.
     wire: Mutex<Option<Wire>>,
 }
@@ -33,10 +38,11 @@ struct Wire {
     channel: Subsystem,
     framing: Framing,
     last_id: u64,
+    hello: Map,
 }
 
 impl Connections {
-    /// A new session, on a standing SSH connection that only NETCONF uses.
+    /// The session that was handed over, or else a new one, on a standing SSH connection that only NETCONF uses.
     pub async fn netconf(&self, endpoint: &Endpoint, options: &Map) -> Result<Session> {
         let mut endpoint = endpoint.plain()?;
         let versions: &[&str] = match endpoint.text(&["netconf_version"])?.as_deref() {
@@ -49,29 +55,45 @@ impl Connections {
         let peer = endpoint.address(Some(PORT))?;
         endpoint.settings.insert("port", peer.port);
         let (ssh, wait) = (self.ssh(&endpoint, options).await?, endpoint.timeout()?);
+        let place = Place::new(self, &endpoint.name);
         let greeting = async {
-            let channel = Subsystem::start(&ssh, "netconf").await?;
+            if let Some(mut wire) = place.take()
+                && wire.is_open().await
+            {
+                wire.hello.insert("resumed", true);
+                return Ok(wire);
+            }
+            let (scope, channel) = (self.0.scope.clone(), Subsystem::start(&ssh, "netconf").await?);
             let mut wire =
-                Wire { scope: self.0.scope.clone(), channel, framing: Framing::default(), last_id: 0 };
+                Wire { scope, channel, framing: Framing::default(), last_id: 0, hello: Map::new() };
             let late =
                 |_| Error::disconnected(format!("timed out after {wait:?} waiting for NETCONF's hello"));
-            let hello = timeout(wait, wire.greet(versions)).await.map_err(late)??;
-            Ok((wire, hello))
+            wire.hello = timeout(wait, wire.greet(versions, wait)).await.map_err(late)??;
+            Ok(wire)
         };
-        let (wire, hello) = greeting.await.map_err(|error: Error| error.context(&peer))?;
-        Ok(Session { ssh, peer, timeout: wait, hello, wire: Mutex::new(Some(wire)) })
+        let wire = greeting.await.map_err(|error: Error| error.context(&peer))?;
+        Ok(Session {
+            ssh,
+            peer,
+            timeout: wait,
+            hello: wire.hello.clone(),
+            place,
+            wire: Mutex::new(Some(wire)),
+        })
     }
 }
 
 impl Session {
-    /// `{session_id, version, capabilities}`.
+    /// `{session_id, version, capabilities}`, and `resumed` if the session was handed over.
     pub fn hello(&self) -> Map {
         self.hello.clone()
     }
 
-    /// Sends one operation, once, and gives the whole `<rpc-reply>`. Options: `timeout`.
+    /// Sends one operation, once, and gives the whole `<rpc-reply>`. Options: `timeout`, and
+    /// `hand_over`, with which the session then leaves this handle for the next one that is opened.
     pub async fn rpc(&self, operation: &str, options: &Map) -> Result<String> {
-        only_options(options, &["timeout"])?;
+        only_options(options, &["timeout", "hand_over"])?;
+        let hand_over = options.read("hand_over")?.unwrap_or(false);
         let wait = seconds(options, "timeout")?.unwrap_or(self.timeout);
         let mut slot = self.wire.lock().await;
         let gone =
@@ -86,7 +108,11 @@ impl Session {
         let late = |_| Err(Error::timeout(format!("timed out after {wait:?} waiting for a reply")));
         match timeout(wait, wire.exchange(request)).await.unwrap_or_else(late) {
             Ok(reply) => {
-                *slot = Some(wire);
+                if hand_over {
+                    self.place.leave(wire);
+                } else {
+                    *slot = Some(wire);
+                }
                 Ok(reply)
             }
             Err(error) => Err(error.context(&self.peer).context("the RPC may have run, and is not repeated")),
@@ -106,7 +132,8 @@ impl Session {
 }
 
 impl Wire {
-    async fn greet(&mut self, versions: &[&str]) -> Result<Map> {
+    async fn greet(&mut self, versions: &[&str], wait: Duration) -> Result<Map> {
+        self.say_hello(versions, wait / 2).await?;
         let (capabilities, id) = message::read_hello(&self.receive().await?)?;
         // Old Junos names the base by its XML namespace.
         let offered =
@@ -114,11 +141,22 @@ impl Wire {
         let Some(version) = versions.iter().rfind(offered) else {
             return Err(Error::disconnected(format!("the server lacks NETCONF {}", versions.join(" and "))));
         };
-        self.channel.write(self.framing.wrap(&message::hello(versions))?).await?;
         // Some servers lose an RPC that they read together with the hello.
         tokio::time::sleep(Duration::from_millis(100)).await;
         self.framing.chunked = *version == "1.1";
         Ok(map! { "session_id" => id, "version" => *version, "capabilities" => capabilities })
+    }
+
+    /// It does not depend on the server's hello, since a server may be waiting for ours (RFC 6241, 8.1).
+    async fn say_hello(&mut self, versions: &[&str], wait: Duration) -> Result<()> {
+        timeout(REFUSAL_TIME, self.fill()).await.unwrap_or(Ok(()))?;
+        let hello = self.framing.wrap(&message::hello(versions))?;
+        if let Ok(sent) = timeout(wait, self.channel.write(hello)).await {
+            return sent;
+        }
+        // A refusal from far away has come by now.
+        timeout(REFUSAL_TIME, self.fill()).await.unwrap_or(Ok(()))?;
+        Err(Error::disconnected(format!("timed out after {wait:?} sending NETCONF's hello")))
     }
 
     /// Takes in what came while the session was idle, which shows whether that ended it.
