@@ -247,6 +247,47 @@ def test_restconf(lab):
     assert "unknown element" in lab.fails("restconf", "restconf.set_data", NTP, "PUT", "{bogus: 1}")
 
 
+def test_restconf_lists_with_several_keys(lab):
+    path = "restconf/data/routes"
+
+    def route(mask, **more):
+        return {"prefix": "10.0.0.0", "mask": mask} | more
+
+    def manage(*routes, **kwargs):
+        """The changes of the state, and how many requests it wrote."""
+        state = {"path": path, "method": "PATCH", "config": {"route": list(routes)}}
+        before = len(lab.rest.writes)
+        outcome = lab.state("restconf", "restconf.config_manage", state, **kwargs)
+        lines = outcome["changes"].get("changed", "").splitlines()[2:]
+        changed = [" ".join(line.split()) for line in lines if line[0] in "+-"]
+        return changed, len(lab.rest.writes) - before
+
+    # The server gives a leaf that is no key first.
+    lab.rest.documents[f"/{path}"] = {"route": [{"metric": 1} | route(8)]}
+    added = ["+ - mask: 16", "+ prefix: 10.0.0.0"]
+    assert manage(route(16), route(8), test=True) == (added, 0)
+    assert manage(route(16), route(8)) == (added, 1)
+    assert manage(route(16), route(8, metric=1)) == ([], 0)
+    assert manage(route(16, metric=1)) == (["+ metric: 1"], 1)
+    assert manage(route(8, metric=2)) == (["- metric: 1", "+ metric: 2"], 1)
+
+
+def test_restconf_dry_runs_and_unclear_answers(lab, monkeypatch):
+    path, before = "restconf/data/motd", len(lab.rest.writes)
+    words = ["restconf", "restconf.set_data", path, "PUT", "{text: a}"]
+    assert "no dry run" in lab.fails(*words, test=True)
+    assert "tset" in lab.fails(*words, tset=True)
+    assert len(lab.rest.writes) == before
+    monkeypatch.setattr(lab.rest, "written", (504, None))
+    assert "may have taken effect" in lab.fails(*words)
+    state = {"path": path, "method": "PUT", "config": {"text": "b"}}
+    outcome = lab.state("restconf", "restconf.config_manage", state)
+    assert (outcome["result"], "may have taken effect" in outcome["comment"]) == (False, True)
+    monkeypatch.setattr(lab.rest, "written", (200, {"warning": "needs a reboot"}))
+    outcome = lab.state("restconf", "restconf.config_manage", state | {"config": {"text": "c"}})
+    assert (outcome["result"], "needs a reboot" in outcome["comment"]) == (True, True)
+
+
 def test_ping_follows_the_device(lab):
     servers = {"eos": lab.eos, "nxos": lab.nexus, "nxos_api": lab.nexus, "restconf": lab.rest}
 

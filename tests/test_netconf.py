@@ -71,8 +71,7 @@ def test_a_dry_run_a_change_and_a_repeat(lab, device):
 def test_s17_a_failed_lock_keeps_another_clients_edits(lab, device, locks):
     if locks:
         lab.ok("operator", "netconf.rpc", f"<lock>{CANDIDATE}</lock>")
-    edit = f"<edit-config>{CANDIDATE}<config>{interfaces('theirs')}</config></edit-config>"
-    lab.ok("operator", "netconf.rpc", edit)
+    lab.ok("operator", "netconf.rpc", edit("theirs"))
     try:
         assert "cannot lock" in lab.fails(device, "netconf.load_config", text=interfaces("ours"))
         assert "theirs" in stored(lab, "candidate")
@@ -127,6 +126,55 @@ def test_a_session_that_was_killed_while_idle_is_replaced(lab):
     assert push(lab, "base10", interfaces("revived"))["diff"]
     found = lab.ok("base10", "netconf.get_config", xpath="/interfaces/interface[name='revived']")
     assert found["interfaces"]["interface"]["name"] == "revived"
+
+
+def edit(*names):
+    return f"<edit-config>{CANDIDATE}<config>{interfaces(*names)}</config></edit-config>"
+
+
+@pytest.mark.parametrize("locks", [True, False])
+def test_edits_outlast_a_failed_edit_and_a_lost_session(lab, locks):
+    first, second = f"first-{locks}", f"second-{locks}"
+    if locks:
+        lab.ok("base11", "netconf.rpc", f"<lock>{CANDIDATE}</lock>")
+    lab.ok("base11", "netconf.rpc", edit(first))
+    assert "bogus" in lab.fails("base11", "netconf.rpc", edit("partial", "bad"))
+    for test in (True, False):
+        refusal = lab.fails("base11", "netconf.load_config", text=interfaces("other"), test=test)
+        assert "commit or discard them first" in refusal
+    lab.server.signal_connections()
+    lab.ok("base11", "netconf.rpc", edit(second))
+    lab.server.signal_connections()
+    lab.ok("base11", "netconf.rpc", "<commit/>")
+    if locks:
+        lab.ok("base11", "netconf.rpc", f"<unlock>{CANDIDATE}</unlock>")
+    running = stored(lab)
+    assert [name in running for name in (first, second, "partial")] == [True, True, False]
+    assert push(lab, "operator", interfaces(f"unlocked-{locks}"))["diff"]
+
+
+def test_a_commit_fails_unless_the_candidate_is_what_was_staged(lab):
+    lab.ok("base11", "netconf.rpc", edit("mine"))
+    lab.ok("operator", "netconf.rpc", edit("yours"))
+    assert "does not hold just the staged" in lab.fails("base11", "netconf.rpc", "<commit/>")
+    for device in ("base11", "operator"):
+        lab.ok(device, "netconf.rpc", "<discard-changes/>")
+    for operation in (f"<lock>{CANDIDATE}</lock>", edit("mine"), f"<unlock>{CANDIDATE}</unlock>"):
+        lab.ok("base11", "netconf.rpc", operation)
+    assert "unlocked before the commit" in lab.fails("base11", "netconf.rpc", "<commit/>")
+    assert "mine" not in stored(lab)
+    lab.ok("base11", "netconf.rpc", "<discard-changes/>")
+
+
+def test_a_dry_run_leaves_a_waiting_commit_to_be_cancelled(lab):
+    push(lab, "base11", interfaces("waits"), revert_in=600)
+    assert "is waiting" in push(lab, "base11", interfaces("dry"), test=True)["comment"]
+    for function in ("confirm_commit", "cancel_commit", "save_config"):
+        assert "no dry run" in lab.fails("base11", f"netconf.{function}", test=True)
+    assert "no dry run" in lab.fails("base11", "netconf.rpc", "<commit/>", test=True)
+    assert "waits" in str(lab.ok("base11", "netconf.rpc", "<get/>", test=True))
+    lab.ok("base11", "netconf.cancel_commit")
+    assert "waits" not in stored(lab)
 
 
 def test_a_server_without_a_candidate(lab):
@@ -194,7 +242,7 @@ def test_s17_s18_s19_on_junos(lab):
     junos.candidate = before
 
 
-def test_junos_never_replays_a_write_or_commits_a_lost_load(lab):
+def test_junos_never_repeats_an_unanswered_write(lab):
     junos = lab.junos
     (lab.files / "b.set").write_text("set b\n")
     junos.fatal, junos.seen = "load-configuration", []
@@ -203,10 +251,6 @@ def test_junos_never_replays_a_write_or_commits_a_lost_load(lab):
     junos.fatal = "get-system-uptime-information"
     assert lab.job("mx", "test.ping")[1] is False
     junos.fatal = None
-    lab.ok("mx", "junos.load", "salt://b.set")
-    junos.sshd.signal_connections()
-    wait_for(lambda: junos.holder is None)
-    assert "the session ended" in lab.fails("mx", "junos.commit")
     lab.ok("mx", "junos.load", "salt://b.set")
     assert lab.ok("mx", "junos.diff")["message"] == "\n+ set b\n"
     assert lab.ok("mx", "junos.commit") == {"message": "Commit Successful.", "out": True}

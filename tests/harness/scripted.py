@@ -10,6 +10,7 @@ import difflib
 import json
 import socketserver
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from xml.etree import ElementTree
 from xml.sax.saxutils import escape
@@ -144,8 +145,25 @@ class Nexus(_Api):
         return status, replies if len(replies) > 1 else replies[0]
 
 
+def _patched(old, patch, keys):
+    if isinstance(old, dict):
+        return old | {name: _patched(old.get(name), value, keys) for name, value in patch.items()}
+    if not isinstance(old, list):
+        return patch
+    entries = {}
+    for entry in old + patch:
+        key = tuple(entry.get(name) for name in keys)
+        entries[key] = _patched(entries.get(key), entry, keys)
+    return list(entries.values())
+
+
 class Resources(_Api):
-    """A JSON document at each path, as RESTCONF and Redfish have."""
+    """A JSON document at each path, as RESTCONF and Redfish have.
+
+    A PATCH knows the entries of lists by `keys`. `written` is the answer to a write that is made.
+    """
+
+    keys, written = ("name", "prefix", "mask"), (204, None)
 
     def __init__(self, documents):
         super().__init__()
@@ -158,8 +176,10 @@ class Resources(_Api):
         self.writes.append((request.command, request.path, data))
         if "bogus" in json.dumps(data):
             return 400, {"errors": {"error": [{"error-message": "unknown element: bogus"}]}}
+        if request.command == "PATCH":
+            data = _patched(self.documents.get(request.path), data, self.keys)
         self.documents[request.path] = data
-        return 204, None
+        return self.written
 
 
 _RELAY = """#!/bin/bash
@@ -181,17 +201,32 @@ _JUNOS_FACTS = {
 }
 
 
-def _junos_error(message, severity="error"):
+def junos_error(message, severity="error"):
     fields = f"<error-severity>{severity}</error-severity><error-message>{message}</error-message>"
     return f"<rpc-error>{fields}</rpc-error>"
 
 
 class Junos(contextlib.ExitStack):
-    """Junos's RPCs over NETCONF 1.0, behind OpenSSH. It hangs up on the RPC named `fatal`."""
+    """Junos's RPCs and RFC 6241's over NETCONF 1.0, behind OpenSSH. It lets the client greet first.
+
+    It hangs up on the RPC named `fatal`. `replies` maps the name of an RPC, or `check`, to what it
+    says once in place of its answer, having done the work; None is to hang up then. A line with
+    `delete` draws a warning, and one with `invalid` fails the commit. With `branded=False` it is
+    some other vendor's server, on which a waiting commit ends with its session.
+    """
+
+    def __init__(self, branded=True):
+        super().__init__()
+        self.branded, self.holder, self.sessions = branded, None, 0
+        self.reset()
+
+    def reset(self):
+        self.commits, self.candidate = [["set system host-name mx1"]], ["set system host-name mx1"]
+        self.fatal, self.replies, self.seen = None, {}, []
+        # The session whose commit waits to be confirmed, and what the history says of that commit.
+        self.waiting, self.comment, self.clock = None, "", 1000
 
     def __enter__(self):
-        self.commits, self.candidate = [["set system host-name mx1"]], ["set system host-name mx1"]
-        self.holder, self.fatal, self.seen = None, None, []
         server = socketserver.ThreadingTCPServer(("127.0.0.1", 0), self._session)
         relay = _RELAY.format(port=self.enter_context(_serving(server)))
         self.sshd = Sshd()
@@ -203,10 +238,22 @@ class Junos(contextlib.ExitStack):
     def running(self):
         return self.commits[0]
 
+    def commit(self, lines, waiting=None):
+        self.commits.insert(0, lines)
+        self.candidate, self.waiting = lines, waiting
+        self.comment = "commit confirmed, rollback in 5mins" if waiting else ""
+
+    def _hello(self):
+        offers = ["urn:ietf:params:xml:ns:netconf:base:1.0"]
+        for name in ("candidate", "confirmed-commit", "validate"):
+            offers.append(f"urn:ietf:params:netconf:capability:{name}:1.0")
+        if self.branded:
+            offers.append("http://xml.juniper.net/netconf/junos/1.0")
+        listed = "".join(f"<capability>{offer}</capability>" for offer in offers)
+        return f"<!-- user lab -->\n<hello><capabilities>{listed}</capabilities></hello>]]>]]>\n"
+
     def _session(self, stream, *_):
-        offer = "<capability>urn:ietf:params:xml:ns:netconf:base:1.0</capability>"
-        hello = f"<!-- user lab -->\n<hello><capabilities>{offer}</capabilities></hello>]]>]]>\n"
-        stream.sendall(hello.encode())
+        self.sessions += 1
         unread = b""
         try:
             while data := stream.recv(65536):
@@ -214,42 +261,84 @@ class Junos(contextlib.ExitStack):
                 for rpc in map(ElementTree.fromstring, messages):
                     for element in rpc.iter():
                         element.tag = element.tag.rpartition("}")[2]
-                    if rpc.tag == "hello":
-                        continue
-                    self.seen.append(rpc[0])
-                    if rpc[0].tag == self.fatal:
+                    said = self._hello() if rpc.tag == "hello" else self._reply(rpc, stream)
+                    if said is None:
                         return
-                    head = f'<rpc-reply message-id="{rpc.get("message-id")}">'
-                    reply = self._answer(rpc[0], stream) or "<ok/>"
-                    stream.sendall(f"{head}{reply}</rpc-reply>\n]]>]]>\n".encode())
+                    stream.sendall(said.encode())
         finally:
             if self.holder is stream:
                 self.holder, self.candidate = None, self.running
+            if self.waiting is stream and not self.branded:
+                self.commit(self.commits[1])
+
+    def _reply(self, rpc, session):
+        self.seen.append(rpc[0])
+        if rpc[0].tag == self.fatal:
+            return None
+        name = rpc[0].tag if rpc[0].find("check") is None else "check"
+        reply = self.replies.pop(name, self._answer(rpc[0], session) or "<ok/>")
+        if reply is None:
+            return None
+        head = f'<rpc-reply xmlns:junos="urn:junos" message-id="{rpc.get("message-id")}">'
+        return f"{head}{reply}</rpc-reply>\n]]>]]>\n"
+
+    def _load(self, rpc):
+        text = rpc if rpc.tag == "load-configuration" else rpc.find("config")
+        lines = "".join(text.itertext()).strip().splitlines()
+        said = [junos_error(f"syntax error: {escape(it)}") for it in lines if "bogus" in it]
+        said += [junos_error("statement not found", "warning") for it in lines if "delete" in it]
+        good = [line for line in lines if "bogus" not in line and "delete" not in line]
+        # Junos salts a secret anew at each load.
+        good = [line.replace("PLAIN", f'"$9${time.monotonic_ns()}"') for line in good]
+        self.candidate = _changed(self.candidate, good)
+        return f"<load-configuration-results>{''.join(said)}<ok/></load-configuration-results>"
+
+    def _commit(self, rpc, session):
+        if any("invalid" in line for line in self.candidate):
+            return junos_error("configuration check-out failed")
+        if rpc.tag != "validate" and rpc.find("check") is None:
+            self.commit(self.candidate, session if rpc.find("confirmed") is not None else None)
+        elif self.branded:
+            self.waiting = None
+        return None
+
+    def _datastore(self, name):
+        lines, stamp = (
+            (self.running, "commit") if name == "running" else (self.candidate, "changed")
+        )
+        stamps = f'junos:{stamp}-seconds="{len(self.seen)}" junos:{stamp}-localtime="{time.time()}"'
+        listed = "".join(f"<line>{escape(line)}</line>" for line in lines)
+        return f"<data><configuration {stamps}>{listed}</configuration></data>"
 
     def _answer(self, rpc, session):
         match rpc.tag:
             case "lock" if self.holder or self.candidate != self.running:
-                return _junos_error("configuration database modified")
-            case "lock" | "unlock":
-                self.holder = session if rpc.tag == "lock" else None
+                return junos_error("configuration database modified")
+            case "lock":
+                self.holder = session
+            case "unlock":
+                self.holder, self.candidate = None, self.running
             case "discard-changes":
                 self.candidate = self.running
             case "load-configuration" if rpc.get("rollback"):
                 self.candidate = self.commits[int(rpc.get("rollback"))]
-            case "load-configuration":
-                lines = "".join(rpc.itertext()).strip().splitlines()
-                bad = [line for line in lines if "bogus" in line]
-                self.candidate = _changed(self.candidate, [it for it in lines if it not in bad])
-                said = [_junos_error(f"syntax error: {escape(line)}") for line in bad]
-                said.append(_junos_error("statement not found", "warning"))
-                return f"<load-configuration-results>{''.join(said)}</load-configuration-results>"
-            case "commit-configuration" if rpc.find("check") is None:
-                self.commits.insert(0, self.candidate)
+            case "load-configuration" | "edit-config":
+                return self._load(rpc)
+            case "commit-configuration" | "commit" | "validate":
+                return self._commit(rpc, session)
+            case "get-config" if rpc.find("filter") is None:
+                return self._datastore(rpc.find("source")[0].tag)
             case "get-configuration" if rpc.get("compare"):
                 diff = escape(_diff(self.commits[int(rpc.get("rollback"))], self.candidate))
                 return f"<configuration-output>\n{diff}</configuration-output>"
+            case "get-commit-information":
+                last = f'<date-time junos:seconds="1000"/><comment>{self.comment}</comment>'
+                history = f"<commit-history>{last}</commit-history>"
+                return f"<commit-information>{history}</commit-information>"
+            case "get-system-uptime-information":
+                return f'<current-time><date-time junos:seconds="{self.clock}"/></current-time>'
             case "command" if "bogus" in rpc.text:
-                return _junos_error("syntax error, expecting &lt;command&gt;")
+                return junos_error("syntax error, expecting &lt;command&gt;")
             case "command" if rpc.get("format") == "json":
                 return escape(json.dumps({"ran": rpc.text}))
             case "command":

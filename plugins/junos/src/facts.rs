@@ -2,15 +2,11 @@
 
 use proxyhost_sdk::prelude::*;
 use proxyhost_sdk::xml::Element;
-use vendor_api::junos::Junos;
+use vendor_api::junos::{Junos, if_allowed};
 
 pub fn gather(junos: &mut Junos) -> Result<Map> {
     let software = junos.netconf.rpc("<get-software-information/>")?;
-    // Not every model has these, and not every login may read them.
-    let mut optional = |rpc| match junos.netconf.rpc(rpc) {
-        Err(error) if error.code == Code::Execution => Ok(Element::default()),
-        reply => reply,
-    };
+    let mut optional = |rpc| if_allowed(&mut junos.netconf, rpc).map(Option::unwrap_or_default);
     let chassis = optional("<get-chassis-inventory/>")?;
     let engines = optional("<get-route-engine-information/>")?;
     let system = optional(

@@ -1,12 +1,16 @@
 //! Any server that follows RFC 6241.
 
 mod push;
+mod raw;
+mod snapshot;
+mod timer;
 
 use proxyhost_sdk::prelude::*;
 use proxyhost_sdk::xml::Element;
-use push::Push;
+use push::{Push, Pushed};
 use vendor_api::job::{Source, answered};
-use vendor_api::netconf::{Client, data, fragment, name};
+use vendor_api::netconf::staged::Staged;
+use vendor_api::netconf::{CANDIDATE, Client, PROBE, data, fragment, name};
 
 pub struct Netconf {
     client: Client,
@@ -15,7 +19,7 @@ pub struct Netconf {
 /// Any standard NETCONF server.
 #[proxy(
     name = "netconf",
-    needs(netconf, calls("cp.get_file_str", "slsutil.render_template")),
+    needs(netconf, calls("cp.get_file_str", "slsutil.render_template", "deferred.*")),
     modules(states)
 )]
 impl Netconf {
@@ -27,10 +31,8 @@ impl Netconf {
         self.client.alive()
     }
 
-    /// An empty filter selects nothing, and even a refusal shows that the server is there.
     fn ping(&mut self) -> bool {
-        let probe = "<get-config><source><running/></source><filter/></get-config>";
-        answered(self.client.revive().and_then(|()| self.client.raw(probe)))
+        answered(self.client.revive().and_then(|()| self.client.raw(PROBE)))
     }
 
     fn grains(&mut self) -> Result<Map> {
@@ -42,8 +44,7 @@ impl Netconf {
     }
 
     fn shutdown(&mut self) -> Result<()> {
-        self.client.close();
-        Ok(())
+        self.client.leave()
     }
 
     /// List what the server offered in its hello.
@@ -59,7 +60,9 @@ impl Netconf {
         xpath: Option<String>,
         #[default("dict")] format: Format,
     ) -> Result<Value> {
-        self.read(&format!("<get>{}</get>", selection(filter, xpath)?), format)
+        let request = format!("<get>{}</get>", selection(filter, xpath)?);
+        self.client.revive()?;
+        self.read(&request, format)
     }
 
     /// Read the datastore `running`, `candidate` or `startup`. The other arguments are those of `netconf.get`.
@@ -71,19 +74,25 @@ impl Netconf {
         #[default("dict")] format: Format,
     ) -> Result<Value> {
         let (source, filter) = (name(source)?, selection(filter, xpath)?);
+        self.client.revive()?;
+        if source == CANDIDATE {
+            Staged::show(&mut self.client, snapshot::pending_diff)?;
+        }
         self.read(&format!("<get-config><source><{source}/></source>{filter}</get-config>"), format)
     }
 
     /// Send one operation, as XML without `<rpc>`. An `<rpc-error>` fails the job.
+    ///
+    /// A dry run refuses every operation that does not only read.
     pub fn rpc(
         &mut self,
         operation: &str,
         #[default("dict")] format: Format,
         timeout: Option<Duration>,
+        test: Option<bool>,
     ) -> Result<Value> {
-        self.client.ready()?;
-        self.client.timeout = timeout;
-        Ok(format.show(self.client.rpc(operation)?))
+        let reply = raw::send(&mut self.client, operation, timeout, is_dry_run(test));
+        self.show(reply, format)
     }
 
     /// Lock, edit and commit, or change nothing. Gives `{result, comment, already_configured, diff}`.
@@ -94,7 +103,7 @@ impl Netconf {
         &mut self,
         source: Option<String>,
         text: Option<String>,
-        #[default(false)] test: bool,
+        test: Option<bool>,
         #[default("merge")] default_operation: &str,
         revert_in: Option<Duration>,
         #[default("jinja")] template_engine: Option<String>,
@@ -106,9 +115,9 @@ impl Netconf {
         let lines = text.into_iter().collect();
         let config =
             Source { file: source, lines, engine: template_engine, context, defaults, saltenv }.text()?;
-        let push = Push { config: &config, default_operation, test, revert_in, timeout };
+        let push = Push { config: &config, default_operation, test: is_dry_run(test), revert_in, timeout };
         let (result, comment, diff) = match push.run(&mut self.client) {
-            Ok(diff) => (true, push.comment(diff.as_deref()), diff),
+            Ok(Pushed { comment, diff }) => (true, comment, diff),
             Err(error) => (false, error.message, None),
         };
         let unchanged = diff.as_ref().is_some_and(String::is_empty);
@@ -119,29 +128,73 @@ impl Netconf {
     }
 
     /// Keep the change that was made with `revert_in`.
-    pub fn confirm_commit(&mut self) -> Result<bool> {
-        push::confirm(&mut self.client).map(|()| true)
+    pub fn confirm_commit(&mut self, test: Option<bool>) -> Result<Value> {
+        self.act("netconf.confirm_commit", test, timer::confirm)
     }
 
     /// Undo the change that was made with `revert_in` now.
-    pub fn cancel_commit(&mut self) -> Result<bool> {
-        push::cancel(&mut self.client).map(|()| true)
+    pub fn cancel_commit(&mut self, test: Option<bool>) -> Result<Value> {
+        self.act("netconf.cancel_commit", test, timer::cancel)
     }
 
     /// Copy the running configuration to the startup one.
-    pub fn save_config(&mut self) -> Result<bool> {
-        self.client.ready()?;
-        if !self.client.has(":startup") {
-            return Err(Error::execution("the server has no separate startup configuration"));
+    pub fn save_config(&mut self, test: Option<bool>) -> Result<Value> {
+        self.act("netconf.save_config", test, save)
+    }
+
+    /// True, or `{result, warnings}` if the server gave any.
+    fn act(
+        &mut self,
+        function: &str,
+        test: Option<bool>,
+        work: fn(&mut Client) -> Result<()>,
+    ) -> Result<Value> {
+        if is_dry_run(test) {
+            return Err(no_dry_run(function));
         }
-        let copy = "<copy-config><target><startup/></target><source><running/></source></copy-config>";
-        self.client.rpc(copy).map(|_| true)
+        work(&mut self.client).map_err(|error| self.failure(error))?;
+        let warnings = self.client.take_warnings();
+        if warnings.is_empty() {
+            return Ok(true.into());
+        }
+        Ok(map! { "result" => true, "warnings" => warnings }.into())
     }
 
     fn read(&mut self, operation: &str, format: Format) -> Result<Value> {
-        self.client.revive()?;
-        Ok(format.show(data(self.client.rpc(operation)?)?))
+        let reply = self.client.rpc(operation).and_then(data);
+        self.show(reply, format)
     }
+
+    fn show(&mut self, reply: Result<Element>, format: Format) -> Result<Value> {
+        let mut reply = reply.map_err(|error| self.failure(error))?;
+        for warning in self.client.take_warnings() {
+            reply.children.push(Element { name: "warnings".into(), text: warning, ..Element::default() });
+        }
+        Ok(format.show(reply))
+    }
+
+    fn failure(&mut self, error: Error) -> Error {
+        Error { message: self.client.with_warnings(error.message), ..error }
+    }
+}
+
+fn save(client: &mut Client) -> Result<()> {
+    client.revive()?;
+    if !client.has(":startup") {
+        return Err(Error::execution("the server has no separate startup configuration"));
+    }
+    let copy = "<copy-config><target><startup/></target><source><running/></source></copy-config>";
+    client.apply("save", copy).map(drop)
+}
+
+fn is_dry_run(test: Option<bool>) -> bool {
+    test.unwrap_or_else(state::is_dry_run)
+}
+
+fn no_dry_run(what: &str) -> Error {
+    Error::invocation(format!(
+        "{what} may change the device and has no dry run (test=True); nothing was sent"
+    ))
 }
 
 fn selection(filter: Option<String>, xpath: Option<String>) -> Result<String> {
@@ -203,8 +256,7 @@ pub mod states {
         let source = Source { file: source, lines, engine: template_engine, context, defaults, saltenv };
         let outcome = source.text().and_then(|config| {
             let push = Push { config: &config, default_operation, test, revert_in, timeout };
-            let diff = push.run(&mut device.client)?;
-            let comment = push.comment(diff.as_deref());
+            let Pushed { comment, diff } = push.run(&mut device.client)?;
             Ok(match diff {
                 Some(diff) if diff.is_empty() => state::Outcome::ok(comment),
                 diff if test => state::Outcome::pending(comment).with_changes(map! { "diff" => diff }),

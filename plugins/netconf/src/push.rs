@@ -1,14 +1,12 @@
 //! A change of configuration, from the lock to the unlock.
 
 use proxyhost_sdk::prelude::*;
-use proxyhost_sdk::xml::Element;
-use vendor_api::netconf::{Client, Commit};
+use vendor_api::junos;
+use vendor_api::netconf::staged::Staged;
+use vendor_api::netconf::{CANDIDATE, Client, Commit, reply};
 
-const CANDIDATE: &str = "candidate";
-const RUNNING: &str = "running";
-/// A server has one waiting commit at most, so a fixed name lets any later session confirm it.
-const PERSIST: &str = "proxyhost";
-const CAN_PERSIST: &str = ":confirmed-commit:1.1";
+use crate::snapshot::{RUNNING, pending_diff, snapshot};
+use crate::timer::{self, CAN_PERSIST, PERSIST};
 
 pub struct Push<'a> {
     pub config: &'a str,
@@ -18,53 +16,96 @@ pub struct Push<'a> {
     pub timeout: Option<Duration>,
 }
 
+pub struct Pushed {
+    pub comment: String,
+    /// None for a dry run that could send nothing.
+    pub diff: Option<String>,
+}
+
 impl Push<'_> {
-    /// The diff. There is none for a dry run on a server without a candidate.
-    pub fn run(&self, client: &mut Client) -> Result<Option<String>> {
+    /// The server's warnings follow the comment or the error.
+    pub fn run(&self, client: &mut Client) -> Result<Pushed> {
+        match self.attempt(client) {
+            Ok(pushed) => Ok(Pushed { comment: client.with_warnings(pushed.comment), ..pushed }),
+            Err(error) => Err(Error { message: client.with_warnings(error.message), ..error }),
+        }
+    }
+
+    fn attempt(&self, client: &mut Client) -> Result<Pushed> {
         if !matches!(self.default_operation, "merge" | "replace" | "none") {
             return Err(Error::invocation("default_operation must be merge, replace or none"));
         }
-        client.ready()?;
+        let mut staged = Staged::begin(client, pending_diff)?;
         client.timeout = self.timeout;
         if self.revert_in.is_some() && !client.has(":confirmed-commit") {
             return Err(Error::invocation("revert_in needs confirmed commits, which the server lacks"));
         }
         let store = if client.has(":candidate") { CANDIDATE } else { RUNNING };
         if self.test && store == RUNNING {
-            return Ok(None);
+            return Ok(unseen("The server has no candidate"));
         }
+        let waiting = timer::is_waiting(client)?;
+        // Any RPC that failed could end the session, and the waiting commit with it.
+        if self.test && waiting {
+            return Ok(unseen("A commit is waiting to be confirmed"));
+        }
+        if staged.has_work() && !pending_diff(client)?.is_empty() {
+            return Err(Error::execution(format!(
+                "The candidate holds edits from netconf.rpc ({}); commit or discard them first",
+                staged.describe()
+            )));
+        }
+        let was_locked = client.holds(store);
         client.lock(store)?;
-        let outcome = if store == CANDIDATE { self.through_candidate(client) } else { self.directly(client) };
-        client.unlock(store)?;
-        outcome.map(Some)
+        let outcome =
+            if store == CANDIDATE { self.through_candidate(client, waiting) } else { self.directly(client) };
+        if !was_locked {
+            client.unlock(store)?;
+        }
+        let diff = outcome?;
+        if !self.test && !diff.is_empty() && !staged.has_work() {
+            staged.committed(client);
+        }
+        Ok(Pushed { comment: self.comment(&diff), diff: Some(diff) })
     }
 
-    fn through_candidate(&self, client: &mut Client) -> Result<String> {
+    fn through_candidate(&self, client: &mut Client, waiting: bool) -> Result<String> {
         let before = snapshot(client, CANDIDATE)?;
         let mut attempt = || {
             client.edit(CANDIDATE, self.config, self.default_operation)?;
             let diff = text::diff(&before, &snapshot(client, CANDIDATE)?, 3)?;
-            let commits = !diff.is_empty() && !self.test;
+            if diff.is_empty() {
+                return Ok((diff, false));
+            }
             // A commit validates by itself, and netconfd 2.13 forgets edits that were validated first.
-            if !diff.is_empty() && self.test {
-                client.validate(CANDIDATE)?;
+            if self.test {
+                validate(client)?;
+            } else if waiting {
+                return Err(Error::execution(
+                    "Nothing was changed: a commit is waiting for netconf.confirm_commit or cancel_commit",
+                ));
+            } else {
+                self.commit(client, &before)?;
             }
-            if commits {
-                let persist = self.revert_in.filter(|_| client.has(CAN_PERSIST)).map(|_| PERSIST.into());
-                client.commit(&Commit { confirm: self.revert_in, persist, persist_id: None })?;
-                let running = snapshot(client, RUNNING)
-                    .map_err(|error| error.context("the commit was accepted, but cannot be read back"))?;
-                if running == before {
-                    return Err(Error::execution("the server accepted the commit, but changed nothing"));
-                }
-            }
-            Ok((diff, commits))
+            Ok((diff, !self.test))
         };
         let outcome = attempt();
         if !matches!(outcome, Ok((_, true))) {
             client.discard()?;
         }
         outcome.map(|(diff, _)| diff)
+    }
+
+    fn commit(&self, client: &mut Client, before: &str) -> Result<()> {
+        let confirms = client.is_junos() && junos::timer(client)? == junos::Timer::Waiting;
+        let persist = self.revert_in.filter(|_| client.has(CAN_PERSIST)).map(|_| PERSIST.into());
+        client.commit(&Commit { confirm: self.revert_in, persist, persist_id: None })?;
+        let running = read_back(client, before)?;
+        if confirms {
+            client.warn("This confirmed an earlier commit, which was to be rolled back unless confirmed");
+        }
+        timer::record(client, self.revert_in, &running);
+        Ok(())
     }
 
     fn directly(&self, client: &mut Client) -> Result<String> {
@@ -74,6 +115,9 @@ impl Push<'_> {
             (Ok(()), diff) => {
                 diff.map_err(|error| error.context("the change was made, but cannot be read back"))
             }
+            (Err(error), Ok(diff)) if reply::is_unsure(&error) && !diff.is_empty() => {
+                Err(Error::execution(format!("{error}\nThe running configuration has changed:\n{diff}")))
+            }
             (Err(error), Ok(diff)) if !diff.is_empty() => Err(Error::execution(format!(
                 "{error}\nThe server has no candidate, and kept this part:\n{diff}"
             ))),
@@ -81,61 +125,38 @@ impl Push<'_> {
         }
     }
 
-    pub fn comment(&self, diff: Option<&str>) -> String {
-        match (diff, self.revert_in) {
-            (None, _) => {
-                "The server has no candidate, so the change cannot be previewed. Nothing was sent.".into()
-            }
-            (Some(""), _) => "Already configured.".into(),
+    fn comment(&self, diff: &str) -> String {
+        match self.revert_in {
+            _ if diff.is_empty() => "Already configured.".into(),
             _ if self.test => "Configuration discarded.".into(),
-            (_, Some(wait)) => format!(
+            Some(wait) => format!(
                 "Configuration changed! It reverts in {} seconds, unless netconf.confirm_commit is run.",
                 wait.as_secs().max(1)
             ),
-            _ => "Configuration changed!".into(),
+            None => "Configuration changed!".into(),
         }
     }
 }
 
-/// Servers refuse locks while a commit waits, so another client's edits are looked for instead.
-pub fn confirm(client: &mut Client) -> Result<()> {
-    client.ready()?;
-    if snapshot(client, CANDIDATE)? != snapshot(client, RUNNING)? {
-        return Err(Error::execution("the candidate holds another client's edits, which this would commit"));
-    }
-    let persist_id = client.has(CAN_PERSIST).then(|| PERSIST.into());
-    client.commit(&Commit { persist_id, ..Commit::default() })
+fn unseen(why: &str) -> Pushed {
+    Pushed { comment: format!("{why}, so the change cannot be previewed. Nothing was sent."), diff: None }
 }
 
-pub fn cancel(client: &mut Client) -> Result<()> {
-    client.ready()?;
-    if client.has(CAN_PERSIST) {
-        client.rpc(&format!("<cancel-commit><persist-id>{PERSIST}</persist-id></cancel-commit>"))?;
-    } else {
-        // Before 1.1 the only way is to end the session that made the commit.
-        client.close();
+/// On Junos a validation is a commit check, which confirms a commit that is waiting.
+fn validate(client: &mut Client) -> Result<()> {
+    if client.is_junos() && junos::timer(client)? != junos::Timer::Clear {
+        client.warn("The change was not validated, since that could confirm a commit that is waiting");
+        return Ok(());
     }
-    Ok(())
+    client.validate(CANDIDATE)
 }
 
-/// A datastore with one element to a line, so that a diff reads well however the server lays it out.
-fn snapshot(client: &mut Client, store: &str) -> Result<String> {
-    fn write(element: &Element, depth: usize, out: &mut String) {
-        let (indent, name) = ("  ".repeat(depth), &element.name);
-        *out += &format!("{indent}<{name}");
-        for (key, value) in element.attributes.iter().filter(|(key, _)| !key.to_string().starts_with("xmlns"))
-        {
-            *out += &format!(" {key}=\"{value}\"");
-        }
-        if element.children.is_empty() {
-            *out += &format!(">{}</{name}>\n", element.text);
-        } else {
-            *out += ">\n";
-            element.children.iter().for_each(|child| write(child, depth + 1, out));
-            *out += &format!("{indent}</{name}>\n");
-        }
+/// The running configuration after a commit that had something to change.
+pub fn read_back(client: &mut Client, before: &str) -> Result<String> {
+    let running = snapshot(client, RUNNING)
+        .map_err(|error| error.context("the commit was accepted, but cannot be read back"))?;
+    if running == before {
+        return Err(Error::execution("the server accepted the commit, but changed nothing"));
     }
-    let mut out = String::new();
-    client.get_config(store, None)?.children.iter().for_each(|child| write(child, 0, &mut out));
-    Ok(out)
+    Ok(running)
 }

@@ -1,9 +1,12 @@
 //! Salt's `restconf` proxy.
 
 mod manage;
+mod merge;
 
 use proxyhost_sdk::prelude::*;
 use vendor_api::job::answered;
+
+const UNSURE: &str = "The request got no clear answer, and is not sent again. It may have taken effect";
 
 pub struct Restconf;
 
@@ -29,8 +32,28 @@ impl Restconf {
     }
 
     /// Send data with a method such as PATCH. It returns as `restconf.get_data` does, and a refusal fails the job.
-    pub fn set_data(&mut self, path: &str, method: &str, dict_payload: Value) -> Result<Map> {
-        let reply = describe(send(method, path, &dict_payload)?);
+    ///
+    /// A dry run refuses every method that may write.
+    pub fn set_data(
+        &mut self,
+        path: &str,
+        method: &str,
+        dict_payload: Value,
+        test: Option<bool>,
+    ) -> Result<Map> {
+        let reads = ["GET", "HEAD", "OPTIONS"].iter().any(|safe| method.eq_ignore_ascii_case(safe));
+        if !reads && test.unwrap_or_else(state::is_dry_run) {
+            return Err(Error::invocation(
+                "restconf.set_data has no dry run (test=True), but restconf.config_manage has; nothing was sent",
+            ));
+        }
+        let response =
+            if reads { send(method, path, &dict_payload) } else { write(method, path, &dict_payload) }?;
+        let status = response.status;
+        let mut reply = describe(response);
+        if !reads && status >= 400 && is_unsure(status) {
+            reply.insert("error", format!("HTTP {status}. {UNSURE}"));
+        }
         if reply.contains("error") {
             salt::set_retcode(1)?;
         }
@@ -66,6 +89,18 @@ fn send(method: &str, path: &str, payload: &Value) -> Result<http::Response> {
         data => request.body(json::to_string(data)),
     }
     .send()
+}
+
+fn write(method: &str, path: &str, payload: &Value) -> Result<http::Response> {
+    send(method, path, payload).map_err(|error| match error.code {
+        Code::Invocation | Code::Denied | Code::Auth => error,
+        _ => error.context(UNSURE),
+    })
+}
+
+/// The server has only queued the request, or a gateway has stopped waiting for it.
+fn is_unsure(status: u16) -> bool {
+    matches!(status, 202 | 502 | 504)
 }
 
 fn describe(response: http::Response) -> Map {

@@ -3,7 +3,8 @@
 use proxyhost_sdk::prelude::*;
 use proxyhost_sdk::state::Outcome;
 
-use crate::{Restconf, existing, send};
+use crate::merge::merged;
+use crate::{Restconf, UNSURE, existing, is_unsure, send, write};
 
 #[module(name = "restconf", kind = "state")]
 pub mod states {
@@ -42,48 +43,36 @@ pub mod states {
         if new == old {
             return Ok(Outcome::ok("Config is already set"));
         }
-        let changes = map! { "changed" => diff(old, new)?, "rest_method_path" => used };
+        let changes = |new| -> Result<Map> {
+            Ok(map! { "changed" => diff(old.clone(), new)?, "rest_method_path" => used })
+        };
         if state::is_dry_run() {
-            return Ok(Outcome::pending("Config will be added").with_changes(changes));
+            return Ok(Outcome::pending("Config will be added").with_changes(changes(new)?));
         }
-        let response = send(&method, &path, &wanted)?;
+        let response = match write(&method, &path, &wanted) {
+            Ok(response) => response,
+            Err(error) => return Ok(Outcome::failed(error.message)),
+        };
         let status = response.status;
         if matches!(status, 200 | 201 | 204) {
-            return Ok(Outcome::ok("Successfully added config").with_changes(changes));
+            let mut comment = "Successfully added config".to_owned();
+            let said = response.text();
+            if !said.trim().is_empty() {
+                comment += &format!("\nThe server said: {}", said.trim());
+            }
+            // The server knows the keys, so what it now holds is better than the forecast.
+            let now = if used == "primary" { read_back(&path) } else { None };
+            let new = now.filter(|now| *now != old).unwrap_or(new);
+            return Ok(Outcome::ok(comment).with_changes(changes(new)?));
         }
         let why = response.json().unwrap_or_else(|_| response.text().into());
-        Ok(Outcome::failed(format!(
-            "failed to add / modify config. API Statuscode: {status}, API Response: {why}, URI: {path}"
-        )))
+        let verdict = if is_unsure(status) { UNSURE } else { "failed to add / modify config" };
+        Ok(Outcome::failed(format!("{verdict}. API Statuscode: {status}, API Response: {why}, URI: {path}")))
     }
 }
 
-/// What a PATCH leaves. Without the schema, an entry of a list is known by its first member, where servers put the key.
-fn merged(old: &Value, patch: &Value) -> Value {
-    match (old, patch) {
-        (Value::Map(old), Value::Map(patch)) => {
-            let mut new = old.clone();
-            for (key, value) in patch {
-                new.insert(key, old.get_key(key).map_or_else(|| value.clone(), |old| merged(old, value)));
-            }
-            new.into()
-        }
-        (Value::List(old), Value::List(patch)) => {
-            let mut new = old.clone();
-            for item in patch {
-                let same = |entry: &&mut Value| match (entry.as_map().and_then(|it| it.iter().next()), item) {
-                    (Some((key, value)), Value::Map(item)) => item.get_key(key) == Some(value),
-                    _ => **entry == *item,
-                };
-                match new.iter_mut().find(same) {
-                    Some(entry) => *entry = merged(entry, item),
-                    None => new.push(item.clone()),
-                }
-            }
-            new.into()
-        }
-        _ => patch.clone(),
-    }
+fn read_back(path: &str) -> Option<Value> {
+    send("GET", path, &Value::Nil).ok()?.check().ok()?.json().ok()
 }
 
 fn diff(old: Value, new: Value) -> Result<String> {

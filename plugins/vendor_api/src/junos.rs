@@ -3,9 +3,12 @@
 use proxyhost_sdk::prelude::*;
 use proxyhost_sdk::xml::Element;
 
-use crate::netconf::{Client, element, fragment, name, optional};
+use crate::netconf::{CANDIDATE, Client, element, fragment, name, optional, reply};
 
-const CANDIDATE: &str = "candidate";
+pub use crate::junos_rpc::{command_only_reads, request, rpc_only_reads, shaped};
+
+/// Junos rolls back up to a minute or so after the time that it names.
+const ROLLBACK_DELAY: u64 = 120;
 
 pub struct Junos {
     pub netconf: Client,
@@ -23,6 +26,16 @@ pub struct Commit {
     pub force_sync: bool,
     /// Have every daemon read the whole configuration.
     pub full: bool,
+}
+
+/// Whether a `commit confirmed` is waiting, which any commit or commit check would confirm.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Timer {
+    Clear,
+    /// A confirmation by a commit check leaves no trace, so this lasts for as long as the timer would have.
+    Waiting,
+    /// The device does not show its commits to this login.
+    Unknown,
 }
 
 impl Junos {
@@ -68,32 +81,16 @@ impl Junos {
     /// Loads into the candidate. `action` is `merge`, `replace`, `override` or `update`.
     /// Junos keeps the good lines of a failed load, so under our lock a failure empties the candidate.
     pub fn load(&mut self, config: &str, format: Option<&str>, action: &str) -> Result<()> {
-        let (action, format, body) = match format.unwrap_or_else(|| guess_format(config)) {
-            "set" if matches!(action, "override" | "update") => {
-                return Err(Error::invocation("set commands cannot replace the whole configuration"));
-            }
-            "set" => ("set", "text", element("configuration-set", config)?),
-            "text" => (action, "text", element("configuration-text", config)?),
-            "json" => (action, "json", element("configuration-json", config)?),
-            "xml" => (action, "xml", fragment("configuration", config)?.to_xml()),
-            other => {
-                return Err(Error::invocation(format!("format must be text, set, xml or json, not {other}")));
-            }
-        };
-        let attributes = format!("action=\"{}\" format=\"{format}\"", name(action)?);
-        let loaded =
-            self.netconf.rpc(&format!("<load-configuration {attributes}>{body}</load-configuration>"));
+        let loaded = self.netconf.rpc(&load_request(config, format, action)?);
         loaded.map(drop).inspect_err(|_| _ = self.netconf.discard())
     }
 
     /// How the candidate differs from a past commit; 0 is the active one. Empty if it does not.
     pub fn diff(&mut self, rollback: u32) -> Result<String> {
-        let request =
-            format!("<get-configuration compare=\"rollback\" rollback=\"{rollback}\" format=\"text\"/>");
-        let diff = output(&self.netconf.rpc(&request)?);
-        Ok(if diff.trim().is_empty() { String::new() } else { diff })
+        compare(&mut self.netconf, rollback)
     }
 
+    /// If the device's answer is missing or unclear, the error says that the commit may have taken effect.
     pub fn commit(&mut self, commit: &Commit) -> Result<()> {
         let flags = [
             (commit.check, "<check/>"),
@@ -106,7 +103,15 @@ impl Junos {
             options += &format!("<confirmed/><confirm-timeout>{minutes}</confirm-timeout>");
         }
         options += &optional("log", commit.comment.as_deref())?;
-        self.netconf.rpc(&format!("<commit-configuration>{options}</commit-configuration>")).map(drop)
+        let request = format!("<commit-configuration>{options}</commit-configuration>");
+        if !commit.check {
+            return self.netconf.apply("commit", &request).map(drop);
+        }
+        let answer = self.netconf.rpc(&request)?;
+        if reply::has(&answer, "ok") || reply::has(&answer, "commit-check-success") {
+            return Ok(());
+        }
+        Err(Error::execution("the reply to the commit check holds neither a success nor an error"))
     }
 
     /// Loads a past commit into the candidate.
@@ -119,6 +124,64 @@ impl Junos {
         self.netconf.discard()?;
         self.unlock()
     }
+}
+
+/// The RPC of [`Junos::load`].
+pub fn load_request(config: &str, format: Option<&str>, action: &str) -> Result<String> {
+    let (action, format, body) = match format.unwrap_or_else(|| guess_format(config)) {
+        "set" if matches!(action, "override" | "update") => {
+            return Err(Error::invocation("set commands cannot replace the whole configuration"));
+        }
+        "set" => ("set", "text", element("configuration-set", config)?),
+        "text" => (action, "text", element("configuration-text", config)?),
+        "json" => (action, "json", element("configuration-json", config)?),
+        "xml" => (action, "xml", fragment("configuration", config)?.to_xml()),
+        other => {
+            return Err(Error::invocation(format!("format must be text, set, xml or json, not {other}")));
+        }
+    };
+    let attributes = format!("action=\"{}\" format=\"{format}\"", name(action)?);
+    Ok(format!("<load-configuration {attributes}>{body}</load-configuration>"))
+}
+
+/// As [`Junos::diff`].
+pub fn compare(client: &mut Client, rollback: u32) -> Result<String> {
+    let request =
+        format!("<get-configuration compare=\"rollback\" rollback=\"{rollback}\" format=\"text\"/>");
+    let diff = output(&client.rpc(&request)?);
+    Ok(if diff.trim().is_empty() { String::new() } else { diff })
+}
+
+/// Reads the last commit, whoever made it.
+pub fn timer(client: &mut Client) -> Result<Timer> {
+    let Some(history) = if_allowed(client, "<get-commit-information/>")? else { return Ok(Timer::Unknown) };
+    let commits = history.descendants("commit-history");
+    let Some(last) = commits.first() else {
+        return Ok(if reply::has(&history, "commit-information") { Timer::Clear } else { Timer::Unknown });
+    };
+    let Some((_, delay)) = last.text_at("comment").and_then(|it| it.split_once("commit confirmed")) else {
+        return Ok(Timer::Clear);
+    };
+    let minutes = delay.split(|c: char| !c.is_ascii_digit()).find_map(|digits| digits.parse::<u64>().ok());
+    let uptime = if_allowed(client, "<get-system-uptime-information/>")?.unwrap_or_default();
+    let now = uptime.descendants("current-time").into_iter().find_map(seconds);
+    let (Some(minutes), Some(made), Some(now)) = (minutes, seconds(last), now) else {
+        return Ok(Timer::Waiting);
+    };
+    let is_over = now.saturating_sub(made) > minutes.saturating_mul(60).saturating_add(ROLLBACK_DELAY);
+    Ok(if is_over { Timer::Clear } else { Timer::Waiting })
+}
+
+/// Not every model has every RPC, and not every login may send it.
+pub fn if_allowed(client: &mut Client, request: &str) -> Result<Option<Element>> {
+    match client.rpc(request) {
+        Err(error) if error.code == Code::Execution => Ok(None),
+        reply => reply.map(Some),
+    }
+}
+
+fn seconds(dated: &Element) -> Option<u64> {
+    dated.child("date-time")?.attribute("seconds")?.parse().ok()
 }
 
 /// The text of a reply, in whichever element Junos put it.

@@ -9,19 +9,8 @@ use crate::netconf::{element, fragment, name};
 
 impl Junos {
     /// `format` is `xml`, `text` or `json`. The keywords of `get-config` are attributes, but for `filter`.
-    pub fn call(&mut self, rpc: &str, format: &str, mut keywords: Map) -> Result<Value> {
-        let (rpc, mut attributes) = (rpc.replace('_', "-"), format!("format=\"{}\"", checked(format)?));
-        let request = if rpc == "get-config" {
-            let filter = pop::<String>(&mut keywords, "filter")?.map(|text| fragment("configuration", &text));
-            for (key, value) in keywords {
-                attributes +=
-                    &format!(" {}=\"{}\"", name(&key.to_string())?, xml::escape(&value.to_string())?);
-            }
-            let filter = filter.transpose()?.map(|filter| filter.to_xml()).unwrap_or_default();
-            format!("<get-configuration {attributes}>{filter}</get-configuration>")
-        } else {
-            format!("<{} {attributes}>{}</{rpc}>", name(&rpc)?, arguments(keywords)?)
-        };
+    pub fn call(&mut self, rpc: &str, format: &str, keywords: Map) -> Result<Value> {
+        let request = request(rpc, format, keywords)?;
         shaped(&self.netconf.rpc(&request)?, format)
     }
 
@@ -31,7 +20,51 @@ impl Junos {
     }
 }
 
-fn shaped(reply: &Element, format: &str) -> Result<Value> {
+/// The RPC of [`Junos::call`].
+pub fn request(rpc: &str, format: &str, mut keywords: Map) -> Result<String> {
+    let (rpc, mut attributes) = (rpc.replace('_', "-"), format!("format=\"{}\"", checked(format)?));
+    let request = if rpc == "get-config" {
+        let filter = pop::<String>(&mut keywords, "filter")?.map(|text| fragment("configuration", &text));
+        for (key, value) in keywords {
+            attributes += &format!(" {}=\"{}\"", name(&key.to_string())?, xml::escape(&value.to_string())?);
+        }
+        let filter = filter.transpose()?.map(|filter| filter.to_xml()).unwrap_or_default();
+        format!("<get-configuration {attributes}>{filter}</get-configuration>")
+    } else {
+        format!("<{} {attributes}>{}</{rpc}>", name(&rpc)?, arguments(keywords)?)
+    };
+    Ok(request)
+}
+
+/// Whether an RPC is known to change nothing.
+pub fn rpc_only_reads(rpc: &str) -> bool {
+    let rpc = rpc.replace('_', "-");
+    let others = ["ping", "traceroute", "file-list", "file-show", "file-compare", "file-get"];
+    rpc.starts_with("get-") || others.contains(&rpc.as_str())
+}
+
+/// Whether an operational command is known to change nothing. Junos takes any unambiguous start of a word.
+pub fn command_only_reads(command: &str) -> bool {
+    const VERBS: [&str; 4] = ["show", "ping", "traceroute", "help"];
+    const FILE_VERBS: [&str; 4] = ["list", "show", "compare", "checksum"];
+    const WRITING_PIPES: [&str; 4] = ["save", "append", "tee", "request"];
+    let stands_for = |word: Option<&str>, known: &[&str]| {
+        word.is_some_and(|word| known.iter().any(|it| it.starts_with(word)))
+    };
+    if command.trim().contains(['\n', '\r', ';']) {
+        return false;
+    }
+    let mut stages = command.split('|').map(str::split_whitespace);
+    let Some(mut words) = stages.next() else { return false };
+    let reads = match words.next() {
+        Some("file") => stands_for(words.next(), &FILE_VERBS),
+        verb => stands_for(verb, &VERBS),
+    };
+    reads && !stages.any(|mut pipe| stands_for(pipe.next(), &WRITING_PIPES))
+}
+
+/// A reply as [`Junos::call`] gives it.
+pub fn shaped(reply: &Element, format: &str) -> Result<Value> {
     match (format, reply.children.iter().find(|child| child.name != "rpc-error")) {
         ("text", _) => Ok(output(reply).into()),
         ("json", _) => salt::call("slsutil.deserialize", Args::new(["json", &reply.text])),

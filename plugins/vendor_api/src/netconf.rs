@@ -1,22 +1,33 @@
 //! The operations of RFC 6241. It needs `needs(netconf)`.
 
+pub mod reply;
+pub mod staged;
+
 use proxyhost_sdk::netconf::{Session, connect};
 use proxyhost_sdk::prelude::*;
 use proxyhost_sdk::xml::Element;
 
+pub const CANDIDATE: &str = "candidate";
+/// An empty filter selects nothing, and even a refusal shows that the server is there.
+pub const PROBE: &str = "<get-config><source><running/></source><filter/></get-config>";
 const BASE: &str = "urn:ietf:params:xml:ns:netconf:base:1.0";
-/// A key of `__context__`: whether a job ended with a lock held, which a new instance would not know.
-const HELD: &str = "netconf_lock_held";
+/// A key of `__context__`: the locks that a job left for later ones, which a new instance would not know.
+const HELD: &str = "netconf_locks";
+const MAX_WARNINGS: usize = 100;
 
 pub struct Client {
-    /// For each RPC, in place of the device's `timeout`. [`Client::ready`] resets it.
+    /// For each RPC, in place of the device's `timeout`. [`Client::revive`] resets it.
     pub timeout: Option<Duration>,
     session: Option<Session>,
     /// The standard capabilities, such as `:candidate:1.0`. A device's list of modules is too long to keep.
     capabilities: Vec<String>,
+    is_junos: bool,
     locks: Vec<String>,
-    /// Whether a lock ended with its session, and no job has been told yet.
-    lost_lock: bool,
+    /// Whether something other than a lock would end with the session.
+    worth_keeping: bool,
+    warnings: Vec<String>,
+    /// How many warnings found no room.
+    more_warnings: usize,
 }
 
 #[derive(Default)]
@@ -31,9 +42,16 @@ pub struct Commit {
 
 impl Client {
     pub fn open() -> Result<Self> {
-        let lost_lock = salt::context(HELD).is_some();
-        let mut client =
-            Self { timeout: None, session: None, capabilities: vec![], locks: vec![], lost_lock };
+        let mut client = Self {
+            timeout: None,
+            session: None,
+            capabilities: vec![],
+            is_junos: false,
+            locks: vec![],
+            worth_keeping: false,
+            warnings: vec![],
+            more_warnings: 0,
+        };
         client.revive().map(|()| client)
     }
 
@@ -43,36 +61,59 @@ impl Client {
         if self.alive() {
             return Ok(());
         }
-        self.lost_lock |= !self.locks.is_empty();
         self.forget();
         let session = connect()?;
-        let offered: Vec<String> = session.hello()?.take("capabilities")?;
+        let mut hello = session.hello()?;
+        let offered: Vec<String> = hello.take("capabilities")?;
         let standard = offered.iter().filter(|name| name.starts_with("urn:ietf:params:"));
         self.capabilities =
             standard.filter_map(|name| Some(name.split_once(":capability")?.1.into())).collect();
+        self.is_junos = offered.iter().any(|name| name.starts_with("http://xml.juniper.net/"));
+        if hello.contains("resumed") {
+            self.locks = remembered_locks()?;
+            self.worth_keeping = true;
+        }
         self.session = Some(session);
         Ok(())
     }
 
-    /// Starts a job that may write. It fails once if an earlier job's lock, and so its edits, are gone.
+    /// Starts a job that may write. It fails once if a lock that an earlier job left is gone.
     pub fn ready(&mut self) -> Result<()> {
         self.revive()?;
-        if std::mem::take(&mut self.lost_lock) {
-            self.remember_locks()?;
-            return Err(Error::execution(
-                "the session ended, and with it the lock and the uncommitted changes",
-            ));
-        }
-        Ok(())
+        let Some(lost) = remembered_locks()?.into_iter().find(|store| !self.holds(store)) else {
+            return Ok(());
+        };
+        self.remember_locks()?;
+        Err(Error::execution(format!("the session ended, and with it the lock on {lost}")))
     }
 
     /// Ends a job that may leave a lock for later jobs.
     pub fn remember_locks(&self) -> Result<()> {
-        if self.locks.is_empty() { salt::remove_context(HELD) } else { salt::set_context(HELD, true) }
+        if self.locks.is_empty() {
+            return salt::remove_context(HELD);
+        }
+        salt::set_context(HELD, self.locks.iter().collect::<Value>())
     }
 
     pub fn alive(&self) -> bool {
         self.session.as_ref().is_some_and(Session::alive)
+    }
+
+    /// Notes that the session now carries something that [`Client::leave`] must not end.
+    pub fn keep_session(&mut self) {
+        self.worth_keeping = true;
+    }
+
+    /// For a driver's `shutdown`. A session that carries something goes to the driver's next instance.
+    /// If the device is being closed there is none, and the session ends with the connection.
+    pub fn leave(&mut self) -> Result<()> {
+        if self.locks.is_empty() && !self.worth_keeping {
+            self.close();
+            return Ok(());
+        }
+        let reply = self.session()?.rpc_with(PROBE, &map! { "hand_over" => true, "timeout" => 8 });
+        self.forget();
+        reply.map(drop)
     }
 
     /// Ends the session. The server releases its locks, and drops what was edited under them.
@@ -85,6 +126,11 @@ impl Client {
     fn forget(&mut self) {
         self.session = None;
         self.locks.clear();
+        self.worth_keeping = false;
+    }
+
+    pub fn is_junos(&self) -> bool {
+        self.is_junos
     }
 
     fn session(&self) -> Result<&Session> {
@@ -111,14 +157,62 @@ impl Client {
         reply
     }
 
-    /// The `<rpc-reply>`, unless it holds an error. Warnings pass.
+    /// The `<rpc-reply>`, unless it holds an error. Its warnings wait for [`Client::take_warnings`].
     pub fn rpc(&mut self, operation: &str) -> Result<Element> {
-        let reply = xml::parse(&self.raw(operation)?)?;
-        let mut errors = reply.descendants("rpc-error");
-        errors.retain(|error| error.text_at("error-severity") != Some("warning"));
-        errors.extend(reply.descendants("error").into_iter().filter(|error| error.prefix == "xnm"));
-        let complaints: Vec<_> = errors.into_iter().map(complaint).collect();
-        if complaints.is_empty() { Ok(reply) } else { Err(Error::execution(complaints.join("; "))) }
+        let reply = self.exchange(operation)?;
+        reply::check(&reply).map(|()| reply)
+    }
+
+    /// As [`Client::rpc`], for an operation that changes the running configuration. It needs the server's word
+    /// either way: any other end is an error for which [`reply::is_unsure`] holds.
+    pub fn apply(&mut self, what: &str, operation: &str) -> Result<Element> {
+        self.session()?;
+        let is_standard = !self.is_junos && !operation.starts_with("<commit-configuration");
+        match self.exchange(operation) {
+            Ok(reply) => reply::verdict(what, &reply, is_standard).map(|()| reply),
+            Err(error) if error.code == Code::Invocation => Err(error),
+            Err(error) => Err(reply::unsure(what, error)),
+        }
+    }
+
+    fn exchange(&mut self, operation: &str) -> Result<Element> {
+        let reply = reply::parse(&self.raw(operation)?)?;
+        for warning in reply::warnings(&reply) {
+            self.warn(reply::complaint(warning));
+        }
+        Ok(reply)
+    }
+
+    /// Adds to the warnings of the job.
+    pub fn warn(&mut self, warning: impl Into<String>) {
+        let warning = warning.into();
+        if self.warnings.contains(&warning) {
+            return;
+        }
+        if self.warnings.len() < MAX_WARNINGS {
+            self.warnings.push(warning);
+        } else {
+            self.more_warnings += 1;
+        }
+    }
+
+    /// The warnings of the replies since this was last called.
+    pub fn take_warnings(&mut self) -> Vec<String> {
+        let mut warnings = std::mem::take(&mut self.warnings);
+        let more = std::mem::take(&mut self.more_warnings);
+        if more > 0 {
+            warnings.push(format!("and {more} more warnings"));
+        }
+        warnings
+    }
+
+    /// A comment, followed by the warnings, which it takes.
+    pub fn with_warnings(&mut self, comment: impl Into<String>) -> String {
+        let mut comment = comment.into();
+        for warning in self.take_warnings() {
+            comment += &format!("\nWarning: {warning}");
+        }
+        comment
     }
 
     fn on(&mut self, operation: &str, role: &str, store: &str, rest: &str) -> Result<Element> {
@@ -127,6 +221,14 @@ impl Client {
 
     pub fn holds(&self, store: &str) -> bool {
         self.locks.iter().any(|held| held == store)
+    }
+
+    /// Follows a lock that was taken or released with [`Client::rpc`].
+    pub fn note_lock(&mut self, store: &str, held: bool) {
+        self.locks.retain(|other| other != store);
+        if held {
+            self.locks.push(store.into());
+        }
     }
 
     pub fn lock(&mut self, store: &str) -> Result<()> {
@@ -149,7 +251,7 @@ impl Client {
 
     /// Empties the candidate, but only under this session's lock: otherwise the edits are someone else's.
     pub fn discard(&mut self) -> Result<()> {
-        if self.holds("candidate") && self.rpc("<discard-changes/>").is_err() {
+        if self.holds(CANDIDATE) && self.rpc("<discard-changes/>").is_err() {
             self.close();
         }
         Ok(())
@@ -164,11 +266,16 @@ impl Client {
     /// `operation` is `merge`, `replace` or `none`. A failure empties the candidate; see [`Client::discard`].
     pub fn edit(&mut self, store: &str, config: &str, operation: &str) -> Result<()> {
         let mut rest = element("default-operation", operation)?;
-        if store != "candidate" && self.has(":rollback-on-error") {
+        if store != CANDIDATE && self.has(":rollback-on-error") {
             rest += "<error-option>rollback-on-error</error-option>";
         }
         rest += &fragment("config", config)?.to_xml();
-        self.on("edit-config", "target", store, &rest).map(drop).inspect_err(|_| _ = self.discard())
+        let request = format!("<edit-config><target><{}/></target>{rest}</edit-config>", name(store)?);
+        if store == CANDIDATE {
+            self.rpc(&request).map(drop).inspect_err(|_| _ = self.discard())
+        } else {
+            self.apply("edit", &request).map(drop)
+        }
     }
 
     /// It does nothing on a server that cannot validate.
@@ -183,18 +290,15 @@ impl Client {
         }
         options += &optional("persist", commit.persist.as_deref())?;
         options += &optional("persist-id", commit.persist_id.as_deref())?;
-        self.rpc(&format!("<commit>{options}</commit>")).map(drop)
+        if commit.confirm.is_some() && commit.persist.is_none() {
+            self.keep_session();
+        }
+        self.apply("commit", &format!("<commit>{options}</commit>")).map(drop)
     }
 }
 
-fn complaint(error: &Element) -> String {
-    let message = ["error-message", "message", "error-tag"].iter().find_map(|name| error.text_at(name));
-    let mut facts: Vec<_> = error.children("error-tag").chain(error.children("error-path")).collect();
-    facts.extend(error.find_all("error-info/*").into_iter().chain(error.children("token")));
-    facts.retain(|fact| !fact.text.trim().is_empty());
-    let facts: Vec<_> = facts.iter().map(|fact| format!("{}: {}", fact.name, fact.text.trim())).collect();
-    let message = message.unwrap_or("an error without a message");
-    if facts.is_empty() { message.into() } else { format!("{message} ({})", facts.join(", ")) }
+fn remembered_locks() -> Result<Vec<String>> {
+    salt::context(HELD).map_or(Ok(vec![]), Vec::from_value)
 }
 
 /// The `<data>` of a reply.

@@ -1,0 +1,338 @@
+//! One job's use of the candidate. Each change is made under the lock, so none commits or discards another
+//! client's edits.
+
+use proxyhost_sdk::prelude::*;
+use proxyhost_sdk::xml::Element;
+use vendor_api::junos::{Commit, Junos, Timer, compare, timer};
+use vendor_api::netconf::staged::Staged;
+use vendor_api::netconf::{Client, reply};
+
+use crate::config::LOAD_FAILED;
+use crate::load::{Ignored, Load};
+use crate::{Device, quoting};
+
+/// A key of `__context__`: the lock came from `junos.lock`, and so stays until `junos.unlock`.
+const KEEPS_LOCK: &str = "keeps_lock";
+const CONFIRMED: &str = "This confirmed an earlier commit, which was to be rolled back unless confirmed";
+
+pub struct Job<'a> {
+    junos: &'a mut Junos,
+    staged: Staged,
+    dry: bool,
+}
+
+pub struct Done {
+    pub message: &'static str,
+    pub diff: String,
+    pub dry: bool,
+}
+
+/// Salt's words for a commit that fails at its check, and for one that fails after it.
+struct Failures(&'static str, &'static str);
+
+const OF_COMMIT: Failures =
+    Failures("Could not perform commit check due to", "Commit check succeeded but actual commit failed with");
+const OF_INSTALL: Failures =
+    Failures("Commit check threw the following exception:", "Commit check successful but commit failed with");
+
+fn pending_diff(client: &mut Client) -> Result<String> {
+    compare(client, 0)
+}
+
+impl<'a> Job<'a> {
+    pub fn begin(junos: &'a mut Junos, wait: Option<Duration>, dry: bool) -> Result<Self> {
+        let staged = Staged::begin(&mut junos.netconf, pending_diff)?;
+        junos.netconf.timeout = wait;
+        if !staged.has_work() && !junos.is_locked() {
+            salt::remove_context(KEEPS_LOCK)?;
+        }
+        Ok(Self { junos, staged, dry })
+    }
+
+    /// Does the work, and then leaves the candidate with what is staged, or else empty.
+    fn run<T>(mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let outcome = work(&mut self);
+        if !self.staged.is_waiting() {
+            self.junos.netconf.discard()?;
+            if salt::context(KEEPS_LOCK).is_none() {
+                self.junos.unlock()?;
+            }
+        }
+        self.junos.netconf.remember_locks()?;
+        outcome
+    }
+
+    fn lock(&mut self) -> Result<()> {
+        self.junos.lock().map_err(quoting("Could not gain lock due to :"))
+    }
+
+    /// Takes the lock for a change that must not carry staged work along.
+    fn lock_alone(&mut self) -> Result<()> {
+        if self.staged.is_waiting() {
+            let work = self.staged.describe();
+            return Err(Error::execution(format!(
+                "The candidate holds changes from junos.load ({work}); commit them or unlock it."
+            )));
+        }
+        self.lock()
+    }
+
+    fn done(&self, message: &'static str, diff: String) -> Done {
+        Done { message, diff, dry: self.dry }
+    }
+
+    pub fn load(self, load: Load) -> Result<Done> {
+        self.run(|job| {
+            job.lock()?;
+            if job.dry {
+                job.staged.restore(&mut job.junos.netconf)?;
+                let diff = job.send(&load).and_then(|()| job.junos.diff(0));
+                job.staged.take_back(&mut job.junos.netconf);
+                return Ok(job.done("The configuration loads, and was taken back for the dry-run.", diff?));
+            }
+            let accept = |answer: &Element| load.ignored.check(answer);
+            let added = job.staged.add(&mut job.junos.netconf, &load.path, load.request, accept);
+            added.map_err(quoting(LOAD_FAILED))?;
+            Ok(job.done("Successfully loaded the configuration.", String::new()))
+        })
+    }
+
+    fn send(&mut self, load: &Load) -> Result<()> {
+        let answer = self.junos.netconf.rpc(&load.request);
+        answer.and_then(|answer| load.ignored.check(&answer)).map_err(quoting(LOAD_FAILED))
+    }
+
+    pub fn install(self, load: &Load, options: &Commit) -> Result<Done> {
+        self.run(|job| {
+            job.lock_alone()?;
+            job.send(load)?;
+            let diff = job.junos.diff(0)?;
+            if diff.is_empty() {
+                return Ok(job.done("Configuration already applied!", diff));
+            }
+            if job.dry {
+                return job.rehearse(diff, &OF_INSTALL);
+            }
+            job.commit_alone(options, &OF_INSTALL)?;
+            Ok(job.done("Successfully loaded and committed!", diff))
+        })
+    }
+
+    /// Commits what `load` puts into an empty candidate.
+    pub fn change(
+        self,
+        load: impl FnOnce(&mut Junos) -> Result<()>,
+        options: &Commit,
+        message: &'static str,
+    ) -> Result<Done> {
+        self.run(|job| {
+            job.lock_alone()?;
+            load(job.junos)?;
+            if job.dry {
+                let diff = job.junos.diff(0)?;
+                return job.rehearse(diff, &OF_COMMIT);
+            }
+            job.commit_alone(options, &OF_COMMIT)?;
+            Ok(job.done(message, String::new()))
+        })
+    }
+
+    pub fn rollback(self, id: u32, options: &Commit) -> Result<Done> {
+        self.run(|job| {
+            job.lock()?;
+            let loaded = job.junos.rollback(id).map_err(quoting("Rollback failed due to"));
+            let outcome = loaded.and_then(|()| {
+                if job.dry {
+                    let diff = job.junos.diff(0)?;
+                    return job.rehearse(diff, &OF_COMMIT);
+                }
+                job.staged.clear()?;
+                job.commit_alone(options, &OF_COMMIT)?;
+                Ok(job.done("Rollback successful", String::new()))
+            });
+            if job.staged.is_waiting() {
+                job.staged.take_back(&mut job.junos.netconf);
+            }
+            outcome
+        })
+    }
+
+    pub fn commit(self, options: &Commit) -> Result<Done> {
+        self.run(|job| {
+            if job.dry {
+                job.staged.check_not_dropped()?;
+                let diff = job.staged.restore(&mut job.junos.netconf)?;
+                job.lock()?;
+                return job.rehearse(diff, &OF_COMMIT);
+            }
+            job.staged.restore_to_commit(&mut job.junos.netconf)?;
+            job.lock()?;
+            let timer = job.before_commit()?;
+            if !job.staged.has_work() && timer == Timer::Clear {
+                job.junos.netconf.warn("Nothing was loaded, so the commit changes no configuration");
+            }
+            let outcome = job.check_and_commit(timer, options, &OF_COMMIT);
+            job.after_commit(outcome)?;
+            Ok(job.done("Commit Successful.", String::new()))
+        })
+    }
+
+    /// With lost work, the only thing left for a commit to do is to confirm an earlier one.
+    fn before_commit(&mut self) -> Result<Timer> {
+        let timer = timer(&mut self.junos.netconf)?;
+        if let Err(lost) = self.staged.check_not_dropped() {
+            if timer != Timer::Waiting {
+                return Err(lost);
+            }
+            self.junos.netconf.warn(lost.message);
+        }
+        Ok(timer)
+    }
+
+    /// Settles what becomes of the staged work.
+    fn after_commit<T>(&mut self, outcome: Result<T>) -> Result<T> {
+        let Err(error) = &outcome else {
+            self.staged.committed(&mut self.junos.netconf);
+            return outcome;
+        };
+        let why = if reply::is_unsure(error) {
+            "their commit got no clear answer, and may have taken effect"
+        } else if error.code == Code::Execution {
+            "the device refused their commit"
+        } else {
+            // It never came to the commit, so the next one may have them.
+            return outcome;
+        };
+        if self.staged.has_work() {
+            self.junos.netconf.warn("The loaded changes are no longer staged");
+        }
+        if let Err(error) = self.staged.give_up(why) {
+            self.junos.netconf.warn(error.message);
+        }
+        outcome
+    }
+
+    fn commit_alone(&mut self, options: &Commit, failures: &Failures) -> Result<()> {
+        let timer = timer(&mut self.junos.netconf)?;
+        self.check_and_commit(timer, options, failures)?;
+        // Work that is too old stays on record until a commit has said so.
+        if !self.staged.has_work() {
+            self.staged.committed(&mut self.junos.netconf);
+        }
+        Ok(())
+    }
+
+    fn check_and_commit(&mut self, timer: Timer, options: &Commit, failures: &Failures) -> Result<()> {
+        if timer == Timer::Waiting {
+            // A check of its own would confirm the earlier commit even if this one then failed.
+            self.junos.commit(options).map_err(quoting("Commit failed with"))?;
+            self.junos.netconf.warn(CONFIRMED);
+            return Ok(());
+        }
+        self.send_check().map_err(quoting(failures.0))?;
+        self.junos.commit(options).map_err(quoting(failures.1))
+    }
+
+    fn send_check(&mut self) -> Result<()> {
+        self.junos.commit(&Commit { check: true, ..Commit::default() })
+    }
+
+    /// What a dry run has in place of the commit.
+    fn rehearse(&mut self, diff: String, failures: &Failures) -> Result<Done> {
+        let message = match timer(&mut self.junos.netconf)? {
+            Timer::Clear => {
+                self.send_check().map_err(quoting(failures.0))?;
+                "Commit check passed, but skipping commit for dry-run and rolling back configuration."
+            }
+            Timer::Waiting => {
+                "Skipping commit for dry-run, and the commit check too: it would confirm a commit that is waiting."
+            }
+            Timer::Unknown => {
+                "Skipping commit for dry-run, and the commit check too: it would confirm a commit that is waiting, \
+                 and the device does not show whether one is."
+            }
+        };
+        Ok(self.done(message, diff))
+    }
+
+    pub fn check(self) -> Result<()> {
+        self.run(|job| {
+            job.staged.restore(&mut job.junos.netconf)?;
+            let timer = job.before_commit()?;
+            if job.dry && timer != Timer::Clear {
+                return Err(Error::execution("a dry run: the check could confirm a commit that is waiting"));
+            }
+            // Whoever checks a load does not mean to confirm something else.
+            if job.staged.has_work() && timer == Timer::Waiting {
+                return Err(Error::execution("a commit that is waiting, which the check would confirm"));
+            }
+            job.send_check()?;
+            if timer == Timer::Waiting {
+                job.junos.netconf.warn(CONFIRMED);
+            }
+            Ok(())
+        })
+    }
+
+    pub fn keep_lock(self) -> Result<()> {
+        self.run(|job| job.lock().and_then(|()| salt::set_context(KEEPS_LOCK, true)))
+    }
+
+    pub fn unlock(self) -> Result<()> {
+        self.run(|job| {
+            salt::remove_context(KEEPS_LOCK)?;
+            if !job.junos.is_locked() && !job.staged.has_work() && job.staged.check_not_dropped().is_ok() {
+                return Err(Error::execution("this proxy does not hold the lock"));
+            }
+            job.staged.clear()
+        })
+    }
+}
+
+/// What reads and `junos.rpc` do about staged work.
+impl Device {
+    pub(crate) fn diff(&mut self, id: u32) -> Result<String> {
+        self.junos.netconf.revive()?;
+        Staged::read(pending_diff)?.restore(&mut self.junos.netconf)?;
+        self.junos.diff(id)
+    }
+
+    pub(crate) fn show_staged(&mut self) -> Result<()> {
+        Staged::show(&mut self.junos.netconf, pending_diff)
+    }
+
+    fn raw_job(&mut self) -> Result<Job<'_>> {
+        let wait = self.junos.netconf.timeout;
+        Job::begin(&mut self.junos, wait, false)
+    }
+
+    pub(crate) fn raw_load(&mut self, request: String, ignored: &Ignored) -> Result<Element> {
+        let mut job = self.raw_job()?;
+        if !job.junos.is_locked() && !job.staged.has_work() {
+            // It goes to a candidate that the caller looks after, and a later commit is about that.
+            job.staged.clear()?;
+            return job.junos.netconf.rpc(&request);
+        }
+        let accept = |answer: &Element| ignored.check(answer);
+        job.run(|job| job.staged.add(&mut job.junos.netconf, "load-configuration", request, accept))
+    }
+
+    pub(crate) fn raw_commit(&mut self, request: &str, only_checks: bool) -> Result<Element> {
+        self.raw_job()?.run(|job| {
+            job.staged.restore_to_commit(&mut job.junos.netconf)?;
+            job.before_commit()?;
+            if only_checks {
+                return job.junos.netconf.rpc(request);
+            }
+            let outcome = job.junos.netconf.apply("commit", request);
+            job.after_commit(outcome)
+        })
+    }
+
+    pub(crate) fn raw_discard(&mut self, request: &str) -> Result<Element> {
+        self.raw_job()?.run(|job| {
+            job.staged.clear()?;
+            job.junos.netconf.rpc(request)
+        })
+    }
+}
