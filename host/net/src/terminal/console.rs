@@ -1,76 +1,51 @@
 //! A command line that is logged in: one command goes in, and its answer comes out.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use proxyhost_parse::regex::{self, Regex};
+use proxyhost_parse::regex;
 use proxyhost_types::{Error, Map, Result, map};
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout_at};
 
+use super::echo::{Block, Command, Echo};
 use super::line::Line;
-use super::{Style, last_words, matches};
-use crate::endpoint::{only_options, printable, seconds};
+use super::request::Request;
+use super::screen::short_text;
+use super::watch::{Waiting, Watch};
+use super::{DOUBT, Style, last_words, matches};
+use crate::endpoint::printable;
 
-/// The silence that makes a prompt believable when it has another name, or follows no echo.
-const DOUBT: Duration = Duration::from_secs(1);
 /// How far before the newest output a match of `until` may start, which keeps the search linear.
 const LOOK_BACK: usize = 4096;
+/// More messages than this between two pagers are a page of the log.
+const FEW_MESSAGES: usize = 5;
 
 pub(super) struct Console {
     pub line: Line,
     /// The last one seen.
     pub prompt: String,
+    /// The prompt or question on which the last answer ended.
+    asked: String,
     /// False while the device is asking a question, or may have more to say.
     at_prompt: bool,
-    /// Whether the device has shown that it does not echo commands.
-    mute: bool,
+    /// Whether the device echoes commands, once it has shown that.
+    echoes: Option<bool>,
 }
 
-pub(super) struct Request {
-    keys: String,
-    /// What the device will echo.
-    command: String,
-    timeout: Duration,
-    until: Option<Arc<Regex>>,
-    question: Option<Arc<Regex>>,
-    quiet: Option<Duration>,
+/// A request that is being answered.
+struct Exchange<'a> {
+    request: &'a Request,
+    style: &'a Style,
+    command: Command,
+    block: Option<Block>,
+    watch: Watch,
+    deadline: Instant,
 }
 
-impl Request {
-    pub fn new(text: &str, options: &Map) -> Result<Self> {
-        only_options(options, &["timeout", "until", "question", "quiet", "raw"])?;
-        let raw = options.read("raw")?.unwrap_or(false);
-        if !raw && text.contains(char::is_control) {
-            return Err(Error::invocation("a command must be one line, without control characters"));
-        }
-        let pattern = |key| options.read::<String>(key)?.map(|it| regex::compile(&it)).transpose();
-        Ok(Self {
-            keys: if raw { text.to_owned() } else { format!("{text}\n") },
-            command: text.lines().next().unwrap_or_default().replace(char::is_control, "").trim().to_owned(),
-            timeout: seconds(options, "timeout")?.unwrap_or(Duration::from_secs(30)),
-            until: pattern("until")?,
-            question: pattern("question")?,
-            quiet: seconds(options, "quiet")?,
-        })
-    }
-
-    /// Where the echo ends. It may be cut at either end by scrolling or wrapping, and follow a log message.
-    fn echo_end(&self, lines: &[u8]) -> Option<usize> {
-        let command = self.command.as_str();
-        let head = &command[..command.ceil_char_boundary(20)];
-        let tail = &command[command.floor_char_boundary(command.len().saturating_sub(20))..];
-        let mut end = 0;
-        for line in lines[..lines.len().min(command.len() + LOOK_BACK)].split_inclusive(|it| *it == b'\n') {
-            let shown = String::from_utf8_lossy(line.trim_ascii());
-            let cut = command.len() > 60 && !shown.is_empty() && command.ends_with(&*shown);
-            let first = end == 0 && (shown.starts_with(head) || shown.ends_with(tail) || cut);
-            end += line.len();
-            if first || shown == command {
-                return Some(end);
-            }
-        }
-        None
-    }
+/// What the device seems to wait for, with the pause after which that is believed.
+enum Cue {
+    None,
+    NextPage(Duration),
+    Input(Duration),
 }
 
 /// The part of a prompt that stays as the mode changes. IOS shortens a long name to make room for the mode.
@@ -82,71 +57,196 @@ fn stem(prompt: &str) -> &str {
 
 impl Console {
     pub fn new(line: Line, prompt: String) -> Self {
-        Self { line, prompt, at_prompt: true, mute: false }
+        Self { line, asked: prompt.clone(), prompt, at_prompt: true, echoes: None }
     }
 
     /// Gives `{echo, output, prompt}`. After an error, the device may be anywhere in its answer.
     pub async fn send(&mut self, request: &Request, style: &Style) -> Result<Map> {
-        self.line.drain(if self.at_prompt { Duration::ZERO } else { DOUBT / 4 }).await?;
-        self.line.write(&request.keys).await?;
-        self.await_end(request, style).await?;
-        let screen = std::mem::take(&mut self.line.screen);
-        let (last, echo_end) = (screen.last_line(), request.echo_end(screen.lines()));
-        let was_at_prompt = std::mem::replace(&mut self.at_prompt, matches(&style.prompt, &last));
-        if was_at_prompt && self.at_prompt {
-            self.mute = echo_end.is_none();
-        }
-        if self.at_prompt {
-            self.prompt = last;
-        }
-        let shown = if self.at_prompt { screen.lines() } else { screen.all() };
-        let (echo, output) = shown.split_at(echo_end.unwrap_or(0));
-        Ok(map! {
-            "echo" => String::from_utf8_lossy(echo).into_owned(),
-            "output" => String::from_utf8_lossy(output).into_owned(),
-            "prompt" => self.at_prompt.then_some(&self.prompt),
-        })
+        let unsolicited = style.unsolicited.as_ref();
+        self.line.drain(if self.at_prompt { Duration::ZERO } else { DOUBT / 4 }, unsolicited).await?;
+        let mut exchange = Exchange {
+            request,
+            style,
+            command: Command::new(&request.keys),
+            block: Block::new(&request.keys, &style.prompt),
+            watch: Watch::new(unsolicited, &self.line.screen),
+            deadline: Instant::now() + request.timeout,
+        };
+        let Ok(typed) = timeout_at(exchange.deadline, self.line.write(&request.keys)).await else {
+            return Err(self.late(request));
+        };
+        typed?;
+        self.await_end(&mut exchange).await?;
+        let reply = self.reply(&mut exchange);
+        self.line.screen.wipe();
+        Ok(reply)
     }
 
-    async fn await_end(&mut self, request: &Request, style: &Style) -> Result<()> {
-        let deadline = Instant::now() + request.timeout;
-        let mut searched = 0;
-        loop {
-            let screen = &self.line.screen;
-            let last = screen.last_line();
-            let echo_end = || request.echo_end(screen.lines());
-            // The silence after which the answer is complete.
-            let mut pause = request.quiet;
-            if screen.lines().is_empty() && !self.mute {
-                // This is still the echo, which may hold anything.
-            } else if style.pager.as_ref().is_some_and(|pager| matches(pager, &last)) {
-                self.line.screen.clear_line();
-                self.line.write(" ").await?;
-            } else if let Some(until) = &request.until {
-                let start = if searched == 0 { echo_end().unwrap_or(0) } else { searched };
-                let window = String::from_utf8_lossy(screen.all().get(start..).unwrap_or_default());
-                if until.is_match(&*window).map_err(regex::gave_up)? {
-                    return self.settle(deadline).await;
-                }
-                searched = Some(screen.all().len().saturating_sub(LOOK_BACK))
-                    .filter(|it| *it > start)
-                    .unwrap_or(searched);
-            } else if matches(&style.prompt, &last) {
-                let named = !stem(&last).is_empty() && stem(&last) == stem(&self.prompt);
-                let sure = (named || last == self.prompt) && (self.mute || echo_end().is_some());
-                pause = Some(if sure { Duration::ZERO } else { DOUBT });
-            } else if request.question.as_ref().is_some_and(|question| matches(question, &last)) {
-                pause = Some(DOUBT / 10);
-            }
-            let left = deadline.saturating_duration_since(Instant::now());
-            if left.is_zero() || !self.line.listen(pause.unwrap_or(left).min(left)).await? {
-                return if pause.is_some_and(|pause| pause < left) {
-                    Ok(())
-                } else {
-                    Err(self.late(request))
-                };
-            }
+    fn reply(&mut self, exchange: &mut Exchange) -> Map {
+        let (waiting, echo) = (self.waiting(exchange), self.echo(exchange));
+        let at_prompt = matches(&exchange.style.prompt, &waiting.text);
+        // Messages can hide an echo.
+        if self.at_prompt && at_prompt && (echo.is_some() || waiting.messages == 0) {
+            self.echoes = Some(echo.is_some());
         }
+        let mut shown = self.line.screen.all();
+        if at_prompt {
+            shown = &shown[..waiting.place.start];
+            self.prompt.clone_from(&waiting.text);
+        } else if is_question(exchange.request, &waiting) {
+            shown = &shown[..waiting.place.end];
+        }
+        (self.at_prompt, self.asked) = (at_prompt, waiting.text);
+        let (echo, output) = shown.split_at(echo.map_or(0, |it| it.end).min(shown.len()));
+        let Request { keys, encoding, .. } = exchange.request;
+        let mut echo = encoding.decode(echo);
+        let holds_message = |line: &str| exchange.watch.message_start(line.as_bytes()).is_some();
+        let in_pieces = exchange.watch.knows_messages() && echo.lines().count() > 1;
+        if in_pieces || echo.lines().any(holds_message) {
+            let typed = encoding.decode(keys);
+            echo =
+                typed.lines().next().unwrap_or_default().replace(|it: char| it.is_ascii_control(), "") + "\n";
+        }
+        map! { "echo" => echo, "output" => encoding.decode(output), "prompt" => at_prompt.then_some(&self.prompt) }
+    }
+
+    async fn await_end(&mut self, exchange: &mut Exchange<'_>) -> Result<()> {
+        let (request, mut searched) = (exchange.request, 0);
+        loop {
+            let waiting = self.waiting(exchange);
+            let cue = self.cue(exchange, &waiting);
+            if matches!(cue, Cue::NextPage(Duration::ZERO)) {
+                self.turn_page(exchange, &waiting).await?;
+                continue;
+            }
+            if self.shows_until(exchange, &waiting, &mut searched)? {
+                return self.settle(exchange.deadline).await;
+            }
+            let pause = match cue {
+                Cue::None => request.quiet,
+                Cue::NextPage(pause) | Cue::Input(pause) => Some(exchange.watch.remaining(&waiting, pause)),
+            };
+            let left = exchange.deadline.saturating_duration_since(Instant::now());
+            if !left.is_zero() && self.line.listen(pause.unwrap_or(left).min(left)).await? {
+                continue;
+            }
+            if pause.is_none_or(|pause| pause >= left) {
+                return Err(self.late(request));
+            }
+            if !matches!(cue, Cue::NextPage(_)) {
+                return Ok(());
+            }
+            self.turn_page(exchange, &waiting).await?;
+        }
+    }
+
+    fn is_mute(&self) -> bool {
+        self.echoes == Some(false)
+    }
+
+    /// The answer to a question may be hidden.
+    fn echo_is_due(&self) -> bool {
+        self.at_prompt && self.echoes == Some(true)
+    }
+
+    /// Whether all that has come is the echo of the first line, which may hold anything.
+    fn is_echoing(&self) -> bool {
+        self.line.screen.lines().is_empty() && !self.is_mute()
+    }
+
+    fn echo(&self, exchange: &Exchange) -> Option<Echo> {
+        exchange.command.echo(self.line.screen.lines(), &exchange.watch, &self.asked)
+    }
+
+    fn waiting(&self, exchange: &mut Exchange) -> Waiting {
+        let screen = &self.line.screen;
+        let waiting = exchange.watch.look(screen);
+        let name = stem(&self.prompt).as_bytes();
+        if !waiting.covered || name.is_empty() || matches(&exchange.style.prompt, &waiting.text) {
+            return waiting;
+        }
+        // IOS ends no message with a line feed, so a prompt may follow on the same line.
+        let all = screen.all();
+        let from = screen.lines().len().max(all.len().saturating_sub(LOOK_BACK));
+        let Some(at) = all[from..].windows(name.len()).rposition(|it| it == name) else { return waiting };
+        let text = short_text(&all[from + at..]);
+        if !matches(&exchange.style.prompt, &text) {
+            return waiting;
+        }
+        Waiting { text, place: from + at..all.len(), ..waiting }
+    }
+
+    fn cue(&self, exchange: &mut Exchange, waiting: &Waiting) -> Cue {
+        let (request, style) = (exchange.request, exchange.style);
+        if self.is_echoing() || waiting.text.is_empty() {
+            return Cue::None;
+        }
+        let mut least = if waiting.covered { DOUBT } else { Duration::ZERO };
+        if let Some(block) = &mut exchange.block
+            && !block.is_echoed(self.line.screen.lines(), &exchange.watch, &style.prompt)
+        {
+            if !self.is_mute() && block.may_hold(&waiting.text) {
+                return Cue::None;
+            }
+            least = DOUBT;
+        }
+        if style.pager.as_ref().is_some_and(|pager| matches(pager, &waiting.text)) {
+            // A pager that is only printed again has had its key, and a second one would reach the prompt.
+            let repeated = waiting.among_messages && waiting.messages <= FEW_MESSAGES;
+            return Cue::NextPage(if repeated { DOUBT } else { least });
+        }
+        let is_prompt = matches(&style.prompt, &waiting.text);
+        if request.until.is_some() || !(is_prompt || is_question(request, waiting)) {
+            return Cue::None;
+        }
+        let echo = self.echo(exchange);
+        if waiting.among_messages && waiting.text == self.asked {
+            // This is the last prompt or question over again, unless the device has answered with no echo.
+            if echo.is_none() && self.echo_is_due() {
+                return Cue::None;
+            }
+            least = DOUBT;
+        }
+        if waiting.follows_message {
+            // What had been typed may be printed again after it.
+            least = least.max(DOUBT / 4);
+        }
+        if !is_prompt {
+            return Cue::Input(least.max(DOUBT / 10));
+        }
+        let name = stem(&waiting.text);
+        let named = (!name.is_empty() && name == stem(&self.prompt)) || waiting.text == self.prompt;
+        let sure = named && (self.is_mute() || echo.is_some_and(|echo| echo.sure));
+        Cue::Input(if sure { least } else { DOUBT })
+    }
+
+    async fn turn_page(&mut self, exchange: &mut Exchange<'_>, pager: &Waiting) -> Result<()> {
+        self.line.screen.cut(pager.place.start);
+        exchange.watch = Watch::new(exchange.style.unsolicited.as_ref(), &self.line.screen);
+        self.line.write(b" ").await
+    }
+
+    /// Whether the output matches `until`. `searched` is how much of it needs no second look.
+    fn shows_until(&self, exchange: &Exchange, waiting: &Waiting, searched: &mut usize) -> Result<bool> {
+        let Some(until) = exchange.request.until.as_ref().filter(|_| !self.is_echoing()) else {
+            return Ok(false);
+        };
+        let (screen, mut start) = (&self.line.screen, *searched);
+        if start == 0 {
+            let echo = self.echo(exchange);
+            // A prompt that is printed again after a message is no answer.
+            let unanswered = waiting.among_messages && self.echo_is_due();
+            if unanswered && echo.is_none() && waiting.text == self.asked {
+                return Ok(false);
+            }
+            start = echo.map_or(0, |echo| echo.end);
+        }
+        let window = exchange.request.encoding.decode(screen.all().get(start..).unwrap_or_default());
+        let done = screen.all().len().saturating_sub(LOOK_BACK);
+        if done > start {
+            *searched = done;
+        }
+        until.is_match(&window).map_err(regex::gave_up)
     }
 
     /// A pattern often matches a moment before the end of its line, or the prompt.
@@ -164,4 +264,8 @@ impl Console {
         Error::timeout(format!("timed out after {:?} waiting for {what}{said}", request.timeout))
             .context(&self.line.address)
     }
+}
+
+fn is_question(request: &Request, waiting: &Waiting) -> bool {
+    request.question.as_ref().is_some_and(|question| matches(question, &waiting.text))
 }

@@ -1,17 +1,22 @@
 //! The connection beneath a terminal: an SSH shell, or telnet.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use proxyhost_parse::regex::Regex;
 use proxyhost_types::{Code, Error, Map, Result, map};
 use tokio::time::{Instant, timeout};
 
 use super::screen::Screen;
-use super::telnet::{PROBE, Telnet};
+use super::telnet::{self, PROBE, Telnet};
+use super::watch::Watch;
 use crate::endpoint::Address;
 use crate::{Channel, Endpoint, Scope, ssh};
 
 const PROBE_TIME: Duration = Duration::from_secs(10);
+/// The time limit of a write holds for this many bytes, so that a slow device can take a long text.
+const WRITE_SIZE: usize = 4096;
 
 pub(super) struct Line {
     pub address: Address,
@@ -58,44 +63,74 @@ impl Line {
         matches!(self.carrier, Carrier::Telnet(_))
     }
 
-    /// Text never holds the byte 255, so telnet has nothing to escape.
-    pub async fn write(&self, text: &str) -> Result<()> {
-        let text = if self.is_telnet() { &text.replace('\n', "\r\n") } else { text };
-        self.channel.write(text.as_bytes()).await
+    /// Types, and meanwhile adds what arrives to the screen: a device stops reading when its echo is not read.
+    pub async fn write(&mut self, keys: &[u8]) -> Result<()> {
+        let channel = self.channel.clone();
+        let mut owed = Vec::new();
+        for piece in keys.chunks(WRITE_SIZE) {
+            let piece = if self.is_telnet() { telnet::encode(piece) } else { piece.to_vec() };
+            let mut writing = pin!(channel.write(&piece));
+            loop {
+                tokio::select! {
+                    biased;
+                    written = &mut writing => break written?,
+                    read = channel.read(usize::MAX, PROBE_TIME) => match read {
+                        Err(error) if error.code == Code::Timeout => {}
+                        read => owed.extend(self.show(read?)?),
+                    },
+                }
+            }
+        }
+        self.answer(&owed).await
     }
 
     /// Adds what arrives next to the screen. False if nothing does in that time.
     pub async fn listen(&mut self, wait: Duration) -> Result<bool> {
-        let mut bytes = match self.channel.read(usize::MAX, wait).await {
+        let bytes = match self.channel.read(usize::MAX, wait).await {
             Err(error) if error.code == Code::Timeout => return Ok(false),
             read => read?,
         };
+        let owed = self.show(bytes)?;
+        self.answer(&owed).await?;
+        Ok(true)
+    }
+
+    /// Adds what has arrived to the screen. Gives the answers that a telnet server is owed.
+    fn show(&mut self, mut bytes: Vec<u8>) -> Result<Vec<u8>> {
+        let mut owed = Vec::new();
         if let Carrier::Telnet(telnet) = &mut self.carrier {
-            let answers;
-            (bytes, answers) = telnet.decode(&bytes);
-            if !answers.is_empty() {
-                self.channel.write(&answers).await?;
-            }
+            (bytes, owed) = telnet.decode(&bytes);
         }
         self.heard = Instant::now();
         self.screen.feed(&bytes);
         if self.screen.all().len() > self.scope.max_bytes {
             return Err(self.scope.too_large("the output").context(&self.address));
         }
-        Ok(true)
+        Ok(owed)
     }
 
-    /// Throws away what the device has said unasked, such as log messages, until it pauses this long.
-    pub async fn drain(&mut self, pause: Duration) -> Result<()> {
+    async fn answer(&self, owed: &[u8]) -> Result<()> {
+        if owed.is_empty() { Ok(()) } else { self.channel.write(owed).await }
+    }
+
+    /// Throws away what the device has said unasked, until it pauses this long. Neither a log message
+    /// nor the line that is printed again after it breaks the pause.
+    pub async fn drain(&mut self, pause: Duration, unsolicited: Option<&Arc<Regex>>) -> Result<()> {
         let deadline = Instant::now() + PROBE_TIME;
-        self.screen = Screen::default();
-        while self.listen(pause).await? {
-            self.screen = Screen::default();
+        let mut spoke = Instant::now();
+        loop {
+            self.screen.wipe();
+            let mut watch = Watch::new(unsolicited, &self.screen);
+            if !self.listen(pause.saturating_sub(spoke.elapsed())).await? {
+                return Ok(());
+            }
+            if !watch.look(&self.screen).among_messages {
+                spoke = Instant::now();
+            }
             if Instant::now() > deadline {
                 return Err(Error::timeout("the device does not stop talking").context(&self.address));
             }
         }
-        Ok(())
     }
 
     /// Whether the other end is still there. Its command line sees nothing of this.

@@ -10,8 +10,8 @@ use proxyhost_types::{Error, Result};
 use tokio::time::Instant;
 
 use super::line::Line;
-use super::screen::Screen;
-use super::{Style, matches};
+use super::watch::{Waiting, Watch};
+use super::{DOUBT, Style, matches};
 use crate::Endpoint;
 use crate::endpoint::printable;
 
@@ -23,6 +23,8 @@ const ENABLE: &str = r"\A(?:enable(?: \d\d?)?|sudo -[si])\Z";
 const SETTLE: Duration = Duration::from_millis(50);
 /// A console says nothing until a key is pressed.
 const NUDGE_AFTER: Duration = Duration::from_secs(5);
+/// A question that comes again after a log message is a refusal only if nothing follows it for this long.
+const VERDICT_TIME: Duration = Duration::from_secs(5);
 
 #[derive(PartialEq)]
 enum Cue {
@@ -32,18 +34,26 @@ enum Cue {
 }
 
 pub(super) struct Login<'a> {
-    pub line: &'a mut Line,
-    pub endpoint: &'a Endpoint,
-    pub style: &'a Style,
+    line: &'a mut Line,
+    endpoint: &'a Endpoint,
+    style: &'a Style,
     /// Whether the screen's first line is the echo of something typed.
-    pub typed: bool,
+    typed: bool,
+    watch: Watch,
+    /// The line of the last cue.
+    asked: String,
 }
 
 pub(super) fn is_privileged(prompt: &str) -> bool {
     prompt.trim_end().ends_with('#')
 }
 
-impl Login<'_> {
+impl<'a> Login<'a> {
+    pub fn new(line: &'a mut Line, endpoint: &'a Endpoint, style: &'a Style) -> Self {
+        let watch = Watch::new(style.unsolicited.as_ref(), &line.screen);
+        Self { line, endpoint, style, typed: false, watch, asked: String::new() }
+    }
+
     /// Gives the prompt.
     pub async fn run(mut self) -> Result<String> {
         let mut cue = self.cue().await?;
@@ -55,10 +65,10 @@ impl Login<'_> {
         let wanted = self.style.privileged || (secret.is_some() && self.style.enable_at_login);
         let command = self.endpoint.text(&["enable_command"])?;
         let command = command.as_ref().or(self.style.enable.as_ref());
-        if let Some(command) = command.filter(|_| wanted && !is_privileged(&self.line.screen.last_line())) {
+        if let Some(command) = command.filter(|_| wanted && !is_privileged(&self.asked)) {
             self.enable(command, secret).await?;
         }
-        Ok(self.line.screen.last_line())
+        Ok(self.asked)
     }
 
     async fn log_in(&mut self, cue: &mut Cue) -> Result<()> {
@@ -86,7 +96,7 @@ impl Login<'_> {
         if cue == Cue::Password {
             self.answer(secret.as_deref().unwrap_or_default()).await?;
         }
-        match (is_privileged(&self.line.screen.last_line()), secret) {
+        match (is_privileged(&self.asked), secret) {
             (true, _) => Ok(()),
             (false, Some(_)) => Err(self.refusal("Failed to enter enable mode: the secret was refused")),
             (false, None) => Err(Error::execution("Failed to enter enable mode: set secret")),
@@ -97,8 +107,9 @@ impl Login<'_> {
         if text.contains(char::is_control) {
             return Err(Error::invocation("a credential for a terminal cannot hold control characters"));
         }
-        (self.line.screen, self.typed) = (Screen::default(), true);
-        self.line.write(&format!("{text}\n")).await?;
+        self.line.screen.wipe();
+        (self.watch, self.typed) = (Watch::new(self.style.unsolicited.as_ref(), &self.line.screen), true);
+        self.line.write(format!("{text}\n").as_bytes()).await?;
         // Some devices answer a wrong password by hanging up.
         let hung_up = |error: Error| {
             if error.message.contains("closed the stream") { Error::auth(error) } else { error }
@@ -107,28 +118,53 @@ impl Login<'_> {
     }
 
     async fn cue(&mut self) -> Result<Cue> {
-        let (username, password) = (regex::compile(USERNAME)?, regex::compile(PASSWORD)?);
         let (wait, mut settle) = (self.endpoint.timeout()?, SETTLE);
         let deadline = Instant::now() + wait;
+        let mut spoke = Instant::now();
         while Instant::now() < deadline {
-            if self.line.listen(settle).await? || (self.typed && self.line.screen.lines().is_empty()) {
-                continue;
-            }
-            let last = self.line.screen.last_line();
-            if matches(&password, &last) {
-                return Ok(Cue::Password);
-            } else if matches(&username, &last) {
-                return Ok(Cue::Username);
-            } else if matches(&self.style.prompt, &last) && !last.ends_with(char::is_alphanumeric) {
-                return Ok(Cue::Prompt);
-            } else if !self.typed && settle == SETTLE && self.line.heard.elapsed() > NUDGE_AFTER {
+            let waiting = self.watch.look(&self.line.screen);
+            if let Some(cue) = self.cue_in(&waiting)? {
+                let pause = self.watch.remaining(&waiting, self.doubt(&waiting).max(settle));
+                if !self.line.listen(pause).await? {
+                    self.asked = waiting.text;
+                    return Ok(cue);
+                }
+            } else if !self.typed && settle == SETTLE && spoke.elapsed() > NUDGE_AFTER {
                 // A slow device now shows two prompts, and the second must not pass for an answer.
                 settle *= 10;
-                self.line.write("\n").await?;
+                self.line.write(b"\n").await?;
+            } else if self.line.listen(settle).await? && !self.watch.look(&self.line.screen).covered {
+                spoke = Instant::now();
             }
         }
         let problem = format!("timed out after {wait:?} waiting for a prompt");
         Err(Error::disconnected(self.refusal(&problem)))
+    }
+
+    fn cue_in(&self, waiting: &Waiting) -> Result<Option<Cue>> {
+        let last = &waiting.text;
+        Ok(if self.typed && self.line.screen.lines().is_empty() {
+            None
+        } else if matches(&*regex::compile(PASSWORD)?, last) {
+            Some(Cue::Password)
+        } else if matches(&*regex::compile(USERNAME)?, last) {
+            Some(Cue::Username)
+        } else if matches(&self.style.prompt, last) && !last.ends_with(char::is_alphanumeric) {
+            Some(Cue::Prompt)
+        } else {
+            None
+        })
+    }
+
+    /// How long log messages keep a cue from being believed.
+    fn doubt(&self, waiting: &Waiting) -> Duration {
+        if waiting.messages > 0 && waiting.text == self.asked {
+            VERDICT_TIME
+        } else if waiting.covered {
+            DOUBT
+        } else {
+            Duration::ZERO
+        }
     }
 
     /// It quotes the device only until a credential has been typed, as that may be echoed.

@@ -1,10 +1,13 @@
 //! A device's command line, over SSH or telnet, which stays logged in between jobs.
 
 mod console;
+mod echo;
 mod line;
 mod login;
+mod request;
 mod screen;
 mod telnet;
+mod watch;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,12 +18,16 @@ use tokio::sync::Mutex;
 
 use crate::endpoint::{only_options, printable};
 use crate::{Endpoint, Scope};
-use console::{Console, Request};
+use console::Console;
 use line::Line;
 use login::{Login, is_privileged};
+use request::Request;
 
 /// A connection that has been silent for longer is probed before it is trusted with a command.
 const FRESH: Duration = Duration::from_secs(1);
+/// The silence that makes a prompt believable when it has another name, follows no echo, or has log messages
+/// after it.
+const DOUBT: Duration = Duration::from_secs(1);
 
 /// A handle on an endpoint's standing terminal.
 #[derive(Clone, Default)]
@@ -36,6 +43,8 @@ struct Standing {
 struct Style {
     prompt: Arc<Regex>,
     pager: Option<Arc<Regex>>,
+    /// A log message, from its start to the end of its line.
+    unsolicited: Option<Arc<Regex>>,
     setup: Vec<String>,
     enable: Option<String>,
     enable_at_login: bool,
@@ -44,13 +53,18 @@ struct Style {
 
 impl Style {
     fn read(options: &Map) -> Result<Self> {
-        only_options(options, &["prompt", "pager", "setup", "enable", "enable_at_login", "privileged"])?;
+        let known = ["prompt", "pager", "unsolicited", "setup", "enable", "enable_at_login", "privileged"];
+        only_options(options, &known)?;
         let text = |key| options.read::<String>(key).map(|text| text.filter(|it| !it.is_empty()));
         let compile = |pattern: String| regex::compile(&pattern);
         Ok(Self {
             prompt: compile(text("prompt")?.unwrap_or(r"[>#$%] ?\Z".into()))
                 .map_err(|it| it.context("prompt"))?,
             pager: text("pager")?.map(compile).transpose().map_err(|it| it.context("pager"))?,
+            unsolicited: text("unsolicited")?
+                .map(compile)
+                .transpose()
+                .map_err(|it| it.context("unsolicited"))?,
             setup: options.read("setup")?.unwrap_or_default(),
             enable: text("enable")?,
             enable_at_login: options.read("enable_at_login")?.unwrap_or(true),
@@ -70,7 +84,7 @@ impl Terminal {
             if old.endpoint == *endpoint
                 && !lowly
                 && (line.heard.elapsed() < FRESH || line.answers().await)
-                && line.drain(Duration::ZERO).await.is_ok()
+                && line.drain(Duration::ZERO, None).await.is_ok()
             {
                 old.style = style;
                 *slot = Some(old);
@@ -80,7 +94,7 @@ impl Terminal {
         }
         let plain = endpoint.plain()?;
         let mut line = Box::pin(Line::open(scope, &plain)).await?;
-        let prompt = Login { line: &mut line, endpoint: &plain, style: &style, typed: false }.run().await?;
+        let prompt = Login::new(&mut line, &plain, &style).run().await?;
         let mut console = Console::new(line, prompt);
         for command in &style.setup {
             console.send(&Request::new(command, &Map::new())?, &style).await?;
@@ -111,7 +125,7 @@ impl Terminal {
         let mut slot = self.0.lock().await;
         let Some(mut standing) = slot.take() else { return false };
         let line = &mut standing.console.line;
-        let alive = line.answers().await && line.drain(Duration::ZERO).await.is_ok();
+        let alive = line.answers().await && line.drain(Duration::ZERO, None).await.is_ok();
         *slot = alive.then_some(standing);
         alive
     }

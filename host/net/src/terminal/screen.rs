@@ -1,5 +1,8 @@
 //! Makes plain text of what a device sends to a terminal.
 
+/// A longer line is no prompt.
+const MAX_PROMPT: usize = 512;
+
 #[derive(Default)]
 pub(super) struct Screen {
     text: Vec<u8>,
@@ -7,6 +10,8 @@ pub(super) struct Screen {
     /// After a carriage return, more text takes the place of the line.
     returned: bool,
     escape: Escape,
+    /// The start of the first line, which was wiped before it ended.
+    wiped: Vec<u8>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -71,14 +76,36 @@ impl Screen {
         }
     }
 
-    fn rub_out(&mut self, mut characters: usize) {
-        while characters > 0 && self.text.len() > self.line_start {
-            characters -= usize::from(self.text.pop().is_some_and(|byte| byte & 0xc0 != 0x80));
+    /// A byte that is no part of a character in UTF-8 is a character by itself.
+    fn rub_out(&mut self, characters: usize) {
+        for _ in 0..characters.min(self.text.len() - self.line_start) {
+            let line = &self.text[self.line_start..];
+            let is_character = |width: &usize| str::from_utf8(&line[line.len() - width..]).is_ok();
+            let width = (1..=line.len().min(4)).find(is_character).unwrap_or(line.len().min(1));
+            self.text.truncate(self.text.len() - width);
         }
     }
 
-    pub fn clear_line(&mut self) {
+    fn clear_line(&mut self) {
         self.text.truncate(self.line_start);
+    }
+
+    /// Removes the line that starts here, and all that follows it.
+    pub fn cut(&mut self, line_start: usize) {
+        self.line_start = self.line_start.min(line_start);
+        self.clear_line();
+    }
+
+    /// Empties the screen. It remembers how an unfinished line began, as that may be a log message.
+    pub fn wipe(&mut self) {
+        let mut wiped = if self.line_start == 0 { std::mem::take(&mut self.wiped) } else { Vec::new() };
+        let room = MAX_PROMPT.saturating_sub(wiped.len());
+        wiped.extend(self.text[self.line_start..].iter().take(room));
+        *self = Self { wiped, ..Self::default() };
+    }
+
+    pub fn wiped(&self) -> &[u8] {
+        &self.wiped
     }
 
     pub fn all(&self) -> &[u8] {
@@ -92,9 +119,13 @@ impl Screen {
 
     /// The line that the cursor is on, unless it is too long to be a prompt.
     pub fn last_line(&self) -> String {
-        let line = &self.text[self.line_start..];
-        if line.len() > 512 { String::new() } else { String::from_utf8_lossy(line).into_owned() }
+        short_text(&self.text[self.line_start..])
     }
+}
+
+/// A line's text, or nothing if it is too long to be a prompt.
+pub(super) fn short_text(line: &[u8]) -> String {
+    if line.len() > MAX_PROMPT { String::new() } else { String::from_utf8_lossy(line).into_owned() }
 }
 
 #[cfg(test)]

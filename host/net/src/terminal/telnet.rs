@@ -17,6 +17,19 @@ const WINDOW_SIZE: u8 = 31;
 /// A request that a server answers by itself, without its command line seeing anything.
 pub(super) const PROBE: [u8; 3] = [IAC, DO, TIMING_MARK];
 
+/// Text as it goes on the wire.
+pub(super) fn encode(text: &[u8]) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(text.len() + 1);
+    for &byte in text {
+        match byte {
+            b'\n' => bytes.extend(b"\r\n"),
+            IAC => bytes.extend([IAC, IAC]),
+            _ => bytes.push(byte),
+        }
+    }
+    bytes
+}
+
 #[derive(Default)]
 pub(super) struct Telnet {
     state: State,

@@ -1,0 +1,85 @@
+//! What a driver asks to have typed, and how it wants the answer.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use proxyhost_parse::regex::{self, Regex};
+use proxyhost_types::{Error, Map, Result};
+
+use crate::endpoint::{only_options, printable, seconds};
+
+pub(super) struct Request {
+    pub keys: Vec<u8>,
+    pub encoding: Encoding,
+    pub timeout: Duration,
+    pub until: Option<Arc<Regex>>,
+    pub question: Option<Arc<Regex>>,
+    pub quiet: Option<Duration>,
+}
+
+impl Request {
+    pub fn new(text: &str, options: &Map) -> Result<Self> {
+        only_options(options, &["timeout", "until", "question", "quiet", "raw", "encoding"])?;
+        let encoding = Encoding::named(options.read::<String>("encoding")?.as_deref())?;
+        let mut keys = encoding.encode(text)?;
+        if !options.read("raw")?.unwrap_or(false) {
+            if text.contains(|it| encoding.is_control(it)) {
+                return Err(Error::invocation("a command must be one line, without control characters"));
+            }
+            keys.push(b'\n');
+        }
+        let pattern = |key| options.read::<String>(key)?.map(|it| regex::compile(&it)).transpose();
+        Ok(Self {
+            keys,
+            encoding,
+            timeout: seconds(options, "timeout")?.unwrap_or(Duration::from_secs(30)),
+            until: pattern("until")?,
+            question: pattern("question")?,
+            quiet: seconds(options, "quiet")?,
+        })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Encoding {
+    Utf8,
+    /// One character for each byte, so that no byte is lost.
+    Latin1,
+}
+
+impl Encoding {
+    fn named(name: Option<&str>) -> Result<Self> {
+        match name {
+            None | Some("utf-8") => Ok(Self::Utf8),
+            Some("latin-1") => Ok(Self::Latin1),
+            Some(other) => Err(Error::invocation(format!(
+                "unknown encoding '{}': use utf-8 or latin-1",
+                printable(other)
+            ))),
+        }
+    }
+
+    fn is_control(self, character: char) -> bool {
+        match self {
+            Self::Utf8 => character.is_control(),
+            // The bytes 128 to 159 are parts of letters in UTF-8, and letters in Windows's code pages.
+            Self::Latin1 => character.is_ascii_control(),
+        }
+    }
+
+    /// The error leaves the text out, since it may hold a secret.
+    fn encode(self, text: &str) -> Result<Vec<u8>> {
+        let beyond = |_| Error::invocation("a character above U+00FF cannot be typed as latin-1");
+        match self {
+            Self::Utf8 => Ok(text.as_bytes().to_vec()),
+            Self::Latin1 => text.chars().map(|it| u8::try_from(it).map_err(beyond)).collect(),
+        }
+    }
+
+    pub fn decode(self, bytes: &[u8]) -> String {
+        match self {
+            Self::Utf8 => String::from_utf8_lossy(bytes).into_owned(),
+            Self::Latin1 => bytes.iter().copied().map(char::from).collect(),
+        }
+    }
+}
