@@ -7,6 +7,7 @@ import signal
 import stat
 
 import pytest
+import yaml
 from harness.guests import guest
 from harness.host import Host, binary, environment
 from harness.process import Process
@@ -198,6 +199,33 @@ def test_a_held_call_waits_for_the_operator(site):
     assert "r1: its data" in site.notes()
     assert list(calls(host, "r1")) == ["__deferred.keeper.other"]
     assert site.once(R1, LIST) == [{}]
+
+
+def write_first_format(site, id, names):
+    """Calls that are overdue, oldest first, each with no steps as its data."""
+    (site.saved / id / "deferred").mkdir(parents=True)
+    entries = {}
+    for name in names:
+        (site.saved / id / f"deferred/keeper.{name}.p").write_bytes(
+            b"\x82\xa6format\x01\xa4data\x90"
+        )
+        entry = {"function": SETTLE, "args": [name], "due": "2020-01-01T00:00:00Z"}
+        entries[f"__deferred.keeper.{name}"] = entry
+    file = {"schedule": entries, "schedule_changed": list(entries)}
+    (site.saved / id / "_schedule.conf").write_text(yaml.safe_dump(file))
+
+
+def test_calls_of_the_first_format_run_unasked_only_without_an_endpoint(site):
+    write_first_format(site, "plain", ["old"])
+    write_first_format(site, "r1", ["z", "m", "a"])
+    host = site.host(R1 | {"plain": {"proxytype": "keeper"}})
+    site.wait_note("plain: settled old")
+    assert calls(host, "plain") == {} and host.stop() == 0
+    assert site.notes() == ["plain: settled old"]
+    for name in "mza":
+        assert site.call(R1, "deferred.release", f"keeper.{name}")["result"] is True
+    assert site.once(R1, ["names"], HELD) == [["z", "m", "a"], {}]
+    assert "__deferred" not in (site.saved / "r1/_schedule.conf").read_text()
 
 
 def test_another_host_key_at_the_same_address_is_another_device(site):

@@ -7,17 +7,21 @@ use std::path::Path;
 use proxyhost_format::yaml;
 use proxyhost_types::{Map, Result, Value};
 
-use super::PREFIX;
 use super::record::{DAMAGED, Form, Record, SavedCall};
+use super::{PREFIX, is_deferred};
 use crate::store;
 
 /// Oldest first. A schedule that cannot be read is reported by those that load it.
 pub(super) fn records(schedule_file: &Path, id: &str) -> Vec<Record> {
     let file = store::load_yaml(schedule_file).unwrap_or_default();
-    let entries = file.get("schedule").and_then(Value::as_map).into_iter().flatten();
+    // The entries are sorted by name, and only this list has them by age.
+    let keys = file.get("schedule_changed").and_then(Value::as_list).unwrap_or_default();
     let mut records = Vec::new();
     // They are older than any record of a later format.
-    for ((key, entry), order) in entries.zip(i64::MIN..) {
+    for (key, order) in keys.iter().filter(|key| is_call(key)).zip(i64::MIN..) {
+        let Some(entry) = file.get("schedule").and_then(|entries| entries.as_map()?.get_key(key)) else {
+            continue;
+        };
         let Some(full_name) = key.as_str().and_then(|key| key.strip_prefix(PREFIX)) else { continue };
         let Some((plugin, name)) = full_name.rsplit_once('.').filter(|_| !full_name.contains(['/', '\\']))
         else {
@@ -43,6 +47,10 @@ pub(super) fn records(schedule_file: &Path, id: &str) -> Vec<Record> {
     records
 }
 
+fn is_call(key: &Value) -> bool {
+    key.as_str().is_some_and(is_deferred)
+}
+
 fn call(entry: &Value) -> Option<SavedCall> {
     let (function, due) = (entry.get("function")?.as_str()?, entry.get("due")?.as_str()?);
     Some(SavedCall { function: function.to_owned(), due: due.parse().ok()?, is_guard: false })
@@ -53,11 +61,13 @@ pub(super) fn remove(schedule_file: &Path, record: &Record) -> Result<()> {
     let key = format!("{PREFIX}{}", record.full_name());
     let rewrite = || {
         let mut file: Map = store::load_yaml(schedule_file)?;
-        if let Some(Value::Map(entries)) = file.get_mut("schedule") {
-            entries.remove(&key);
-        }
-        if let Some(Value::List(names)) = file.get_mut("schedule_changed") {
-            names.retain(|name| name.as_str() != Some(&key));
+        let Some(Value::Map(entries)) = file.get_mut("schedule") else { return Ok(()) };
+        entries.remove(&key);
+        // Until the last one goes, the names stay, since the age of each is its place among them.
+        if !entries.keys().any(is_call)
+            && let Some(Value::List(names)) = file.get_mut("schedule_changed")
+        {
+            names.retain(|name| !is_call(name));
         }
         store::write_private(schedule_file, yaml::dump(&file.into()).as_bytes(), true)
     };
