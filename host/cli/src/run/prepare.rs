@@ -59,7 +59,7 @@ fn folders(args: &Args, plan: &Plan) -> Result<Vec<PathBuf>> {
     let keys = ["pki_dir", "cachedir", "extension_modules", "compiled_dir"];
     let mut folders = Vec::from(keys.map(|key| boot::path(&plan.opts, key)));
     folders.extend(plan.control_socket().parent().map(Path::to_owned));
-    folders.extend(Some(boot::path(&plan.opts, "grains_dir")).filter(|path| !path.starts_with(&config)));
+    folders.extend(Some(boot::path(&plan.opts, "saved_dir")).filter(|path| !path.starts_with(&config)));
     folders.retain(|folder| !config.starts_with(folder));
     // One inside another goes with it.
     folders.sort();
