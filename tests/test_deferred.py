@@ -5,11 +5,14 @@ import json
 import shutil
 import signal
 import stat
+import tempfile
+from pathlib import Path
 
 import pytest
 import yaml
 from harness.guests import guest
 from harness.host import Host, binary, environment
+from harness.life import require_root
 from harness.process import Process
 from harness.python import certificate, serving
 from harness.sshd import Sshd, keygen
@@ -443,3 +446,16 @@ def test_a_saved_dir_that_cannot_be_written_is_named(site):
         said = steps(host, "r1", step)
         assert str(site.saved) in said and "Not a directory" in said
     assert steps(host, "r1", LIST) == [{}]
+
+
+def test_a_host_that_drops_root_is_given_its_saved_dir():
+    require_root()
+    with tempfile.TemporaryDirectory() as folder:
+        root = Path(folder)
+        root.chmod(0o755)
+        config = {"id": "sw1", "proxy": {"proxytype": "dummy"}, "user": "nobody"}
+        config["saved_dir"] = str(root / "saved")
+        # The user is given the folder of compiled plugins, so it cannot be the shared one.
+        with Host(root, config=config, env={"PROXYHOST_COMPILED_DIR": str(root / "code")}) as host:
+            wait_for(lambda: (root / "saved").exists(), 60, host.log)
+            wait_for(lambda: (root / "saved").owner() == "nobody", 60, host.log)
