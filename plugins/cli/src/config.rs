@@ -1,83 +1,94 @@
 //! Configuration mode.
 
+use netconfig::Rules;
 use proxyhost_sdk::prelude::*;
 
-use crate::{Cli, matches};
+use crate::{Cli, Reply, matches};
 
 /// Saving and committing can take minutes.
 const SLOW: Duration = Duration::from_secs(120);
-/// Ctrl-V, after which a question mark is text and not a request for help.
-const QUOTED_HELP: &str = "\x16?";
+/// More sections than any config has inside one another.
+const MAX_EXITS: usize = 32;
 
+/// The way from the top of config mode to the present section.
 #[derive(Clone, Debug, Default)]
-pub struct Push {
-    /// What marks a rejected line, in place of the platform's patterns.
-    pub error_pattern: Option<String>,
+pub(crate) struct Trail {
+    /// What the prompt has in brackets at the top.
+    top: String,
+    /// Each command that opened a section, and what the prompt then had in brackets.
+    sections: Vec<(String, String)>,
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Pushed {
-    pub transcript: String,
-    /// How many of the lines the device accepted.
-    pub applied: usize,
-    /// The line after those, if there is one.
-    pub rejected: Option<Rejection>,
+/// `config-if` for `sw1(config-if)#`.
+fn brackets(prompt: &str) -> &str {
+    prompt.rsplit_once('(').and_then(|(_, rest)| rest.split_once(')')).map_or("", |(mode, _)| mode)
 }
 
-#[derive(Clone, Debug)]
-pub struct Rejection {
-    pub line: String,
-    pub answer: String,
+/// The brackets of a first prompt are part of the device's name, unless an earlier job left it in config mode.
+pub(crate) fn own_brackets(prompt: &str) -> String {
+    let found = brackets(prompt);
+    if found.contains("conf") || found.contains("cfg") { String::new() } else { found.to_owned() }
 }
 
-impl From<Rejection> for Error {
-    fn from(Rejection { line, answer }: Rejection) -> Self {
-        Self::execution(format!("the device rejected '{}': {}", line.trim_ascii(), answer.trim_ascii()))
-    }
-}
-
-/// How many lines go in at once: one, or a whole banner, inside which there are no prompts.
-fn block_length(lines: &[String]) -> Result<usize> {
-    let mut words = lines[0].split_ascii_whitespace();
-    let (Some("banner"), Some(kind)) = (words.next(), words.next()) else { return Ok(1) };
-    let text = lines[0].split_once(kind).map_or("", |(_, text)| text.trim_ascii());
-    let end = match text.chars().next() {
-        _ if text.contains('\n') => Some(0),
-        // Arista's form.
-        None => lines.iter().position(|line| line.trim_ascii() == "EOF"),
-        // FRR and ASA take one line of plain words.
-        Some(mark) if mark.is_ascii_alphanumeric() || text.matches(mark).count() > 1 => Some(0),
-        Some(mark) => lines[1..].iter().position(|line| line.contains(mark)).map(|at| at + 1),
-    };
-    end.map(|at| at + 1)
-        .ok_or_else(|| Error::invocation(format!("'{}' is never closed", lines[0].trim_ascii())))
-}
-
-impl Push {
-    /// Finds what could never be typed. [`Cli::push`] does this before its first line.
-    pub fn check(&self, lines: &[String]) -> Result<()> {
-        self.error_pattern.iter().try_for_each(|pattern| text::is_match(pattern, "").map(drop))?;
-        let mut at = 0;
-        while at < lines.len() {
-            let length = block_length(&lines[at..])?;
-            // Ctrl-C is what IOS itself puts around a banner.
-            let banner = lines[at].trim_ascii().starts_with("banner ");
-            let wrong = |c: char| c.is_control() && c != '\t' && !(banner && matches!(c, '\x03' | '\n'));
-            if lines[at..at + length].iter().any(|line| line.contains(wrong)) {
-                return Err(Error::invocation(format!(
-                    "line {} of the config has a control character",
-                    at + 1
-                )));
-            }
-            at += length;
+impl Trail {
+    /// Follows a line that the device has taken, by the prompt that came after it.
+    pub(crate) fn follow(&mut self, line: &str, prompt: &str, rules: &Rules) {
+        let mode = brackets(prompt);
+        let known = self.sections.iter().position(|(_, known)| known == mode);
+        if mode == self.top || rules.opens_section(line) {
+            self.sections.clear();
+        } else if let Some(at) = known {
+            let parent = at.checked_sub(1).map_or("", |outer| &self.sections[outer].0);
+            let stem = |line: &str| line.rsplit_once(' ').map(|(stem, _)| stem.to_owned());
+            let is_sibling = rules.opens(parent, line)
+                || stem(line).is_some_and(|it| Some(it) == stem(&self.sections[at].0));
+            self.sections.truncate(at + usize::from(!is_sibling));
         }
-        Ok(())
+        if mode != self.top && self.sections.last().is_none_or(|(_, last)| last != mode) {
+            self.sections.push((line.to_owned(), mode.to_owned()));
+        }
+    }
+
+    pub(crate) fn sections(&self) -> Vec<String> {
+        self.sections.iter().map(|(line, _)| line.clone()).collect()
     }
 }
 
 impl Cli {
     pub fn in_config(&self) -> bool {
-        matches(&self.platform.config_prompt, &self.prompt()) == Ok(true)
+        let prompt = self.prompt();
+        let is_everyday = !self.own_brackets.is_empty() && brackets(&prompt) == self.own_brackets;
+        !is_everyday && matches(&self.platform.config_prompt, &prompt) == Ok(true)
+    }
+
+    /// Whether the prompts have shown that we are in just these sections of config mode.
+    pub fn is_in(&self, sections: &[String]) -> bool {
+        let is_there = |trail: &Trail| {
+            let mode = trail.sections.last().map_or(&trail.top, |(_, mode)| mode);
+            trail.sections() == sections && brackets(&self.prompt()) == mode
+        };
+        self.trail.as_ref().is_some_and(is_there)
+    }
+
+    /// Comes to the top of config mode, from outside it or from any of its sections.
+    pub fn go_to_top(&mut self) -> Result<()> {
+        for _ in 0..MAX_EXITS {
+            match &self.trail {
+                Some(trail) if brackets(&self.prompt()) == trail.top => return Ok(()),
+                Some(_) if self.in_config() => {
+                    // Some sections have another word for it.
+                    if self.order("exit").is_err() {
+                        self.exit_config()?;
+                    }
+                    self.trail.iter_mut().for_each(|trail| trail.sections.clear());
+                }
+                _ => {
+                    self.exit_config()?;
+                    return self.enter_config(None).map(drop);
+                }
+            }
+        }
+        Err(Error::execution(format!("'exit' does not lead out of '{}'", self.prompt())))
     }
 
     /// Enters configuration mode, by the platform's command or another. Gives the transcript.
@@ -86,6 +97,7 @@ impl Cli {
             return Ok(String::new());
         }
         self.enable()?;
+        self.trail = None;
         let command = command.unwrap_or(&self.platform.config_enter).to_owned();
         if command.is_empty() {
             return Ok(String::new());
@@ -93,12 +105,15 @@ impl Cli {
         let failed = |error: Error| error.context("Failed to enter configuration mode");
         let transcript = self.order(&command).map_err(failed)?;
         if self.in_config() || self.platform.config_prompt.is_empty() {
+            let top = brackets(&self.prompt()).to_owned();
+            self.trail = (command == self.platform.config_enter).then(|| Trail { top, sections: Vec::new() });
             return Ok(transcript);
         }
         Err(failed(Error::execution(transcript)))
     }
 
     pub fn exit_config(&mut self) -> Result<String> {
+        self.trail = None;
         // Without a command to enter it, the mode is root's shell, and leaving that may be a logout.
         let command = self.platform.config_exit.clone();
         let root_login = self.platform.config_enter.is_empty()
@@ -112,49 +127,6 @@ impl Cli {
         if self.in_config() { Err(failed(Error::execution(transcript))) } else { Ok(transcript) }
     }
 
-    /// Types lines in the current mode, and stops at the first that the device rejects.
-    pub fn push(&mut self, lines: &[String], options: &Push) -> Result<Pushed> {
-        options.check(lines)?;
-        let mut pushed = Pushed::default();
-        while pushed.applied < lines.len() {
-            let (done, rest) = (pushed.applied, &lines[pushed.applied..]);
-            let block = &rest[..block_length(rest)?];
-            // A tab would ask for completion.
-            let mut keys = block.join("\n").replace('\t', " ").replace('\x03', "^C") + "\n";
-            let single = keys.lines().count() == 1;
-            if self.platform.quote_help && single {
-                keys = keys.replace('?', QUOTED_HELP);
-            }
-            let reply = self.converse(&keys, true).map_err(|error| {
-                error.context(format!(
-                    "the push stopped at line {} of {}, and is not repeated",
-                    done + 1,
-                    lines.len()
-                ))
-            })?;
-            pushed.transcript += &reply.transcript();
-            // The output of a banner is its own echo, which may say anything.
-            let said = if single { reply.output.as_str() } else { "" };
-            let rejected = match &options.error_pattern {
-                Some(pattern) => matches(&format!("(?m){pattern}"), said)?,
-                None => self.platform.rejects(said)?,
-            };
-            // The next line may answer a question. Any other line would be taken for the answer, and lost.
-            let is_answer =
-                |line: &String| ["y", "n", "yes", "no"].contains(&&*line.trim_ascii().to_ascii_lowercase());
-            let stuck = reply.prompt.is_none() && !rest.get(block.len()).is_some_and(is_answer);
-            if stuck {
-                self.close();
-            }
-            if rejected || stuck {
-                pushed.rejected = Some(Rejection { line: block[0].clone(), answer: self.bare(reply)? });
-                break;
-            }
-            pushed.applied += block.len();
-        }
-        Ok(pushed)
-    }
-
     /// Commits the candidate, by the platform's command or another. Gives the transcript.
     pub fn commit(&mut self, command: Option<&str>) -> Result<String> {
         if self.platform.commit.is_empty() {
@@ -163,14 +135,22 @@ impl Cli {
         let command = command.unwrap_or(&self.platform.commit).to_owned();
         let entered = self.enter_config(None)?;
         let failed = |text| format!("Commit failed with the following errors:\n\n{text}");
-        let transcript = self.slowly(&command).map_err(|error| match error.code {
-            Code::Timeout | Code::Disconnected => {
-                error.context("The commit was not answered, and may have taken effect")
-            }
-            _ => Error { message: failed(error.message), ..error },
-        })?;
+        let transcript =
+            self.slowly(&command).map(|reply| reply.transcript()).map_err(|error| match error.code {
+                Code::Timeout | Code::Disconnected => {
+                    error.context("The commit was not answered, and may have taken effect")
+                }
+                _ => Error { message: failed(error.message), ..error },
+            })?;
         if matches(&self.platform.commit_errors, &transcript)? {
             return Err(Error::execution(failed(transcript)));
+        }
+        if !self.platform.committed.is_empty() && !matches(&self.platform.committed, &transcript)? {
+            // Not the code of a refusal, after which the candidate would be discarded.
+            let message = format!(
+                "The answer to the commit is not clear, so it may have taken effect:\n\n{transcript}"
+            );
+            return Err(Error::exception(message));
         }
         Ok(entered + &transcript)
     }
@@ -197,13 +177,15 @@ impl Cli {
         }
         self.exit_config()?;
         self.enable()?;
-        self.slowly(&command)
+        let reply = self.slowly(&command)?;
+        self.platform.check_saved(&reply.output).map(|()| reply.transcript())
     }
 
-    fn slowly(&mut self, command: &str) -> Result<String> {
+    /// Runs a command that may take minutes and ask the platform's usual questions. A complaint is an error.
+    pub fn slowly(&mut self, command: &str) -> Result<Reply> {
         let usual = self.timeout;
         self.timeout = usual.max(SLOW);
-        let outcome = self.order(command);
+        let outcome = self.obeyed(command);
         self.timeout = usual;
         outcome
     }

@@ -1,15 +1,18 @@
 //! The command lines of network equipment, for the drivers that use them. They need `needs(terminal)`.
 
 mod config;
+mod output;
 mod platform;
+mod push;
 mod structured;
 
-pub use config::{Push, Pushed, Rejection};
-pub use platform::Platform;
+use netconfig::bytes;
 use platform::matches;
+pub use platform::{Platform, Verdict};
 use proxyhost_sdk::prelude::*;
 pub use proxyhost_sdk::terminal::Reply;
 use proxyhost_sdk::terminal::Terminal;
+pub use push::{Push, Pushed, Rejection};
 pub use structured::{Parse, structured};
 
 /// A last line on which a device waits for an answer.
@@ -24,12 +27,17 @@ pub struct Cli {
     terminal: Terminal,
     /// Whether a new login has to end in privileged mode.
     privileged: bool,
+    /// What the everyday prompt has in brackets, if anything.
+    own_brackets: String,
+    /// How we came to the present mode; `None` unless we entered config mode by the platform's command.
+    trail: Option<config::Trail>,
 }
 
 fn log_in(platform: &Platform, privileged: bool) -> Result<Terminal> {
     terminal::open(&map! {
         "prompt" => &platform.prompt,
         "pager" => &platform.pager,
+        "unsolicited" => &platform.log_message,
         "setup" => platform.setup.clone(),
         "enable" => &platform.enable,
         "enable_at_login" => platform.enable_at_login,
@@ -41,7 +49,9 @@ impl Cli {
     /// Logs in, unless the device's terminal is still up.
     pub fn open(platform: Platform) -> Result<Self> {
         let terminal = log_in(&platform, false)?;
-        Ok(Self { platform, timeout: Duration::from_secs(60), terminal, privileged: false })
+        let own_brackets = config::own_brackets(&terminal.prompt());
+        let timeout = Duration::from_secs(60);
+        Ok(Self { platform, timeout, terminal, privileged: false, own_brackets, trail: None })
     }
 
     /// Logs in again if the connection was lost. Call it at the start of a job, and never in the middle of a
@@ -72,19 +82,45 @@ impl Cli {
 
     /// A command's output, whether or not the device accepts it.
     pub fn command(&mut self, line: &str) -> Result<String> {
-        let reply = self.send(line.trim_end(), &Map::new())?;
+        let output = self.output_of(line.trim_end())?;
+        let output = self.without_log_messages(line, output)?;
+        Ok(String::from_utf8_lossy(&bytes::encode(&output)).into_owned())
+    }
+
+    /// As [`Cli::send`], with bytes that are not UTF-8 kept both ways, as [`bytes`] holds them.
+    fn send_exactly(&mut self, line: &str, options: &Map) -> Result<Reply> {
+        let mut options = options.clone();
+        options.insert("encoding", "latin-1");
+        let keys: String = bytes::encode(line).into_iter().map(char::from).collect();
+        let mut reply = self.send(&keys, &options)?;
+        for text in [&mut reply.echo, &mut reply.output].into_iter().filter(|text| !text.is_ascii()) {
+            *text = bytes::decode(&text.chars().map(|c| c as u8).collect::<Vec<_>>());
+        }
+        Ok(reply)
+    }
+
+    fn output_of(&mut self, line: &str) -> Result<String> {
+        // Some bytes of UTF-8 are control characters in Latin-1, so the host cannot make this check.
+        if line.contains(char::is_control) {
+            return Err(Error::invocation("a command must be one line, without control characters"));
+        }
+        let reply = self.send_exactly(&format!("{line}\n"), &map! { "raw" => true })?;
         self.bare(reply)
     }
 
     /// As [`Cli::command`], but a complaint from the device is an error that quotes it.
     pub fn checked(&mut self, line: &str) -> Result<String> {
         let output = self.command(line)?;
+        self.check_opening(line, &output).map(|()| output)
+    }
+
+    fn check_opening(&self, line: &str, output: &str) -> Result<()> {
         // A complaint comes first. Further down, the same words may be part of a banner or a log.
         let opening: Vec<_> = output.lines().filter(|line| !line.trim_ascii().is_empty()).take(3).collect();
         if self.platform.rejects(&opening.join("\n"))? {
             return Err(Rejection { line: line.to_owned(), answer: opening.join("\n") }.into());
         }
-        Ok(output)
+        Ok(())
     }
 
     /// A reply's output, without the lines that belong to the prompt, and without the last line feed.
@@ -107,7 +143,11 @@ impl Cli {
         let answers = self.platform.answers.clone();
         let questions = answers.keys().map(|known| format!("(?:{known})|")).collect::<String>();
         let question = format!("{questions}(?i:{})", QUESTION.trim_start_matches("(?i)"));
-        let mut reply = self.send(line, &map! { "question" => &question, "raw" => raw })?;
+        let mut reply = if raw {
+            self.send_exactly(line, &map! { "question" => &question, "raw" => true })?
+        } else {
+            self.send(line, &map! { "question" => &question })?
+        };
         for _ in 0..MAX_QUESTIONS {
             let asked = reply.output.rsplit('\n').next().unwrap_or_default();
             let mut known = answers.iter().filter(|_| reply.prompt.is_none());
@@ -124,16 +164,21 @@ impl Cli {
         Ok(reply)
     }
 
-    /// As `converse`, where the line must be accepted and lead back to a prompt. Gives the transcript.
-    fn order(&mut self, line: &str) -> Result<String> {
+    /// As `converse`, where the line must be accepted and lead back to a prompt.
+    fn obeyed(&mut self, line: &str) -> Result<Reply> {
         let reply = self.converse(line, false)?;
         if reply.prompt.is_none() {
             self.close();
         }
-        if reply.prompt.is_none() || self.platform.rejects(&reply.output)? {
+        if reply.prompt.is_none() || self.platform.rejects(&self.without_messages(&reply.output)?)? {
             return Err(Rejection { line: line.to_owned(), answer: reply.output }.into());
         }
-        Ok(reply.transcript())
+        Ok(reply)
+    }
+
+    /// As `obeyed`. Gives the transcript.
+    fn order(&mut self, line: &str) -> Result<String> {
+        self.obeyed(line).map(|reply| reply.transcript())
     }
 
     pub fn is_enabled(&self) -> bool {

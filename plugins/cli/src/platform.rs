@@ -1,5 +1,6 @@
 //! What tells one vendor's command line from another's.
 
+use netconfig::Refusal;
 use proxyhost_sdk::prelude::*;
 
 const SETTING: &str = "cli_platforms";
@@ -21,112 +22,40 @@ pub struct Platform {
     pub config_prompt: String,
     pub stay_in_config: bool,
     pub quote_help: bool,
+    /// The platform whose line rules hold.
+    pub rules: String,
+    pub show_config: String,
+    pub log_message: String,
     pub errors: String,
+    pub doubts: String,
     pub notices: String,
+    pub conflicts: String,
+    pub absences: String,
     /// Patterns of questions, and their answers.
     pub answers: Map,
     pub commit: String,
     pub commit_errors: String,
+    pub committed: String,
     pub abort: Vec<String>,
     pub save: String,
+    pub saved: String,
     pub textfsm: Vec<String>,
-}
-
-fn bundled(name: &str) -> Option<Map> {
-    Some(match name {
-        "generic" => map! {
-            "prompt" => r"[>#$%\]] ?\Z",
-            "pager" => r"(?i)^\s*(?:<?-+ ?\(?more\b[^\n]{0,40}?-+>?)\s*\Z",
-            "enable_at_login" => true,
-        },
-        "cisco_ios" => map! {
-            "like" => "generic",
-            "prompt" => r"^[^\s#>][^#>]{0,120}[>#] ?\Z",
-            "setup" => list!["terminal width 511", "terminal length 0"],
-            "enable" => "enable",
-            "disable" => "disable",
-            "config_enter" => "configure terminal",
-            "config_exit" => "end",
-            "config_prompt" => r"\)\s?#",
-            "quote_help" => true,
-            "errors" => r"(?im)^ *(?:%|error:|command rejected|command authorization failed|bad mask|invalid |syntax error).*",
-            "notices" => concat!(
-                r"(?i)^ *%+ ?(?:\w+-(?:\w+-)?\d-\w+:|warning|note\b|info|applying|generating|the key modulus",
-                r"|the name for the keys|you already have|they will be replaced|portfast has been|enter )",
-                r"|creating vlan|removed due to"
-            ),
-            "answers" => map! { r"\[confirm\]\s*\Z" => "", r"Destination filename \[.*\]\?\s*\Z" => "" },
-            "save" => "write mem",
-            "textfsm" => "cisco_ios",
-        },
-        "cisco_xe" => map! { "like" => "cisco_ios", "textfsm" => list!["cisco_xe", "cisco_ios"] },
-        "cisco_xr" => map! {
-            "like" => "cisco_ios",
-            "stay_in_config" => true,
-            "answers" => map! {
-                r"commit them before exiting.*:\s*\Z" => "no",
-                r"proceed with this commit anyway.*:\s*\Z" => "no",
-            },
-            "commit" => "commit",
-            "commit_errors" => "Failed to|One or more commits have occurred",
-            "notices" => r"(?i)^ *%+ ?(?:warning|no modifications to commit)",
-            "abort" => "abort",
-            "save" => "",
-            "textfsm" => "cisco_xr",
-        },
-        "cisco_nxos" => map! {
-            "like" => "cisco_ios",
-            "save" => "copy running-config startup-config",
-            "textfsm" => "cisco_nxos",
-        },
-        "cisco_asa" => {
-            map! { "like" => "cisco_ios", "setup" => "terminal pager 0", "textfsm" => "cisco_asa" }
-        }
-        "arista_eos" => map! { "like" => "cisco_ios", "textfsm" => "arista_eos" },
-        "frr" => map! { "like" => "cisco_ios", "setup" => "terminal length 0", "save" => "write memory" },
-        "juniper_junos" => map! {
-            "like" => "generic",
-            "prompt" => r"^[^\s#>]{1,120}[>#] ?\Z",
-            "context" => r"^(?:\{(?:master|backup|line|primary|secondary).*\}|\[edit.*\])+\s*\Z",
-            "setup" => list!["set cli screen-width 511", "set cli complete-on-space off", "set cli screen-length 0"],
-            "config_enter" => "configure",
-            "config_exit" => "exit configuration-mode",
-            "config_prompt" => r"# ?\Z",
-            "errors" => r"(?im)^ *(?:error:|syntax error|unknown command|missing argument|invalid |'.*' is ambiguous).*",
-            "answers" => map! { r"Exit with uncommitted changes\?.*\)\s*\Z" => "yes" },
-            "commit" => "commit",
-            "commit_errors" => r"\A(?![\s\S]*(?:commit complete|configuration check succeeds))",
-            "abort" => list!["top", "rollback 0"],
-            "textfsm" => "juniper_junos",
-        },
-        "juniper" => map! { "like" => "juniper_junos" },
-        "linux" => map! {
-            "like" => "generic",
-            "prompt" => r"(?:\A|[^#$])[$#] ?\Z",
-            "enable" => "sudo -s",
-            "enable_at_login" => false,
-            "disable" => "exit",
-            "config_exit" => "exit",
-            "config_prompt" => r"# ?\Z",
-            "errors" => r"(?m)^.*: (?:command )?not found$",
-            "textfsm" => "linux",
-        },
-        _ => return None,
-    })
 }
 
 /// A platform's row, on top of the one that it is `like`.
 fn row(name: &str, custom: &Map, depth: usize) -> Result<Map> {
     let bare = name.strip_suffix("_telnet").or(name.strip_suffix("_ssh"));
     let own: Option<Map> = custom.read(name).map_err(|error| error.context(SETTING))?;
-    let mut fields = match (bundled(name), bare, &own) {
+    let mut fields = match (platforms::terminal(name), bare, &own) {
         (Some(fields), ..) => fields,
-        (None, Some(bare), _) if own.is_none() || bundled(bare).is_some() => map! { "like" => bare },
+        (None, Some(bare), _) if own.is_none() || platforms::terminal(bare).is_some() => {
+            map! { "like" => bare }
+        }
         (None, _, Some(_)) => map! { "like" => "generic" },
         (None, _, None) => {
+            let known = platforms::names().join(", ");
             return Err(Error::invocation(format!(
-                "Unsupported 'device_type' '{name}': use arista_eos, cisco_asa, cisco_ios, cisco_nxos, cisco_xe, \
-                 cisco_xr, frr, generic, juniper_junos or linux, or describe it under {SETTING}"
+                "Unsupported 'device_type' '{name}': use {known}, or describe it under {SETTING}"
             )));
         }
     };
@@ -167,22 +96,68 @@ impl Platform {
         }
         Ok(read! {
             prompt context pager setup enable enable_at_login disable config_enter config_exit config_prompt
-            stay_in_config quote_help errors notices answers commit commit_errors abort save textfsm
+            stay_in_config quote_help rules show_config log_message errors doubts notices conflicts absences answers
+            commit commit_errors committed abort save saved textfsm
         })
     }
 
-    /// Whether this output holds a complaint.
+    /// What a device's answer to a line of config says about that line.
+    pub fn judge(&self, answer: &str) -> Result<Verdict> {
+        if answer.trim_ascii().is_empty() {
+            return Ok(Verdict::Accepted);
+        } else if self.has_complaint(&self.errors, answer)? {
+            return Ok(Verdict::Rejected);
+        } else if self.has_complaint(&self.doubts, answer)? {
+            return Ok(Verdict::Suspect);
+        }
+        let first = answer.lines().find(|line| !line.trim_ascii().is_empty()).unwrap_or_default();
+        Ok(if matches(&self.notices, first)? { Verdict::Accepted } else { Verdict::Unknown })
+    }
+
+    /// Whether this output holds a complaint, or something that looks like one.
     pub fn rejects(&self, output: &str) -> Result<bool> {
-        if self.errors.is_empty() || output.is_empty() {
+        Ok(matches!(self.judge(output)?, Verdict::Rejected | Verdict::Suspect))
+    }
+
+    fn has_complaint(&self, pattern: &str, output: &str) -> Result<bool> {
+        if pattern.is_empty() {
             return Ok(false);
         }
-        for found in text::find_all(&self.errors, output)? {
+        for found in text::find_all(pattern, output)? {
             if !matches(&self.notices, &found[0])? {
                 return Ok(true);
             }
         }
         Ok(false)
     }
+
+    /// Reads the device's reason for refusing the line at this place.
+    pub fn refusal(&self, at: usize, answer: String) -> Result<Refusal> {
+        let (is_conflict, is_absent) =
+            (matches(&self.conflicts, &answer)?, matches(&self.absences, &answer)?);
+        Ok(Refusal { at, answer, is_conflict, is_absent })
+    }
+
+    /// A save has worked only if the device says so.
+    pub fn check_saved(&self, answer: &str) -> Result<()> {
+        if self.saved.is_empty() || matches(&self.saved, answer)? {
+            return Ok(());
+        }
+        Err(Error::execution(match answer.trim_ascii() {
+            "" => "the device did not say that it has saved its config".to_owned(),
+            answer => format!("the device did not say that it has saved its config, but: {answer}"),
+        }))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Verdict {
+    Accepted,
+    Rejected,
+    /// It looks like a complaint, but may be advice.
+    Suspect,
+    /// It is no message that is known.
+    Unknown,
 }
 
 /// An empty pattern matches nothing.

@@ -1,14 +1,14 @@
 //! Salt's `napalm` proxy: one set of functions and states for routers and switches.
 
 mod change;
-mod config;
 mod frr;
 mod functions;
 mod link;
+mod os;
 
 use proxyhost_sdk::prelude::*;
 
-use crate::functions::{bgp, commit, load, netconfig, read};
+use crate::functions::{bgp, commit, load, read, states};
 use crate::link::Link;
 
 pub struct Napalm {
@@ -23,7 +23,7 @@ pub struct Napalm {
 #[proxy(
     name = "napalm",
     needs(terminal, http, netconf, calls("cp.get_file_str", "deferred.*", "slsutil.deserialize")),
-    modules(bgp::module, commit::module, load::module, netconfig::module, read::module)
+    modules(bgp::module, commit::module, states::module, read::module)
 )]
 impl Napalm {
     fn init(config: Map) -> Result<Self> {
@@ -81,6 +81,12 @@ impl Napalm {
         reply(self.get(method, &kwargs.clean()))
     }
 
+    /// The rest of `net.load_config`. The host reads or renders the text, since a driver may not.
+    #[kind("proxy")]
+    pub fn load_config(&mut self, text: Value, kwargs: Kwargs) -> Map {
+        load::load(self, text, kwargs.0)
+    }
+
     /// Whether the connection stands.
     #[name = "alive"]
     pub fn is_alive(&mut self) -> Map {
@@ -99,10 +105,15 @@ impl Napalm {
         format: Option<String>,
         kwargs: Kwargs,
     ) -> Map {
+        let mut kwargs = kwargs.clean();
         let answer = self.with(|link| match (link, dest) {
             (Link::Junos(_), Some(_)) => Err(Error::invocation("dest is not supported; use the return")),
             (Link::Junos(junos), None) => {
-                junos.call(cmd, format.as_deref().unwrap_or("xml"), kwargs.clean()).map_err(|error| Error {
+                let is_dry = kwargs.remove("test").is_some_and(|test| test.is_truthy());
+                if is_dry && !vendor_api::junos::rpc_only_reads(cmd) {
+                    return Err(Error::invocation(format!("{cmd} has no dry run, so it was not sent")));
+                }
+                junos.call(cmd, format.as_deref().unwrap_or("xml"), kwargs).map_err(|error| Error {
                     message: format!("RPC execution failed due to \"{error}\""),
                     ..error
                 })
@@ -131,10 +142,11 @@ impl Napalm {
 
     fn get(&mut self, getter: &str, args: &Map) -> Result<Value> {
         let driver = self.driver.clone();
-        self.with(|link| match &*driver {
+        let answer = self.with(|link| match &*driver {
             "frr" => frr::get(getter, link, args),
             _ => proxyhost_getters::get(&driver, getter, link, args),
-        })
+        });
+        answer.map(netconfig::bytes::faithful)
     }
 }
 

@@ -7,10 +7,16 @@ use vendor_api::eapi::Eapi;
 use vendor_api::junos::Junos;
 use vendor_api::nxapi;
 
-use crate::config::Dialect;
-
 /// NAPALM's default for `timeout`.
 const TIMEOUT: Duration = Duration::from_secs(60);
+
+/// The systems that are reached through a terminal.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Dialect {
+    Frr,
+    Ios,
+    Nxos,
+}
 
 pub enum Link {
     Terminal(Box<Cli>, Dialect),
@@ -22,6 +28,11 @@ pub enum Link {
 /// Whether the device may have done something that we did not see.
 pub fn is_lost(error: &Error) -> bool {
     matches!(error.code, Code::Disconnected | Code::Timeout | Code::Auth)
+}
+
+/// Such output has to keep its bytes, since it may be put back one day.
+fn shows_config(command: &str) -> bool {
+    matches!(command, "show running-config" | "show running-config all" | "show startup-config")
 }
 
 impl Link {
@@ -89,8 +100,9 @@ impl Link {
     /// As `text`, but a command that the device rejects is an error.
     pub fn checked(&mut self, command: &str) -> Result<String> {
         match self {
-            Self::Terminal(cli, _) => cli.checked(command),
-            _ => self.text(command),
+            Self::Terminal(cli, _) if !shows_config(command) => cli.checked(command),
+            Self::Terminal(cli, _) => cli.config(command),
+            Self::Eapi(_) | Self::Nxapi | Self::Junos(_) => self.text(command),
         }
     }
 }
@@ -98,6 +110,7 @@ impl Link {
 impl Device for Link {
     fn text(&mut self, command: &str) -> Result<String> {
         match self {
+            Self::Terminal(cli, _) if shows_config(command) => cli.exactly(command),
             Self::Terminal(cli, _) => cli.command(command),
             Self::Eapi(eapi) => eapi.text(command),
             Self::Nxapi => nxapi::text(command),

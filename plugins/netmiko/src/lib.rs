@@ -98,7 +98,7 @@ impl Netmiko {
     /// The rest of `netmiko.send_config`. The host renders its config, since that may need pillar's credentials.
     #[kind("proxy")]
     pub fn send_rendered(&mut self, config: &str, commit: bool, kwargs: Kwargs) -> Result<Value> {
-        let lines: Vec<_> = config.lines().filter(|line| !line.trim_ascii().is_empty()).collect();
+        let lines: Vec<_> = netconfig::filled_lines(config, &self.rules()?)?;
         let mut kwargs = kwargs.clean();
         if commit {
             // Refused here, since afterwards the lines would be live.

@@ -1,6 +1,7 @@
 //! The methods of netmiko's connection.
 
 use cli::{Parse, Push, Rejection};
+use netconfig::Rules;
 use proxyhost_sdk::prelude::*;
 
 use crate::{Call, Netmiko};
@@ -36,9 +37,13 @@ impl Netmiko {
         Ok(answers)
     }
 
+    pub(crate) fn rules(&self) -> Result<Rules> {
+        Rules::load(&self.cli.platform.rules)
+    }
+
     fn rehearse(&self, call: &Call) -> Result<Value> {
         let commands = match call.method {
-            "send_config_set" => config(call)?.0,
+            "send_config_set" => config(call, &self.rules()?)?.0,
             "commit" => vec![self.commit_command(call)?],
             "save_config" => vec![call.text("cmd")?.unwrap_or(self.cli.platform.save.clone())],
             _ => call.text("command_string")?.into_iter().collect(),
@@ -73,6 +78,8 @@ impl Netmiko {
             }
             if self.cli.platform.rejects(&shown.output)? {
                 return Err(Rejection { line: command, answer: shown.output }.into());
+            } else if call.method == "save_config" {
+                self.cli.platform.check_saved(&transcript)?;
             }
             return Ok(transcript.into());
         }
@@ -118,7 +125,15 @@ impl Netmiko {
         let mut reply =
             self.cli.send(if normalize { command.trim_ascii_end() } else { &command }, &options)?;
         let echo = std::mem::take(&mut reply.echo);
-        let mut output = if strip_prompt { self.cli.bare(reply)? } else { reply.transcript() };
+        let mut output = if !strip_prompt {
+            reply.transcript()
+        } else if reply.prompt.is_some() && normalize {
+            let output = self.cli.bare(reply)?;
+            let output = self.cli.without_log_messages(command.trim_ascii_end(), output)?;
+            String::from_utf8_lossy(&netconfig::bytes::encode(&output)).into_owned()
+        } else {
+            self.cli.bare(reply)?
+        };
         if !strip_command {
             output.insert_str(0, &echo);
         }
@@ -142,7 +157,8 @@ impl Netmiko {
     }
 
     fn push(&mut self, call: &Call) -> Result<String> {
-        let (lines, options) = config(call)?;
+        let rules = self.rules()?;
+        let (lines, mut options) = config(call, &rules)?;
         let leave = call.flag("exit_config_mode", !self.cli.platform.stay_in_config)?;
         let mut transcript = String::new();
         if call.flag("enter_config_mode", true)? {
@@ -152,7 +168,7 @@ impl Netmiko {
         if marks {
             salt::set_context(CUT_OFF, true)?;
         }
-        let pushed = self.cli.push(&lines, &options)?;
+        let pushed = self.cli.push(&lines, &mut options)?;
         if marks {
             salt::remove_context(CUT_OFF)?;
         }
@@ -252,10 +268,11 @@ impl Netmiko {
     }
 }
 
-fn config(call: &Call) -> Result<(Vec<String>, Push)> {
+fn config<'a>(call: &Call, rules: &'a Rules) -> Result<(Vec<String>, Push<'a>)> {
     let commands: Vec<String> = call.args.read("config_commands")?.unwrap_or_default();
     let lines: Vec<_> = commands.iter().flat_map(|text| text.lines()).map(Into::into).collect();
-    let options = Push { error_pattern: call.text("error_pattern")? };
+    let mut options = Push::new(rules);
+    options.error_pattern = call.text("error_pattern")?;
     options.check(&lines)?;
     Ok((lines, options))
 }

@@ -2,9 +2,9 @@
 
 mod link;
 
-use link::Link;
+use link::{Link, PLATFORM};
 use proxyhost_sdk::prelude::*;
-use vendor_api::job::{Source, answered, running_diff, with_remains};
+use vendor_api::job::{Source, answered, check_effect, running_diff, with_remains};
 
 pub struct Nxos {
     link: Link,
@@ -124,7 +124,7 @@ impl Nxos {
             defaults,
             saltenv,
         };
-        self.apply(&source.commands()?, save_config)
+        self.apply(&source.commands(PLATFORM)?, save_config)
     }
 
     /// Apply each line with `no` before it.
@@ -135,18 +135,19 @@ impl Nxos {
 
     /// Copy the running configuration to the startup one.
     pub fn save_running_config(&mut self) -> Result<String> {
-        Ok(format!("COMMAND_LIST: {}\n{}\n", link::SAVE, self.link.text(link::SAVE)?))
+        Ok(format!("COMMAND_LIST: {}\n{}\n", link::SAVE, self.link.save()?))
     }
 
     fn apply(&mut self, lines: &[String], save: Option<bool>) -> Result<String> {
         let before = self.show_run()?;
         let applied = self.link.configure(lines);
-        let diff = self.show_run().and_then(|after| running_diff(&before, &after));
-        let (reply, diff) = (with_remains(applied, &diff)?, diff?);
+        let after = self.show_run();
+        let diff = after.clone().and_then(|after| running_diff(&before, &after));
+        let checked =
+            applied.and_then(|reply| check_effect(PLATFORM, lines, &before, &after?).map(|()| reply));
+        let (reply, diff) = (with_remains(checked, &diff)?, diff?);
         if save.unwrap_or(self.save_config) {
-            self.link
-                .text(link::SAVE)
-                .map_err(|error| error.context("the change was made, but not saved"))?;
+            self.link.save().map_err(|error| error.context("the change was made, but not saved"))?;
         }
         let lines: Vec<_> = lines.iter().map(|line| line.trim()).collect();
         Ok(format!("COMMAND_LIST: {}\n{reply}\n{diff}", lines.join(" ; ")))

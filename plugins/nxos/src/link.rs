@@ -1,9 +1,11 @@
 //! The two ways to a switch.
 
 use cli::{Cli, Platform, Push};
+use netconfig::Rules;
 use proxyhost_sdk::prelude::*;
 use vendor_api::nxapi;
 
+pub const PLATFORM: &str = "cisco_nxos";
 pub const SAVE: &str = "copy running-config startup-config";
 
 pub enum Link {
@@ -15,7 +17,7 @@ impl Link {
     pub fn open(config: &Map) -> Result<Self> {
         match config.read::<String>("connection")?.map(|name| name.to_ascii_lowercase()).as_deref() {
             None | Some("ssh") => {
-                let mut cli = Cli::open(Platform::find("cisco_nxos", config)?)?;
+                let mut cli = Cli::open(Platform::find(PLATFORM, config)?)?;
                 // Saving takes a switch many seconds.
                 cli.timeout = config.read("timeout")?.unwrap_or(Duration::from_secs(60));
                 Ok(Self::Ssh(cli.into()))
@@ -61,17 +63,25 @@ impl Link {
 
     /// What the device said. A rejected line ends it.
     pub fn configure(&mut self, lines: &[String]) -> Result<String> {
-        let Self::Ssh(cli) = self else {
-            let replies = nxapi::configure(lines)?.into_iter().map(nxapi::content);
-            return Ok(replies.filter(Value::is_truthy).map(|reply| reply.to_string()).collect());
-        };
-        Push::default().check(lines)?;
+        let Self::Ssh(cli) = self else { return Ok(nxapi::configure(lines)?.concat()) };
+        let rules = Rules::load(PLATFORM)?;
+        let mut push = Push::new(&rules);
+        push.check(lines)?;
         cli.enter_config(None)?;
-        let pushed = cli.push(lines, &Push::default());
+        let pushed = cli.push(lines, &mut push);
         let left = cli.exit_config();
         match pushed?.rejected {
             Some(rejection) => Err(rejection.into()),
-            None => left.map(|_| String::new()),
+            None => left.map(|_| push.remarks.join("\n")),
         }
+    }
+
+    /// What the device said, which has to be that it has saved its config.
+    pub fn save(&mut self) -> Result<String> {
+        let Self::Ssh(cli) = self else { return nxapi::save(&Platform::find(PLATFORM, &Map::new())?) };
+        cli.ready()?;
+        let reply = cli.slowly(SAVE)?;
+        cli.platform.check_saved(&reply.output)?;
+        cli.bare(reply)
     }
 }

@@ -1,9 +1,10 @@
 //! Salt's `nxos_api` proxy.
 
 use proxyhost_sdk::prelude::*;
-use vendor_api::job::{Source, answered, running_diff, with_remains};
+use vendor_api::job::{Source, answered, check_effect, running_diff, with_remains};
 use vendor_api::nxapi;
 
+const PLATFORM: &str = "cisco_nxos";
 const RUNNING: &str = "show running-config";
 
 pub struct NxosApi;
@@ -52,10 +53,12 @@ impl NxosApi {
             defaults,
             saltenv,
         };
-        let (lines, before) = (source.commands()?, nxapi::text(RUNNING)?);
+        let (lines, before) = (source.commands(PLATFORM)?, nxapi::text(RUNNING)?);
         let applied = nxapi::configure(&lines);
-        let diff = nxapi::text(RUNNING).and_then(|after| running_diff(&before, &after));
-        with_remains(applied, &diff)?;
+        let after = nxapi::text(RUNNING);
+        let diff = after.clone().and_then(|after| running_diff(&before, &after));
+        let checked = applied.and_then(|_| check_effect(PLATFORM, &lines, &before, &after?));
+        with_remains(checked, &diff)?;
         diff
     }
 }

@@ -62,7 +62,7 @@ impl Pyeapi {
             defaults,
             saltenv,
         };
-        let (lines, before) = (source.commands()?, self.read("running-config", None)?);
+        let (lines, before) = (source.commands("arista_eos")?, self.read("running-config", None)?);
         let session = format!("proxyhost-{}", time::now().as_micros());
         self.eapi.stage(&session, &lines, false)?;
         if test {

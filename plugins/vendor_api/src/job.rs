@@ -1,5 +1,6 @@
 //! What the functions of several drivers do alike with their arguments and returns.
 
+use netconfig::{Forecast, Rules, Script, Timing, Tree, blame};
 use proxyhost_sdk::prelude::*;
 
 /// Fails, by name, for any keyword that has not been removed.
@@ -67,9 +68,10 @@ impl Source {
         String::from_value(salt::call("slsutil.render_template", Args::new(args))?)
     }
 
-    /// The lines that are not blank.
-    pub fn commands(self) -> Result<Vec<String>> {
-        Ok(self.text()?.lines().filter(|line| !line.trim().is_empty()).map(Into::into).collect())
+    /// The lines, less the blank ones outside banners and their like.
+    pub fn commands(self, platform: &str) -> Result<Vec<String>> {
+        let (text, rules) = (self.text()?, Rules::load(platform)?);
+        Ok(netconfig::filled_lines(&text, &rules)?.into_iter().map(Into::into).collect())
     }
 }
 
@@ -82,6 +84,16 @@ pub fn running_diff(old: &str, new: &str) -> Result<String> {
     };
     let hunks = text::diff(&body(old), &body(new), 3)?;
     Ok(if hunks.is_empty() { hunks } else { format!("--- \n+++ \n{hunks}") })
+}
+
+/// Fails if two readings of a running config show that one of the lines between them had no effect.
+pub fn check_effect(platform: &str, lines: &[String], old: &str, new: &str) -> Result<()> {
+    let rules = Rules::load(platform)?;
+    // Among the lines may be an action, after which the config need not bear them out.
+    let Ok(script) = Script::parse(&lines.join("\n"), &rules) else { return Ok(()) };
+    let (old, new) = (Tree::parse(old, &rules)?, Tree::parse(new, &rules)?);
+    let evidence = blame(&old, &new, &script, Timing::AtOnce, &rules);
+    Forecast::new(&old, &script, &rules).check(&evidence, &rules).map(drop)
 }
 
 /// Adds to a failed push what it left behind, on a device that has no candidate.

@@ -1,5 +1,7 @@
 //! Cisco's NX-API, in its JSON-RPC form. It needs `needs(http)`.
 
+use cli::{Platform, Verdict};
+use netconfig::{Refusal, bytes};
 use proxyhost_sdk::prelude::*;
 
 /// The device's replies, errors included, each with its `command` added. `method` is `cli` or `cli_ascii`.
@@ -54,7 +56,52 @@ pub fn text(command: &str) -> Result<String> {
     Ok(Option::from_value(output)?.unwrap_or_default())
 }
 
-/// Applies lines. There is no candidate: those before a rejected one stay applied.
-pub fn configure(lines: &[impl AsRef<str>]) -> Result<Vec<Value>> {
-    results(lines, "cli")
+/// What became of some lines of config.
+#[derive(Default)]
+pub struct Configured {
+    /// What the switch said to the lines that it took.
+    pub remarks: Vec<String>,
+    /// The first line that it did not take. Those before it stay applied, and those after it may be.
+    pub refusal: Option<Refusal>,
+}
+
+/// Applies lines. Some complaints come as the text of a successful result, and `platform` knows those.
+pub fn apply(lines: &[impl AsRef<str>], platform: &Platform) -> Result<Configured> {
+    if let Some(at) = lines.iter().position(|line| bytes::has_strays(line.as_ref())) {
+        return Err(Error::invocation(format!("line {} is not UTF-8, which NX-API cannot carry", at + 1)));
+    }
+    let mut configured = Configured::default();
+    for (place, reply) in rpc(lines, "cli")?.into_iter().enumerate() {
+        let id =
+            reply.get("id").and_then(Value::as_i64).and_then(|id| usize::try_from(id).ok()?.checked_sub(1));
+        let error = reply.get("error");
+        let said = match error {
+            Some(error) => error.descend(["data", "msg"]).or(error.get("message")).or(Some(error)),
+            None => reply.descend(["result", "msg"]).or(reply.descend(["result", "body"])),
+        };
+        let said = said.filter(|said| said.is_truthy()).map(Value::to_string).unwrap_or_default();
+        if error.is_some() || platform.judge(&said)? == Verdict::Rejected {
+            configured.refusal = Some(platform.refusal(id.unwrap_or(place), said)?);
+            break;
+        }
+        configured.remarks.extend((!said.trim().is_empty()).then_some(said));
+    }
+    Ok(configured)
+}
+
+/// As [`apply`], where a refusal is an error. It gives what the switch said.
+pub fn configure(lines: &[impl AsRef<str>]) -> Result<Vec<String>> {
+    let configured = apply(lines, &Platform::find("cisco_nxos", &Map::new())?)?;
+    let Some(refusal) = configured.refusal else { return Ok(configured.remarks) };
+    let (command, said) = (lines.get(refusal.at).map_or("", AsRef::as_ref), refusal.answer.trim());
+    Err(Error::execution(format!("The command \"{command}\" raised the error \"{said}\".")))
+}
+
+/// Saves the running config, and gives what the switch said. A result without any text is its word of success too.
+pub fn save(platform: &Platform) -> Result<String> {
+    let said = text(&platform.save)?;
+    if !said.trim().is_empty() {
+        platform.check_saved(&said)?;
+    }
+    Ok(said)
 }

@@ -1,17 +1,17 @@
-//! Changes to a device's config. No candidate or lock is held from one job to the next: what waits for a later
-//! commit is kept here as text, and loaded again.
+//! Changes to a device's config, for every OS. No candidate or lock is held from one job to the next: what waits for
+//! a later commit is kept as text, and loaded again.
 
-pub mod deferred;
-mod eos;
-mod junos;
-mod live;
-mod typing;
+pub mod journal;
+mod push;
+mod record;
+mod undo;
 
+use netconfig::{Login, Rules, Script, bytes};
 use proxyhost_sdk::prelude::*;
 
-use self::deferred::Task;
-use crate::Napalm;
-use crate::link::{Link, is_lost};
+use self::journal::Task;
+use crate::os::{Change, Os, Timer};
+use crate::{Napalm, first};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Load {
@@ -32,82 +32,135 @@ impl FromValue for Load {
     }
 }
 
-pub struct Commit<'a> {
-    pub id: &'a str,
-    /// How soon it is undone, unless it is confirmed.
-    pub revert: Option<Duration>,
+fn script_of(loads: &[Load], rules: &Rules) -> Result<Script> {
+    let mut whole = Script::default();
+    for load in loads {
+        let mut script = Script::parse(&load.text, rules)?;
+        script.replaces = load.replace;
+        whole.append(script);
+    }
+    Ok(whole)
 }
 
+impl Change<'_> {
+    /// The loads as one script.
+    pub fn parse(&self) -> Result<Script> {
+        script_of(self.loads, self.rules)
+    }
+}
+
+/// What a commit did, or would do.
 #[derive(Default)]
-pub struct Done {
-    /// Empty if nothing changed.
+pub struct Outcome {
     pub diff: String,
-    /// What went wrong afterwards, such as saving.
-    pub warning: String,
+    /// Whether the device was left alone, or got nothing that could disturb it.
+    pub is_already_so: bool,
+    /// What else the user has to know.
+    pub notes: Vec<String>,
+    /// How soon it is undone, unless it is confirmed.
+    pub reverts_in: Option<Duration>,
+    /// In a forecast, the commands that no undo can take back.
+    irreversible: Vec<String>,
+}
+
+impl Outcome {
+    pub fn check_revertible(&self) -> Result<()> {
+        check_revertible(&self.irreversible)
+    }
+}
+
+fn check_revertible(irreversible: &[String]) -> Result<()> {
+    match irreversible_note(irreversible) {
+        Some(note) => Err(Error::execution(format!("Nothing was changed: it could not be reverted. {note}"))),
+        None => Ok(()),
+    }
+}
+
+/// One job's work on one device.
+pub struct Engine<'a> {
+    os: Box<dyn Os + 'a>,
+    rules: &'a Rules,
+    login: &'a Login,
 }
 
 impl Napalm {
-    /// The diff that a commit would make. It leaves the running config alone.
-    pub fn preview(&mut self, loads: &[Load]) -> Result<String> {
-        self.with(|link| match link {
-            Link::Eapi(eapi) => eos::change(eapi, loads, None).map(|done| done.diff),
-            Link::Junos(device) => junos::change(device, loads, None),
-            _ => live::preview(link, loads),
+    pub fn change<T>(&mut self, work: impl FnOnce(&mut Engine) -> Result<T>) -> Result<T> {
+        let settings = self.settings.clone();
+        let setting = |keys: &[&str]| first(&settings, keys).map(Value::to_string).unwrap_or_default();
+        let address = setting(&["host", "hostname", "fqdn", "ip"]);
+        let with_port = || address.trim().parse().ok().map(|socket: std::net::SocketAddr| socket.ip());
+        let address = address.trim().trim_matches(['[', ']']).parse().ok().or_else(with_port);
+        let login = Login { address, username: setting(&["username", "user"]) };
+        self.with(|link| {
+            let rules = link.rules()?;
+            let mut engine = Engine { os: link.os(&rules, &settings, &login)?, rules: &rules, login: &login };
+            work(&mut engine).map_err(|error| Error { message: bytes::readable(&error.message), ..error })
         })
     }
+}
 
-    /// Makes the whole change, or else none of it. If neither could be done, the error says so.
-    pub fn commit(&mut self, loads: &[Load], commit: &Commit) -> Result<Done> {
-        if !self.has_candidate() {
-            return self.commit_live(loads, commit);
+impl Engine<'_> {
+    /// Keeps a commit that would revert. `None` if there is no such commit, and else any notes.
+    pub fn confirm(&mut self, id: &str) -> Result<Option<Vec<String>>> {
+        journal::lock()?;
+        let name = Task::Revert.name(id);
+        let record =
+            if Task::Revert.pending()?.iter().any(|known| known == id) { self.record(&name)? } else { None };
+        if record.as_ref().is_some_and(|record| record.is_undoing) {
+            return Err(Error::execution(format!("It is too late: commit #{id} is being reverted")));
         }
-        self.with(|link| match link {
-            Link::Junos(device) => {
-                Ok(Done { diff: junos::change(device, loads, Some(commit))?, ..Done::default() })
+        let is_timed = record.as_ref().is_some_and(|record| record.is_timed);
+        let is_running = self.is_timer_for(id, is_timed)?;
+        if is_running {
+            self.os.stop_timer(id, false)?;
+        } else if record.is_none() {
+            return Ok(None);
+        }
+        journal::cancel(&name)?;
+        if is_timed && !is_running {
+            return Err(Error::execution(format!(
+                "It is too late: the device's timer for commit #{id} has ended"
+            )));
+        }
+        Ok(Some(self.save().into_iter().collect()))
+    }
+
+    /// Whether the device's timer runs for this commit. `is_timed` says that one was set for it.
+    fn is_timer_for(&mut self, id: &str, is_timed: bool) -> Result<bool> {
+        Ok(match self.os.running_timer()? {
+            Some(Timer::Ours(timed)) => timed == id,
+            Some(Timer::OurAccount) => is_timed,
+            Some(Timer::Foreign) | None => false,
+        })
+    }
+
+    fn record(&self, name: &str) -> Result<Option<record::Record>> {
+        let id = Task::of(name).map_or("", |(_, id)| id);
+        journal::read(name)?.map(|data| record::Record::from_map(id, data, self.rules)).transpose()
+    }
+
+    /// Gives a note if it fails, or has to wait: a reboot must still remove a commit that is not confirmed.
+    fn save(&mut self) -> Option<String> {
+        let saved = Task::Revert.pending().and_then(|unconfirmed| match unconfirmed.is_empty() {
+            true => self.os.save().map(|()| None),
+            false => {
+                Ok(Some("It is saved as the startup config once no commit waits to be confirmed.".to_owned()))
             }
-            Link::Eapi(eapi) => eos::change(eapi, loads, Some(commit)),
-            _ => Err(Error::exception("this driver has no candidate")),
+        });
+        saved.unwrap_or_else(|error| {
+            Some(format!("The running config could not be saved as the startup config: {error}"))
         })
-    }
-
-    /// Keeps a commit that would revert. `None` if there is no such commit, and else any warning.
-    pub fn confirm(&mut self, id: &str) -> Result<Option<String>> {
-        self.with(|link| match link {
-            Link::Eapi(eapi) => eos::confirm(eapi, id),
-            Link::Junos(device) => Ok(junos::confirm(device, id)?.then(String::new)),
-            _ => Ok(deferred::cancel(&Task::Revert.name(id))?.then(|| typing::save(link))),
-        })
-    }
-
-    /// Undoes the last commit.
-    pub fn rollback(&mut self) -> Result<String> {
-        self.with(|link| match link {
-            Link::Eapi(eapi) => eos::rollback(eapi),
-            Link::Junos(device) => junos::rollback(device).map(|()| String::new()),
-            _ => live::rollback(link),
-        })
-    }
-
-    /// The delay that the device will really wait before it reverts: Junos counts whole minutes.
-    pub fn revert_delay(&self, wanted: Duration) -> Duration {
-        let step = if self.driver == "junos" { 60 } else { 1 };
-        Duration::from_secs((wanted.as_secs_f64().ceil() as u64).max(1).next_multiple_of(step))
-    }
-
-    fn has_candidate(&self) -> bool {
-        matches!(&*self.driver, "eos" | "junos")
     }
 }
 
-/// For the error of the one request that commits.
-fn unanswered(error: Error) -> Error {
-    match is_lost(&error) {
-        true => error.context("The commit was not answered, and is not sent again. It may have taken effect"),
-        false => error,
-    }
+/// A sentence that ends in some lines, if there are any.
+fn listing(sentence: &str, lines: &[String]) -> Option<String> {
+    const MOST: usize = 20;
+    let mut listed: Vec<_> = lines.iter().take(MOST).map(|line| format!("  {line}")).collect();
+    listed.extend((lines.len() > MOST).then(|| format!("  and {} more", lines.len() - MOST)));
+    (!lines.is_empty()).then(|| bytes::readable(&format!("{sentence}\n{}", listed.join("\n"))))
 }
 
-fn unsaved(saving: Result<impl Sized>) -> String {
-    let warning = |error| format!("The running config could not be saved as the startup config: {error}");
-    saving.err().map(warning).unwrap_or_default()
+fn irreversible_note(commands: &[String]) -> Option<String> {
+    listing("No undo can take these back, since the running config does not show them:", commands)
 }

@@ -2,33 +2,29 @@
 
 use proxyhost_sdk::prelude::*;
 
+use super::load::preview;
+use super::staged::Staged;
 use super::when;
 use crate::Napalm;
-use crate::change::deferred::{self, Task};
-use crate::change::{Commit, Load};
+use crate::change::Load;
+use crate::change::journal::{self, Task};
 use crate::link::is_lost;
 
-/// The key in `__context__` of what was loaded with `commit=False`.
-const STAGED: &str = "staged";
-
-pub(super) fn staged() -> Result<Vec<Load>> {
-    Vec::from_value(salt::context(STAGED).unwrap_or_default())
-}
-
-pub(super) fn set_staged(loads: Vec<Load>) -> Result<()> {
-    salt::set_context(STAGED, loads)
-        .map_err(|error| error.context("The config cannot wait for a later commit"))
-}
+/// The key in `__context__` of the last jid that has served as an id.
+const LAST_ID: &str = "last_id";
 
 /// The job's jid. A state has none, and a job may commit twice; these get the time, in the same form.
 pub(super) fn new_id(kwargs: &Map) -> Result<String> {
-    let taken = deferred::names()?;
+    // A job's second commit would otherwise take over the first one's checkpoint.
+    let mut taken = journal::names()?;
+    taken.extend(salt::context(LAST_ID).as_ref().map(Value::to_string));
     let is_free = |jid: &String| {
         (1..=32).contains(&jid.len())
             && jid.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
             && !taken.iter().any(|name| name.ends_with(jid))
     };
     if let Some(jid) = kwargs.read("__pub_jid")?.filter(is_free) {
+        salt::set_context(LAST_ID, &jid)?;
         return Ok(jid);
     }
     let now = when::local(Duration::ZERO)?.replace(['-', 'T', ':'], "");
@@ -39,10 +35,10 @@ fn verdict(outcome: Result<String>) -> Map {
     map! { "result" => outcome.is_ok(), "comment" => outcome.unwrap_or_else(|error| error.message) }
 }
 
-/// The usual envelope, with any warning as its comment.
-fn finished(outcome: Result<String>) -> Map {
+/// The usual envelope, with any notes as its comment.
+fn finished(outcome: Result<Vec<String>>) -> Map {
     match outcome {
-        Ok(warning) => map! { "out" => (), "result" => true, "comment" => warning },
+        Ok(notes) => map! { "out" => (), "result" => true, "comment" => notes.join("\n") },
         failed => crate::reply(failed),
     }
 }
@@ -58,17 +54,30 @@ fn for_real() -> Result<()> {
     }
 }
 
+/// These functions have no dry run, and no timer, so no keyword may seem to ask for one.
+fn refuse_keywords(function: &str, kwargs: &Kwargs) -> Result<()> {
+    let keywords = Kwargs(kwargs.0.clone()).clean();
+    match keywords.iter().find(|(key, value)| value.is_truthy() || key.as_str() != Some("test")) {
+        Some((key, _)) if key.as_str() == Some("test") => {
+            Err(Error::invocation(format!("{function} has no dry run; use net.compare_config")))
+        }
+        Some((key, _)) => Err(Error::invocation(format!("'{key}' is not an argument of {function}"))),
+        None => Ok(()),
+    }
+}
+
 fn run_commit(device: &mut Napalm, name: &str, id: &str, mut data: Map) -> Result<String> {
     let loads: Vec<Load> = data.take("loads")?;
     // It waits for a device that is away. Once it may have been sent, it is never tried again.
-    if let Some(error) = device.preview(&loads).err().filter(is_lost) {
+    if let Some(error) = device.change(|engine| engine.preview(&loads)).err().filter(is_lost) {
         return Err(error);
     }
-    if !deferred::cancel(name)? {
+    if !journal::cancel(name)? {
         return Ok(format!("Commit #{id} was cancelled."));
     }
-    let done = device.commit(&loads, &Commit { id, revert: data.take("revert")? })?;
-    Ok(format!("Commit #{id} was made. {}\n{}", done.warning, done.diff))
+    let revert = data.take("revert")?;
+    let done = device.change(|engine| engine.commit(id, &loads, revert))?;
+    Ok(format!("Commit #{id} was made. {}\n{}", done.notes.join("\n"), done.diff))
 }
 
 #[proxyhost_sdk::module(name = "net")]
@@ -79,42 +88,50 @@ pub mod module {
     /// Commit what was loaded with `commit=False`.
     pub fn commit(device: &mut Napalm, kwargs: Kwargs) -> Map {
         finished(for_real().and_then(|()| {
-            if kwargs.0.contains("test") {
-                return Err(Error::invocation("net.commit has no dry run; use net.compare_config"));
+            refuse_keywords("net.commit", &kwargs)?;
+            let (staged, id) = (Staged::read()?, new_id(&kwargs.0)?);
+            staged.check_whole()?;
+            if staged.loads.is_empty() {
+                return Ok(Vec::new());
             }
-            let (loads, id) = (staged()?, new_id(&kwargs.0)?);
-            set_staged(Vec::new())?;
-            Ok(device.commit(&loads, &Commit { id: &id, revert: None })?.warning)
+            staged.consume(|| Ok(device.change(|engine| engine.commit(&id, &staged.loads, None))?.notes))
         }))
     }
 
     /// Forget what was loaded with `commit=False`.
-    pub fn discard_config(_device: &mut Napalm, _kwargs: Kwargs) -> Map {
-        reply(set_staged(Vec::new()))
+    pub fn discard_config(_device: &mut Napalm, kwargs: Kwargs) -> Map {
+        reply(refuse_keywords("net.discard_config", &kwargs).and_then(|()| Staged::discard()))
     }
 
     /// The diff that `net.commit` would make.
     pub fn compare_config(device: &mut Napalm, _kwargs: Kwargs) -> Map {
-        reply(
-            staged()
-                .and_then(|loads| if loads.is_empty() { Ok(String::new()) } else { device.preview(&loads) }),
-        )
+        let forecast = Staged::read().and_then(|staged| match staged.loads.is_empty() {
+            true => Ok(Default::default()),
+            false => preview(device, &staged.loads),
+        });
+        match forecast {
+            Ok(it) => map! { "out" => it.diff, "result" => true, "comment" => it.notes.join("\n") },
+            Err(error) => reply(Err::<Value, _>(error)),
+        }
     }
 
     /// Undo the last commit.
     pub fn rollback(device: &mut Napalm) -> Map {
-        finished(for_real().and_then(|()| device.rollback()))
+        finished(for_real().and_then(|()| device.change(|engine| engine.rollback())))
     }
 
     /// Keep a commit that was made with `revert_in` or `revert_at`.
     pub fn confirm_commit(device: &mut Napalm, jid: &str) -> Map {
-        let warning = for_real().and_then(|()| device.confirm(jid)?.ok_or_else(|| missing(jid)));
-        verdict(warning.map(|warning| format!("Commit #{jid} confirmed. {warning}").trim_end().to_owned()))
+        let notes = for_real()
+            .and_then(|()| device.change(|engine| engine.confirm(jid))?.ok_or_else(|| missing(jid)));
+        verdict(
+            notes.map(|notes| format!("Commit #{jid} confirmed. {}", notes.join("\n")).trim_end().to_owned()),
+        )
     }
 
     /// Drop a commit that was put off with `commit_in` or `commit_at`.
     pub fn cancel_commit(jid: &str) -> Map {
-        let found = for_real().and_then(|()| deferred::cancel(&Task::Commit.name(jid)));
+        let found = for_real().and_then(|()| journal::cancel(&Task::Commit.name(jid)));
         verdict(
             found.and_then(|found| {
                 found.then(|| format!("Commit #{jid} cancelled.")).ok_or_else(|| missing(jid))
@@ -124,19 +141,19 @@ pub mod module {
 
     /// Carry out a saved commit, revert or undo. The host calls this when one is due.
     pub fn run_deferred(device: &mut Napalm, name: &str) -> Result<Option<Map>> {
-        let data = deferred::data(name).inspect_err(|error| log::error(&error.message))?;
+        let data = journal::read(name).inspect_err(|error| log::error(&error.message))?;
         let (Some((task, id)), Some(data)) = (Task::of(name), data) else { return Ok(None) };
         let outcome = match task {
             Task::Commit => run_commit(device, name, id, data),
-            Task::Revert => {
-                device.run_revert(name).map(|warning| format!("Commit #{id} was reverted. {warning}"))
-            }
-            Task::Undo => {
-                device.run_undo().map(|()| format!("Commit #{id} was cut off, and has been undone."))
-            }
+            Task::Revert => device.change(|engine| engine.run_revert(id)),
+            Task::Undo => device.change(|engine| engine.finish_cut_off()).map(|notes| notes.join("\n")),
         };
+        // Another process has done it meanwhile.
+        if outcome.as_ref().is_ok_and(String::is_empty) {
+            return Ok(None);
+        }
         // The cause may quote config, and so secrets: it goes only into the return.
-        match (&outcome, deferred::names()?.iter().any(|pending| pending == name)) {
+        match (&outcome, journal::names()?.iter().any(|pending| pending == name)) {
             (Ok(_), _) => log::warning(format!("Carried out the saved {name}")),
             (Err(_), true) => log::warning(format!("The saved {name} cannot be carried out yet")),
             (Err(_), false) => log::error(format!("The saved {name} failed; its job's return says why")),

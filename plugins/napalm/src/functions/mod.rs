@@ -3,6 +3,7 @@
 pub mod bgp;
 pub mod commit;
 pub mod load;
-pub mod netconfig;
 pub mod read;
+mod staged;
+pub mod states;
 mod when;

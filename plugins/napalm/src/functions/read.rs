@@ -1,6 +1,23 @@
 //! The functions of Salt's `net` module that read.
 
+use netconfig::bytes::faithful;
 use proxyhost_sdk::prelude::*;
+
+/// Whether a command is a `show` that leads to no other, and writes no file.
+fn only_shows(command: &str) -> bool {
+    const FILTERS: [&str; 10] =
+        ["include", "exclude", "begin", "section", "count", "match", "except", "json", "display", "no-more"];
+    let is_short_for = |part: &str, words: &[&str]| {
+        let word = part.split_whitespace().next().unwrap_or_default();
+        !word.is_empty() && words.iter().any(|whole| whole.starts_with(word))
+    };
+    let mut parts = command.split('|');
+    !command.contains([';', '>', '\n'])
+        && parts
+            .next()
+            .is_some_and(|first| first.trim_start().starts_with("sh") && is_short_for(first, &["show"]))
+        && parts.all(|filter| is_short_for(filter, &FILTERS))
+}
 
 /// Keeps the rows that have each value that is given.
 fn filtered(table: Value, wanted: &[(&str, Value)]) -> Result<Vec<Value>> {
@@ -45,6 +62,7 @@ pub mod module {
     use proxyhost_getters::Device;
 
     use super::*;
+    use crate::change::journal;
     use crate::{Napalm, reply};
 
     /// Whether the device can be reached, as `{out: BOOL}`.
@@ -104,7 +122,11 @@ pub mod module {
     pub fn config(device: &mut Napalm, source: Option<String>, _kwargs: Kwargs) -> Map {
         match source.as_deref().unwrap_or("all") {
             source @ ("all" | "running" | "startup" | "candidate") => {
-                reply(device.get("get_config", &map! { "retrieve" => source }))
+                let mut answer = reply(device.get("get_config", &map! { "retrieve" => source }));
+                if answer.get("result").is_some_and(Value::is_truthy) {
+                    answer.insert("comment", journal::unfinished().unwrap_or_else(|error| error.message));
+                }
+                answer
             }
             _ => reply(Err::<Value, _>(Error::invocation("source must be running, startup or candidate"))),
         }
@@ -121,10 +143,18 @@ pub mod module {
     #[name = "cli"]
     pub fn run(device: &mut Napalm, commands: Rest, kwargs: Kwargs) -> Result<Map> {
         let (commands, kwargs) = (Vec::<String>::from_value(Value::List(commands.0))?, kwargs.0);
+        if kwargs.read::<bool>("test")? == Some(true) && !commands.iter().all(|command| only_shows(command)) {
+            return Err(Error::invocation(
+                "net.cli has a dry run only for show commands, so nothing was sent",
+            ));
+        }
         let as_json = kwargs.lookup("cli_kwargs:encoding", ":").is_some_and(|it| it.as_str() == Some("json"));
         let outputs = device.with(|link| {
             let run = |command: &String| {
-                Ok((command.clone(), if as_json { link.json(command)? } else { link.text(command)?.into() }))
+                Ok((
+                    command.clone(),
+                    if as_json { link.json(command)? } else { faithful(link.text(command)?.into()) },
+                ))
             };
             commands.iter().map(run).collect::<Result<Map>>()
         });

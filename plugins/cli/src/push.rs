@@ -1,0 +1,208 @@
+//! Types lines of config, and finds out whether the device took each.
+
+use std::collections::HashSet;
+
+use netconfig::{Rules, Script, Timing, Tree, blame, block_length, bytes, typable};
+use proxyhost_sdk::prelude::*;
+
+use crate::{Cli, Verdict, matches};
+
+/// Ctrl-V, after which a question mark is text and not a request for help.
+const QUOTED_HELP: &str = "\x16?";
+
+pub struct Push<'a> {
+    rules: &'a Rules,
+    /// What marks a rejected line, in place of the platform's patterns and of reading the config back.
+    pub error_pattern: Option<String>,
+    /// Whether a `no` line may be refused because there is nothing to remove.
+    pub skips_absent: bool,
+    /// The answers that have proved harmless, without their numbers.
+    harmless: HashSet<String>,
+    /// What the device said to lines that it took.
+    pub remarks: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Pushed {
+    pub transcript: String,
+    /// How many of the lines the device accepted.
+    pub applied: usize,
+    /// The line after those, if there is one.
+    pub rejected: Option<Rejection>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Rejection {
+    pub line: String,
+    pub answer: String,
+}
+
+impl From<Rejection> for Error {
+    fn from(Rejection { line, answer }: Rejection) -> Self {
+        let message = format!("the device rejected '{}': {}", line.trim_ascii(), answer.trim_ascii());
+        Self::execution(bytes::readable(&message))
+    }
+}
+
+impl<'a> Push<'a> {
+    /// The most remarks that are kept.
+    const MAX_REMARKS: usize = 20;
+
+    pub fn new(rules: &'a Rules) -> Self {
+        Self {
+            rules,
+            error_pattern: None,
+            skips_absent: false,
+            harmless: HashSet::new(),
+            remarks: Vec::new(),
+        }
+    }
+
+    /// Finds what could never be typed. [`Cli::push`] does this before its first line.
+    pub fn check(&self, lines: &[String]) -> Result<()> {
+        self.error_pattern.iter().try_for_each(|pattern| text::is_match(pattern, "").map(drop))?;
+        let mut at = 0;
+        while at < lines.len() {
+            let (keys, count) = self.keys(&lines[at..])?;
+            if keys.contains(|c: char| c.is_control() && c != '\n') {
+                return Err(Error::invocation(format!(
+                    "line {} of the config has a control character",
+                    at + 1
+                )));
+            }
+            at += count;
+        }
+        Ok(())
+    }
+
+    /// What to type for the first line, or for the whole block that it starts, and how many lines that is.
+    fn keys(&self, lines: &[String]) -> Result<(String, usize)> {
+        let count = block_length(lines, self.rules)?;
+        // A tab would ask for completion.
+        Ok((typable(&lines[..count].join("\n"), self.rules)?.replace('\t', " "), count))
+    }
+}
+
+fn is_answer(line: &str) -> bool {
+    ["y", "n", "yes", "no"].iter().any(|answer| line.trim_ascii().eq_ignore_ascii_case(answer))
+}
+
+/// What the device said to a block: the output up to the block's last line is its echo, which may hold anything.
+fn after_echo<'a>(keys: &str, output: &'a str) -> &'a str {
+    let last = keys.lines().last().unwrap_or_default().trim_ascii();
+    let mut offset = 0;
+    let mut echo_end = None;
+    for line in output.split_inclusive('\n') {
+        offset += line.len();
+        // A device that has refused the command takes the text for commands, and answers each after a prompt.
+        if line.trim_ascii().ends_with(last) {
+            echo_end = Some(offset);
+        }
+    }
+    echo_end.map_or("", |end| &output[end..])
+}
+
+impl Cli {
+    /// Types lines in the current mode, and stops at the first that the device rejects.
+    pub fn push(&mut self, lines: &[String], push: &mut Push) -> Result<Pushed> {
+        push.check(lines)?;
+        let mut pushed = Pushed::default();
+        while pushed.applied < lines.len() {
+            let (done, rest) = (pushed.applied, &lines[pushed.applied..]);
+            let stopped = |error: Error| {
+                error.context(format!(
+                    "the push stopped at line {} of {}, and is not repeated",
+                    done + 1,
+                    lines.len()
+                ))
+            };
+            let (command, count) = push.keys(rest)?;
+            let is_block = command.contains('\n');
+            let quotes = self.platform.quote_help && !is_block;
+            let keys = if quotes { command.replace('?', QUOTED_HELP) } else { command.clone() };
+            let reply = self.converse(&(keys + "\n"), true).map_err(stopped)?;
+            pushed.transcript += &bytes::readable(&reply.transcript());
+            let prompt = reply.prompt.clone();
+            let output = self.bare(reply)?;
+            let answer =
+                self.without_messages(if is_block { after_echo(&command, &output) } else { &output })?;
+            let is_taken = match &prompt {
+                // The next line may answer a question. Any other would be taken for the answer, and lost.
+                None => rest.get(count).is_some_and(|next| is_answer(next)),
+                Some(_) if is_answer(&command) => !self.platform.rejects(&answer)?,
+                Some(_) => self.has_taken(&command, &answer, push).map_err(stopped)?,
+            };
+            if !is_taken {
+                if prompt.is_none() {
+                    self.close();
+                }
+                pushed.rejected = Some(Rejection { line: rest[0].clone(), answer });
+                break;
+            }
+            if let (Some(trail), Some(prompt)) = (&mut self.trail, &prompt) {
+                trail.follow(command.trim_ascii(), prompt, push.rules);
+            }
+            pushed.applied += count;
+        }
+        Ok(pushed)
+    }
+
+    fn has_taken(&mut self, command: &str, answer: &str, push: &mut Push) -> Result<bool> {
+        if let Some(pattern) = &push.error_pattern {
+            return Ok(!matches(&format!("(?m){pattern}"), answer)?);
+        }
+        let gist: String = answer.trim_ascii().chars().filter(|c| !c.is_ascii_digit()).collect();
+        if gist.is_empty() || push.harmless.contains(&gist) {
+            return Ok(true);
+        }
+        if push.skips_absent
+            && command.trim_ascii().starts_with("no ")
+            && matches(&self.platform.absences, answer)?
+        {
+            return Ok(true);
+        }
+        let is_taken = match self.platform.judge(answer)? {
+            Verdict::Accepted => true,
+            Verdict::Rejected => false,
+            Verdict::Suspect => self.shows(command, push.rules)?.unwrap_or(false),
+            Verdict::Unknown => self.shows(command, push.rules)?.unwrap_or(true),
+        };
+        if is_taken {
+            push.harmless.insert(gist);
+            if push.remarks.len() < Push::MAX_REMARKS {
+                push.remarks.push(bytes::readable(answer.trim_ascii()));
+            }
+        }
+        Ok(is_taken)
+    }
+
+    /// Whether the running config bears a command out. `None` if it cannot tell. It comes back to the same section.
+    fn shows(&mut self, command: &str, rules: &Rules) -> Result<Option<bool>> {
+        let (Some(mut trail), show) = (self.trail.clone(), self.platform.show_config.clone()) else {
+            return Ok(None);
+        };
+        let script = Script::of(&trail.sections(), command.trim_ascii());
+        if show.is_empty() || !script.is_config(rules) || !self.in_config() {
+            return Ok(None);
+        }
+        let sections = trail.sections();
+        trail.follow(command.trim_ascii(), &self.prompt(), rules);
+        self.exit_config()?;
+        let config = match self.config(&show).and_then(|config| Tree::parse(&config, rules)) {
+            Err(error) if matches!(error.code, Code::Execution | Code::Invocation) => None,
+            read => Some(read?).filter(|config| !config.is_empty()),
+        };
+        self.enter_config(None)?;
+        let is_shown = config.map(|config| {
+            let evidence = blame(&config, &config, &script, Timing::AtOnce, rules);
+            evidence.unshown.iter().all(|(_, line)| sections.contains(line)) && evidence.stuck.is_empty()
+        });
+        if is_shown != Some(false) {
+            for section in trail.sections() {
+                self.order(&section)?;
+            }
+            self.trail = Some(trail);
+        }
+        Ok(is_shown)
+    }
+}

@@ -1,0 +1,200 @@
+//! Patterns for the start of a config line, word by word. docs/changes.md describes their syntax.
+
+use std::collections::HashMap;
+use std::str::SplitAsciiWhitespace;
+
+use crate::words::{is_address, is_number};
+
+#[derive(Debug)]
+enum Word {
+    /// `a|b`, where each may end in `*`.
+    OneOf(Vec<String>),
+    /// `*`
+    Any,
+    /// `N`
+    Number,
+    /// `IP`
+    Address,
+    /// `_`: any word, which is no part of the key.
+    Value,
+    /// `...`: any number of such words.
+    Values,
+    /// `$`
+    End,
+}
+
+#[derive(Debug)]
+enum Place {
+    Anywhere,
+    Top,
+    Under(Vec<Word>),
+}
+
+#[derive(Debug)]
+struct Pattern {
+    rank: usize,
+    place: Place,
+    words: Vec<Word>,
+}
+
+/// A list of patterns, of which the first that matches counts.
+#[derive(Debug, Default)]
+pub struct Patterns {
+    by_first_word: HashMap<String, Vec<Pattern>>,
+    others: Vec<Pattern>,
+}
+
+pub struct Match<'a> {
+    /// The pattern's place in its list.
+    pub rank: usize,
+    /// The words that the pattern covers, less its values.
+    pub words: Vec<&'a str>,
+    /// The words after those.
+    pub rest: SplitAsciiWhitespace<'a>,
+}
+
+impl Match<'_> {
+    pub fn key(&self) -> String {
+        self.words.join(" ")
+    }
+}
+
+fn compile(text: &str) -> Vec<Word> {
+    let word = |word| match word {
+        "*" => Word::Any,
+        "N" => Word::Number,
+        "IP" => Word::Address,
+        "_" => Word::Value,
+        "..." => Word::Values,
+        "$" => Word::End,
+        _ => Word::OneOf(word.split('|').map(str::to_owned).collect()),
+    };
+    text.split_ascii_whitespace().map(word).collect()
+}
+
+/// The pattern with and without each of its `[optional words]`.
+fn variants(text: &str) -> Vec<String> {
+    let parts = text.split_once('[').and_then(|(head, rest)| Some((head, rest.split_once(']')?)));
+    let Some((head, (optional, tail))) = parts else { return vec![text.to_owned()] };
+    [variants(&format!("{head}{optional}{tail}")), variants(&format!("{head}{tail}"))].concat()
+}
+
+fn is_choice(choice: &str, word: &str) -> bool {
+    choice.strip_suffix('*').map_or(choice == word, |start| word.starts_with(start))
+}
+
+/// Gives the rest of the line if the pattern matches, and pushes the covered words in reverse.
+fn cover<'a>(
+    pattern: &[Word],
+    mut line: SplitAsciiWhitespace<'a>,
+    covered: &mut Vec<&'a str>,
+) -> Option<SplitAsciiWhitespace<'a>> {
+    let Some((wanted, more)) = pattern.split_first() else { return Some(line) };
+    if matches!(wanted, Word::Values) {
+        loop {
+            if let Some(rest) = cover(more, line.clone(), covered) {
+                return Some(rest);
+            }
+            line.next()?;
+        }
+    }
+    let Some(word) = line.next() else { return matches!(wanted, Word::End).then_some(line) };
+    let fits = match wanted {
+        Word::OneOf(choices) => choices.iter().any(|choice| is_choice(choice, word)),
+        Word::Number => is_number(word),
+        Word::Address => is_address(word),
+        Word::Any | Word::Value | Word::Values => true,
+        Word::End => false,
+    };
+    if !fits {
+        return None;
+    }
+    let rest = cover(more, line, covered)?;
+    if !matches!(wanted, Word::Value) {
+        covered.push(word);
+    }
+    Some(rest)
+}
+
+impl Pattern {
+    fn new(rank: usize, text: &str) -> Self {
+        let (place, line) = match text.split_once("> ") {
+            Some(("", line)) => (Place::Top, line),
+            Some((parent, line)) => (Place::Under(compile(parent)), line),
+            None => (Place::Anywhere, text),
+        };
+        Self { rank, place, words: compile(line) }
+    }
+
+    fn find<'a>(&self, parent: &str, line: &'a str) -> Option<Match<'a>> {
+        let mut words = Vec::new();
+        let rest = cover(&self.words, line.split_ascii_whitespace(), &mut words)?;
+        let is_in_place = match &self.place {
+            Place::Anywhere => true,
+            Place::Top => parent.is_empty(),
+            Place::Under(section) => {
+                cover(section, parent.split_ascii_whitespace(), &mut Vec::new()).is_some()
+            }
+        };
+        words.reverse();
+        is_in_place.then_some(Match { rank: self.rank, words, rest })
+    }
+}
+
+impl Patterns {
+    pub fn new(texts: &[String]) -> Self {
+        let mut patterns = Self::default();
+        for (rank, text) in texts.iter().enumerate() {
+            variants(text).iter().for_each(|variant| patterns.add(rank, variant));
+        }
+        patterns
+    }
+
+    fn add(&mut self, rank: usize, text: &str) {
+        let pattern = Pattern::new(rank, text);
+        match pattern.words.first() {
+            Some(Word::OneOf(choices)) if !choices.iter().any(|choice| choice.ends_with('*')) => {
+                for choice in choices {
+                    self.by_first_word.entry(choice.clone()).or_default().push(Pattern::new(rank, text));
+                }
+            }
+            _ => self.others.push(pattern),
+        }
+    }
+
+    /// `parent` is the line of the section around it, and empty at the top level.
+    pub fn find<'a>(&self, parent: &str, line: &'a str) -> Option<Match<'a>> {
+        let first_of = |patterns: &[Pattern]| patterns.iter().find_map(|pattern| pattern.find(parent, line));
+        let named = self.by_first_word.get(line.split_ascii_whitespace().next()?);
+        let named = named.and_then(|patterns| first_of(patterns));
+        named.into_iter().chain(first_of(&self.others)).min_by_key(|found| found.rank)
+    }
+
+    pub fn has(&self, parent: &str, line: &str) -> bool {
+        self.find(parent, line).is_some()
+    }
+
+    pub fn key(&self, parent: &str, line: &str) -> Option<String> {
+        self.find(parent, line).map(|found| found.key())
+    }
+}
+
+/// Patterns that each lead to something.
+#[derive(Debug)]
+pub struct Table<T> {
+    patterns: Patterns,
+    values: Vec<T>,
+}
+
+impl<T> Table<T> {
+    pub fn new(rows: Vec<(String, T)>) -> Self {
+        let (texts, values): (Vec<_>, _) = rows.into_iter().unzip();
+        Self { patterns: Patterns::new(&texts), values }
+    }
+
+    pub fn find<'a>(&self, parent: &str, line: &'a str) -> Option<(Match<'a>, &T)> {
+        let found = self.patterns.find(parent, line)?;
+        let value = self.values.get(found.rank)?;
+        Some((found, value))
+    }
+}

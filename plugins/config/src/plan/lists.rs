@@ -1,0 +1,207 @@
+//! Edits to lists that may be in use: access lists entry by entry, and lists of VLANs member by member.
+
+use std::collections::HashSet;
+
+use super::{Kind, Phase, Planner};
+use crate::numbers::{MemberLine, Vlans};
+use crate::tree::Node;
+use crate::words::{split_entry, starts};
+
+/// With this many runs, a list of VLANs still fits on a line.
+const RUNS_PER_LINE: usize = 16;
+
+fn is_remark(entry: &Node) -> bool {
+    entry.line.split(' ').take(3).any(|word| word == "remark")
+}
+
+impl Planner<'_> {
+    pub(super) fn members(&mut self, old: Option<&Node>, new: &Node) {
+        let (rules, parent) = (self.rules, self.parent());
+        let key = rules.members.key(&parent, &new.line).unwrap_or_default();
+        let [from, to] =
+            [old, Some(new)].map(|node| MemberLine::allowed(&parent, node.map(Node::text), rules));
+        // From all, or to or from none, the plain line passes through nothing else.
+        let is_plain = old.is_none() || to == Vlans::NONE || from == Vlans::NONE;
+        if is_plain && to.runs().len() <= RUNS_PER_LINE {
+            return self.push(Phase::Add, Kind::Set, new.text().to_owned());
+        }
+        for (verb, phase, vlans) in
+            [("add", Phase::Add, to.without(from)), ("remove", Phase::Remove, from.without(to))]
+        {
+            for runs in vlans.runs().chunks(RUNS_PER_LINE) {
+                self.push(phase, Kind::Set, format!("{key} {verb} {}", runs.join(",")));
+            }
+        }
+    }
+
+    /// An access list whose entries show their numbers.
+    pub(super) fn numbered_list(&mut self, old: &Node, new: &Node) {
+        let (olds, news) = (old.children.index(), new.children.index());
+        let is_in_use = self.is_in_use(old);
+        let mut leaving: Vec<_> =
+            old.children.0.iter().filter(|entry| !news.contains_key(&*entry.line)).map(Some).collect();
+        let number = |entry: &Node| split_entry(&entry.line).0;
+        let taken: HashSet<_> = old.children.0.iter().chain(&new.children.0).filter_map(number).collect();
+        let mut places = std::collections::HashMap::new();
+        for (at, entry) in leaving.iter().flatten().enumerate() {
+            let (number, rest) = split_entry(&entry.line);
+            places.extend(number.map(|number| (number.to_string(), at)));
+            places.insert(rest.to_owned(), at);
+        }
+        self.inside(&new.line, |planner| {
+            for entry in new.children.0.iter().filter(|entry| !olds.contains_key(&*entry.line)) {
+                // A list takes neither a number nor an entry twice.
+                let (number, rest) = split_entry(&entry.line);
+                let clashes = [number.unwrap_or_default().to_string(), rest.to_owned()];
+                let in_the_way: Vec<_> =
+                    clashes.iter().filter_map(|it| leaving[*places.get(it)?].take()).collect();
+                let spare = number.and_then(|number| {
+                    [number + 1, number.saturating_sub(1)]
+                        .into_iter()
+                        .find(|it| *it > 0 && !taken.contains(it))
+                });
+                let bridge = spare.filter(|_| is_in_use && !in_the_way.is_empty() && !is_remark(entry));
+                planner.bridged(entry, bridge, &in_the_way);
+            }
+            leaving.into_iter().flatten().for_each(|entry| planner.remove_entry(Phase::Remove, entry));
+        });
+    }
+
+    /// Types an entry in the place of others. Meanwhile a copy at the `spare` number does its work; the copy differs
+    /// in logging, since an exact one would be dropped.
+    fn bridged(&mut self, entry: &Node, spare: Option<u64>, in_the_way: &[&Node]) {
+        let (_, rest) = split_entry(&entry.line);
+        let word = if starts(&entry.line, "sequence") { "sequence " } else { "" };
+        if let Some(spare) = spare {
+            let copy = rest.strip_suffix(" log").map_or_else(|| format!("{rest} log"), str::to_owned);
+            self.push(Phase::Add, Kind::Prepare, format!("{word}{spare} {copy}"));
+        }
+        in_the_way.iter().for_each(|old| self.remove_entry(Phase::Add, old));
+        self.push(Phase::Add, Kind::Set, entry.text().to_owned());
+        if let Some(spare) = spare {
+            self.push(Phase::Add, Kind::Prepare, format!("no {word}{spare}"));
+        }
+    }
+
+    fn remove_entry(&mut self, phase: Phase, entry: &Node) {
+        let line = entry.text();
+        let by_number = match split_entry(line) {
+            (Some(_), rest) => Some(format!("no {}", line[..line.len() - rest.len()].trim_ascii_end())),
+            (None, _) => None,
+        };
+        let spellings = by_number.into_iter().chain([format!("no {line}")]).collect();
+        self.steps.push(self.step(phase, Kind::Unset(entry.clone()), spellings));
+    }
+
+    /// A list in which only their order places the entries.
+    pub(super) fn ordered_list(&mut self, old: &Node, new: &Node) {
+        let news = new.children.index();
+        let kept = kept_in_order(old, new);
+        let first_new = new.children.0.iter().position(|entry| !kept.contains(&*entry.line));
+        let tail = &new.children.0[first_new.unwrap_or(new.children.0.len())..];
+        let leaving: Vec<_> = old.children.0.iter().filter(|entry| !kept.contains(&*entry.line)).collect();
+        let only_grows_at_its_end = !tail.iter().any(|entry| kept.contains(&*entry.line))
+            && !leaving.iter().any(|entry| news.contains_key(&*entry.line));
+        let section = section_of(old);
+        if only_grows_at_its_end && (leaving.is_empty() || !old.implied) {
+            let edit = |planner: &mut Self| {
+                planner.type_all(tail);
+                leaving.iter().for_each(|entry| planner.remove_entry(Phase::Remove, entry));
+            };
+            return if old.implied { edit(self) } else { self.inside(&old.line, edit) };
+        }
+        match section.filter(|_| self.is_in_use(old)) {
+            Some(section) => self.edit_by_number(&section, old, new, &kept),
+            // Either nothing uses it, or the device removes its entries only all at once.
+            None => {
+                self.push(Phase::Add, Kind::Unset(old.clone()), format!("no {}", old.line));
+                match old.implied {
+                    true => self.type_all(&new.children.0),
+                    false => self.inside(&new.line, |planner| planner.type_all(&new.children.0)),
+                }
+            }
+        }
+    }
+
+    /// Gives the entries numbers with room between them, and puts each new one in its place by its number.
+    fn edit_by_number(&mut self, section: &str, old: &Node, new: &Node, kept: &HashSet<&str>) {
+        let bare = |entry: &Node| {
+            let text = entry.text();
+            text.strip_prefix(&*old.line)
+                .filter(|_| old.implied)
+                .unwrap_or(text)
+                .trim_ascii_start()
+                .to_owned()
+        };
+        let coming = new.children.0.iter().filter(|entry| !kept.contains(&*entry.line)).count();
+        let gap = (coming + 1).next_multiple_of(10);
+        let entries = old.children.0.iter().filter(|entry| !is_remark(entry));
+        let numbers: std::collections::HashMap<_, _> =
+            entries.zip(1..).map(|(entry, at)| (&*entry.line, at * gap)).collect();
+        if coming > 0 {
+            let (family, name) = (
+                section.split(' ').next().unwrap_or_default(),
+                section.rsplit(' ').next().unwrap_or_default(),
+            );
+            self.push(Phase::Add, Kind::Set, format!("{family} access-list resequence {name} {gap} {gap}"));
+        }
+        let (olds, news) = (old.children.index(), new.children.index());
+        self.inside(section, |planner| {
+            let mut number = 0;
+            for (at, entry) in new.children.0.iter().enumerate() {
+                if kept.contains(&*entry.line) {
+                    number = numbers.get(&*entry.line).copied().unwrap_or(number);
+                } else if is_remark(entry) {
+                    // A remark takes its place from the entry that is typed after it.
+                    let next = new.children.0[at..].iter().find(|entry| !is_remark(entry));
+                    if next.is_none_or(|next| !kept.contains(&*next.line)) {
+                        planner.push(Phase::Add, Kind::Set, bare(entry));
+                    }
+                } else {
+                    number += 1;
+                    if olds.contains_key(&*entry.line) {
+                        planner.push(Phase::Add, Kind::Unset(entry.clone()), format!("no {}", bare(entry)));
+                    }
+                    planner.push(Phase::Add, Kind::Set, format!("{number} {}", bare(entry)));
+                }
+            }
+            for entry in old.children.0.iter().filter(|entry| !news.contains_key(&*entry.line)) {
+                planner.push(Phase::Remove, Kind::Unset(entry.clone()), format!("no {}", bare(entry)));
+            }
+        });
+    }
+}
+
+/// The section in which a list's entries can be edited one by one.
+fn section_of(list: &Node) -> Option<String> {
+    if !list.implied {
+        return Some(list.line.to_string());
+    }
+    let number: u32 = list.line.strip_prefix("access-list ")?.parse().ok()?;
+    match number {
+        1..=99 | 1300..=1999 => Some(format!("ip access-list standard {number}")),
+        100..=199 | 2000..=2699 => Some(format!("ip access-list extended {number}")),
+        _ => None,
+    }
+}
+
+/// The most entries that both lists have in the same order.
+fn kept_in_order<'a>(old: &'a Node, new: &'a Node) -> HashSet<&'a str> {
+    let places: std::collections::HashMap<_, _> =
+        old.children.0.iter().zip(0..).map(|(entry, at)| (&*entry.line, at)).collect();
+    let shared: Vec<usize> =
+        new.children.0.iter().filter_map(|entry| places.get(&*entry.line).copied()).collect();
+    // The longest rising run of old places: `ends[n]` is the lowest end of such a run of length n + 1.
+    let (mut ends, mut previous) = (Vec::<usize>::new(), vec![None; old.children.0.len()]);
+    for place in shared {
+        let length = ends.partition_point(|end| *end < place);
+        previous[place] = length.checked_sub(1).map(|shorter| ends[shorter]);
+        match ends.get_mut(length) {
+            Some(end) => *end = place,
+            None => ends.push(place),
+        }
+    }
+    std::iter::successors(ends.last().copied(), |place| previous[*place])
+        .map(|place| &*old.children.0[place].line)
+        .collect()
+}

@@ -1,0 +1,193 @@
+//! What a platform's data file says about its config lines. docs/changes.md describes each field.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+
+use proxyhost_types::{Error, FromValue, Map, Result, Value};
+
+use crate::pattern::{Patterns, Table};
+
+/// How a block of text, inside which a device shows no prompt, comes to its end.
+#[derive(Debug)]
+pub(crate) enum BlockEnd {
+    /// At the next use of the character that follows the command.
+    Delimiter,
+    Line(String),
+}
+
+#[derive(Debug)]
+pub struct Rules {
+    pub(crate) noise: Patterns,
+    pub(crate) headers: Patterns,
+    pub(crate) comments: Patterns,
+    pub(crate) sections: Patterns,
+    pub(crate) subsections: Patterns,
+    pub(crate) global: Patterns,
+    pub(crate) blocks: Table<BlockEnd>,
+    pub(crate) single: Patterns,
+    pub(crate) multiple: Patterns,
+    pub(crate) exclusive: Patterns,
+    pub(crate) negations: Table<Vec<String>>,
+    pub(crate) subjects: Patterns,
+    pub(crate) owners: Patterns,
+    pub(crate) clears: Table<Patterns>,
+    pub(crate) defaults: Patterns,
+    pub(crate) filled: Patterns,
+    pub(crate) named: Patterns,
+    pub(crate) always_shown: Patterns,
+    pub(crate) rewritten: Patterns,
+    pub(crate) hidden: Patterns,
+    pub(crate) transient: Patterns,
+    pub(crate) masked: Patterns,
+    pub(crate) first: Patterns,
+    pub(crate) definitions: Patterns,
+    pub(crate) disables: Patterns,
+    pub(crate) permanent: Patterns,
+    pub(crate) ports: Patterns,
+    pub(crate) access_lists: Patterns,
+    pub(crate) line_lists: Patterns,
+    pub(crate) sequenced: Patterns,
+    pub(crate) folded: Patterns,
+    pub(crate) spans: Patterns,
+    pub(crate) members: Patterns,
+    pub(crate) word_lists: Patterns,
+    pub(crate) routes: Patterns,
+    pub(crate) accounts: Patterns,
+    pub(crate) actions: Vec<String>,
+    pub(crate) interfaces: Vec<String>,
+    /// Every plain word of the rules. Only these are taken to be meant by an abbreviation.
+    pub(crate) keywords: BTreeSet<String>,
+}
+
+/// A platform's fields, followed by those of the platforms that it is like.
+struct Layers(Vec<Map>);
+
+impl Layers {
+    fn load(name: &str) -> Result<Self> {
+        let (mut layers, mut next) = (Vec::new(), Some(name.to_owned()));
+        while let Some(name) = next {
+            let missing = || Error::invocation(format!("there are no line rules for '{name}'"));
+            let mut fields = platforms::config(&name).ok_or_else(missing)?;
+            next = fields.take("like")?;
+            layers.push(fields);
+        }
+        Ok(Self(layers))
+    }
+
+    fn list(&self, field: &str) -> Result<Vec<String>> {
+        let mut all = Vec::new();
+        for layer in &self.0 {
+            all.extend(layer.read::<Vec<String>>(field)?.unwrap_or_default());
+        }
+        Ok(all)
+    }
+
+    fn table<T>(&self, field: &str, read: impl Fn(Vec<String>) -> T) -> Result<Table<T>> {
+        let mut rows = Vec::new();
+        for layer in &self.0 {
+            for (pattern, value) in layer.read::<Map>(field)?.unwrap_or_default() {
+                rows.push((pattern.to_string(), read(Vec::from_value(value)?)));
+            }
+        }
+        Ok(Table::new(rows))
+    }
+
+    fn keywords(&self) -> BTreeSet<String> {
+        let lists = self.0.iter().flat_map(Map::values).filter_map(Value::as_list);
+        let words =
+            lists.flatten().filter_map(Value::as_str).flat_map(|text| text.split([' ', '|', '[', ']']));
+        let is_plain =
+            |word: &&str| word.starts_with(|c: char| c.is_ascii_lowercase()) && !word.ends_with('*');
+        words.filter(is_plain).map(str::to_owned).collect()
+    }
+}
+
+impl Rules {
+    /// The rules of a platform, such as `cisco_ios`.
+    pub fn load(platform: &str) -> Result<Self> {
+        let layers = Layers::load(platform)?;
+        let block_end = |end: Vec<String>| match end.concat().as_str() {
+            "delimiter" => BlockEnd::Delimiter,
+            line => BlockEnd::Line(line.to_owned()),
+        };
+        macro_rules! with_patterns {
+            ($($field:ident)*) => {
+                Self {
+                    blocks: layers.table("blocks", block_end)?,
+                    negations: layers.table("negations", |spellings| spellings)?,
+                    clears: layers.table("clears", |victims| Patterns::new(&victims))?,
+                    actions: layers.list("actions")?,
+                    interfaces: layers.list("interfaces")?,
+                    keywords: layers.keywords(),
+                    $($field: Patterns::new(&layers.list(stringify!($field))?)),*
+                }
+            };
+        }
+        Ok(with_patterns! {
+            noise headers comments sections subsections global single multiple exclusive subjects owners defaults
+            filled named always_shown rewritten hidden transient masked first definitions disables permanent ports
+            access_lists line_lists sequenced folded spans members word_lists routes accounts
+        })
+    }
+
+    /// Whether this command is known to open a section at the top level.
+    pub fn opens_section(&self, line: &str) -> bool {
+        self.sections.has("", line)
+    }
+
+    /// Whether this command is known to open a section, there or inside `parent`.
+    pub fn opens(&self, parent: &str, line: &str) -> bool {
+        self.opens_section(line) || self.subsections.has(parent, line)
+    }
+
+    /// The setting that a line gives a value, if that setting has only one.
+    pub(crate) fn setting(&self, parent: &str, line: &str) -> Option<String> {
+        let line = positive(line);
+        let key = self.single.key(parent, line).or_else(|| self.exclusive.key(parent, line))?;
+        (!self.multiple.has(parent, line)).then_some(key)
+    }
+
+    /// What two lines share if one takes the other's place, as `no shutdown` does that of `shutdown`.
+    pub(crate) fn key<'a>(&self, parent: &str, line: &'a str) -> Cow<'a, str> {
+        self.setting(parent, line).map_or(Cow::Borrowed(positive(line)), Cow::Owned)
+    }
+
+    /// The thing that several lines describe together, such as `neighbor 192.0.2.1`.
+    pub(crate) fn subject(&self, parent: &str, line: &str) -> Option<String> {
+        self.subjects.key(parent, positive(line))
+    }
+
+    /// The name by which other lines refer to what this one defines.
+    pub(crate) fn defined_name<'a>(&self, parent: &str, line: &'a str) -> Option<&'a str> {
+        self.definitions.find(parent, line)?.words.pop()
+    }
+
+    /// Lower ranks are added earlier, and removed later.
+    pub(crate) fn rank(&self, parent: &str, line: &str) -> usize {
+        self.first.find(parent, positive(line)).map_or(usize::MAX, |found| found.rank)
+    }
+
+    /// The commands that take a line away, in the order in which to try them.
+    pub(crate) fn negations(&self, parent: &str, line: &str) -> Vec<String> {
+        let line = line.lines().next().unwrap_or_default();
+        if let Some((found, spellings)) = self.negations.find(parent, line) {
+            let fill = |spelling: &String| spelling.replace("{key}", &found.key()).replace("{line}", line);
+            return spellings.iter().map(fill).collect();
+        }
+        if let Some(feature) = line.strip_prefix("no ") {
+            return vec![feature.to_owned()];
+        }
+        let setting = self.setting(parent, line).filter(|setting| setting != line);
+        [line].into_iter().chain(setting.as_deref()).map(|words| format!("no {words}")).collect()
+    }
+
+    pub(crate) fn may_abbreviate(&self, word: &str) -> bool {
+        let word = word.to_ascii_lowercase();
+        self.keywords.range(word.clone()..).next().is_some_and(|keyword| keyword.starts_with(&word))
+    }
+}
+
+/// A line without its `no`.
+pub(crate) fn positive(line: &str) -> &str {
+    line.strip_prefix("no ").unwrap_or(line)
+}

@@ -1,0 +1,70 @@
+//! What was loaded with `commit=False`. It is on disk, and each id of a device has its own.
+
+use proxyhost_sdk::prelude::*;
+
+use super::when;
+use crate::change::{Load, journal};
+
+/// Set in `__context__` once this process has loaded or discarded, and so knows what is staged.
+const KNOWN: &str = "knows_staged";
+
+#[derive(Default)]
+pub struct Staged {
+    pub loads: Vec<Load>,
+    /// When it was last added to, if that was in another process.
+    pub since: Option<String>,
+    /// Whether there was some, and a push that failed has dropped it.
+    pub is_lost: bool,
+    exists: bool,
+}
+
+/// An id may be too long for a name, so this is its FNV-1a hash, which stays the same from one release to the next.
+fn name() -> String {
+    let id = salt::opts("id").unwrap_or_default().to_string();
+    let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    format!("staged_{:016x}", id.bytes().fold(0xcbf2_9ce4_8422_2325, step))
+}
+
+impl Staged {
+    pub fn read() -> Result<Self> {
+        let Some(mut record) = journal::read(&name())? else { return Ok(Self::default()) };
+        let since = record.take::<Option<String>>("since")?.filter(|_| salt::context(KNOWN).is_none());
+        Ok(Self { loads: record.take("loads")?, since, is_lost: record.take("is_lost")?, exists: true })
+    }
+
+    /// Fails unless a commit of `loads` is sure to hold all that the user has staged.
+    pub fn check_whole(&self) -> Result<()> {
+        if self.is_lost {
+            return Err(Error::execution(
+                "Nothing was committed: a push that failed has dropped the staged config",
+            ));
+        } else if !self.exists && salt::context(KNOWN).is_none() {
+            return Err(Error::execution("Nothing was committed: no config is staged for this device"));
+        }
+        Ok(())
+    }
+
+    pub fn keep(loads: Vec<Load>) -> Result<()> {
+        let record = map! { "loads" => loads, "since" => when::local(Duration::ZERO)? };
+        journal::keep(&name(), record)
+            .map_err(|error| error.context("The config cannot wait for a later commit"))?;
+        salt::set_context(KNOWN, true)
+    }
+
+    pub fn discard() -> Result<()> {
+        journal::cancel(&name())?;
+        salt::set_context(KNOWN, true)
+    }
+
+    /// Does the work that uses up the staged config. Whatever goes wrong, no later push finds any of it.
+    pub fn consume<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        if !self.loads.is_empty() {
+            journal::keep(&name(), map! { "is_lost" => true })?;
+        }
+        let done = work()?;
+        if self.exists {
+            journal::cancel(&name())?;
+        }
+        salt::set_context(KNOWN, true).map(|()| done)
+    }
+}

@@ -1,0 +1,234 @@
+//! Cisco IOS. A copy of the config on its flash serves `configure replace`, and with `archive` it has a revert timer.
+
+use netconfig::{Login, Refusal, Running, Tree, bytes};
+use proxyhost_sdk::prelude::*;
+
+use super::console::Console;
+use super::{Change, Committed, Os, Staged, Timer, if_allowed, typed};
+
+const LONGEST_TIMER_MINUTES: u64 = 120;
+/// Escaped, this many bytes still fit on a command line.
+const BYTES_PER_LINE: usize = 48;
+
+pub struct Ios<'a> {
+    console: Console<'a>,
+    username: String,
+    /// Such as `flash:`, once it is known.
+    file_system: Option<String>,
+}
+
+fn is_file_system(name: &str) -> bool {
+    name.contains(':') && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_:/".contains(c))
+}
+
+impl<'a> Ios<'a> {
+    pub fn new(console: Console<'a>, settings: &Map, login: &Login) -> Result<Self> {
+        let named = settings.lookup("optional_args:dest_file_system", ":").filter(|name| name.is_truthy());
+        let file_system = named.map(Value::to_string);
+        if file_system.as_deref().is_some_and(|name| !is_file_system(name)) {
+            return Err(Error::invocation("dest_file_system must be a name such as flash:"));
+        }
+        Ok(Self { console, username: login.username.clone(), file_system })
+    }
+
+    /// The path for a file of ours. `None` if the device does not show a file system.
+    fn path(&mut self, name: &str) -> Result<Option<String>> {
+        if self.file_system.is_none() {
+            let listing = if_allowed(self.console.run("dir"))?.unwrap_or_default();
+            let folder = listing.lines().find_map(|line| line.strip_prefix("Directory of ")?.split_once(':'));
+            self.file_system =
+                folder.map(|(system, _)| format!("{system}:")).filter(|name| is_file_system(name));
+        }
+        Ok(self.file_system.as_ref().map(|system| format!("{system}proxyhost-{name}.cfg")))
+    }
+
+    fn has_archive(&mut self) -> Result<bool> {
+        let said = if_allowed(self.console.run("show archive"))?.unwrap_or_default();
+        Ok(!said.trim().is_empty() && !said.contains("not enabled"))
+    }
+
+    /// The VLANs that a script edits, if VTP keeps them out of the running config.
+    fn vlans_under_vtp(&mut self, change: &Change) -> Result<Vec<String>> {
+        let vlans = change.script.top_lines_of("vlan");
+        if vlans.is_empty() || change.before.has("vtp mode transparent") || change.before.has("vtp mode off")
+        {
+            return Ok(Vec::new());
+        }
+        let status = if_allowed(self.console.run("show vtp status"))?.unwrap_or_default();
+        let is_hidden = match status.lines().find(|line| line.contains("Operating Mode")) {
+            Some(mode) => mode.contains("Server") || mode.contains("Client"),
+            // Without its word, the sign is a VLAN that ports are in and the config does not have.
+            None => {
+                let lines = change.before.lines();
+                let mut used = lines.iter().filter_map(|line| line.strip_prefix("switchport access "));
+                change.before.has("vtp") || (used.next().is_some() && !change.before.has("vlan"))
+            }
+        };
+        Ok(if is_hidden { vlans } else { Vec::new() })
+    }
+
+    /// Writes a file with the device's Tcl shell, which needs no server on either side. False if it does not arrive.
+    fn upload(&mut self, path: &str, text: &str) -> Result<bool> {
+        if if_allowed(self.console.run("tclsh"))?.is_none() {
+            return Ok(false);
+        }
+        let escape = |byte: &u8| match byte {
+            b' ' | b'.' | b'/' | b'-' | b':' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => {
+                char::from(*byte).to_string()
+            }
+            _ => format!("\\{byte:03o}"),
+        };
+        let put =
+            |part: &[u8]| format!("puts -nonewline $f \"{}\"", part.iter().map(escape).collect::<String>());
+        let mut commands =
+            vec![format!("set f [open \"{path}\" w]"), "fconfigure $f -translation binary".into()];
+        commands.extend(bytes::encode(text).chunks(BYTES_PER_LINE).map(put));
+        commands.extend(["close $f".into(), "tclquit".into()]);
+        for command in commands {
+            self.console.cli.command(&command)?;
+        }
+        let stored = if_allowed(self.console.cli.config(&format!("more {path}")))?.unwrap_or_default();
+        let plain =
+            |text: &str| text.replace("^C", "").replace('\x03', "").split_whitespace().collect::<String>();
+        Ok(plain(&stored) == plain(text))
+    }
+
+    /// `configure replace` takes only a whole config in the device's own words, such as a backup.
+    fn replace_from_file(&mut self, change: &Change) -> Result<()> {
+        let [load] = change.loads else { return Ok(()) };
+        let has_line = |is_it: fn(&str) -> bool| load.text.lines().any(is_it);
+        if !has_line(|line| line.starts_with("version ")) || !has_line(|line| line.trim_end() == "end") {
+            return Ok(());
+        }
+        let Some(path) = self.path("candidate")? else { return Ok(()) };
+        let text = netconfig::as_stored(&load.text, change.rules)?;
+        let replaced = if self.upload(&path, &text)? { self.configure_replace(&path) } else { Ok(None) };
+        if replaced.as_ref().is_ok() || replaced.as_ref().is_err_and(|error| error.code == Code::Execution) {
+            self.delete_checkpoint(&path)?;
+        }
+        replaced.map(drop)
+    }
+
+    /// `None` if the device refuses to start.
+    fn configure_replace(&mut self, path: &str) -> Result<Option<()>> {
+        let Some(said) = if_allowed(self.console.run(&format!("configure replace {path} force")))? else {
+            return Ok(None);
+        };
+        let lower = said.to_lowercase();
+        if lower.contains("failed") || lower.contains("aborted") {
+            return Err(Error::execution(format!("configure replace failed: {}", said.trim())));
+        }
+        Ok(lower.contains("rollback done").then_some(()))
+    }
+}
+
+impl Running for Ios<'_> {
+    fn read(&mut self) -> Result<Tree> {
+        self.console.read()
+    }
+
+    fn write(&mut self, sections: &[String], lines: &[String]) -> Result<Option<Refusal>> {
+        self.console.write(sections, lines)
+    }
+}
+
+impl Os for Ios<'_> {
+    fn is_atomic(&self) -> bool {
+        false
+    }
+
+    fn reconnect(&mut self) -> Result<()> {
+        self.console.reconnect()
+    }
+
+    fn stage(&mut self, change: &mut Change) -> Result<Staged> {
+        let mut staged = typed::stage(change)?;
+        let hidden = self.vlans_under_vtp(change)?;
+        if !hidden.is_empty() {
+            change.script = change.parse()?;
+            staged.is_idle = false;
+            staged.irreversible.extend(hidden);
+        }
+        Ok(staged)
+    }
+
+    fn commit(
+        &mut self,
+        change: &mut Change,
+        _staged: &Staged,
+        timer: Option<Duration>,
+    ) -> Result<Committed> {
+        let minutes = timer.map(|timer| timer.as_secs() / 60);
+        if let Some(minutes) = minutes {
+            self.console.cli.enter_config(Some(&format!("configure terminal revert timer {minutes}")))?;
+        }
+        let committed = if change.script.replaces {
+            self.replace_from_file(change)?;
+            let now = self.read()?;
+            typed::replace(self, change, now)?
+        } else {
+            typed::commit(self, change)?
+        };
+        if let Some(minutes) = minutes {
+            // The timer has run since the first line.
+            if_allowed(self.console.run(&format!("configure revert timer {minutes}")))?;
+            if self.running_timer()?.is_none() {
+                return Err(Error::execution("The device's revert timer is not running"));
+            }
+        }
+        Ok(committed)
+    }
+
+    fn timer_for(&mut self, delay: Duration) -> Result<Option<Duration>> {
+        let minutes = delay.as_secs().div_ceil(60).max(1);
+        let fits = minutes <= LONGEST_TIMER_MINUTES && self.has_archive()?;
+        let can_be_read =
+            fits && if_allowed(self.console.run("show archive config rollback timer"))?.is_some();
+        Ok(can_be_read.then(|| Duration::from_secs(minutes * 60)))
+    }
+
+    fn running_timer(&mut self) -> Result<Option<Timer>> {
+        let said = if_allowed(self.console.run("show archive config rollback timer"))?.unwrap_or_default();
+        let field = |name| said.lines().find_map(|line| line.trim().strip_prefix(name)).map(str::trim);
+        if field("Timer value:").is_none() && field("Timer type:").is_none() {
+            return Ok(None);
+        }
+        let is_ours = field("User:").is_none_or(|user| user == self.username || self.username.is_empty());
+        Ok(Some(if is_ours { Timer::OurAccount } else { Timer::Foreign }))
+    }
+
+    fn stop_timer(&mut self, _id: &str, revert: bool) -> Result<()> {
+        self.console.run(if revert { "configure revert now" } else { "configure confirm" })?;
+        match self.running_timer()? {
+            Some(_) if !revert => Err(Error::execution("the device's revert timer is still running")),
+            _ => Ok(()),
+        }
+    }
+
+    fn checkpoint(&mut self, id: &str) -> Result<Option<String>> {
+        let Some(path) = self.path(id)? else { return Ok(None) };
+        let said = if_allowed(self.console.run(&format!("copy running-config {path}")))?;
+        if said.is_some_and(|said| said.contains("bytes copied")) {
+            return Ok(Some(path));
+        }
+        // A full flash leaves part of the file.
+        self.delete_checkpoint(&path).map(|()| None)
+    }
+
+    fn restore(&mut self, checkpoint: &str) -> Result<()> {
+        self.configure_replace(checkpoint)?
+            .ok_or_else(|| Error::execution("the device refused configure replace"))
+    }
+
+    fn delete_checkpoint(&mut self, checkpoint: &str) -> Result<()> {
+        if_allowed(self.console.run(&format!("delete /force {checkpoint}"))).map(drop)
+    }
+
+    fn save(&mut self) -> Result<()> {
+        self.console.cli.save().map(drop)
+    }
+
+    fn remarks(&mut self) -> Vec<String> {
+        self.console.remarks()
+    }
+}

@@ -1,0 +1,45 @@
+//! Packs each file of `data/`, so that no plugin needs a YAML parser.
+
+use std::error::Error;
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use proxyhost_types::{Map, Value, msgpack};
+use serde_norway::Value as Yaml;
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed=data");
+    let mut files =
+        fs::read_dir("data")?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
+    files.sort();
+    let (mut terminals, mut rules) = (String::new(), String::new());
+    for file in files {
+        let name = file.file_stem().unwrap_or_default().to_string_lossy();
+        let text = fs::read_to_string(&file)?;
+        let data = convert(serde_norway::from_str(&text).map_err(|error| format!("{name}: {error}"))?)?;
+        for (part, table) in [("terminal", &mut terminals), ("config", &mut rules)] {
+            if let Some(fields) = data.get(part) {
+                writeln!(table, "({name:?}, &{:?}),", msgpack::encode(fields))?;
+            }
+        }
+    }
+    let folder = PathBuf::from(env::var("OUT_DIR")?);
+    write_table(&folder.join("terminal.rs"), &terminals)?;
+    write_table(&folder.join("config.rs"), &rules)
+}
+
+fn write_table(file: &Path, rows: &str) -> Result<(), Box<dyn Error>> {
+    Ok(fs::write(file, format!("&[{rows}]"))?)
+}
+
+fn convert(yaml: Yaml) -> Result<Value, String> {
+    let entry = |(key, value)| Ok((convert(key)?, convert(value)?));
+    match yaml {
+        Yaml::Bool(flag) => Ok(flag.into()),
+        Yaml::String(text) => Ok(text.into()),
+        Yaml::Sequence(items) => items.into_iter().map(convert).collect(),
+        Yaml::Mapping(map) => map.into_iter().map(entry).collect::<Result<Map, _>>().map(Value::Map),
+        other => Err(format!("{other:?} is neither text nor a flag")),
+    }
+}

@@ -1,0 +1,3 @@
+terminal:
+  like: cisco_ios
+  textfsm: [cisco_xe, cisco_ios]

@@ -1,0 +1,17 @@
+# Cisco IOS XR. Lines go into a candidate, so the running config says nothing about them.
+terminal:
+  like: cisco_ios
+  rules: generic
+  config_prompt: '\((?:admin-)?config[^()]*\)\s?# ?\Z'
+  show_config: ''
+  log_message: '(?:RP|LC)/[\w/]+:[A-Z][a-z]{2} [ \d]?\d [^%\n]{0,100}%[A-Z][\w-]*-[0-7]-\w+ ?:[^\n]*'
+  stay_in_config: true
+  answers:
+    'commit them before exiting.*:\s*\Z': 'no'
+    'proceed with this commit anyway.*:\s*\Z': 'no'
+  commit: commit
+  commit_errors: Failed to|One or more commits have occurred
+  notices: '(?i)^ *%+ ?(?:warning|no modifications to commit)'
+  abort: abort
+  save: ''
+  textfsm: cisco_xr

@@ -1,0 +1,65 @@
+# FRRouting, through vtysh.
+terminal:
+  like: cisco_ios
+  rules: frr
+  setup: terminal length 0
+  log_message: '\d{4}[-/]\d\d[-/]\d\d \d\d:\d\d:\d\d(?:\.\d+)? (?:\[[A-Z]+\] )?(?:ZEBRA|BGP|STATIC|OSPF6?|ISIS|RIP|MGMTD|BFD|zebra|[a-z0-9]+d): [^\n]*'
+  absences: "(?i)not exist|n't exist|not found|'t find|could not find|no such|no matching|non-existent|specify remote-as|create the peer-group"
+  save: write memory
+
+config:
+  like: ios_family
+  noise: [frr version|defaults]
+  sections: [vrf * $, bfd $, nexthop-group, pbr-map, rpki $, segment-routing]
+  subsections: [bfd > peer|profile, address-family > vni]
+  global: [bgp community-list|extcommunity-list|large-community-list|as-path, ipv6 access-list, log]
+
+  single:
+    - '> [enable] password'
+    - '> domainname'
+    - '> log stdout|syslog|file|facility'
+    - '> [ipv6] access-list * seq N'
+    - '> [ipv6] access-list * remark'
+    - '> ip|ipv6 prefix-list * seq N'
+    - '> bgp community-list|extcommunity-list|large-community-list [standard|expanded] * seq N'
+    - '> bgp as-path access-list * seq N'
+    - '> ip|ipv6 protocol * route-map'
+    - bgp default local-preference|subgroup-pkt-queue-max
+    - bgp graceful-restart restart-time|stalepath-time|select-defer-time
+    - bgp listen limit
+    - bgp max-med on-startup|administrative
+    - update-delay|coalesce-time|write-quanta|read-quanta|table-map
+    - neighbor * port|tcp-mss|local-role|attribute-unchanged|remove-private-AS|maximum-prefix-out|soo
+    - route-map > call|on-match
+    - route-map > match as-path|community|large-community|extcommunity|interface|tag|source-protocol|probability|rpki
+    - route-map > match ip|ipv6 address|next-hop|route-source [prefix-list|prefix-len|type|address]
+    - route-map > set large-community|large-comm-list|aggregator|originator-id|src|table|label-index|aigp-metric
+    - route-map > set extcommunity rt|soo|bandwidth
+    - route-map > set ipv6 next-hop global|local
+    - route-map > set as-path replace
+  negations:
+    ip|ipv6 prefix-list * description: no {key}
+    neighbor * description|password|update-source: no {key}
+  owners: [neighbor * interface]
+
+  defaults:
+    - interface
+    - address-family
+    - address-family ipv4 > neighbor * activate
+    - neighbor * send-community
+    - bgp default ipv4-unicast
+    - bgp ebgp-requires-policy
+    - bgp network import-check
+    - bgp client-to-client reflection
+    - bgp fast-external-failover
+  filled:
+    - '> [no] ip|ipv6 forwarding'
+    - '> [no] service integrated-vtysh-config'
+    - '> domainname'
+  named: ['bgp community-list|extcommunity-list|large-community-list [standard|expanded] * $', bgp as-path access-list * $]
+  permanent: [address-family, interface, vrf]
+  sequenced:
+    - ip|ipv6 prefix-list *
+    - '[ipv6] access-list *'
+    - bgp community-list|extcommunity-list|large-community-list [standard|expanded] *
+    - bgp as-path access-list *

@@ -1,0 +1,2 @@
+terminal:
+  like: juniper_junos

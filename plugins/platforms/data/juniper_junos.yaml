@@ -1,0 +1,16 @@
+terminal:
+  like: generic
+  prompt: '^[^\s#>]{1,120}[>#] ?\Z'
+  context: '^(?:\{(?:master|backup|line|primary|secondary).*\}|\[edit.*\])+\s*\Z'
+  setup: [set cli screen-width 511, set cli complete-on-space off, set cli screen-length 0]
+  config_enter: configure
+  config_exit: exit configuration-mode
+  config_prompt: '# ?\Z'
+  errors: "(?im)^ *(?:error:|syntax error|unknown command|missing (?:mandatory )?argument|invalid |no valid completions|'.*' is ambiguous).*"
+  answers:
+    'Exit with uncommitted changes\?.*\)\s*\Z': 'yes'
+  commit: commit
+  commit_errors: '(?m)^ *error:|check-out failed|commit failed'
+  committed: commit complete|configuration check succeeds
+  abort: [top, rollback 0]
+  textfsm: juniper_junos
