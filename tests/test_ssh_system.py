@@ -115,7 +115,9 @@ def sysv_server():
 
 
 def openrc_server():
-    setup = f"""mkdir $layer/usr $layer/usr-work
+    # OpenRC gives each service a cgroup wherever it finds a hierarchy, whatever rc.conf says.
+    setup = f"""mount -t tmpfs -o mode=755 tmpfs /sys/fs/cgroup
+        mkdir $layer/usr $layer/usr-work
         mount -t overlay overlay -o lowerdir=/usr,upperdir=$layer/usr,workdir=$layer/usr-work /usr
         cd {require(CACHE / "openrc")}
         for dir in bin sbin lib; do cp -a $dir/. /$dir/; done
