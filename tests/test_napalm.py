@@ -120,7 +120,7 @@ def managed(text, *more):
 
 
 def deferred(host):
-    return [path.name for path in host.dir.rglob("deferred/*")]
+    return [path.name for path in host.dir.rglob(".deferred/calls/*/*")]
 
 
 @BOTH

@@ -1,195 +1,104 @@
-"""Config changes with the vendors' drivers. The devices are simulators and scripts, written from
-the vendors' documented commands: they check what is sent and when, not how hardware answers."""
-
-import copy
-import json
-import threading
-import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+"""Each vendor's own mechanisms for a change: checkpoints, timers and sessions, on simulators."""
 
 import pytest
-import yaml
-from harness.guests import bundled
-from harness.host import Host, proxyhost
-from harness.toy import Toy
+from harness.lab import Lab
+from harness.util import wait_for
+from harness.vendor_config import INVALID, Config
+from harness.vendors import vendors
 
-INVALID = "% Invalid input detected at '^' marker."
-START = {"hostname sw": [], "interface Ethernet1": ["description old"]}
+START = "hostname sw\ninterface Ethernet1\n description old\n"
 GOOD = "interface Ethernet1\n description new\nexit\nntp server 192.0.2.1"
 BAD = "ntp server 192.0.2.2\ninterface Ethernet1\n description half\n bogus\nntp server 192.0.2.3"
-
-
-class Config:
-    """Sections and lines. It rejects `bogus`, and never lets go of `sticky`."""
-
-    def __init__(self):
-        self.tree, self.section = copy.deepcopy(START), None
-
-    def type(self, line):
-        if "bogus" in line or line == "no sticky":
-            return False
-        if line.startswith("description ") and self.section:
-            self.tree[self.section] = [line]
-        elif line.startswith("no "):
-            self.tree.pop(line[3:], None)
-        else:
-            self.tree.setdefault(line, [])
-            self.section = line if line.startswith("interface ") else None
-        return True
-
-    def text(self):
-        return "".join(
-            f"{top}\n" + "".join(f" {it}\n" for it in rest) for top, rest in self.tree.items()
-        )
-
-
-class Switch:
-    """Each line takes effect at once, over a terminal or NX-API."""
-
-    def __init__(self):
-        self.config, self.mode, self.saves = Config(), "", 0
-
-    def show(self, line):
-        if line == "show running-config":
-            return f"!Time: {time.time()}\n{self.config.text()}"
-        if line in ("write mem", "copy running-config startup-config"):
-            self.saves += 1
-            return ""
-        return "" if line.startswith("terminal ") or line in ("", "show hostname") else None
-
-    def terminal(self, line):
-        if line in ("configure terminal", "end"):
-            self.mode, said = "" if line == "end" else "(config)", ""
-        else:
-            said = ("" if self.config.type(line) else None) if self.mode else self.show(line)
-        return (INVALID + "\n" if said is None else said) + f"sw{self.mode}#"
-
-    def post(self, calls):
-        replies = []
-        for call in calls:
-            line = call["params"]["cmd"]
-            said = self.show(line)
-            if said is None and (line.startswith("show ") or not self.config.type(line)):
-                return [*replies, {"id": call["id"], "error": {"data": {"msg": INVALID}}}]
-            replies.append({"id": call["id"], "result": {"msg": said} if said else None})
-        return replies
-
-
-class Eos:
-    """Config changes only in sessions."""
-
-    def __init__(self):
-        self.config, self.sessions, self.timers, self.saves = Config(), {}, {}, 0
-
-    def post(self, call):
-        self.session, results = None, []
-        for line in call["params"]["cmds"]:
-            results.append(self.run(line))
-            if results[-1] is None:
-                data = [{"errors": [INVALID]}]
-                return {"jsonrpc": "2.0", "error": {"message": f"'{line}' failed", "data": data}}
-        return {"jsonrpc": "2.0", "result": results}
-
-    def run(self, line):
-        match line.split():
-            case ["enable"] | ["show", "hostname"] | ["end"]:
-                self.session = None
-            case ["configure", "session", name, *action]:
-                if name not in self.timers:
-                    self.sessions.setdefault(name, copy.deepcopy(self.config))
-                self.session = name
-                return self.run(action[0]) if action else {}
-            case ["abort"]:
-                del self.sessions[self.session]
-            case ["commit"] if self.session in self.timers:
-                del self.timers[self.session]
-            case ["commit", *timer]:
-                self.config = self.sessions.pop(self.session)
-                self.timers |= {self.session: timer[1]} if timer else {}
-            case ["show", "configuration", "sessions"]:
-                states = dict.fromkeys(self.sessions, "pending")
-                states |= dict.fromkeys(self.timers, "pendingCommitTimer")
-                return {"sessions": {name: {"state": state} for name, state in states.items()}}
-            case ["show", "session-config", "named", name, "diffs"]:
-                old, new = (it.text().splitlines() for it in (self.config, self.sessions[name]))
-                return {"output": "".join(f"+{it}\n" for it in new if it not in old)}
-            case ["copy", "running-config", "flash:rollback-0"]:
-                self.checkpoint = copy.deepcopy(self.config)
-            case ["configure", "replace", "flash:rollback-0"]:
-                self.config = self.checkpoint
-            case ["write", "memory"]:
-                self.saves += 1
-            case _ if not self.session or not self.sessions[self.session].type(line):
-                return None
-        return {}
-
-
-class Api(BaseHTTPRequestHandler):
-    def do_POST(self):
-        device = self.server.devices[self.path]
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        body = json.dumps(device.post(request)).encode()
-        self.send_response(200)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_):
-        pass
+EVERY = pytest.mark.parametrize("driver", ["ios", "nxos_ssh", "nxos", "eos"])
+RESTORES = ("configure replace", "rollback running-config")
 
 
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
-    devices = {"ios": Switch(), "nxos_ssh": Switch(), "nxos": Switch(), "eos": Eos()}
-    with (
-        ThreadingHTTPServer(("127.0.0.1", 0), Api) as api,
-        Toy(devices["ios"].terminal, "sw#") as ios,
-        Toy(devices["nxos_ssh"].terminal, "sw#") as nxos,
-    ):
-        api.devices = {"/ins": devices["nxos"], "/command-api": devices["eos"]}
-        threading.Thread(target=api.serve_forever, args=[0.05], daemon=True).start()
-        inventory = {}
-        for driver, server in {"ios": ios, "nxos_ssh": nxos, "nxos": api, "eos": api}.items():
-            transport = "http" if server is api else "telnet"
-            inventory[driver] = {"proxytype": "napalm", "driver": driver, "host": "127.0.0.1"} | {
-                "optional_args": {"port": server.server_address[1], "transport": transport}
-            }
-        with Host(tmp_path_factory.mktemp("vendors"), inventory=inventory) as host:
-            yield host.wait_ready(timeout=300), devices
-        api.shutdown()
+    with vendors() as (devices, inventory), Lab(tmp_path_factory.mktemp("vendors"), inventory) as lab:
+        lab.devices = devices
+        yield lab.wait_ready(timeout=300)
 
 
-def caller(lab, driver):
-    host, devices = lab
-
+def caller(lab, driver, text=START, **options):
     def call(fun, *args, **kwargs):
-        words = [f"{key}={json.dumps(value)}" for key, value in kwargs.items()]
-        return host.call(driver, fun, *args, *words)[driver]
+        return lab.job(driver, fun, *args, **kwargs)[1]
 
-    devices[driver].config, devices[driver].saves = Config(), 0
-    return call, devices[driver]
+    return call, lab.devices[driver].reset(text, **options)
 
 
-@pytest.mark.parametrize("driver", ["ios", "nxos_ssh", "nxos", "eos"])
-def test_s15_s16_s18_s19_dry_run_rejection_repeat_and_rollback(lab, driver):
-    call, device = caller(lab, driver)
+def has_restored(device):
+    return any(command.startswith(RESTORES) for command in device.commands)
+
+
+@EVERY
+@pytest.mark.parametrize("has_flash", [True, False])
+def test_s15_s16_s18_s19_dry_run_rejection_repeat_and_rollback(lab, driver, has_flash):
+    call, device = caller(lab, driver, has_flash=has_flash)
     preview = call("net.load_config", text=GOOD, test=True)
-    assert "+ description new\n+ntp server 192.0.2.1" in preview["diff"]
+    assert "+ description new\n+ntp server 192.0.2.1" in preview["diff"] and not device.files
     failed = call("net.load_config", text=BAD)
     assert failed["result"] is False and "'bogus'" in failed["comment"]
-    assert INVALID in failed["comment"] and (device.config.tree, device.saves) == (START, 0)
+    assert INVALID in failed["comment"] and (device.config.text(), device.saves) == (START, 0)
     assert call("net.load_config", text=GOOD)["diff"] == preview["diff"]
-    changed = START | {"interface Ethernet1": ["description new"], "ntp server 192.0.2.1": []}
     assert call("net.load_config", text=GOOD)["comment"] == "Already configured."
-    assert (device.config.tree, device.saves) == (changed, 1)
-    assert call("net.rollback")["result"] is True and device.config.tree == START
+    changed = START.replace("old", "new") + "ntp server 192.0.2.1\n"
+    assert (device.config.text(), device.saves) == (changed, 1)
+    device.typed.clear()
+    assert call("net.rollback") == {"result": True, "comment": "", "out": None}
+    assert (device.config.text(), device.saves, device.files) == (START, 2, {})
+    assert (has_restored(device), bool(device.typed)) == (has_flash, not has_flash)
     assert not getattr(device, "sessions", None)
 
 
+@EVERY
+def test_the_whole_config_is_not_restored_over_someone_elses_change(lab, driver):
+    call, device = caller(lab, driver)
+    call("net.load_config", text=GOOD)
+    device.by_hand("interface Ethernet1", "mtu 9000", "ntp server 192.0.2.77")
+    assert call("net.rollback")["result"] is True and not has_restored(device)
+    assert device.config.settings() == Config(f"{START} mtu 9000\nntp server 192.0.2.77").settings()
+
+
+@EVERY
+def test_only_the_last_commit_keeps_a_checkpoint(lab, driver):
+    call, device = caller(lab, driver)
+    for number in range(3):
+        call("net.load_config", text=f"ntp server 192.0.2.{number}")
+    assert list(device.files.values()) == [f"{START}ntp server 192.0.2.0\nntp server 192.0.2.1\n"]
+
+
+@EVERY
+def test_a_save_needs_the_devices_word(lab, driver):
+    call, device = caller(lab, driver)
+    busy = "startup-config is locked by another user"
+    device.hooks = dict.fromkeys(["write mem", "copy running-config startup-config"], lambda: busy)
+    device.hooks["write memory"] = lambda: {"messages": [busy]}
+    done = call("net.load_config", text=GOOD)
+    assert done["result"] is True and "could not be saved" in done["comment"] and busy in done["comment"]
+
+
+def test_a_restore_that_fails_is_finished_by_typing(lab):
+    call, device = caller(lab, "ios")
+    call("net.load_config", text=GOOD)
+    device.files.clear()
+    assert call("net.rollback")["result"] is True and device.config.text() == START
+
+
 def test_an_undo_that_fails_says_what_is_left(lab):
-    call, _ = caller(lab, "ios")
+    call, _ = caller(lab, "ios", has_flash=False)
     failed = call("net.load_config", text="sticky\nntp server 192.0.2.2\nbogus")
     assert failed["comment"].endswith("could not be fully restored. Still to do:\n-sticky")
+
+
+def test_ios_replaces_from_a_backup_by_itself(lab):
+    banner = "banner motd ^C\nNo $ale [here]? \"Go\"\n^C\n"
+    call, device = caller(lab, "ios", START + banner)
+    backup = call("net.config", source="running")["out"]["running"]
+    device.by_hand("no banner motd", "ntp server 192.0.2.77")
+    done = call("net.load_config", text=backup, replace=True)
+    assert done["result"] is True and "-ntp server 192.0.2.77" in done["diff"]
+    assert (device.config.text(), device.typed, len(device.files)) == (START + banner, [], 1)
 
 
 def test_nothing_is_saved_while_a_commit_may_revert(lab):
@@ -203,130 +112,73 @@ def test_nothing_is_saved_while_a_commit_may_revert(lab):
 def test_a_delayed_commit_with_nothing_to_do_is_not_kept_for_the_next_one(lab):
     call, device = caller(lab, "ios")
     assert call("net.load_config", text="hostname sw", commit_in="1h")["already_configured"]
-    del device.config.tree["hostname sw"]
+    device.by_hand("no hostname")
     assert call("net.load_config", text="ntp server 192.0.2.9")["diff"] == "+ntp server 192.0.2.9"
 
 
-def test_s20_eos_reverts_by_its_own_timer_and_saves_only_once_confirmed(lab):
-    call, device = caller(lab, "eos")
+def test_ios_arms_its_own_timer_before_the_first_line(lab):
+    call, device = caller(lab, "ios", has_archive=True)
+    id = call("net.load_config", text=GOOD, revert_in="5m")["commit_id"]
+    assert (device.timer, device.saves) == ((5, START), 0)
+    assert "an earlier commit is waiting" in call("net.load_config", text="ntp server ::1")["comment"]
+    assert call("net.confirm_commit", id)["result"] is True
+    assert (device.timer, device.saves) == (None, 1) and "description new" in device.config.text()
+
+    failed = call("net.load_config", text=BAD, revert_in="5m")
+    assert failed["comment"].endswith("The config is as it was.") and device.timer is None
+
+    id = call("net.load_config", text="ntp server 192.0.2.9", revert_in="5m")["commit_id"]
+    device.expire()
+    assert "too late" in call("net.confirm_commit", id)["comment"] and device.saves == 1
+
+
+def test_the_host_reverts_before_the_timer_of_ios_would_undo_other_work(lab):
+    call, device = caller(lab, "ios", has_archive=True)
+    device.hooks["configure revert timer 1"] = lambda: device.by_hand("ntp server 192.0.2.77")
+    call("net.load_config", text=GOOD, revert_in="1s")
+    wait_for(lambda: device.saves, 60, lab.log)
+    assert (device.config.text(), device.timer) == (f"{START}ntp server 192.0.2.77\n", None)
+
+
+@pytest.mark.parametrize("version", [(4, 28), (4, 32)])
+def test_s20_eos_reverts_by_its_own_timer_and_saves_only_once_confirmed(lab, version):
+    call, device = caller(lab, "eos", version=version)
     id = call("net.load_config", text=GOOD, revert_in="1h30m")["commit_id"]
-    assert (device.timers, device.saves) == ({f"proxyhost_{id}": "01:30:00"}, 0)
-    second = call("net.load_config", text="ntp server 192.0.2.9")
-    assert "an earlier commit is waiting" in second["comment"] and device.checkpoint.tree == START
-    assert call("net.confirm_commit", "1") == {
-        "result": False,
-        "comment": "Unable to find commit #1.",
-    }
+    assert (device.timer[:2], device.saves) == ((f"proxyhost_{id}", "01:30:00"), 0)
+    assert call("net.load_config", text="ntp server 192.0.2.9", test=True)["result"] is True
+    assert "an earlier commit is waiting" in call("net.load_config", text="ntp server ::1")["comment"]
+    missing = {"result": False, "comment": "Unable to find commit #1."}
+    assert call("net.confirm_commit", "1") == missing and device.timer
     (state,) = call("state.single", "netconfig.commit_confirmed", name=id).values()
     assert (state["result"], state["comment"]) == (True, f"Commit #{id} confirmed.")
-    assert (device.timers, device.saves) == ({}, 1)
+    assert (device.timer, device.saves) == (None, 1)
+
+    call("net.load_config", text="ntp server 192.0.2.9", revert_in="5m")
+    assert call("net.rollback")["result"] is True
+    assert device.timer is None and "192.0.2.9" not in device.config.text()
 
 
-def rpc(request, answer="<ok/>"):
-    return {"netconf": request, "reply": f"<rpc-reply>{answer}</rpc-reply>"}
+def test_eos_gets_blocks_and_comments_whole_and_its_warnings_are_shown(lab):
+    call, device = caller(lab, "eos")
+    device.hooks["mtu 9000"] = lambda: {"warnings": ["Ethernet1 is not routed"]}
+    text = "banner login\nKeep out\n\n! of here\nEOF\ninterface Ethernet1\n   !! one\n   !! two\n"
+    text += "   mtu 9000\nrouter general\n   code unit A\n      function F() {\n      }\n      EOF\n"
+    done = call("net.load_config", text=text)
+    assert done["result"] is True and "Ethernet1 is not routed" in done["comment"]
+    whole = ["banner login\nKeep out\n\n! of here\nEOF", "!! one\n !! two"]
+    assert {*whole, "code unit A\n      function F() {\n      }\nEOF"} <= set(device.typed)
 
 
-def test_junos_by_script(tmp_path):
-    text, diff = 'set system location building "A & B"', "[edit system]\n+  location;"
-    lock = "<lock><target><candidate/></target></lock>"
-    leave = [rpc("<discard-changes/>"), rpc("<unlock><target><candidate/></target></unlock>")]
-    load = (
-        '<load-configuration action="set" format="text"><configuration-set>set system location '
-        "building &quot;A &amp; B&quot;</configuration-set></load-configuration>"
-    )
-    compare = '<get-configuration compare="rollback" rollback="0" format="text"/>'
-    loaded = [rpc(lock), rpc(load)]
-    loaded += [rpc(compare, f"<configuration-output>{diff}</configuration-output>")]
-    history = "<get-commit-information/>"
-    waiting = rpc(
-        history,
-        '<commit-history><date-time seconds="1000"/><log>proxyhost commit 7</log>'
-        "<comment>commit confirmed, rollback in 60mins</comment></commit-history>",
-    )
+def test_an_unreadable_answer_to_a_commit_is_no_verdict(lab, monkeypatch):
+    call, device = caller(lab, "eos")
+    post = device.post
 
-    router_clock = rpc(
-        "<get-system-uptime-information/>",
-        '<current-time><date-time seconds="1060"/></current-time>',
-    )
+    def garbled(request):
+        reply = post(request)
+        return "<html>" if str(request["params"]["cmds"][-1]).endswith(" commit") else reply
 
-    def last(log):
-        return rpc(history, f"<commit-history><log>{log}</log></commit-history>")
-
-    def error(message):
-        return f"<rpc-error><error-message>{message}</error-message></rpc-error>"
-
-    def commit(options):
-        return rpc(f"<commit-configuration>{options}</commit-configuration>")
-
-    def push(device, comment, diff="", more=(), **kwargs):
-        returns = {"result": bool(diff), "comment": comment, "already_configured": False}
-        return {
-            "call": "net.load_config",
-            "kwargs": {"text": text, "__pub_jid": "7"} | kwargs,
-            "device": [{"salt": "deferred.list", "returns": {}}, *device],
-            "returns": returns | {"diff": diff, "loaded_config": ""} | dict(more),
-        }
-
-    confirmed = "<confirmed/><confirm-timeout>2</confirm-timeout><log>proxyhost commit 7</log>"
-    clock = {"salt": "deferred.time", "kwargs": {"seconds": 120.0}, "returns": {"local": "T"}}
-    steps = [
-        push([*loaded, *leave], "Configuration discarded.", diff, test=True),
-        # Someone else's edits are in the candidate, so nothing may be discarded.
-        push([rpc(lock, error("database modified"))], "cannot lock candidate: database modified"),
-        push([rpc(lock), rpc(load, error("syntax error")), leave[0], *leave], "syntax error"),
-        push(
-            [*loaded, rpc(history), commit(confirmed), *leave, clock],
-            "The commit ID is: 7.\nThis commit will be reverted at: T, unless confirmed.\n"
-            "To confirm the commit and avoid reverting, you can execute:\n\n"
-            "salt mx1 net.confirm_commit 7",
-            diff,
-            {"commit_id": "7"},
-            revert_in="90s",
-        ),
-        push(
-            [*loaded, waiting, router_clock, *leave],
-            "Nothing was changed: the last commit (proxyhost commit 7) is waiting to be confirmed,"
-            " and any other commit would confirm it",
-        ),
-        {
-            "call": "net.confirm_commit",
-            "args": ["7"],
-            "device": [rpc(lock), waiting, commit("<log>proxyhost commit 7 confirmed</log>")]
-            + leave,
-            "returns": {"result": True, "comment": "Commit #7 confirmed."},
-        },
-        {
-            "call": "net.rollback",
-            "device": [rpc(lock), last("proxyhost commit 7 confirmed")]
-            + [
-                rpc('<load-configuration rollback="2"/>'),
-                commit("<log>proxyhost rollback</log>"),
-                *leave,
-            ],
-            "returns": {"result": True, "comment": "", "out": None},
-        },
-        {
-            "call": "net.rollback",
-            "device": [rpc(lock), last("by hand"), *leave],
-            "returns": {"result": False, "out": {}, "traceback": ""}
-            | {"comment": "The router's last commit is not one of net.load_config's"},
-        },
-        {
-            "call": "napalm.junos_rpc",
-            "args": ["get_interface_information"],
-            "kwargs": {"terse": True, "interface_name": "a<b"},
-            "device": [
-                rpc(
-                    '<get-interface-information format="xml"><terse></terse>'
-                    "<interface-name>a&lt;b</interface-name></get-interface-information>",
-                    '<ports style="terse"><name>a</name><name>b</name></ports>',
-                )
-            ],
-            "returns": {"result": True, "comment": "", "out": {"ports": {"name": ["a", "b"]}}},
-        },
-    ]
-    script = {"id": "mx1", "proxy": {"driver": "junos"}, "steps": steps}
-    script["shutdown"] = {"device": [rpc("<close-session/>")]}
-    (tmp_path / "junos.yaml").write_text(yaml.safe_dump(script, sort_keys=False))
-    done = proxyhost("plugin", "test", tmp_path / "junos.yaml", "--plugin", bundled("napalm"))
-    assert done.returncode == 0, done.stdout + done.stderr
+    with monkeypatch.context() as patch:
+        patch.setattr(device, "post", garbled)
+        failed = call("net.load_config", text=GOOD)
+    assert failed["result"] is False and "may have taken effect" in failed["comment"]
+    assert call("net.rollback")["result"] is True and device.config.text() == START

@@ -43,8 +43,9 @@ class _Session(socketserver.StreamRequestHandler):
         with contextlib.suppress(OSError):
             self.wfile.write(toy.greeting.encode())
             for typed in self.rfile:
-                line = typed.replace(b"\xff\xfd\x06", b"").decode().rstrip("\r\n")
+                line = typed.replace(b"\xff\xfd\x06", b"").decode(errors="surrogateescape").rstrip("\r\n")
                 toy.heard.append(line)
                 if (answer := toy.answer(line)) is None:
                     return
-                self.wfile.write(f"{line}\n{answer}".replace("\n", "\r\n").encode())
+                shown = f"{line}\n{answer}".replace("\n", "\r\n")
+                self.wfile.write(shown.encode(errors="surrogateescape"))

@@ -177,15 +177,29 @@ impl Cli {
         }
         self.exit_config()?;
         self.enable()?;
-        let reply = self.slowly(&command)?;
-        self.platform.check_saved(&reply.output).map(|()| reply.transcript())
+        self.save_by(&command).map(|reply| reply.transcript())
     }
 
-    /// Runs a command that may take minutes and ask the platform's usual questions. A complaint is an error.
+    /// Where the platform has a word of success, that alone decides: a save may come with advice.
+    pub fn save_by(&mut self, command: &str) -> Result<Reply> {
+        if self.platform.saved.is_empty() {
+            return self.slowly(command);
+        }
+        let reply = self.patiently(command)?;
+        self.platform.check_saved(&reply.output).map(|()| reply)
+    }
+
+    /// As [`Cli::patiently`], where a complaint is an error.
     pub fn slowly(&mut self, command: &str) -> Result<Reply> {
+        let reply = self.patiently(command)?;
+        self.check_reply(command, reply)
+    }
+
+    /// Runs a command that may take minutes, and may ask the platform's usual questions.
+    pub fn patiently(&mut self, command: &str) -> Result<Reply> {
         let usual = self.timeout;
         self.timeout = usual.max(SLOW);
-        let outcome = self.obeyed(command);
+        let outcome = self.answered(command);
         self.timeout = usual;
         outcome
     }

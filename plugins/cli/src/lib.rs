@@ -164,21 +164,27 @@ impl Cli {
         Ok(reply)
     }
 
-    /// As `converse`, where the line must be accepted and lead back to a prompt.
-    fn obeyed(&mut self, line: &str) -> Result<Reply> {
+    /// As `converse`, where the line must lead back to a prompt. If it does not, the session is ended.
+    fn answered(&mut self, line: &str) -> Result<Reply> {
         let reply = self.converse(line, false)?;
         if reply.prompt.is_none() {
             self.close();
-        }
-        if reply.prompt.is_none() || self.platform.rejects(&self.without_messages(&reply.output)?)? {
             return Err(Rejection { line: line.to_owned(), answer: reply.output }.into());
         }
         Ok(reply)
     }
 
-    /// As `obeyed`. Gives the transcript.
+    fn check_reply(&self, line: &str, reply: Reply) -> Result<Reply> {
+        if self.platform.rejects(&self.without_messages(&reply.output)?)? {
+            return Err(Rejection { line: line.to_owned(), answer: reply.output }.into());
+        }
+        Ok(reply)
+    }
+
+    /// As `answered`, where the line must be accepted. Gives the transcript.
     fn order(&mut self, line: &str) -> Result<String> {
-        self.obeyed(line).map(|reply| reply.transcript())
+        let reply = self.answered(line)?;
+        self.check_reply(line, reply).map(|reply| reply.transcript())
     }
 
     pub fn is_enabled(&self) -> bool {

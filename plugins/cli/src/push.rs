@@ -164,8 +164,8 @@ impl Cli {
         let is_taken = match self.platform.judge(answer)? {
             Verdict::Accepted => true,
             Verdict::Rejected => false,
-            Verdict::Suspect => self.shows(command, push.rules)?.unwrap_or(false),
-            Verdict::Unknown => self.shows(command, push.rules)?.unwrap_or(true),
+            Verdict::Suspect => self.shows(command, true, push.rules)?.unwrap_or(false),
+            Verdict::Unknown => self.shows(command, false, push.rules)?.unwrap_or(true),
         };
         if is_taken {
             push.harmless.insert(gist);
@@ -176,8 +176,9 @@ impl Cli {
         Ok(is_taken)
     }
 
-    /// Whether the running config bears a command out. `None` if it cannot tell. It comes back to the same section.
-    fn shows(&mut self, command: &str, rules: &Rules) -> Result<Option<bool>> {
+    /// Whether the running config bears a command out; if not `beyond_doubt`, a line like it will do. `None` if it
+    /// cannot tell. Unless the answer is no, it comes back to the same section.
+    fn shows(&mut self, command: &str, beyond_doubt: bool, rules: &Rules) -> Result<Option<bool>> {
         let (Some(mut trail), show) = (self.trail.clone(), self.platform.show_config.clone()) else {
             return Ok(None);
         };
@@ -195,7 +196,8 @@ impl Cli {
         self.enter_config(None)?;
         let is_shown = config.map(|config| {
             let evidence = blame(&config, &config, &script, Timing::AtOnce, rules);
-            evidence.unshown.iter().all(|(_, line)| sections.contains(line)) && evidence.stuck.is_empty()
+            let is_likely = evidence.unshown.iter().all(|(_, line)| sections.contains(line));
+            evidence.is_last_certain || (!beyond_doubt && is_likely && evidence.stuck.is_empty())
         });
         if is_shown != Some(false) {
             for section in trail.sections() {

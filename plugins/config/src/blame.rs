@@ -12,7 +12,7 @@ use crate::numbers::{MemberLine, Vlans, unfold_typed};
 use crate::pattern::Patterns;
 use crate::script::Line;
 use crate::tree::{Node, Tree};
-use crate::words::{is_number, starts};
+use crate::words::{differs_by_number, is_number, starts};
 use crate::{Rules, Script};
 
 /// When the second config was read.
@@ -31,19 +31,22 @@ pub struct Blame {
     pub unshown: Vec<(String, String)>,
     /// Lines that were to be removed, and are still there.
     pub stuck: Vec<String>,
+    /// Whether the config bears out the script's last line beyond doubt, and not just by a likeness.
+    pub is_last_certain: bool,
 }
 
 pub fn blame(before: &Tree, now: &Tree, script: &Script, timing: Timing, rules: &Rules) -> Blame {
-    let mut trial = Trial { rules, timing, levels: Vec::new(), unshown: Vec::new(), dropped: HashSet::new() };
+    let (levels, unshown, dropped, typed_for, groups) = Default::default();
+    let mut trial = Trial { rules, timing, levels, unshown, dropped, typed_for, groups };
     let top = trial.level("".into(), before, now);
-    trial.follow(script);
+    let is_last_certain = trial.follow(script);
     // What follows from one difference can explain another that was looked at before it.
-    for _ in 0..2 {
+    for _ in 0..3 {
         trial.consequences(top, &Cause { replaces: script.replaces, ..Cause::default() });
     }
     let entries = trial.levels.iter().flat_map(|level| &level.entries);
     let stuck = entries.filter(|entry| entry.negated).filter_map(|entry| Some(entry.now?.text().to_owned()));
-    Blame { stuck: stuck.collect(), after: trial.after(top), unshown: trial.unshown }
+    Blame { stuck: stuck.collect(), after: trial.after(top), unshown: trial.unshown, is_last_certain }
 }
 
 struct Trial<'a> {
@@ -53,6 +56,10 @@ struct Trial<'a> {
     unshown: Vec<(String, String)>,
     /// The names of the things that the script removed, which takes references to them along.
     dropped: HashSet<String>,
+    /// The name of each subject that a line was typed for, with the word after it.
+    typed_for: HashSet<(String, String)>,
+    /// For each peer that is or was in a group, that group.
+    groups: HashMap<String, String>,
 }
 
 /// One section in both configs.
@@ -65,6 +72,8 @@ struct Level<'a> {
     /// The subjects that a line was typed for, and those that were removed or made anew.
     subjects: HashSet<String>,
     renewed: HashSet<String>,
+    /// How the new lines start that may have overwritten others, for all that the rules know.
+    stems: HashSet<String>,
     /// What the typed lines make the device drop.
     victims: Vec<&'a Patterns>,
     /// For each list of VLANs, those that the typed lines decide about.
@@ -90,6 +99,10 @@ impl Entry<'_> {
         self.before.is_none()
     }
 
+    fn is_section(&self) -> bool {
+        self.now.into_iter().chain(self.before).any(|node| !node.children.is_empty())
+    }
+
     fn is_removed(&self) -> bool {
         self.now.is_none()
     }
@@ -111,6 +124,9 @@ struct Cause<'a> {
 struct Found {
     is_known: bool,
     is_shown: bool,
+    is_certain: bool,
+    /// Whether something that it should have removed is still there.
+    is_defied: bool,
     /// The sections that it opens.
     opened: Vec<usize>,
 }
@@ -131,7 +147,7 @@ impl<'a> Trial<'a> {
             entries.resize_with(entries.len().max(at + 1), Entry::default);
             entries[at].before = Some(node);
         }
-        let (subjects, renewed, victims, members) = Default::default();
+        let (subjects, renewed, stems, victims, members) = Default::default();
         self.levels.push(Level {
             finder,
             entries,
@@ -139,6 +155,7 @@ impl<'a> Trial<'a> {
             entered: false,
             subjects,
             renewed,
+            stems,
             victims,
             members,
         });
@@ -156,7 +173,9 @@ impl<'a> Trial<'a> {
         })
     }
 
-    fn follow(&mut self, script: &Script) {
+    /// True if the last line is certain to have had its effect.
+    fn follow(&mut self, script: &Script) -> bool {
+        let mut is_certain = false;
         // The sections that the device is in, outermost first. A range of ports is several at once.
         let mut open = vec![vec![0]];
         for (at, line) in script.lines.iter().enumerate() {
@@ -167,10 +186,11 @@ impl<'a> Trial<'a> {
                 open.truncate(depth);
             }
             open.resize_with(open.len().max(depth), Vec::new);
-            let mut is_shown = false;
+            let (mut is_shown, mut is_defied) = (false, false);
+            is_certain = false;
             for outer in (0..open.len()).rev() {
                 let found = self.try_line(&open[outer], line);
-                is_shown = found.is_shown;
+                (is_shown, is_certain, is_defied) = (found.is_shown, found.is_certain, found.is_defied);
                 if found.is_known {
                     open.truncate(if outer + 1 < depth { depth } else { outer + 1 });
                     if !found.opened.is_empty() {
@@ -183,10 +203,13 @@ impl<'a> Trial<'a> {
             let is_default = [&self.rules.defaults, &self.rules.transient]
                 .iter()
                 .any(|it| it.has(line.parent(), &line.text));
-            if !is_shown && !is_default && removed_words(&line.text).is_none() {
+            if is_default || removed_words(&line.text).is_some() {
+                is_certain = !is_defied;
+            } else if !is_shown {
                 self.unshown.push((line.parent().to_owned(), line.text.to_string()));
             }
         }
+        is_certain
     }
 
     fn try_line(&mut self, levels: &[usize], line: &Line) -> Found {
@@ -197,6 +220,7 @@ impl<'a> Trial<'a> {
             for words in unfold_typed(&parent, removed.unwrap_or(&line.text), self.rules) {
                 self.levels[level].entered = true;
                 self.levels[level].subjects.extend(self.rules.subject(&parent, &words));
+                self.typed_for.extend(topic(&parent, &words, self.rules));
                 match removed {
                     Some(_) => self.try_removal(level, &words, line.text.starts_with("no "), &mut found),
                     None => self.try_addition(level, &words, &mut found),
@@ -223,7 +247,13 @@ impl<'a> Trial<'a> {
         if let Some((_, list)) = self.list_of(level, line) {
             self.levels[list].entered = true;
             if rules.access_lists.has("", line) {
-                *found = Found { is_known: true, is_shown: true, opened: vec![list] };
+                *found = Found {
+                    is_known: true,
+                    is_shown: true,
+                    is_certain: true,
+                    is_defied: false,
+                    opened: vec![list],
+                };
                 return;
             }
             return self.try_addition(list, line, found);
@@ -241,39 +271,60 @@ impl<'a> Trial<'a> {
                 decided
             });
             (found.is_known, found.is_shown) = (true, found.is_shown || edit.apply(new) == new);
+            found.is_certain = found.is_shown;
             return;
         }
         let line = here.as_entry(line);
         let is_free = |at: usize| here.entries[at].is_added() && !here.entries[at].ours;
         let resembling =
             |is_eligible: &dyn Fn(usize) -> bool| here.finder.resembling(&line, is_eligible).first().copied();
-        let place = here.finder.same(&line).or_else(|| resembling(&is_free));
+        let same = here.finder.same(&line);
+        let place = same.or_else(|| resembling(&is_free));
         let place = place
             .or_else(|| resembling(&|at| !here.entries[at].is_removed() && !here.entries[at].is_added()));
         let spelling = place.map_or_else(|| line.as_str().into(), |at| here.finder.line(at).clone());
         let is_shown = place.is_some_and(|at| !here.entries[at].is_removed());
+        let is_default = place.is_none() && rules.defaults.has(&parent, &line);
+        found.is_certain |= is_shown && (same.is_some() || differs_by_number(&line, &spelling, rules));
         let is_rewritten = rules.rewritten.has(&parent, &line);
-        let may_overwrite = is_shown || is_at_once || is_rewritten || rules.defaults.has(&parent, &line);
+        let may_overwrite = is_shown || is_at_once || is_rewritten || is_default;
         let mut changed = place.is_some_and(|at| here.entries[at].is_added());
-        for at in here.finder.rivals(&spelling).into_iter().filter(|at| Some(*at) != place) {
+        here.subjects.extend(rules.subject(&parent, &spelling));
+        let rivals: Vec<_> =
+            here.finder.rivals(&spelling).into_iter().filter(|at| Some(*at) != place).collect();
+        for &at in &rivals {
             let entry = &mut here.entries[at];
             let is_its_value = !is_shown && (is_at_once || is_rewritten) && entry.is_added();
             entry.ours |= is_its_value || (may_overwrite && entry.is_removed());
-            entry.negated = false;
+            entry.negated = is_default && !entry.is_added();
+            found.is_defied |= entry.negated && !entry.is_removed();
             changed |= entry.ours;
             found.is_known = true;
             found.is_shown |= is_its_value || (is_rewritten && !entry.is_removed());
         }
         if changed {
+            here.stems.extend(rules.unknown_stem(&parent, &spelling));
             here.note_effects(&spelling, rules);
         }
-        let Some(at) = place else { return };
-        let entry = &mut here.entries[at];
-        (entry.typed, entry.negated) = (true, false);
-        entry.ours |= entry.is_added();
-        (found.is_known, found.is_shown) = (true, found.is_shown || is_shown);
-        if entry.now.into_iter().chain(entry.before).any(|node| !node.children.is_empty()) {
-            found.opened.push(self.inside(level, at));
+        if let Some(at) = place {
+            let entry = &mut here.entries[at];
+            (entry.typed, entry.negated) = (true, false);
+            entry.ours |= entry.is_added();
+            (found.is_known, found.is_shown) = (true, found.is_shown || is_shown);
+        }
+        // An entry of a route map keeps its lines when its action changes, so the rivals are the same section.
+        let is_section = |at: &usize| here.entries[*at].is_section();
+        let sections: Vec<_> = place.into_iter().chain(rivals).filter(is_section).collect();
+        let earlier = sections.iter().find_map(|at| here.entries[*at].before);
+        for at in sections {
+            let inside = self.inside(level, at);
+            found.opened.push(inside);
+            if let Some(earlier) = earlier.filter(|_| self.levels[level].entries[at].is_added()) {
+                let inside = &mut self.levels[inside];
+                let inherited =
+                    earlier.children.0.iter().filter_map(|child| inside.finder.exact(&child.line));
+                inherited.for_each(|at| inside.entries[at].ours = true);
+            }
         }
     }
 
@@ -313,7 +364,9 @@ impl<'a> Trial<'a> {
             entry.wiped = true;
             let is_meant = Some(at) == exact || Some(at) == list || (is_named && starts(&line, &words));
             entry.negated = is_no && is_meant && !is_filled && !rules.permanent.has(&parent, &line);
+            found.is_defied |= !entry.is_removed() && !line.starts_with("no ") && !is_filled;
             here.note_effects(&line, rules);
+            self.dropped.extend(dropped_name(&parent, &line, rules));
         }
         if let Some(subject) = rules.subject(&parent, &words).filter(|subject| *subject == words) {
             here.renewed.insert(subject);
@@ -325,9 +378,8 @@ impl<'a> Trial<'a> {
         let (rules, is_at_once) = (self.rules, self.timing == Timing::AtOnce);
         let here = &self.levels[level];
         let parent = here.finder.parent.clone();
-        let joined = |outer: &Rc<HashSet<String>>, own: &HashSet<String>| match own.is_empty() {
-            true => outer.clone(),
-            false => Rc::new(outer.union(own).cloned().collect()),
+        let joined = |outer: &Rc<HashSet<String>>, own: &HashSet<String>| {
+            if own.is_empty() { outer.clone() } else { Rc::new(outer.union(own).cloned().collect()) }
         };
         let cause = Cause {
             subjects: joined(&outer.subjects, &here.subjects),
@@ -335,6 +387,16 @@ impl<'a> Trial<'a> {
             victims: [&outer.victims[..], &here.victims].concat(),
             ..outer.clone()
         };
+        for line in
+            (0..here.entries.len()).map(|at| here.finder.line(at)).filter(|_| !self.typed_for.is_empty())
+        {
+            let group = line.rsplit(' ').next().filter(|_| rules.owners.has(&parent, line));
+            if let Some((group, (name, _))) =
+                group.and_then(|group| Some((group, topic(&parent, line, rules)?)))
+            {
+                self.groups.insert(name, group.to_owned());
+            }
+        }
         for at in 0..here.entries.len() {
             let here = &mut self.levels[level];
             let (line, entry) = (here.finder.line(at).clone(), &here.entries[at]);
@@ -349,24 +411,31 @@ impl<'a> Trial<'a> {
                 let follows = if entry.is_added() {
                     let is_filled = rules.filled.has(&parent, &line);
                     (is_filled && (is_near || cause.made))
-                        || (is_at_once && (cause.made || is_in(&cause.renewed)))
+                        || (is_at_once && (cause.made || is_in(&cause.subjects) || is_in(&cause.renewed)))
                 } else {
                     cause.wiped
                         || (cause.replaces && (is_at_once || !entry.typed))
                         || (is_at_once && is_near)
                         || is_in(&cause.renewed)
+                        || rules.unknown_stem(&parent, &line).is_some_and(|stem| here.stems.contains(&stem))
                         || cause.victims.iter().any(|victims| victims.has(&parent, &line))
                         || line.split(' ').any(|word| self.dropped.contains(word))
                 };
-                if follows {
+                // What a member shows depends on what its group has.
+                let is_inherited = || {
+                    let group = topic(&parent, &line, rules)
+                        .and_then(|(name, word)| Some((self.groups.get(&name)?.clone(), word)));
+                    group.is_some_and(|group| self.typed_for.contains(&group))
+                };
+                if follows || is_inherited() {
                     here.entries[at].ours = true;
                     here.note_effects(&line, rules);
                 }
             }
             let entry = &here.entries[at];
             if entry.ours && entry.is_removed() {
-                self.dropped.extend(rules.defined_name(&parent, &line).map(str::to_owned));
-            } else if entry.now.into_iter().chain(entry.before).any(|node| !node.children.is_empty()) {
+                self.dropped.extend(dropped_name(&parent, &line, rules));
+            } else if entry.is_section() {
                 let made = entry.ours && entry.is_added();
                 let inner = Cause { wiped: cause.wiped || entry.wiped, made, ..cause.clone() };
                 let inside = self.inside(level, at);
@@ -439,6 +508,21 @@ impl<'a> Level<'a> {
             self.renewed.extend(rules.subject(parent, line));
         }
     }
+}
+
+/// The name of a line's subject, and the word after it.
+fn topic(parent: &str, line: &str, rules: &Rules) -> Option<(String, String)> {
+    let mut found = rules.subjects.find(parent, crate::rules::positive(line))?;
+    Some((found.words.pop()?.to_owned(), found.rest.next()?.to_owned()))
+}
+
+/// The name of what goes with this line, if other lines can refer to it.
+fn dropped_name(parent: &str, line: &str, rules: &Rules) -> Option<String> {
+    if rules.owners.has(parent, line) {
+        return rules.subjects.find(parent, line)?.words.pop().map(str::to_owned);
+    }
+    // A bare number is too likely to mean something else elsewhere.
+    rules.defined_name(parent, line).filter(|name| !is_number(name)).map(str::to_owned)
 }
 
 /// Puts a list of VLANs in the place of the one that a level has.

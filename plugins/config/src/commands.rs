@@ -7,9 +7,9 @@ use crate::rules::BlockEnd;
 use crate::words::abbreviates;
 
 /// How IOS shows the delimiter of a banner, whatever it was.
-const SHOWN_DELIMITER: &str = "^C";
+pub(crate) const SHOWN_DELIMITER: &str = "^C";
 
-pub(crate) struct Command {
+pub struct Command {
     /// The number of its first line in the text.
     pub number: usize,
     pub indent: usize,
@@ -69,15 +69,24 @@ fn printable(line: &str) -> String {
     crate::bytes::readable(&line.replace('\x03', SHOWN_DELIMITER))
 }
 
-pub(crate) fn commands(text: &str, rules: &Rules) -> Result<Vec<Command>> {
+pub fn commands(text: &str, rules: &Rules) -> Result<Vec<Command>> {
     let lines: Vec<_> = text.lines().collect();
-    let (mut at, mut found) = (0, Vec::new());
+    let (mut at, mut found) = (0, Vec::<Command>::new());
     while at < lines.len() {
         let length =
             block_length(&lines[at..], rules).map_err(|error| error.context(format!("line {}", at + 1)))?;
         let whole = lines[at..at + length].join("\n");
         let indent = whole.len() - whole.trim_ascii_start().len();
-        found.push(Command { number: at + 1, indent, text: as_shown(whole.trim_ascii(), rules) });
+        let text = as_shown(whole.trim_ascii(), rules);
+        let is_comment = |text: &str| rules.comments.has("section", text);
+        // A section has one comment, however many lines that takes.
+        match found
+            .last_mut()
+            .filter(|last| last.indent == indent && is_comment(&text) && is_comment(&last.text))
+        {
+            Some(last) => last.text += &format!("\n{text}"),
+            None => found.push(Command { number: at + 1, indent, text }),
+        }
         at += length;
     }
     Ok(found)

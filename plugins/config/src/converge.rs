@@ -91,6 +91,21 @@ fn parent(step: &Step) -> &str {
     step.sections.last().map_or("", |section| section)
 }
 
+/// Has each value that is displaced followed at once by the new one.
+fn with_successors(removals: Vec<Step>) -> Vec<Step> {
+    let mut steps = Vec::new();
+    for step in removals {
+        let successor = match &step.kind {
+            Kind::Displace(_, new) => {
+                Some(Step { spellings: vec![new.to_string()], kind: Kind::Set, ..step.clone() })
+            }
+            _ => None,
+        };
+        steps.extend([step].into_iter().chain(successor));
+    }
+    steps
+}
+
 struct Work<'a> {
     device: &'a mut dyn Running,
     rules: &'a Rules,
@@ -104,7 +119,7 @@ struct Work<'a> {
     removed: HashMap<Command, usize>,
     refused: HashSet<Command>,
     /// The additions that something else was in the way of.
-    conflicts: Vec<(Command, Error)>,
+    conflicts: Vec<Step>,
 }
 
 impl Work<'_> {
@@ -128,9 +143,9 @@ impl Work<'_> {
         }
         let conflicts = std::mem::take(&mut self.conflicts);
         let start = |line: &str| line.split(' ').take(2).collect::<Vec<_>>().join(" ");
-        let blocked: HashSet<_> = conflicts.iter().map(|((_, line), _)| start(line)).collect();
+        let blocked: HashSet<_> = conflicts.iter().map(|step| start(&step.spellings.concat())).collect();
         let is_in_the_way = |step: &Step| {
-            let (Kind::Unset(node) | Kind::Displace(node)) = &step.kind else { return false };
+            let (Kind::Unset(node) | Kind::Displace(node, _)) = &step.kind else { return false };
             let mut found = false;
             node.visit("", &mut |_, node| found |= blocked.contains(&start(&node.line)));
             found
@@ -138,13 +153,19 @@ impl Work<'_> {
         let (first, mut rest): (Vec<_>, Vec<_>) =
             removals.into_iter().filter(|step| !self.is_spent(step)).partition(is_in_the_way);
         if !first.is_empty() {
-            return Ok(first);
+            return Ok(with_successors(first));
         }
-        if let (Goal::Replace, Some((_, error))) = (self.goal, conflicts.into_iter().next()) {
-            return Err(error);
+        // Nothing else is removed until the device has taken these, or refused them for good.
+        if !conflicts.is_empty() {
+            return Ok(conflicts);
         }
-        rest.retain(|step| !matches!(step.kind, Kind::Displace(_)));
-        Ok(rest)
+        // An old value stays if the device refuses the new one.
+        let is_refused = |step: &Step| match &step.kind {
+            Kind::Displace(_, new) => self.refused.contains(&(step.sections.clone(), new.to_string())),
+            _ => false,
+        };
+        rest.retain(|step| !is_refused(step));
+        Ok(with_successors(rest))
     }
 
     /// Drops the removals that would leave the connection without something that it needs, and the lines that
@@ -162,7 +183,7 @@ impl Work<'_> {
         };
         let mut lifelines = Lifelines::new(&self.now, wanted, may_rely_on_new, self.login, self.rules);
         steps.retain(|step| match &step.kind {
-            Kind::Unset(node) | Kind::Displace(node) => lifelines.release(parent(step), node),
+            Kind::Unset(node) | Kind::Displace(node, _) => lifelines.release(parent(step), node),
             Kind::Set | Kind::Prepare => true,
         });
     }
@@ -230,12 +251,11 @@ impl Work<'_> {
             }
         }
         if step.kind == Kind::Set {
-            let error = refusal.error(&sections, &lines);
             // A line that was in conflict once, and is refused again, has had its chance.
             let is_first = self.refused.insert(command(step));
             match self.goal {
-                _ if refusal.is_conflict && is_first => self.conflicts.push((command(step), error)),
-                Goal::Replace => return Err(error),
+                _ if refusal.is_conflict && is_first => self.conflicts.push(step.clone()),
+                Goal::Replace => return Err(refusal.error(&sections, &lines)),
                 Goal::Undo { .. } => {}
             }
         }
@@ -277,7 +297,7 @@ pub(crate) fn settle(
                 unshown.extend((!is_default).then(|| node.text().to_owned()));
                 false
             }
-            _ => !is_default,
+            _ => !is_default || rules.varying.find(parent, &node.line).is_some(),
         }
     });
     let wanted: HashSet<_> = target.0.iter().map(|node| node.line.clone()).collect();

@@ -6,6 +6,7 @@ use std::ops::Bound;
 use std::rc::Rc;
 
 use crate::Rules;
+use crate::commands::SHOWN_DELIMITER;
 use crate::words::{begins, canonical, network, resembles, starts};
 
 /// The most lines that one inexact search looks at.
@@ -71,9 +72,12 @@ impl<'r> Finder<'r> {
                 let shown = canonical(&self.lines[*at], self.rules);
                 shown.len() == typed.len() && begins(&typed, &shown, self.rules)
             };
-            // The text of a block counts to the letter.
-            let candidates =
-                if line.contains('\n') { Vec::new() } else { self.with_names(&typed, MAX_CANDIDATES) };
+            // The text of a banner counts to the letter.
+            let candidates = if line.contains(SHOWN_DELIMITER) {
+                Vec::new()
+            } else {
+                self.with_names(&typed, MAX_CANDIDATES)
+            };
             candidates.into_iter().find(is_same)
         })
     }

@@ -1,5 +1,6 @@
 //! What typing a script would do to a config.
 
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
@@ -11,7 +12,7 @@ use crate::numbers::{MemberLine, unfold_typed};
 use crate::rules::positive;
 use crate::script::Line;
 use crate::tree::{Node, Tree};
-use crate::words::{split_entry, split_sequenced, starts};
+use crate::words::{is_address, split_entry, split_sequenced, starts};
 use crate::{Blame, Rules, Script};
 
 pub struct Forecast {
@@ -99,10 +100,16 @@ fn name_of(parent: &str, line: &str, rules: &Rules) -> String {
 }
 
 /// The config that a script describes by itself. `like` is the device's, which shows where its lines belong.
-pub(crate) fn describe(script: &Script, like: &Tree, rules: &Rules) -> Tree {
+pub(crate) fn describe(script: &Script, like: &Tree, rules: &Rules) -> Result<Tree> {
     let mut model = Model::new(&Tree::default(), true, rules);
     model.run(script, like);
-    model.top.finish()
+    match model.clash {
+        Some(line) => Err(Error::invocation(format!(
+            "'{}' would overwrite an earlier entry of its list; give each entry its own number",
+            readable(&line)
+        ))),
+        None => Ok(model.top.finish()),
+    }
 }
 
 struct Model<'r> {
@@ -112,6 +119,27 @@ struct Model<'r> {
     is_sure: bool,
     defaults: Script,
     disturbs: bool,
+    /// The first line that took the number of another entry.
+    clash: Option<Rc<str>>,
+}
+
+struct Mode<'a> {
+    is_literal: bool,
+    /// The device's config.
+    config: &'a Tree,
+    /// The answers of `is_hidden` so far, by the rule's rank.
+    varies: RefCell<HashMap<usize, bool>>,
+}
+
+impl Mode<'_> {
+    /// Whether a line restates a default, and this device has no reason to have another.
+    fn is_hidden(&self, parent: &str, line: &str, rules: &Rules) -> bool {
+        let Some((found, causes)) = rules.varying.find(parent, line) else {
+            return rules.defaults.has(parent, line);
+        };
+        let has_cause = || self.config.lines().iter().any(|line| causes.has("", line));
+        !*self.varies.borrow_mut().entry(found.rank).or_insert_with(has_cause)
+    }
 }
 
 /// What one line did.
@@ -120,16 +148,18 @@ struct Effect {
     is_unsure: bool,
     is_default: bool,
     removed: bool,
+    took_number: bool,
 }
 
 impl<'r> Model<'r> {
     fn new(before: &Tree, is_literal: bool, rules: &'r Rules) -> Self {
         let top = Level::new("".into(), before.clone(), rules);
-        Self { top, is_literal, is_sure: true, defaults: Script::default(), disturbs: false }
+        Self { top, is_literal, is_sure: true, defaults: Script::default(), disturbs: false, clash: None }
     }
 
     fn run(&mut self, script: &Script, like: &Tree) {
         let start = |line: &str| line.split_ascii_whitespace().take(2).collect::<Vec<_>>().join(" ");
+        let mode = Mode { is_literal: self.is_literal, config: like, varies: RefCell::default() };
         let mut known_at_top: Option<HashSet<String>> = None;
         for line in &script.lines {
             // A device tries a line that its section does not know at the top level.
@@ -140,9 +170,12 @@ impl<'r> Model<'r> {
             };
             let mut effect = Effect { is_unsure: is_for_top, ..Effect::default() };
             let parents = if is_for_top { &[] } else { &*line.parents };
-            self.top.apply_in(parents, &line.text, self.is_literal, &mut effect);
+            self.top.apply_in(parents, &line.text, &mode, &mut effect);
             self.is_sure &= !effect.is_unsure;
             self.disturbs |= effect.removed;
+            if effect.took_number {
+                self.clash.get_or_insert_with(|| line.text.clone());
+            }
             if effect.is_default {
                 self.defaults.add(parents, line.text.clone());
             }
@@ -223,25 +256,25 @@ impl<'r> Level<'r> {
             .or_insert_with(|| Self::new(line, children.map(std::mem::take).unwrap_or_default(), rules))
     }
 
-    fn apply_in(&mut self, parents: &[Rc<str>], text: &str, is_literal: bool, effect: &mut Effect) {
+    fn apply_in(&mut self, parents: &[Rc<str>], text: &str, mode: &Mode, effect: &mut Effect) {
         let parent = self.finder.parent.clone();
         let Some((section, rest)) = parents.split_first() else {
             let (verb, body) = text.split_at(text.len() - removed_words(text).unwrap_or(text).len());
             for line in unfold_typed(&parent, body, self.rules) {
                 match verb {
-                    "" => self.set(&line, is_literal, effect),
-                    _ => self.unset(verb, &line, is_literal, effect),
+                    "" => self.set(&line, mode, effect),
+                    _ => self.unset(verb, &line, mode, effect),
                 }
             }
             return;
         };
         for line in unfold_typed(&parent, section, self.rules) {
             let at = self.finder.same(&line).unwrap_or_else(|| self.push(Node::new(&line)));
-            self.inside(at).apply_in(rest, text, is_literal, effect);
+            self.inside(at).apply_in(rest, text, mode, effect);
         }
     }
 
-    fn set(&mut self, line: &str, is_literal: bool, effect: &mut Effect) {
+    fn set(&mut self, line: &str, mode: &Mode, effect: &mut Effect) {
         let (rules, parent) = (self.rules, self.finder.parent.clone());
         if let Some(list) =
             rules.line_lists.key(&parent, line).filter(|list| list != line && *list != *parent)
@@ -250,7 +283,7 @@ impl<'r> Level<'r> {
                 .finder
                 .exact(&list)
                 .unwrap_or_else(|| self.push(Node { implied: true, ..Node::new(&list) }));
-            return self.inside(at).set(line, is_literal, effect);
+            return self.inside(at).set(line, mode, effect);
         }
         if rules.transient.has(&parent, line) {
             effect.is_unsure = true;
@@ -260,7 +293,10 @@ impl<'r> Level<'r> {
             return self.edit_members(line, &edit);
         }
         let is_remark = line.split_ascii_whitespace().take(3).any(|word| word == "remark");
-        if is_literal && (is_remark || rules.comments.has(&parent, line)) {
+        if mode.is_literal
+            && is_remark
+            && (rules.access_lists.has("", &parent) || rules.line_lists.has("", &parent))
+        {
             self.push(Node::new(line));
             return;
         }
@@ -270,18 +306,27 @@ impl<'r> Level<'r> {
         }
         let Some(line) = self.numbered(line) else { return };
         let rivals = self.finder.rivals(&line);
-        let is_default = !is_literal && rules.defaults.has(&parent, &line);
+        // If the device shows the opposite, this is the default.
+        let is_known_default = !rivals.is_empty() && rules.defaults.has(&parent, &line);
+        let is_default = !mode.is_literal && (is_known_default || mode.is_hidden(&parent, &line, rules));
         // A device refuses a second section of a kind of which it has only one.
+        effect.took_number |= !rivals.is_empty() && self.entry_of(&line).is_some();
+        let mut node = Node::new(&line);
         if !(rules.opens_section(&line) && rules.exclusive.has(&parent, &line)) {
-            rivals.iter().for_each(|at| self.remove(*at));
+            for at in &rivals {
+                // An entry of a route map keeps its lines when its action changes.
+                let old = self.nodes[*at].as_ref().map(|old| old.children.clone());
+                node.children = self.entered.remove(at).map(Self::finish).or(old).unwrap_or_default();
+                self.remove(*at);
+            }
         }
-        if !is_literal && (!is_default || !rivals.is_empty()) {
+        if !mode.is_literal && (!is_default || !rivals.is_empty()) {
             self.clear_for(&line, effect);
         }
         if is_default {
             effect.is_default = !rules.opens(&parent, &line);
         } else {
-            self.push(Node::new(&line));
+            self.push(node);
         }
     }
 
@@ -344,7 +389,7 @@ impl<'r> Level<'r> {
     }
 
     /// `verb` is `no ` or `default `.
-    fn unset(&mut self, verb: &str, words: &str, is_literal: bool, effect: &mut Effect) {
+    fn unset(&mut self, verb: &str, words: &str, mode: &Mode, effect: &mut Effect) {
         let (rules, parent) = (self.rules, self.finder.parent.clone());
         let negation = format!("no {words}");
         if verb == "no " && self.finder.exact(&negation).is_some() {
@@ -373,8 +418,9 @@ impl<'r> Level<'r> {
                 list.highest = 0;
             }
         }
-        let is_default = rules.defaults.has(&parent, &negation);
-        if is_literal && !is_named && verb == "no " && (doomed.is_empty() || is_default) {
+        let is_known_default = !doomed.is_empty() && rules.defaults.has(&parent, &negation);
+        let is_default = is_known_default || mode.is_hidden(&parent, &negation, rules);
+        if mode.is_literal && !is_named && verb == "no " && (doomed.is_empty() || is_default) {
             self.push(Node::new(&negation));
         } else if is_default {
             effect.is_default |= doomed.is_empty();
@@ -425,6 +471,14 @@ impl<'r> Level<'r> {
             return;
         }
         self.finder.starting(&subject).into_iter().for_each(|at| self.remove(at));
+        // A group takes its members along.
+        let (command, name) = subject.split_once(' ').unwrap_or_default();
+        for at in if is_address(name) { Vec::new() } else { self.finder.starting(command) } {
+            let member = self.finder.line(at).clone();
+            if member.rsplit(' ').next() == Some(name) && rules.owners.has(&parent, &member) {
+                self.remove_subject(&member);
+            }
+        }
         for at in self.finder.starting("address-family") {
             let inside = self.inside(at);
             let negation = format!("no {subject}");

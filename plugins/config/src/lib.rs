@@ -23,7 +23,7 @@ mod tree;
 mod words;
 
 pub use blame::{Blame, Timing, blame};
-pub use commands::{as_stored, block_length, filled_lines, typable};
+pub use commands::{Command, as_stored, block_length, commands, filled_lines, typable};
 pub use converge::{Goal, Reached, Refusal, Running, converge};
 pub use forecast::Forecast;
 pub use lifelines::Login;

@@ -69,7 +69,9 @@ impl<'a> Lifelines<'a> {
     }
 
     fn need(&self, parent: &str, line: &str) -> Option<Need> {
-        if let Some(found) = self.rules.routes.find(parent, line) {
+        if let Some(found) =
+            self.rules.routes.find(parent, line).filter(|_| !self.rules.discards.has(parent, line))
+        {
             let table = found.key();
             let destination = canonical(&found.rest.take(2).collect::<Vec<_>>().join(" "), self.rules);
             return Some(Need::Route(format!("{parent} {table} {}", destination.first()?)));

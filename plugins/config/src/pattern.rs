@@ -15,9 +15,9 @@ enum Word {
     Number,
     /// `IP`
     Address,
-    /// `_`: any word, which is no part of the key.
-    Value,
-    /// `...`: any number of such words.
+    /// `_` alone or before any of those: the word is a value, and no part of the key.
+    Value(Box<Word>),
+    /// `...`: any number of values.
     Values,
     /// `$`
     End,
@@ -59,17 +59,35 @@ impl Match<'_> {
     }
 }
 
+impl Word {
+    fn new(word: &str) -> Self {
+        match word {
+            "*" | "" => Self::Any,
+            "N" => Self::Number,
+            "IP" => Self::Address,
+            "..." => Self::Values,
+            "$" => Self::End,
+            _ => match word.strip_prefix('_') {
+                Some(value) => Self::Value(Self::new(value).into()),
+                None => Self::OneOf(word.split('|').map(str::to_owned).collect()),
+            },
+        }
+    }
+
+    fn fits(&self, word: &str) -> bool {
+        match self {
+            Self::OneOf(choices) => choices.iter().any(|choice| is_choice(choice, word)),
+            Self::Number => is_number(word),
+            Self::Address => is_address(word),
+            Self::Value(value) => value.fits(word),
+            Self::Any | Self::Values => true,
+            Self::End => false,
+        }
+    }
+}
+
 fn compile(text: &str) -> Vec<Word> {
-    let word = |word| match word {
-        "*" => Word::Any,
-        "N" => Word::Number,
-        "IP" => Word::Address,
-        "_" => Word::Value,
-        "..." => Word::Values,
-        "$" => Word::End,
-        _ => Word::OneOf(word.split('|').map(str::to_owned).collect()),
-    };
-    text.split_ascii_whitespace().map(word).collect()
+    text.split_ascii_whitespace().map(Word::new).collect()
 }
 
 /// The pattern with and without each of its `[optional words]`.
@@ -80,7 +98,8 @@ fn variants(text: &str) -> Vec<String> {
 }
 
 fn is_choice(choice: &str, word: &str) -> bool {
-    choice.strip_suffix('*').map_or(choice == word, |start| word.starts_with(start))
+    let start = choice.strip_suffix('*').filter(|start| !start.ends_with('*'));
+    start.map_or(choice == word, |start| word.starts_with(start))
 }
 
 /// Gives the rest of the line if the pattern matches, and pushes the covered words in reverse.
@@ -99,18 +118,11 @@ fn cover<'a>(
         }
     }
     let Some(word) = line.next() else { return matches!(wanted, Word::End).then_some(line) };
-    let fits = match wanted {
-        Word::OneOf(choices) => choices.iter().any(|choice| is_choice(choice, word)),
-        Word::Number => is_number(word),
-        Word::Address => is_address(word),
-        Word::Any | Word::Value | Word::Values => true,
-        Word::End => false,
-    };
-    if !fits {
+    if !wanted.fits(word) {
         return None;
     }
     let rest = cover(more, line, covered)?;
-    if !matches!(wanted, Word::Value) {
+    if !matches!(wanted, Word::Value(_)) {
         covered.push(word);
     }
     Some(rest)

@@ -33,8 +33,8 @@ pub(crate) enum Kind {
     Prepare,
     /// Takes a line away, in order to type it again or for good.
     Unset(Node),
-    /// Takes away an old value that the new one failed to overwrite.
-    Displace(Node),
+    /// Takes away an old value that this new one failed to overwrite.
+    Displace(Node, Rc<str>),
 }
 
 #[derive(Clone, Debug)]
@@ -51,13 +51,19 @@ pub(crate) fn plan(from: &Tree, to: &Tree, refused: &dyn Fn(&Step) -> bool, rule
     let (from, to) = refold(from, to, rules);
     let (sections, mentions, steps) = Default::default();
     let mut planner = Planner { rules, whole: &from, refused, sections, mentions, steps };
-    planner.level(&from, &to, &Subjects::default());
+    planner.level(&from, &to, &Around::default());
     let mut steps = planner.steps;
     // Removals go backwards, so that a thing goes after whatever refers to it.
     steps.sort_by_key(|step| step.phase);
     let removals = steps.partition_point(|step| step.phase < Phase::Remove);
     let count = steps[removals..].partition_point(|step| step.phase == Phase::Remove);
     steps[removals..removals + count].reverse();
+    // A peer may have several lines that made it.
+    steps.dedup_by(|one, other| {
+        one.phase == Phase::Remove
+            && one.sections == other.sections
+            && one.spellings.first() == other.spellings.first()
+    });
     steps
 }
 
@@ -72,11 +78,13 @@ struct Planner<'a> {
     steps: Vec<Step>,
 }
 
+/// What holds for a section because of the changes to those around it.
 #[derive(Clone, Default)]
-struct Subjects {
-    /// Removed with one command.
+struct Around {
+    is_in_new_section: bool,
+    /// The peers that are removed with one command.
     gone: Rc<HashSet<String>>,
-    /// Removed, and then typed again.
+    /// Those that are removed, and then typed again.
     renewed: Rc<HashSet<String>>,
 }
 
@@ -90,7 +98,7 @@ struct Sides<'a> {
     wanted: HashMap<String, &'a Node>,
     /// The lines that only `from` has, by the entry that they are in a numbered list.
     leaving_entries: HashMap<(String, String), &'a Node>,
-    subjects: OnceCell<HashSet<Option<String>>>,
+    subjects: OnceCell<HashSet<String>>,
 }
 
 impl<'a> Sides<'a> {
@@ -138,22 +146,24 @@ impl<'a> Planner<'a> {
         self.sections = outer;
     }
 
-    fn level(&mut self, from: &Tree, to: &Tree, outer: &Subjects) {
+    fn level(&mut self, from: &Tree, to: &Tree, outer: &Around) {
         let (rules, parent) = (self.rules, self.parent());
         let sides = Sides::new(&parent, from, to, rules);
-        let subjects = self.subjects(&sides, from, to, outer);
+        let around = self.around(&sides, from, to, outer);
         let victims = victims(&sides, from, to, rules);
+        let twins = self.remove_twins(&sides, from);
         let is_lost = |node: &Node| {
-            let subject = if subjects.renewed.is_empty() { None } else { rules.subject(&parent, &node.line) };
-            subject.is_some_and(|subject| subjects.renewed.contains(&subject))
+            let subject = if around.renewed.is_empty() { None } else { rules.subject(&parent, &node.line) };
+            subject.is_some_and(|subject| around.renewed.contains(&subject))
                 || victims.iter().any(|victims| victims.has(&parent, &node.line))
+                || twins.contains(&*node.line)
         };
         // Each line of either config has its turn, and those that others need have theirs first.
         let leaving = from.0.iter().filter(|node| !sides.news.contains_key(&*node.line));
         let mut turns: Vec<_> =
             leaving.map(|node| (node, false)).chain(to.0.iter().map(|node| (node, true))).collect();
         let is_idle = |node: &Node| {
-            let is_undisturbed = subjects.renewed.is_empty() && victims.is_empty();
+            let is_undisturbed = around.renewed.is_empty() && victims.is_empty();
             is_undisturbed && sides.leaving.is_empty() && sides.olds.get(&*node.line) == Some(&node)
         };
         turns.retain(|(node, is_wanted)| !is_wanted || !is_idle(node));
@@ -169,15 +179,15 @@ impl<'a> Planner<'a> {
         for (node, is_wanted) in turns {
             match (is_wanted, sides.olds.get(&*node.line)) {
                 (false, _) if is_lost(node) || taken.contains(&*node.line) => {}
-                (false, _) => self.remove(node, &sides, &subjects),
-                (true, Some(old)) if !is_lost(old) => self.update(old, node, &sides, &subjects),
-                (true, _) => self.add(node, &sides, &subjects),
+                (false, _) => self.remove(node, &sides, &around),
+                (true, Some(old)) if !is_lost(old) => self.update(old, node, &sides, &around),
+                (true, _) => self.add(node, &sides, &around),
             }
         }
     }
 
     /// Finds the peers that go, and those that cannot be changed without being removed. It removes the latter.
-    fn subjects(&mut self, sides: &Sides, from: &Tree, to: &Tree, outer: &Subjects) -> Subjects {
+    fn around(&mut self, sides: &Sides, from: &Tree, to: &Tree, outer: &Around) -> Around {
         let (rules, parent) = (self.rules, sides.parent);
         let is_leaving =
             |node: &&Node| !sides.news.contains_key(&*node.line) && rules.owners.has(parent, &node.line);
@@ -197,16 +207,38 @@ impl<'a> Planner<'a> {
                 renewed.insert(subject);
             }
         }
-        Subjects { gone: gone.into(), renewed: renewed.into() }
+        Around { gone: gone.into(), renewed: renewed.into(), ..*outer }
     }
 
-    fn update(&mut self, old: &Node, new: &Node, sides: &Sides, subjects: &Subjects) {
+    /// Where a device removes whichever entry has the value that is named, all with that value have to go. It gives
+    /// those that it has removed.
+    fn remove_twins<'t>(&mut self, sides: &Sides, from: &'t Tree) -> HashSet<&'t str> {
+        let rules = self.rules;
+        let value = |node: &Node| {
+            let found = rules.twins.find(sides.parent, &node.line)?;
+            Some((found.key(), found.rest.collect::<Vec<_>>().join(" ")))
+        };
+        let leaving: HashSet<_> = sides.leaving.values().filter_map(|node| value(node)).collect();
+        let mut alike = HashMap::<_, Vec<_>>::new();
+        for node in from.0.iter().filter(|_| !leaving.is_empty()) {
+            if let Some(value) = value(node).filter(|value| leaving.contains(value)) {
+                alike.entry(value).or_default().push(&*node.line);
+            }
+        }
+        let twins: HashSet<_> = alike.into_values().filter(|lines| lines.len() > 1).flatten().collect();
+        for node in from.0.iter().filter(|node| twins.contains(&*node.line)) {
+            self.steps.push(self.negation(Phase::Add, node));
+        }
+        twins
+    }
+
+    fn update(&mut self, old: &Node, new: &Node, sides: &Sides, around: &Around) {
         // A device can show two values of one setting, and then typing the right one may do away with the other.
         if !sides.leaving.is_empty() && sides.leaving.contains_key(&*self.rules.key(sides.parent, &new.line))
         {
             self.push(Phase::Add, Kind::Set, new.text().to_owned());
         }
-        if old == new && (subjects.renewed.is_empty() || new.children.is_empty()) {
+        if old == new && (around.renewed.is_empty() || new.children.is_empty()) {
             return;
         }
         if old.is_ordered(self.rules) || new.is_ordered(self.rules) {
@@ -214,11 +246,11 @@ impl<'a> Planner<'a> {
         } else if self.rules.access_lists.has("", &new.line) {
             self.numbered_list(old, new);
         } else {
-            self.inside(&new.line, |planner| planner.level(&old.children, &new.children, subjects));
+            self.inside(&new.line, |planner| planner.level(&old.children, &new.children, around));
         }
     }
 
-    fn add(&mut self, node: &Node, sides: &Sides, subjects: &Subjects) {
+    fn add(&mut self, node: &Node, sides: &Sides, around: &Around) {
         let (rules, parent) = (self.rules, sides.parent);
         let rival = sides.leaving.get(&*rules.key(parent, &node.line)).copied();
         if rules.members.has(parent, &node.line) && MemberLine::parse(parent, &node.line, rules).is_some() {
@@ -233,17 +265,20 @@ impl<'a> Planner<'a> {
             self.steps.push(self.negation(Phase::Add, old));
         }
         let is_on_a_running_thing = || {
-            let subject = rules.subject(parent, &node.line);
+            let Some(subject) = rules.subject(parent, &node.line) else { return !around.is_in_new_section };
             let known = sides
                 .subjects
-                .get_or_init(|| sides.olds.keys().map(|old| rules.subject(parent, old)).collect());
-            let is_renewed = subject.as_ref().is_some_and(|subject| subjects.renewed.contains(subject));
-            !is_renewed && known.contains(&subject)
+                .get_or_init(|| sides.olds.keys().filter_map(|old| rules.subject(parent, old)).collect());
+            known.contains(&subject) && !around.renewed.contains(&subject)
         };
-        let phase = match rules.disables.has(parent, positive(&node.line)) {
-            true if node.line.starts_with("no ") => Phase::Enable,
-            true if is_on_a_running_thing() => Phase::Disable,
-            _ => Phase::Add,
+        let phase = if !rules.disables.has(parent, positive(&node.line)) {
+            Phase::Add
+        } else if node.line.starts_with("no ") {
+            Phase::Enable
+        } else if is_on_a_running_thing() {
+            Phase::Disable
+        } else {
+            Phase::Add
         };
         if node.children.is_empty() {
             self.push(phase, Kind::Set, node.text().to_owned());
@@ -252,7 +287,8 @@ impl<'a> Planner<'a> {
         } else if rules.access_lists.has("", &node.line) {
             self.inside(&node.line, |planner| planner.type_all(&node.children.0));
         } else {
-            self.inside(&node.line, |planner| planner.level(&Tree::default(), &node.children, subjects));
+            let around = Around { is_in_new_section: true, ..around.clone() };
+            self.inside(&node.line, |planner| planner.level(&Tree::default(), &node.children, &around));
         }
     }
 
@@ -260,10 +296,10 @@ impl<'a> Planner<'a> {
         nodes.iter().for_each(|node| self.push(Phase::Add, Kind::Set, node.text().to_owned()));
     }
 
-    fn remove(&mut self, node: &Node, sides: &Sides, subjects: &Subjects) {
+    fn remove(&mut self, node: &Node, sides: &Sides, around: &Around) {
         let (rules, parent) = (self.rules, sides.parent);
-        let subject = if subjects.gone.is_empty() { None } else { rules.subject(parent, &node.line) };
-        if let Some(subject) = subject.filter(|subject| subjects.gone.contains(subject)) {
+        let subject = if around.gone.is_empty() { None } else { rules.subject(parent, &node.line) };
+        if let Some(subject) = subject.filter(|subject| around.gone.contains(subject)) {
             if rules.owners.has(parent, &node.line) {
                 let spellings = vec![format!("no {subject}"), format!("no {}", node.line)];
                 self.steps.push(self.step(Phase::Remove, Kind::Unset(node.clone()), spellings));
@@ -272,12 +308,13 @@ impl<'a> Planner<'a> {
         }
         if let Some(successor) = sides.wanted.get(&*rules.key(parent, &node.line)) {
             let is_handled = rules.exclusive.has(parent, &node.line) || rules.members.has(parent, &node.line);
-            if !is_handled && !rules.owners.has(parent, &node.line) {
+            if !is_handled && !rules.owners.has(parent, &node.line) && successor.children.is_empty() {
                 let mut step = self.negation(Phase::Remove, node);
-                // Any other spelling would take the new value too.
-                step.spellings.truncate(1);
-                if !sides.olds.contains_key(&*successor.line) {
-                    step.kind = Kind::Displace(node.clone());
+                if sides.olds.contains_key(&*successor.line) {
+                    // Any other spelling would take the new value too.
+                    step.spellings.truncate(1);
+                } else {
+                    step.kind = Kind::Displace(node.clone(), successor.line.clone());
                 }
                 self.steps.push(step);
             }
@@ -296,7 +333,7 @@ impl<'a> Planner<'a> {
         if node.children.is_empty() || node.implied || !(is_permanent || (self.refused)(&step)) {
             self.steps.push(step);
         } else {
-            self.inside(&node.line, |planner| planner.level(&node.children, &Tree::default(), subjects));
+            self.inside(&node.line, |planner| planner.level(&node.children, &Tree::default(), around));
         }
     }
 

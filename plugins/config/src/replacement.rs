@@ -13,7 +13,7 @@ use crate::{Rules, Script};
 
 /// `now` is the config that it replaces.
 pub fn replacement(script: &Script, now: &Tree, rules: &Rules) -> Result<Tree> {
-    let mut target = describe(script, now, rules);
+    let mut target = describe(script, now, rules)?;
     // It is never removed, so a text without it is most likely a fragment.
     if now.has("hostname") && !target.has("hostname") {
         return Err(Error::invocation("a config that replaces all must have a hostname"));
@@ -72,7 +72,7 @@ pub(crate) fn adapt(target: &mut Tree, now: &Tree, earlier: Option<&Tree>, paren
         let is_new = |at: usize| was_typed && !is_taken[at] && !earliers.contains_key(&*now.0[at].line);
         let rewritten = || {
             let is_rewritten = was_typed && rules.rewritten.has(parent, &node.line);
-            finder.rivals(&node.line).into_iter().find(|at| is_rewritten && is_new(*at))
+            finder.rivals(&node.line).into_iter().find(|at| is_new(*at) || (is_rewritten && !is_taken[*at]))
         };
         let place =
             finder.same(&node.line).or_else(|| finder.resembling(&node.line, is_new).first().copied());

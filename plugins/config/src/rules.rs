@@ -32,6 +32,7 @@ pub struct Rules {
     pub(crate) owners: Patterns,
     pub(crate) clears: Table<Patterns>,
     pub(crate) defaults: Patterns,
+    pub(crate) varying: Table<Patterns>,
     pub(crate) filled: Patterns,
     pub(crate) named: Patterns,
     pub(crate) always_shown: Patterns,
@@ -52,6 +53,8 @@ pub struct Rules {
     pub(crate) members: Patterns,
     pub(crate) word_lists: Patterns,
     pub(crate) routes: Patterns,
+    pub(crate) discards: Patterns,
+    pub(crate) twins: Patterns,
     pub(crate) accounts: Patterns,
     pub(crate) actions: Vec<String>,
     pub(crate) interfaces: Vec<String>,
@@ -116,6 +119,7 @@ impl Rules {
                     blocks: layers.table("blocks", block_end)?,
                     negations: layers.table("negations", |spellings| spellings)?,
                     clears: layers.table("clears", |victims| Patterns::new(&victims))?,
+                    varying: layers.table("varying", |causes| Patterns::new(&causes))?,
                     actions: layers.list("actions")?,
                     interfaces: layers.list("interfaces")?,
                     keywords: layers.keywords(),
@@ -126,7 +130,7 @@ impl Rules {
         Ok(with_patterns! {
             noise headers comments sections subsections global single multiple exclusive subjects owners defaults
             filled named always_shown rewritten hidden transient masked first definitions disables permanent ports
-            access_lists line_lists sequenced folded spans members word_lists routes accounts
+            access_lists line_lists sequenced folded spans members word_lists routes discards twins accounts
         })
     }
 
@@ -150,6 +154,23 @@ impl Rules {
     /// What two lines share if one takes the other's place, as `no shutdown` does that of `shutdown`.
     pub(crate) fn key<'a>(&self, parent: &str, line: &'a str) -> Cow<'a, str> {
         self.setting(parent, line).map_or(Cow::Borrowed(positive(line)), Cow::Owned)
+    }
+
+    /// The first words of a line of which no rule says whether it has one value or many.
+    pub(crate) fn unknown_stem(&self, parent: &str, line: &str) -> Option<String> {
+        let line = positive(line);
+        let known =
+            [&self.multiple, &self.sections, &self.sequenced, &self.routes, &self.line_lists, &self.named];
+        if known.iter().any(|rule| rule.has(parent, line)) || self.access_lists.has("", parent) {
+            return None;
+        }
+        let start = self.subjects.find(parent, line).map_or(0, |subject| subject.words.len());
+        let words: Vec<_> = line.split_ascii_whitespace().collect();
+        let is_keyword =
+            |word: &&&str| !word.contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase());
+        let keywords = words.iter().skip(start).take_while(is_keyword).count().min(2);
+        let length = (start + keywords).min(words.len().saturating_sub(1)).max(start + 1);
+        (self.setting(parent, line).is_none() && keywords > 0).then(|| words[..length].join(" "))
     }
 
     /// The thing that several lines describe together, such as `neighbor 192.0.2.1`.

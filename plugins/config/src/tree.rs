@@ -59,7 +59,8 @@ impl Node {
         if !self.implied {
             let mut lines = self.text().split('\n');
             out.extend(lines.next().map(|line| format!("{mark}{:depth$}{line}", "")));
-            out.extend(lines.map(|line| format!("{mark}{line}")));
+            let margin = if self.line.starts_with('!') { depth } else { 0 };
+            out.extend(lines.map(|line| format!("{mark}{:margin$}{line}", "")));
         }
         self.children.0.iter().for_each(|child| child.write(mark, depth + usize::from(!self.implied), out));
     }
@@ -115,7 +116,7 @@ impl Tree {
                 for line in lines {
                     level.join(Node { children: node.children.clone(), ..Node::new(&line) });
                 }
-            } else if keeps_repeats || rules.comments.has(parent, &node.line) {
+            } else if keeps_repeats {
                 level.repeat(node);
             } else {
                 level.join(node);

@@ -132,6 +132,12 @@ pub fn network(word: &str) -> Option<String> {
     Some(format!("{address}/{length}"))
 }
 
+/// Whether the shown line is the typed one with a sequence number added or left out.
+pub fn differs_by_number(typed: &str, shown: &str, rules: &Rules) -> bool {
+    let (typed, shown) = (canonical(typed, rules), canonical(shown, rules));
+    typed.len() != shown.len() && unnumbered(&typed) == unnumbered(&shown)
+}
+
 /// The words without a sequence number, which a device may add, or keep to itself.
 fn unnumbered(words: &[String]) -> Vec<&str> {
     let mut words: Vec<_> = words.iter().map(String::as_str).collect();

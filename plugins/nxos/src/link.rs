@@ -80,8 +80,7 @@ impl Link {
     pub fn save(&mut self) -> Result<String> {
         let Self::Ssh(cli) = self else { return nxapi::save(&Platform::find(PLATFORM, &Map::new())?) };
         cli.ready()?;
-        let reply = cli.slowly(SAVE)?;
-        cli.platform.check_saved(&reply.output)?;
+        let reply = cli.save_by(SAVE)?;
         cli.bare(reply)
     }
 }

@@ -1,7 +1,7 @@
 //! Salt's `nxos_api` proxy.
 
 use proxyhost_sdk::prelude::*;
-use vendor_api::job::{Source, answered, check_effect, running_diff, with_remains};
+use vendor_api::job::{Source, answered, check_effect, running_diff, with_remains, with_warnings};
 use vendor_api::nxapi;
 
 const PLATFORM: &str = "cisco_nxos";
@@ -57,8 +57,9 @@ impl NxosApi {
         let applied = nxapi::configure(&lines);
         let after = nxapi::text(RUNNING);
         let diff = after.clone().and_then(|after| running_diff(&before, &after));
-        let checked = applied.and_then(|_| check_effect(PLATFORM, &lines, &before, &after?));
-        with_remains(checked, &diff)?;
-        diff
+        let checked =
+            applied.and_then(|said| check_effect(PLATFORM, &lines, &before, &after?).map(|()| said));
+        let said = with_remains(checked, &diff)?;
+        Ok(with_warnings(diff?, &said))
     }
 }

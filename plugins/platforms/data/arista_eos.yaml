@@ -8,7 +8,7 @@ terminal:
 
 config:
   like: ios_family
-  comments: ['!!*']
+  comments: ['* > !!*']
   interfaces: [ethernet, loopback, port-channel, management, vlan, vxlan, tunnel, 'null']
   blocks:
     banner * $: EOF
@@ -47,8 +47,10 @@ config:
     - max-lsa
     - dns domain
     - vlan internal
+    - _!!*
     - code [unit *]
   negations:
+    '!!*': no comment
     username * ssh-key: no {key}
     username *: no {key}
     code [unit *]: no {key}

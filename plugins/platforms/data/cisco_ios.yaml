@@ -43,7 +43,7 @@ config:
     fortygigabitethernet, hundredgige, loopback, port-channel, vlan, tunnel, serial, dialer, bdi, bvi, 'null']
   blocks:
     banner *: delimiter
-    certificate ca|self-signed|rollover|0*|1*|2*|3*|4*|5*|6*|7*: quit
+    certificate [ca|self-signed|rollover] [ca] 0*|1*|2*|3*|4*|5*|6*|7*|8*|9*|A*|B*|C*|D*|E*|F* $: quit
     macro name: '@'
     key-string $: quit
   sections:

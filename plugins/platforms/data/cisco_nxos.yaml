@@ -83,6 +83,10 @@ config:
     - interface > switchport access vlan 1 $
     - interface > switchport trunk native vlan 1 $
     - interface > mtu 1500
+  # It depends on the kind of port, and on the switch.
+  varying:
+    interface > [no] shutdown: '*'
+    interface > switchport $: '*'
   filled:
     - '> vlan 1 $'
     - '> vdc'

@@ -4,6 +4,10 @@ terminal:
   rules: frr
   setup: terminal length 0
   log_message: '\d{4}[-/]\d\d[-/]\d\d \d\d:\d\d:\d\d(?:\.\d+)? (?:\[[A-Z]+\] )?(?:ZEBRA|BGP|STATIC|OSPF6?|ISIS|RIP|MGMTD|BFD|zebra|[a-z0-9]+d): [^\n]*'
+  errors: >-
+    (?im)^ *(?:%+ ?(?:\[\w+\] )?(?:unknown command|command incomplete|ambiguous|invalid|malformed|argument form|there is no matched|cannot|can't|unable|failed|configuration failed|specify remote-as|(?:configure|create) the peer-group|[^\n]*\bnot (?:allowed|supported|permitted))|error:|bgp is already running|[^%\n]*\bfailed!).*
+  notices: "(?i)^ *(?:the route-map '\\S+' does not exist|note: )"
+  conflicts: "(?i)already|duplicate|deconfigure first|cannot change|peer-group member|at the same time|together|can't find rule|cannot have"
   absences: "(?i)not exist|n't exist|not found|'t find|could not find|no such|no matching|non-existent|specify remote-as|create the peer-group"
   save: write memory
 
@@ -17,6 +21,14 @@ config:
   single:
     - '> [enable] password'
     - '> domainname'
+    # A route is known by its prefix and its next hop.
+    - ip|ipv6 route IP _blackhole|Null0|reject
+    - ip|ipv6 route IP * _N
+    - ip|ipv6 route IP * _tag
+    - ip|ipv6 route IP * $
+    - ip|ipv6 route IP * * _N
+    - ip|ipv6 route IP * * _tag
+    - ip|ipv6 route IP * * $
     - '> log stdout|syslog|file|facility'
     - '> [ipv6] access-list * seq N'
     - '> [ipv6] access-list * remark'
@@ -29,7 +41,7 @@ config:
     - bgp listen limit
     - bgp max-med on-startup|administrative
     - update-delay|coalesce-time|write-quanta|read-quanta|table-map
-    - neighbor * port|tcp-mss|local-role|attribute-unchanged|remove-private-AS|maximum-prefix-out|soo
+    - neighbor * port|tcp-mss|local-role|attribute-unchanged|maximum-prefix-out|soo
     - route-map > call|on-match
     - route-map > match as-path|community|large-community|extcommunity|interface|tag|source-protocol|probability|rpki
     - route-map > match ip|ipv6 address|next-hop|route-source [prefix-list|prefix-len|type|address]
@@ -37,9 +49,15 @@ config:
     - route-map > set extcommunity rt|soo|bandwidth
     - route-map > set ipv6 next-hop global|local
     - route-map > set as-path replace
+  exclusive: [neighbor * remove-private-AS]
   negations:
+    route-map > on-match goto: no {key}
+    route-map > call: no call
     ip|ipv6 prefix-list * description: no {key}
     neighbor * description|password|update-source: no {key}
+  # The routes to one prefix share their tag.
+  subjects: [ip|ipv6 route *, bgp as-path access-list *]
+  twins: [bgp as-path access-list * seq _ _]
   owners: [neighbor * interface]
 
   defaults:
@@ -48,10 +66,14 @@ config:
     - address-family ipv4 > neighbor * activate
     - neighbor * send-community
     - bgp default ipv4-unicast
+    - bgp default local-preference 100 $
+    - timers bgp 60 180 $
     - bgp ebgp-requires-policy
     - bgp network import-check
     - bgp client-to-client reflection
     - bgp fast-external-failover
+  varying:
+    address-family ipv4 > neighbor * activate: no bgp default ipv4-unicast
   filled:
     - '> [no] ip|ipv6 forwarding'
     - '> [no] service integrated-vtysh-config'

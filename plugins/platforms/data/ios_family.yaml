@@ -38,6 +38,11 @@ config:
 
   multiple:
     - ip address ... secondary
+    - ip helper-address|name-server|host
+    - logging host|IP
+    - snmp-server host|enable|view|group
+    - tacacs-server|radius-server host
+    - route-target
   single:
     - hostname
     - description
@@ -126,7 +131,6 @@ config:
     - ip|ipv6 route IP
     - ip address IP
     - ntp server IP
-    - neighbor IP remote-as
   rewritten: [... password|secret|key|key-string|authentication-key|message-digest-key|md5]
   transient: ['ip|ipv6 access-list resequence', resequence, interface range]
   masked: ['... <removed>|<hidden>|<redacted>|********']
@@ -162,6 +166,7 @@ config:
   disables: [shutdown, neighbor * shutdown]
   permanent: [line con|console|aux|vty, control-plane]
   routes: ['ip|ipv6 route [vrf *]']
+  discards: ['ip|ipv6 route ... Null0|null0|blackhole|reject']
   keywords:
     - permit deny any host tcp udp icmp established log remark seq unicast multicast ipv4 ipv6 activate add remove
     - next-hop-self soft-reconfiguration inbound send-community route-reflector-client passive passive-interface

@@ -1,8 +1,8 @@
 //! Salt's `pyeapi` proxy.
 
 use proxyhost_sdk::prelude::*;
-use vendor_api::eapi::{Eapi, Format};
-use vendor_api::job::{Source, answered, pop, refuse_rest, running_diff};
+use vendor_api::eapi::{self, Eapi, Format};
+use vendor_api::job::{Source, answered, pop, refuse_rest, running_diff, with_warnings};
 
 pub struct Pyeapi {
     eapi: Eapi,
@@ -64,13 +64,15 @@ impl Pyeapi {
         };
         let (lines, before) = (source.commands("arista_eos")?, self.read("running-config", None)?);
         let session = format!("proxyhost-{}", time::now().as_micros());
-        self.eapi.stage(&session, &lines, false)?;
+        let warnings = eapi::warnings(&self.eapi.stage(&session, &lines, false)?);
         if test {
             let diff = self.eapi.session_diff(&session);
-            return self.eapi.abort(&session).and(diff);
+            return self.eapi.abort(&session).and(diff).map(|diff| with_warnings(diff, &warnings));
         }
         self.eapi.commit(&session, None).inspect_err(|_| _ = self.eapi.abort(&session))?;
-        running_diff(&before, &self.read("running-config", None)?)
+        let after =
+            self.read("running-config", None).map_err(|error| error.context("The commit was made"))?;
+        running_diff(&before, &after).map(|diff| with_warnings(diff, &warnings))
     }
 
     /// The `running-config` or the `startup-config`, as lines unless `as_string` is set.

@@ -1,6 +1,6 @@
 //! Arista's eAPI. It needs `needs(http)`; the host adds the enable password.
 
-use netconfig::{Rules, block_length};
+use netconfig::{Command, Rules};
 use proxyhost_sdk::prelude::*;
 
 pub const UNSURE: &str = "The commit got no clear answer, and is not sent again. It may have taken effect";
@@ -137,44 +137,31 @@ pub fn warnings(results: &[Value]) -> Vec<String> {
 
 /// Lines as eAPI takes them. None may end the session, since what followed would be applied at once.
 fn staged(lines: &[impl AsRef<str>]) -> Result<Vec<Value>> {
-    let rules = Rules::load("arista_eos")?;
-    let lines: Vec<_> = lines.iter().flat_map(|line| line.as_ref().split('\n')).collect();
-    let (mut at, mut commands) = (0, Vec::new());
-    while at < lines.len() {
-        let count = block_length(&lines[at..], &rules)?;
-        let command = lines[at..at + count].join("\n").trim().to_owned();
-        at += count;
-        let word = command.split_whitespace().next().unwrap_or_default().to_ascii_lowercase();
+    let text: Vec<_> = lines.iter().map(AsRef::as_ref).collect();
+    let mut commands = Vec::new();
+    for Command { indent, text, .. } in netconfig::commands(&text.join("\n"), &Rules::load("arista_eos")?)? {
+        let word = text.split_whitespace().next().unwrap_or_default().to_ascii_lowercase();
         let shortens = |whole: &str| word.len() >= 3 && whole.starts_with(&word);
         if ["commit", "configure", "abort"].into_iter().any(shortens) {
-            return Err(Error::invocation(format!("'{command}' would leave the configuration session")));
-        }
-        let is_remark = command.starts_with('!') && !command.starts_with("!!");
-        if !command.is_empty() && word != "end" && !is_remark {
-            commands.push(command);
+            return Err(Error::invocation(format!("'{text}' would leave the configuration session")));
+        } else if text.starts_with("!!") && indent == 0 {
+            // It may be outside any section, where `comment` is no command.
+            commands.extend(text.lines().map(Value::from));
+        } else if !text.is_empty() && word != "end" && (!text.starts_with('!') || text.starts_with("!!")) {
+            commands.push(with_input(&text));
         }
     }
-    Ok(with_input(&commands).into_iter().map(|(_, command)| command).collect())
+    Ok(commands)
 }
 
-/// Whole commands as eAPI takes them, each with the place of the one that it starts at. The text of a block is its
-/// `input`, and so is a run of `!!` comments.
-pub fn with_input(commands: &[String]) -> Vec<(usize, Value)> {
-    let is_comment = |command: &String| command.starts_with("!!");
-    let mut at = 0;
-    let convert = |run: &[String]| {
-        let command = if is_comment(&run[0]) {
-            let text: Vec<_> =
-                run.iter().map(|line| line[2..].strip_prefix(' ').unwrap_or(&line[2..])).collect();
-            map! { "cmd" => "comment", "input" => text.join("\n") }.into()
-        } else if let Some((head, text)) = run[0].split_once('\n') {
-            let text = text.rsplit_once('\n').map_or("", |(text, _end)| text);
-            map! { "cmd" => head.trim_end(), "input" => text }.into()
-        } else {
-            Value::from(&run[0])
-        };
-        at += run.len();
-        (at - run.len(), command)
-    };
-    commands.chunk_by(|one, next| is_comment(one) && is_comment(next)).map(convert).collect()
+/// A whole command as eAPI takes it. The text of a block is its `input`, and so is that of a `!!` comment.
+pub fn with_input(command: &str) -> Value {
+    if command.starts_with("!!") {
+        let text: Vec<_> =
+            command.lines().map(|line| line.trim_start().trim_start_matches('!').trim_start()).collect();
+        return map! { "cmd" => "comment", "input" => text.join("\n") }.into();
+    }
+    let Some((head, text)) = command.split_once('\n') else { return command.into() };
+    let text = text.rsplit_once('\n').map_or("", |(text, _end)| text);
+    map! { "cmd" => head.trim_end(), "input" => text }.into()
 }

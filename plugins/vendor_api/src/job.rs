@@ -96,6 +96,11 @@ pub fn check_effect(platform: &str, lines: &[String], old: &str, new: &str) -> R
     Forecast::new(&old, &script, &rules).check(&evidence, &rules).map(drop)
 }
 
+/// A diff, followed by what the device said of the lines that it took.
+pub fn with_warnings(diff: String, warnings: &[String]) -> String {
+    warnings.iter().fold(diff, |text, warning| format!("{text}\nWarning: {}", warning.trim()))
+}
+
 /// Adds to a failed push what it left behind, on a device that has no candidate.
 pub fn with_remains<T>(push: Result<T>, diff: &Result<String>) -> Result<T> {
     push.map_err(|mut error| {

@@ -1,6 +1,6 @@
 //! Edits to lists that may be in use: access lists entry by entry, and lists of VLANs member by member.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::{Kind, Phase, Planner};
 use crate::numbers::{MemberLine, Vlans};
@@ -42,7 +42,7 @@ impl Planner<'_> {
             old.children.0.iter().filter(|entry| !news.contains_key(&*entry.line)).map(Some).collect();
         let number = |entry: &Node| split_entry(&entry.line).0;
         let taken: HashSet<_> = old.children.0.iter().chain(&new.children.0).filter_map(number).collect();
-        let mut places = std::collections::HashMap::new();
+        let mut places = HashMap::new();
         for (at, entry) in leaving.iter().flatten().enumerate() {
             let (number, rest) = split_entry(&entry.line);
             places.extend(number.map(|number| (number.to_string(), at)));
@@ -115,9 +115,10 @@ impl Planner<'_> {
             // Either nothing uses it, or the device removes its entries only all at once.
             None => {
                 self.push(Phase::Add, Kind::Unset(old.clone()), format!("no {}", old.line));
-                match old.implied {
-                    true => self.type_all(&new.children.0),
-                    false => self.inside(&new.line, |planner| planner.type_all(&new.children.0)),
+                if old.implied {
+                    self.type_all(&new.children.0);
+                } else {
+                    self.inside(&new.line, |planner| planner.type_all(&new.children.0));
                 }
             }
         }
@@ -136,7 +137,7 @@ impl Planner<'_> {
         let coming = new.children.0.iter().filter(|entry| !kept.contains(&*entry.line)).count();
         let gap = (coming + 1).next_multiple_of(10);
         let entries = old.children.0.iter().filter(|entry| !is_remark(entry));
-        let numbers: std::collections::HashMap<_, _> =
+        let numbers: HashMap<_, _> =
             entries.zip(1..).map(|(entry, at)| (&*entry.line, at * gap)).collect();
         if coming > 0 {
             let (family, name) = (
@@ -187,7 +188,7 @@ fn section_of(list: &Node) -> Option<String> {
 
 /// The most entries that both lists have in the same order.
 fn kept_in_order<'a>(old: &'a Node, new: &'a Node) -> HashSet<&'a str> {
-    let places: std::collections::HashMap<_, _> =
+    let places: HashMap<_, _> =
         old.children.0.iter().zip(0..).map(|(entry, at)| (&*entry.line, at)).collect();
     let shared: Vec<usize> =
         new.children.0.iter().filter_map(|entry| places.get(&*entry.line).copied()).collect();

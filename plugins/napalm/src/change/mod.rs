@@ -106,7 +106,7 @@ impl Engine<'_> {
         let name = Task::Revert.name(id);
         let record =
             if Task::Revert.pending()?.iter().any(|known| known == id) { self.record(&name)? } else { None };
-        if record.as_ref().is_some_and(|record| record.is_undoing) {
+        if Task::Undo.pending()?.iter().any(|undoing| undoing == id) {
             return Err(Error::execution(format!("It is too late: commit #{id} is being reverted")));
         }
         let is_timed = record.as_ref().is_some_and(|record| record.is_timed);
@@ -141,15 +141,11 @@ impl Engine<'_> {
 
     /// Gives a note if it fails, or has to wait: a reboot must still remove a commit that is not confirmed.
     fn save(&mut self) -> Option<String> {
-        let saved = Task::Revert.pending().and_then(|unconfirmed| match unconfirmed.is_empty() {
-            true => self.os.save().map(|()| None),
-            false => {
-                Ok(Some("It is saved as the startup config once no commit waits to be confirmed.".to_owned()))
-            }
-        });
-        saved.unwrap_or_else(|error| {
-            Some(format!("The running config could not be saved as the startup config: {error}"))
-        })
+        if Task::Revert.pending().is_ok_and(|unconfirmed| !unconfirmed.is_empty()) {
+            return Some("It is saved as the startup config once no commit waits to be confirmed.".to_owned());
+        }
+        let error = self.os.save().err()?;
+        Some(format!("The running config could not be saved as the startup config: {error}"))
     }
 }
 

@@ -50,8 +50,11 @@ impl<'a> Engine<'a> {
         journal::lock().map_err(|error| error.context("Nothing was changed"))?;
         let earlier = self.finish_cut_off().map_err(|error| error.context("This push was not made"))?;
         let mut change = self.begin(id, loads)?;
-        let outcome =
-            self.os.stage(&mut change).and_then(|staged| self.commit_staged(change, &staged, revert));
+        let staged = self.os.stage(&mut change).map_err(|error| match error.code {
+            Code::Invocation => error.context("Nothing was changed"),
+            _ => error,
+        });
+        let outcome = staged.and_then(|staged| self.commit_staged(change, &staged, revert));
         self.os.discard();
         let mut outcome = outcome?;
         outcome.notes.splice(0..0, earlier.into_iter().chain(journal::held()?));
@@ -134,13 +137,16 @@ impl<'a> Engine<'a> {
         revert: Option<Duration>,
         timer: Option<Duration>,
     ) -> Result<Outcome> {
-        let Committed { diff, after, unshown } = committed;
+        let Committed { diff, after, mut unshown, others } = committed;
+        unshown.retain(|line| !staged.irreversible.contains(line));
+        let others: Vec<_> = others.lines().map(str::to_owned).collect();
         let mut notes = self.remarks();
         notes.extend(irreversible_note(&staged.irreversible));
         notes.extend(listing(
             "The device took these lines, but does not show them; they may be defaults:",
             &unshown,
         ));
+        notes.extend(listing("These changes came meanwhile, and are not known to be this push's:", &others));
         if diff.is_empty() {
             if timer.is_some() {
                 self.os.stop_timer(&record.id, false)?;
@@ -152,7 +158,8 @@ impl<'a> Engine<'a> {
             } else if !staged.irreversible.is_empty() {
                 notes.extend(self.save());
             }
-            let is_already_so = !staged.disturbs && staged.irreversible.is_empty() && unshown.is_empty();
+            let is_already_so =
+                !staged.disturbs && staged.irreversible.is_empty() && unshown.is_empty() && others.is_empty();
             return Ok(Outcome { is_already_so, notes, ..Outcome::default() });
         }
         record.extent = Extent::After(after);

@@ -105,9 +105,8 @@ pub mod module {
 
     /// The diff that `net.commit` would make.
     pub fn compare_config(device: &mut Napalm, _kwargs: Kwargs) -> Map {
-        let forecast = Staged::read().and_then(|staged| match staged.loads.is_empty() {
-            true => Ok(Default::default()),
-            false => preview(device, &staged.loads),
+        let forecast = Staged::read().and_then(|staged| {
+            if staged.loads.is_empty() { Ok(Default::default()) } else { preview(device, &staged.loads) }
         });
         match forecast {
             Ok(it) => map! { "out" => it.diff, "result" => true, "comment" => it.notes.join("\n") },

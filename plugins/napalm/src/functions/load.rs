@@ -111,7 +111,7 @@ fn carry_out(device: &mut Napalm, request: Request) -> Result<Answer> {
         let outcome = preview(device, &loads)?;
         Answer { outcome, headline: "Configuration discarded.".into(), is_pending: false }
     } else if !request.commit {
-        let outcome = staged.consume(|| preview(device, &loads))?;
+        let outcome = preview(device, &loads)?;
         Staged::keep(loads)?;
         Answer::plain(outcome)
     } else if let Some(delay) = request.commit_after {

@@ -22,15 +22,14 @@ impl<'a> Console<'a> {
         self.cli.exit_config().map(drop)
     }
 
-    /// Runs a command outside config mode, and gives its output. A complaint is an error.
-    pub fn run(&mut self, command: &str) -> Result<String> {
+    /// Runs a command outside config mode, and gives whatever the device says, be it a complaint.
+    pub fn ask(&mut self, command: &str) -> Result<String> {
         self.cli.exit_config()?;
-        let reply = self.cli.slowly(command);
-        // A question that the platform does not know has ended the session.
-        if reply.as_ref().is_err_and(|error| error.code == Code::Execution) {
-            self.cli.ready()?;
+        match self.cli.patiently(command) {
+            // A question that the platform does not know has ended the session.
+            Err(error) if error.code == Code::Execution => self.cli.ready().map(|()| error.message),
+            reply => Ok(reply?.output),
         }
-        Ok(reply?.output)
     }
 
     pub fn remarks(&mut self) -> Vec<String> {

@@ -57,14 +57,16 @@ impl<'a> Eos<'a> {
 }
 
 /// Commands that are carried out in a session, from its top.
-fn in_session(session: &str, commands: &[String]) -> Result<Vec<(usize, Value)>> {
+fn in_session(session: &str, commands: &[String]) -> Result<Vec<Value>> {
     if commands.iter().any(|command| bytes::has_strays(command)) {
         return Err(Error::invocation("the config is not UTF-8, which eAPI cannot carry"));
     }
-    let mut all = vec![(0, format!("configure session {session}").into())];
-    all.extend(eapi::with_input(commands));
-    all.push((commands.len().saturating_sub(1), "end".into()));
-    Ok(all)
+    let commands = commands.iter().map(|command| eapi::with_input(command));
+    Ok([format!("configure session {session}").into()]
+        .into_iter()
+        .chain(commands)
+        .chain(["end".into()])
+        .collect())
 }
 
 impl Running for Eos<'_> {
@@ -82,12 +84,13 @@ impl Running for Eos<'_> {
             Some(session) => session,
             None => self.open(&time::now().as_micros().to_string())?,
         };
-        let (places, commands): (Vec<_>, _) =
-            in_session(&session, &[sections, lines].concat())?.into_iter().unzip();
-        let refusal = |refused: eapi::Refused| {
-            let at = places.get(refused.at).copied().unwrap_or_default();
-            // In a session, the order of the lines does no harm, so anything may be in the way.
-            Refusal { at, answer: refused.message, is_conflict: true, is_absent: false }
+        let commands = in_session(&session, &[sections, lines].concat())?;
+        // In a session the order of the lines does no harm, so anything may be in the way.
+        let refusal = |refused: eapi::Refused| Refusal {
+            at: refused.at.saturating_sub(1),
+            answer: refused.message,
+            is_conflict: true,
+            is_absent: false,
         };
         Ok(self.eapi.attempt(commands, Format::Json)?.err().map(refusal))
     }
@@ -119,8 +122,7 @@ impl Os for Eos<'_> {
             at += batch.lines.len();
             commands.extend(in_session(&session, &[batch.sections, batch.lines].concat())?);
         }
-        let results =
-            self.eapi.run_values(commands.into_iter().map(|(_, command)| command).collect(), Format::Json)?;
+        let results = self.eapi.run_values(commands, Format::Json)?;
         self.warnings.extend(eapi::warnings(&results));
         let diff = self.eapi.session_diff(&session)?;
         let irreversible = Forecast::irreversible(&change.before, script, self.rules);
@@ -137,7 +139,7 @@ impl Os for Eos<'_> {
         let now =
             self.read().map_err(|error| error.context("The commit was made, but could not be read back"))?;
         let after = blame(&change.before, &now, &change.script, Timing::AtOnce, self.rules).after;
-        Ok(Committed { diff: staged.diff.clone(), after, unshown: Vec::new() })
+        Ok(Committed { diff: staged.diff.clone(), ..Committed::new(change, after, &now, Vec::new()) })
     }
 
     fn commit_writes(&mut self) -> Result<()> {

@@ -6,6 +6,7 @@ use proxyhost_sdk::prelude::*;
 use super::console::Console;
 use super::{Change, Committed, Os, Staged, Timer, if_allowed, typed};
 
+const SHOW_TIMER: &str = "show archive config rollback timer";
 const LONGEST_TIMER_MINUTES: u64 = 120;
 /// Escaped, this many bytes still fit on a command line.
 const BYTES_PER_LINE: usize = 48;
@@ -34,7 +35,7 @@ impl<'a> Ios<'a> {
     /// The path for a file of ours. `None` if the device does not show a file system.
     fn path(&mut self, name: &str) -> Result<Option<String>> {
         if self.file_system.is_none() {
-            let listing = if_allowed(self.console.run("dir"))?.unwrap_or_default();
+            let listing = self.console.ask("dir")?;
             let folder = listing.lines().find_map(|line| line.strip_prefix("Directory of ")?.split_once(':'));
             self.file_system =
                 folder.map(|(system, _)| format!("{system}:")).filter(|name| is_file_system(name));
@@ -43,8 +44,10 @@ impl<'a> Ios<'a> {
     }
 
     fn has_archive(&mut self) -> Result<bool> {
-        let said = if_allowed(self.console.run("show archive"))?.unwrap_or_default();
-        Ok(!said.trim().is_empty() && !said.contains("not enabled"))
+        let said = self.console.ask("show archive")?;
+        Ok(said.to_lowercase().contains("archive")
+            && !said.contains("not enabled")
+            && !self.console.cli.platform.rejects(&said)?)
     }
 
     /// The VLANs that a script edits, if VTP keeps them out of the running config.
@@ -54,7 +57,7 @@ impl<'a> Ios<'a> {
         {
             return Ok(Vec::new());
         }
-        let status = if_allowed(self.console.run("show vtp status"))?.unwrap_or_default();
+        let status = self.console.ask("show vtp status")?;
         let is_hidden = match status.lines().find(|line| line.contains("Operating Mode")) {
             Some(mode) => mode.contains("Server") || mode.contains("Client"),
             // Without its word, the sign is a VLAN that ports are in and the config does not have.
@@ -69,7 +72,8 @@ impl<'a> Ios<'a> {
 
     /// Writes a file with the device's Tcl shell, which needs no server on either side. False if it does not arrive.
     fn upload(&mut self, path: &str, text: &str) -> Result<bool> {
-        if if_allowed(self.console.run("tclsh"))?.is_none() {
+        self.console.ask("tclsh")?;
+        if !self.console.cli.prompt().contains("(tcl)") {
             return Ok(false);
         }
         let escape = |byte: &u8| match byte {
@@ -102,23 +106,11 @@ impl<'a> Ios<'a> {
         }
         let Some(path) = self.path("candidate")? else { return Ok(()) };
         let text = netconfig::as_stored(&load.text, change.rules)?;
-        let replaced = if self.upload(&path, &text)? { self.configure_replace(&path) } else { Ok(None) };
-        if replaced.as_ref().is_ok() || replaced.as_ref().is_err_and(|error| error.code == Code::Execution) {
-            self.delete_checkpoint(&path)?;
+        // Its verdict is not needed: the config is read back, and whatever it has left is typed.
+        if self.upload(&path, &text)? {
+            self.restore(&path)?;
         }
-        replaced.map(drop)
-    }
-
-    /// `None` if the device refuses to start.
-    fn configure_replace(&mut self, path: &str) -> Result<Option<()>> {
-        let Some(said) = if_allowed(self.console.run(&format!("configure replace {path} force")))? else {
-            return Ok(None);
-        };
-        let lower = said.to_lowercase();
-        if lower.contains("failed") || lower.contains("aborted") {
-            return Err(Error::execution(format!("configure replace failed: {}", said.trim())));
-        }
-        Ok(lower.contains("rollback done").then_some(()))
+        self.delete_checkpoint(&path)
     }
 }
 
@@ -171,7 +163,7 @@ impl Os for Ios<'_> {
         };
         if let Some(minutes) = minutes {
             // The timer has run since the first line.
-            if_allowed(self.console.run(&format!("configure revert timer {minutes}")))?;
+            self.console.ask(&format!("configure revert timer {minutes}"))?;
             if self.running_timer()?.is_none() {
                 return Err(Error::execution("The device's revert timer is not running"));
             }
@@ -182,13 +174,12 @@ impl Os for Ios<'_> {
     fn timer_for(&mut self, delay: Duration) -> Result<Option<Duration>> {
         let minutes = delay.as_secs().div_ceil(60).max(1);
         let fits = minutes <= LONGEST_TIMER_MINUTES && self.has_archive()?;
-        let can_be_read =
-            fits && if_allowed(self.console.run("show archive config rollback timer"))?.is_some();
+        let can_be_read = fits && self.console.ask(SHOW_TIMER)?.contains("Rollback Confirmed");
         Ok(can_be_read.then(|| Duration::from_secs(minutes * 60)))
     }
 
     fn running_timer(&mut self) -> Result<Option<Timer>> {
-        let said = if_allowed(self.console.run("show archive config rollback timer"))?.unwrap_or_default();
+        let said = self.console.ask(SHOW_TIMER)?;
         let field = |name| said.lines().find_map(|line| line.trim().strip_prefix(name)).map(str::trim);
         if field("Timer value:").is_none() && field("Timer type:").is_none() {
             return Ok(None);
@@ -198,17 +189,18 @@ impl Os for Ios<'_> {
     }
 
     fn stop_timer(&mut self, _id: &str, revert: bool) -> Result<()> {
-        self.console.run(if revert { "configure revert now" } else { "configure confirm" })?;
+        let said = self.console.ask(if revert { "configure revert now" } else { "configure confirm" })?;
         match self.running_timer()? {
-            Some(_) if !revert => Err(Error::execution("the device's revert timer is still running")),
-            _ => Ok(()),
+            Some(_) => {
+                Err(Error::execution(format!("the device's revert timer is still running: {}", said.trim())))
+            }
+            None => Ok(()),
         }
     }
 
     fn checkpoint(&mut self, id: &str) -> Result<Option<String>> {
         let Some(path) = self.path(id)? else { return Ok(None) };
-        let said = if_allowed(self.console.run(&format!("copy running-config {path}")))?;
-        if said.is_some_and(|said| said.contains("bytes copied")) {
+        if self.console.ask(&format!("copy running-config {path}"))?.contains("bytes copied") {
             return Ok(Some(path));
         }
         // A full flash leaves part of the file.
@@ -216,12 +208,11 @@ impl Os for Ios<'_> {
     }
 
     fn restore(&mut self, checkpoint: &str) -> Result<()> {
-        self.configure_replace(checkpoint)?
-            .ok_or_else(|| Error::execution("the device refused configure replace"))
+        self.console.ask(&format!("configure replace {checkpoint} force")).map(drop)
     }
 
     fn delete_checkpoint(&mut self, checkpoint: &str) -> Result<()> {
-        if_allowed(self.console.run(&format!("delete /force {checkpoint}"))).map(drop)
+        self.console.ask(&format!("delete /force {checkpoint}")).map(drop)
     }
 
     fn save(&mut self) -> Result<()> {

@@ -77,7 +77,7 @@ impl Os for Junos<'_> {
 
     fn commit(&mut self, change: &mut Change, staged: &Staged, timer: Option<Duration>) -> Result<Committed> {
         self.send_commit(format!("{LOG}{}", change.id), timer)?;
-        Ok(Committed { diff: staged.diff.clone(), after: Tree::default(), unshown: Vec::new() })
+        Ok(Committed { diff: staged.diff.clone(), ..Committed::default() })
     }
 
     fn timer_for(&mut self, delay: Duration) -> Result<Option<Duration>> {

@@ -38,12 +38,23 @@ pub struct Staged {
 }
 
 /// What a commit did.
+#[derive(Default)]
 pub struct Committed {
     pub diff: String,
     /// The config from before with this change, and without anyone else's.
     pub after: Tree,
     /// Lines that the device took, and does not show.
     pub unshown: Vec<String>,
+    /// What else has changed meanwhile, as a diff.
+    pub others: String,
+}
+
+impl Committed {
+    /// `after` is this change's part of the config `now`.
+    fn new(change: &Change, after: Tree, now: &Tree, unshown: Vec<String>) -> Self {
+        let (diff, others) = (change.before.diff(&after, change.rules), after.diff(now, change.rules));
+        Self { diff, after, unshown, others }
+    }
 }
 
 /// A timer of the device's that will revert a commit.
@@ -108,7 +119,7 @@ pub trait Os: Running {
         Ok(None)
     }
 
-    /// Has the device go back to a checkpoint, whole.
+    /// Has the device go back to a checkpoint, whole. Only reading the config back shows whether it has.
     fn restore(&mut self, _checkpoint: &str) -> Result<()> {
         Err(Error::unavailable("this device has no checkpoints"))
     }
@@ -139,7 +150,7 @@ impl Link {
     pub fn os<'a>(&'a mut self, rules: &'a Rules, settings: &Map, login: &Login) -> Result<Box<dyn Os + 'a>> {
         use self::console::Console;
         Ok(match self {
-            Self::Terminal(cli, Dialect::Frr) => Box::new(frr::Frr(Console::new(cli, rules))),
+            Self::Terminal(cli, Dialect::Frr) => Box::new(frr::Frr::new(Console::new(cli, rules))),
             Self::Terminal(cli, Dialect::Ios) => {
                 Box::new(ios::Ios::new(Console::new(cli, rules), settings, login)?)
             }

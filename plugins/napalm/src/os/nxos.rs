@@ -26,12 +26,9 @@ impl<'a> Nxos<'a> {
             let said = results.into_iter().map(nxapi::content).filter(Value::is_truthy);
             return Ok(said.map(|said| said.to_string()).collect());
         };
-        let is_quiet = if_allowed(console.run(QUIET))?.is_some();
-        let said = console.run(command);
-        if is_quiet && !said.as_ref().is_err_and(crate::link::is_lost) {
-            if_allowed(console.run(&format!("no {QUIET}")))?;
-        }
-        said
+        console.ask(QUIET)?;
+        let said = console.ask(command)?;
+        console.ask(&format!("no {QUIET}")).map(|_| said)
     }
 }
 
@@ -96,7 +93,6 @@ impl Os for Nxos<'_> {
         self.delete_checkpoint(&path).map(|()| None)
     }
 
-    /// The config is read back in any case, so what the switch says of its rollback does not count.
     fn restore(&mut self, checkpoint: &str) -> Result<()> {
         self.run(&format!("rollback running-config file {checkpoint}")).map(drop)
     }

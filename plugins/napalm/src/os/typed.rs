@@ -35,11 +35,12 @@ pub fn commit(device: &mut dyn Os, change: &mut Change) -> Result<Committed> {
     }
     merge(device, change)?;
     let Change { rules, before, script, .. } = &*change;
-    let evidence = blame(before, &device.read()?, script, Timing::AtOnce, rules);
+    let now = device.read()?;
+    let evidence = blame(before, &now, script, Timing::AtOnce, rules);
     let is_plain = evidence.stuck.is_empty() && evidence.unshown.is_empty();
     let unshown =
         if is_plain { Vec::new() } else { Forecast::new(before, script, rules).check(&evidence, rules)? };
-    Ok(Committed { diff: before.diff(&evidence.after, rules), after: evidence.after, unshown })
+    Ok(Committed::new(change, evidence.after, &now, unshown))
 }
 
 /// Types what is still to do, from the config `now`.
@@ -54,7 +55,7 @@ pub fn replace(device: &mut dyn Os, change: &Change, now: netconfig::Tree) -> Re
         )));
     }
     let after = blame(before, &reached.now, script, Timing::AtOnce, rules).after;
-    Ok(Committed { diff: before.diff(&after, rules), after, unshown: reached.unshown })
+    Ok(Committed::new(change, after, &reached.now, reached.unshown))
 }
 
 /// Types the script as it is written. To remove what is already absent is no failure.
