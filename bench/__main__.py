@@ -10,7 +10,7 @@ import tempfile
 from dataclasses import asdict
 from pathlib import Path
 
-from . import mastered, python, report, router, scale, ssh
+from . import change, mastered, python, report, router, scale, ssh
 from .row import Row
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -23,6 +23,7 @@ PARTS = {
         mastered.rivals,
         ssh.nornir,
         router.netmiko,
+        change.changes,
         python.python,
         mastered.thousand,
         scale.unreachable,

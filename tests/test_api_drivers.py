@@ -205,6 +205,8 @@ def test_nxos_on_a_command_line(tmp_path):
             mode[0] = "" if line == "end" else "(config)"
         elif mode[0]:
             running.append(line)
+        elif line.startswith("copy"):
+            said = "Copy complete.\n"
         elif line.startswith("show"):
             said = Nexus.VERSION if line == "show version" else "\n".join([*running, ""])
         return f"{said}nx1{mode[0]}# "

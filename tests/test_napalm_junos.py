@@ -1,115 +1,83 @@
-"""napalm's changes on Junos, against a script of the RPCs that Juniper documents."""
+"""napalm's changes on Junos, against a scripted server of the RPCs that Juniper documents."""
 
-import yaml
-from harness.guests import bundled
-from harness.host import proxyhost
+import pytest
+from harness.lab import Lab
+from harness.scripted import Junos, junos_error
+
+START = ["set system host-name mx1"]
+LINE = 'set system location building "A & B"'
 
 
-def rpc(request, answer="<ok/>"):
-    return {"netconf": request, "reply": f"<rpc-reply>{answer}</rpc-reply>"}
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    with Junos() as router:
+        device = router.sshd.settings(proxytype="napalm", driver="junos")
+        with Lab(tmp_path_factory.mktemp("junos"), {"mx1": device}) as lab:
+            lab.router = router
+            yield lab.wait_ready(timeout=300)
 
 
-def test_junos_by_script(tmp_path):
-    text, diff = 'set system location building "A & B"', "[edit system]\n+  location;"
-    lock = "<lock><target><candidate/></target></lock>"
-    leave = [rpc("<discard-changes/>"), rpc("<unlock><target><candidate/></target></unlock>")]
-    load = (
-        '<load-configuration action="set" format="text"><configuration-set>set system location '
-        "building &quot;A &amp; B&quot;</configuration-set></load-configuration>"
-    )
-    compare = '<get-configuration compare="rollback" rollback="0" format="text"/>'
-    loaded = [rpc(lock), rpc(load)]
-    loaded += [rpc(compare, f"<configuration-output>{diff}</configuration-output>")]
-    history = "<get-commit-information/>"
-    waiting = rpc(
-        history,
-        '<commit-history><date-time seconds="1000"/><log>proxyhost commit 7</log>'
-        "<comment>commit confirmed, rollback in 60mins</comment></commit-history>",
-    )
+@pytest.fixture
+def router(lab):
+    lab.router.reset()
+    return lab.router
 
-    router_clock = rpc(
-        "<get-system-uptime-information/>",
-        '<current-time><date-time seconds="1060"/></current-time>',
-    )
 
-    def last(log):
-        return rpc(history, f"<commit-history><log>{log}</log></commit-history>")
+@pytest.fixture
+def call(lab):
+    return lambda fun, *args, **kwargs: lab.job("mx1", fun, *args, **kwargs)[1]
 
-    def error(message):
-        return f"<rpc-error><error-message>{message}</error-message></rpc-error>"
 
-    def commit(options):
-        return rpc(f"<commit-configuration>{options}</commit-configuration>")
+def test_a_dry_run_and_a_failed_load_leave_no_candidate(call, router):
+    preview = call("net.load_config", text=LINE, test=True)
+    assert (preview["diff"], preview["comment"]) == (f"+ {LINE}", "Configuration discarded.")
+    assert "syntax error" in call("net.load_config", text=f"{LINE}\nset bogus")["comment"]
+    assert (router.commits, router.candidate, router.holder) == ([START], START, None)
 
-    def push(device, comment, diff="", more=(), **kwargs):
-        returns = {"result": bool(diff), "comment": comment, "already_configured": False}
-        return {
-            "call": "net.load_config",
-            "kwargs": {"text": text, "__pub_jid": "7"} | kwargs,
-            "device": [{"salt": "deferred.list", "returns": {}}, *device],
-            "returns": returns | {"diff": diff, "loaded_config": ""} | dict(more),
-        }
 
-    confirmed = "<confirmed/><confirm-timeout>2</confirm-timeout><log>proxyhost commit 7</log>"
-    clock = {"salt": "deferred.time", "kwargs": {"seconds": 120.0}, "returns": {"local": "T"}}
-    steps = [
-        push([*loaded, *leave], "Configuration discarded.", diff, test=True),
-        # Someone else's edits are in the candidate, so nothing may be discarded.
-        push([rpc(lock, error("database modified"))], "cannot lock candidate: database modified"),
-        push([rpc(lock), rpc(load, error("syntax error")), leave[0], *leave], "syntax error"),
-        push(
-            [*loaded, rpc(history), commit(confirmed), *leave, clock],
-            "The commit ID is: 7.\nThis commit will be reverted at: T, unless confirmed.\n"
-            "To confirm the commit and avoid reverting, you can execute:\n\n"
-            "salt mx1 net.confirm_commit 7",
-            diff,
-            {"commit_id": "7"},
-            revert_in="90s",
-        ),
-        push(
-            [*loaded, waiting, router_clock, *leave],
-            "Nothing was changed: the last commit (proxyhost commit 7) is waiting to be confirmed,"
-            " and any other commit would confirm it",
-        ),
-        {
-            "call": "net.confirm_commit",
-            "args": ["7"],
-            "device": [rpc(lock), waiting, commit("<log>proxyhost commit 7 confirmed</log>")]
-            + leave,
-            "returns": {"result": True, "comment": "Commit #7 confirmed."},
-        },
-        {
-            "call": "net.rollback",
-            "device": [rpc(lock), last("proxyhost commit 7 confirmed")]
-            + [
-                rpc('<load-configuration rollback="2"/>'),
-                commit("<log>proxyhost rollback</log>"),
-                *leave,
-            ],
-            "returns": {"result": True, "comment": "", "out": None},
-        },
-        {
-            "call": "net.rollback",
-            "device": [rpc(lock), last("by hand"), *leave],
-            "returns": {"result": False, "out": {}, "traceback": ""}
-            | {"comment": "The router's last commit is not one of net.load_config's"},
-        },
-        {
-            "call": "napalm.junos_rpc",
-            "args": ["get_interface_information"],
-            "kwargs": {"terse": True, "interface_name": "a<b"},
-            "device": [
-                rpc(
-                    '<get-interface-information format="xml"><terse></terse>'
-                    "<interface-name>a&lt;b</interface-name></get-interface-information>",
-                    '<ports style="terse"><name>a</name><name>b</name></ports>',
-                )
-            ],
-            "returns": {"result": True, "comment": "", "out": {"ports": {"name": ["a", "b"]}}},
-        },
-    ]
-    script = {"id": "mx1", "proxy": {"driver": "junos"}, "steps": steps}
-    script["shutdown"] = {"device": [rpc("<close-session/>")]}
-    (tmp_path / "junos.yaml").write_text(yaml.safe_dump(script, sort_keys=False))
-    done = proxyhost("plugin", "test", tmp_path / "junos.yaml", "--plugin", bundled("napalm"))
-    assert done.returncode == 0, done.stdout + done.stderr
+def test_someone_elses_edits_are_not_discarded(call, router):
+    router.candidate = theirs = [*START, "set theirs"]
+    assert "cannot lock candidate" in call("net.load_config", text=LINE)["comment"]
+    assert router.candidate == theirs
+
+
+def test_a_warning_is_shown(call, router):
+    done = call("net.load_config", text=f"{LINE}\ndelete absent")
+    assert done["result"] is True and "statement not found" in done["comment"]
+
+
+def test_only_its_confirmation_stops_a_timer(call, router):
+    id = call("net.load_config", text=LINE, revert_in="90s")["commit_id"]
+    commit = next(rpc for rpc in router.seen if rpc.tag == "commit-configuration")
+    assert commit.findtext("confirm-timeout") == "2"
+    assert call("net.load_config", text="set b", test=True)["result"] is True
+    assert "an earlier commit is waiting" in call("net.load_config", text="set b")["comment"]
+    assert call("net.confirm_commit", "1")["result"] is False and router.waiting
+    assert call("net.confirm_commit", id)["result"] is True and not router.waiting
+    assert call("net.rollback")["result"] is True and router.running == START
+
+
+def test_a_rollback_spares_someone_elses_commit(call, router):
+    call("net.load_config", text=LINE)
+    router.commit([*router.running, "set theirs"], log="by hand")
+    assert "not one of net.load_config's" in call("net.rollback")["comment"]
+    assert router.running == [*START, LINE, "set theirs"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_unsure"),
+    [(None, True), ("<commit-results><cut", True), (junos_error("check-out failed"), False)],
+)
+def test_only_a_clear_answer_to_a_commit_is_a_verdict(call, router, reply, is_unsure):
+    router.replies["commit-configuration"] = reply
+    failed = call("net.load_config", text=LINE)
+    assert failed["result"] is False and ("may have taken effect" in failed["comment"]) is is_unsure
+
+
+def test_an_rpc_gets_its_arguments_as_text_and_has_a_dry_run_only_if_it_reads(call, router):
+    router.replies["get-interface-information"] = "<ports><name>a</name><name>b</name></ports>"
+    got = call("napalm.junos_rpc", "get_interface_information", interface_name="a<b", test=True)
+    assert got == {"result": True, "comment": "", "out": {"ports": {"name": ["a", "b"]}}}
+    assert router.seen[-1].findtext("interface-name") == "a<b"
+    assert "has no dry run" in call("napalm.junos_rpc", "request-reboot", test=True)["comment"]
+    assert router.seen[-1].tag == "get-interface-information"

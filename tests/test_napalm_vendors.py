@@ -15,7 +15,10 @@ RESTORES = ("configure replace", "rollback running-config")
 
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
-    with vendors() as (devices, inventory), Lab(tmp_path_factory.mktemp("vendors"), inventory) as lab:
+    with (
+        vendors() as (devices, inventory),
+        Lab(tmp_path_factory.mktemp("vendors"), inventory) as lab,
+    ):
         lab.devices = devices
         yield lab.wait_ready(timeout=300)
 
@@ -75,7 +78,11 @@ def test_a_save_needs_the_devices_word(lab, driver):
     device.hooks = dict.fromkeys(["write mem", "copy running-config startup-config"], lambda: busy)
     device.hooks["write memory"] = lambda: {"messages": [busy]}
     done = call("net.load_config", text=GOOD)
-    assert done["result"] is True and "could not be saved" in done["comment"] and busy in done["comment"]
+    assert (
+        done["result"] is True
+        and "could not be saved" in done["comment"]
+        and busy in done["comment"]
+    )
 
 
 def test_a_restore_that_fails_is_finished_by_typing(lab):
@@ -92,7 +99,7 @@ def test_an_undo_that_fails_says_what_is_left(lab):
 
 
 def test_ios_replaces_from_a_backup_by_itself(lab):
-    banner = "banner motd ^C\nNo $ale [here]? \"Go\"\n^C\n"
+    banner = 'banner motd ^C\nNo $ale [here]? "Go"\n^C\n'
     call, device = caller(lab, "ios", START + banner)
     backup = call("net.config", source="running")["out"]["running"]
     device.by_hand("no banner motd", "ntp server 192.0.2.77")
@@ -120,7 +127,9 @@ def test_ios_arms_its_own_timer_before_the_first_line(lab):
     call, device = caller(lab, "ios", has_archive=True)
     id = call("net.load_config", text=GOOD, revert_in="5m")["commit_id"]
     assert (device.timer, device.saves) == ((5, START), 0)
-    assert "an earlier commit is waiting" in call("net.load_config", text="ntp server ::1")["comment"]
+    assert (
+        "an earlier commit is waiting" in call("net.load_config", text="ntp server ::1")["comment"]
+    )
     assert call("net.confirm_commit", id)["result"] is True
     assert (device.timer, device.saves) == (None, 1) and "description new" in device.config.text()
 
@@ -146,7 +155,9 @@ def test_s20_eos_reverts_by_its_own_timer_and_saves_only_once_confirmed(lab, ver
     id = call("net.load_config", text=GOOD, revert_in="1h30m")["commit_id"]
     assert (device.timer[:2], device.saves) == ((f"proxyhost_{id}", "01:30:00"), 0)
     assert call("net.load_config", text="ntp server 192.0.2.9", test=True)["result"] is True
-    assert "an earlier commit is waiting" in call("net.load_config", text="ntp server ::1")["comment"]
+    assert (
+        "an earlier commit is waiting" in call("net.load_config", text="ntp server ::1")["comment"]
+    )
     missing = {"result": False, "comment": "Unable to find commit #1."}
     assert call("net.confirm_commit", "1") == missing and device.timer
     (state,) = call("state.single", "netconfig.commit_confirmed", name=id).values()
@@ -162,7 +173,9 @@ def test_eos_gets_blocks_and_comments_whole_and_its_warnings_are_shown(lab):
     call, device = caller(lab, "eos")
     device.hooks["mtu 9000"] = lambda: {"warnings": ["Ethernet1 is not routed"]}
     text = "banner login\nKeep out\n\n! of here\nEOF\ninterface Ethernet1\n   !! one\n   !! two\n"
-    text += "   mtu 9000\nrouter general\n   code unit A\n      function F() {\n      }\n      EOF\n"
+    text += (
+        "   mtu 9000\nrouter general\n   code unit A\n      function F() {\n      }\n      EOF\n"
+    )
     done = call("net.load_config", text=text)
     assert done["result"] is True and "Ethernet1 is not routed" in done["comment"]
     whole = ["banner login\nKeep out\n\n! of here\nEOF", "!! one\n !! two"]

@@ -258,7 +258,7 @@ def test_a_late_answer_is_not_the_next_jobs(lab):
         (["send_command", '"show version\\nconfigure terminal"'], "must be one line"),
         (["send_command", "show version", "colour=1"], "unexpected keyword argument 'colour'"),
         (["call", "reload"], "'reload' is not a supported method"),
-        (["send_config", lines("banner motd ^C", "open")], "is never closed"),
+        (["send_config", lines("banner motd ^C", "open")], "has no ^C to end it"),
         (
             ["send_command", "show version", "use_textfsm=True", "textfsm_template=../x.textfsm"],
             "a template must be",

@@ -22,7 +22,7 @@ EDIT, SHELL = "\n[edit]\nlab@mx# ", "\n{master:0}\nlab@mx> "
 SCRIPTS = {
     "cisco_ios": {
         "configure terminal": "sw(config)#",
-        "banner motd ^C": "Enter TEXT message.\n",
+        "banner motd #": "Enter TEXT message.\n",
         "% Keep out?": "",
         "no username old": "This removes the user. Continue? [confirm]",
         "crypto key zeroize": "Really? [yes/no]: ",
@@ -106,7 +106,8 @@ def test_banners_notices_and_questions(lab):
     banner = ["banner motd ^C", "% Keep out?", "^C"]
     rest = ["switchport access vlan 9", "no username old", "crypto key zeroize", "yes"]
     transcript, heard = lab.push("cisco_ios", banner + rest)
-    assert heard == ["configure terminal", *banner, *rest[:2], "", *rest[2:], "end"]
+    typed = [line.replace("^C", "#") for line in banner]
+    assert heard == ["configure terminal", *typed, *rest[:2], "", *rest[2:], "end"]
     assert transcript.endswith("end\nsw#")
     failure, heard = lab.push("cisco_ios", ["crypto key zeroize", "not an answer"])
     assert "matched error: Really? [yes/no]:" in failure

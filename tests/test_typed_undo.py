@@ -87,7 +87,10 @@ def undone(push, device, text, driver="ios"):
         ("username lab privilege 15 secret 9 NEW", ["username lab privilege 15 secret 9 OLD"]),
         (f"{ROUTE}0\nno {ROUTE}", [ROUTE, f"no {ROUTE}0"]),
         # No rule says that this has one value. Reading back does.
-        ("interface Vlan10\n ip tcp adjust-mss 1300", ["interface Vlan10", "ip tcp adjust-mss 1400"]),
+        (
+            "interface Vlan10\n ip tcp adjust-mss 1300",
+            ["interface Vlan10", "ip tcp adjust-mss 1400"],
+        ),
         (
             "interface Vlan10\n vrf forwarding RED\n ip address 127.0.0.1 255.0.0.0",
             ["interface Vlan10", "no vrf forwarding RED", "ip address 127.0.0.1 255.0.0.0"],
@@ -124,7 +127,9 @@ def test_an_access_list_in_use_is_edited_entry_by_entry(push, ios, text):
 
 
 def test_a_numbered_entry_that_is_overwritten_leaves_no_gap(lab, push):
-    start = "hostname sw\nip access-list MGMT\n 10 permit tcp any any\nline vty\n access-class MGMT in"
+    start = (
+        "hostname sw\nip access-list MGMT\n 10 permit tcp any any\nline vty\n access-class MGMT in"
+    )
     device = lab.devices["nxos_ssh"].reset(start, has_flash=False)
     undone(push, device, "ip access-list MGMT\n no 10\n 10 permit ip any any", "nxos_ssh")
     assert all(state.tree["ip access-list MGMT"] for state in device.states)
@@ -151,12 +156,16 @@ def test_what_someone_types_during_a_push_or_its_undo_stays(push, ios):
     ios.hooks["description uplink"] = lambda: ios.by_hand("ntp server 192.0.2.78")
     failed = push("interface Ethernet1\n description new\nntp server 192.0.2.1\nbogus")
     assert "were left" in failed["comment"] and AS_IT_WAS not in failed["comment"]
-    expected = Config(START + "\n".join([theirs[0], " " + theirs[1], theirs[2], "ntp server 192.0.2.78"]))
+    expected = Config(
+        START + "\n".join([theirs[0], " " + theirs[1], theirs[2], "ntp server 192.0.2.78"])
+    )
     assert ios.config.settings() == expected.settings()
 
 
 def test_a_rollback_leaves_what_others_have_built_on(lab, push, ios):
-    text = "interface Ethernet1\n description ours\nip access-list extended NEW\n permit ip any any\n"
+    text = (
+        "interface Ethernet1\n description ours\nip access-list extended NEW\n permit ip any any\n"
+    )
     push(text + "router bgp 65001\n neighbor 192.0.2.9 remote-as 65009\nvlan 30")
     ios.by_hand("interface Ethernet1", "description theirs", "ip access-group NEW in", "vlan 40")
     ios.by_hand("router bgp 65001", "neighbor 192.0.2.9 description theirs")
@@ -181,7 +190,9 @@ def test_a_replace_with_a_bad_line_removes_nothing(push, ios):
 def test_bytes_that_are_not_utf8_survive_an_undo_and_a_backup(lab, push, ios, tmp_path):
     ios.by_hand("interface Ethernet1", "description Caf\udce9 \udc85 é")
     before = ios.config.settings()
-    assert "- description Caf\\xe9" in push("interface Ethernet1\n description x", test=True)["diff"]
+    assert (
+        "- description Caf\\xe9" in push("interface Ethernet1\n description x", test=True)["diff"]
+    )
     undone(push, ios, "interface Ethernet1\n description new")
     backup = tmp_path / "sw.conf"
     lab.state("ios", "netconfig.saved", {"name": str(backup)})

@@ -9,7 +9,7 @@ from .frr_lab import Crashed
 from .frr_random import Author
 from .frr_text import body, name_of, parse, removal, render, set_aside
 
-UNCHANGED = ("The config is as it was.", "Nothing was changed")
+AS_IT_WAS = "The config is as it was."
 # What FRR says of a line that it accepts.
 NOTICE = re.compile(
     r"(?:The route-map '\S+' does not exist\.\n|There is already same aggregate network\.\n)+"
@@ -145,7 +145,7 @@ class Round:
 
     def expect_undone(self, job, before, movable):
         self.expect(job["result"] is False, "a push with a bad line succeeded")
-        self.expect_restored(before, movable, claimed=any(it in job["comment"] for it in UNCHANGED))
+        self.expect_restored(before, movable, claimed=AS_IT_WAS in job["comment"])
 
     def expect_restored(self, before, movable, claimed):
         if self.same(before, self.router.running(), movable):

@@ -224,7 +224,7 @@ class Junos(contextlib.ExitStack):
         self.commits, self.candidate = [["set system host-name mx1"]], ["set system host-name mx1"]
         self.fatal, self.replies, self.seen = None, {}, []
         # The session whose commit waits to be confirmed, and what the history says of that commit.
-        self.waiting, self.comment, self.clock = None, "", 1000
+        self.waiting, self.comment, self.log, self.clock = None, "", "", 1000
 
     def __enter__(self):
         server = socketserver.ThreadingTCPServer(("127.0.0.1", 0), self._session)
@@ -238,9 +238,9 @@ class Junos(contextlib.ExitStack):
     def running(self):
         return self.commits[0]
 
-    def commit(self, lines, waiting=None):
+    def commit(self, lines, waiting=None, log=""):
         self.commits.insert(0, lines)
-        self.candidate, self.waiting = lines, waiting
+        self.candidate, self.waiting, self.log = lines, waiting, log
         self.comment = "commit confirmed, rollback in 5mins" if waiting else ""
 
     def _hello(self):
@@ -297,7 +297,8 @@ class Junos(contextlib.ExitStack):
         if any("invalid" in line for line in self.candidate):
             return junos_error("configuration check-out failed")
         if rpc.tag != "validate" and rpc.find("check") is None:
-            self.commit(self.candidate, session if rpc.find("confirmed") is not None else None)
+            waiting = session if rpc.find("confirmed") is not None else None
+            self.commit(self.candidate, waiting, rpc.findtext("log", ""))
         elif self.branded:
             self.waiting = None
         return None
@@ -333,7 +334,7 @@ class Junos(contextlib.ExitStack):
                 return f"<configuration-output>\n{diff}</configuration-output>"
             case "get-commit-information":
                 last = f'<date-time junos:seconds="1000"/><comment>{self.comment}</comment>'
-                history = f"<commit-history>{last}</commit-history>"
+                history = f"<commit-history>{last}<log>{escape(self.log)}</log></commit-history>"
                 return f"<commit-information>{history}</commit-information>"
             case "get-system-uptime-information":
                 return f'<current-time><date-time junos:seconds="{self.clock}"/></current-time>'

@@ -43,7 +43,11 @@ class _Session(socketserver.StreamRequestHandler):
         with contextlib.suppress(OSError):
             self.wfile.write(toy.greeting.encode())
             for typed in self.rfile:
-                line = typed.replace(b"\xff\xfd\x06", b"").decode(errors="surrogateescape").rstrip("\r\n")
+                line = (
+                    typed.replace(b"\xff\xfd\x06", b"")
+                    .decode(errors="surrogateescape")
+                    .rstrip("\r\n")
+                )
                 toy.heard.append(line)
                 if (answer := toy.answer(line)) is None:
                     return

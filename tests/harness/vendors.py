@@ -90,7 +90,11 @@ class Terminal(Device):
     def execute(self, line):
         if line == "configure terminal":
             self.mode = "config"
-        return "" if re.match(r"(no )?terminal |configure terminal$|show hostname|$", line) else INVALID
+        return (
+            ""
+            if re.match(r"(no )?terminal |configure terminal$|show hostname|$", line)
+            else INVALID
+        )
 
 
 class Ios(Terminal):

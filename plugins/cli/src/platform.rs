@@ -131,10 +131,15 @@ impl Platform {
         Ok(false)
     }
 
+    /// Whether the device has refused a `no` line only because there is nothing to remove.
+    pub fn says_absent(&self, line: &str, answer: &str) -> Result<bool> {
+        // It may quote the line, which may say anything.
+        matches(&self.absences, &answer.replace(line.trim_ascii(), ""))
+    }
+
     /// Reads the device's reason for refusing the line at this place.
-    pub fn refusal(&self, at: usize, answer: String) -> Result<Refusal> {
-        let (is_conflict, is_absent) =
-            (matches(&self.conflicts, &answer)?, matches(&self.absences, &answer)?);
+    pub fn refusal(&self, at: usize, line: &str, answer: String) -> Result<Refusal> {
+        let (is_conflict, is_absent) = (matches(&self.conflicts, &answer)?, self.says_absent(line, &answer)?);
         Ok(Refusal { at, answer, is_conflict, is_absent })
     }
 

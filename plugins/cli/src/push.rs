@@ -16,6 +16,8 @@ pub struct Push<'a> {
     pub error_pattern: Option<String>,
     /// Whether a `no` line may be refused because there is nothing to remove.
     pub skips_absent: bool,
+    /// The config from before the push, which helps to tell what a line has done.
+    pub before: Option<Tree>,
     /// The answers that have proved harmless, without their numbers.
     harmless: HashSet<String>,
     /// What the device said to lines that it took.
@@ -53,6 +55,7 @@ impl<'a> Push<'a> {
             rules,
             error_pattern: None,
             skips_absent: false,
+            before: None,
             harmless: HashSet::new(),
             remarks: Vec::new(),
         }
@@ -157,15 +160,15 @@ impl Cli {
         }
         if push.skips_absent
             && command.trim_ascii().starts_with("no ")
-            && matches(&self.platform.absences, answer)?
+            && self.platform.says_absent(command, answer)?
         {
             return Ok(true);
         }
         let is_taken = match self.platform.judge(answer)? {
             Verdict::Accepted => true,
             Verdict::Rejected => false,
-            Verdict::Suspect => self.shows(command, true, push.rules)?.unwrap_or(false),
-            Verdict::Unknown => self.shows(command, false, push.rules)?.unwrap_or(true),
+            Verdict::Suspect => self.shows(command, true, push)?.unwrap_or(false),
+            Verdict::Unknown => self.shows(command, false, push)?.unwrap_or(true),
         };
         if is_taken {
             push.harmless.insert(gist);
@@ -178,7 +181,8 @@ impl Cli {
 
     /// Whether the running config bears a command out; if not `beyond_doubt`, a line like it will do. `None` if it
     /// cannot tell. Unless the answer is no, it comes back to the same section.
-    fn shows(&mut self, command: &str, beyond_doubt: bool, rules: &Rules) -> Result<Option<bool>> {
+    fn shows(&mut self, command: &str, beyond_doubt: bool, push: &Push) -> Result<Option<bool>> {
+        let rules = push.rules;
         let (Some(mut trail), show) = (self.trail.clone(), self.platform.show_config.clone()) else {
             return Ok(None);
         };
@@ -195,7 +199,8 @@ impl Cli {
         };
         self.enter_config(None)?;
         let is_shown = config.map(|config| {
-            let evidence = blame(&config, &config, &script, Timing::AtOnce, rules);
+            let evidence =
+                blame(push.before.as_ref().unwrap_or(&config), &config, &script, Timing::AtOnce, rules);
             let is_likely = evidence.unshown.iter().all(|(_, line)| sections.contains(line));
             evidence.is_last_certain || (!beyond_doubt && is_likely && evidence.stuck.is_empty())
         });

@@ -203,8 +203,11 @@ impl<'a> Trial<'a> {
             let is_default = [&self.rules.defaults, &self.rules.transient]
                 .iter()
                 .any(|it| it.has(line.parent(), &line.text));
-            if is_default || removed_words(&line.text).is_some() {
+            if is_default {
                 is_certain = !is_defied;
+            } else if let Some(words) = removed_words(&line.text) {
+                // That something is absent proves nothing, unless it would be shown.
+                is_certain = !is_defied && (is_certain || self.rules.would_show(line.parent(), words));
             } else if !is_shown {
                 self.unshown.push((line.parent().to_owned(), line.text.to_string()));
             }
@@ -364,6 +367,7 @@ impl<'a> Trial<'a> {
             entry.wiped = true;
             let is_meant = Some(at) == exact || Some(at) == list || (is_named && starts(&line, &words));
             entry.negated = is_no && is_meant && !is_filled && !rules.permanent.has(&parent, &line);
+            found.is_certain |= entry.is_removed() || line.starts_with("no ");
             found.is_defied |= !entry.is_removed() && !line.starts_with("no ") && !is_filled;
             here.note_effects(&line, rules);
             self.dropped.extend(dropped_name(&parent, &line, rules));

@@ -100,16 +100,10 @@ fn name_of(parent: &str, line: &str, rules: &Rules) -> String {
 }
 
 /// The config that a script describes by itself. `like` is the device's, which shows where its lines belong.
-pub(crate) fn describe(script: &Script, like: &Tree, rules: &Rules) -> Result<Tree> {
+pub(crate) fn describe(script: &Script, like: &Tree, rules: &Rules) -> Tree {
     let mut model = Model::new(&Tree::default(), true, rules);
     model.run(script, like);
-    match model.clash {
-        Some(line) => Err(Error::invocation(format!(
-            "'{}' would overwrite an earlier entry of its list; give each entry its own number",
-            readable(&line)
-        ))),
-        None => Ok(model.top.finish()),
-    }
+    model.top.finish()
 }
 
 struct Model<'r> {
@@ -119,8 +113,6 @@ struct Model<'r> {
     is_sure: bool,
     defaults: Script,
     disturbs: bool,
-    /// The first line that took the number of another entry.
-    clash: Option<Rc<str>>,
 }
 
 struct Mode<'a> {
@@ -148,13 +140,12 @@ struct Effect {
     is_unsure: bool,
     is_default: bool,
     removed: bool,
-    took_number: bool,
 }
 
 impl<'r> Model<'r> {
     fn new(before: &Tree, is_literal: bool, rules: &'r Rules) -> Self {
         let top = Level::new("".into(), before.clone(), rules);
-        Self { top, is_literal, is_sure: true, defaults: Script::default(), disturbs: false, clash: None }
+        Self { top, is_literal, is_sure: true, defaults: Script::default(), disturbs: false }
     }
 
     fn run(&mut self, script: &Script, like: &Tree) {
@@ -173,9 +164,6 @@ impl<'r> Model<'r> {
             self.top.apply_in(parents, &line.text, &mode, &mut effect);
             self.is_sure &= !effect.is_unsure;
             self.disturbs |= effect.removed;
-            if effect.took_number {
-                self.clash.get_or_insert_with(|| line.text.clone());
-            }
             if effect.is_default {
                 self.defaults.add(parents, line.text.clone());
             }
@@ -305,12 +293,13 @@ impl<'r> Level<'r> {
             return;
         }
         let Some(line) = self.numbered(line) else { return };
-        let rivals = self.finder.rivals(&line);
+        let mut rivals = self.finder.rivals(&line);
+        // Whether two lines of a text can stand together is for the device to say.
+        rivals.retain(|at| !mode.is_literal || self.finder.line(*at).starts_with("no "));
         // If the device shows the opposite, this is the default.
         let is_known_default = !rivals.is_empty() && rules.defaults.has(&parent, &line);
         let is_default = !mode.is_literal && (is_known_default || mode.is_hidden(&parent, &line, rules));
         // A device refuses a second section of a kind of which it has only one.
-        effect.took_number |= !rivals.is_empty() && self.entry_of(&line).is_some();
         let mut node = Node::new(&line);
         if !(rules.opens_section(&line) && rules.exclusive.has(&parent, &line)) {
             for at in &rivals {

@@ -109,7 +109,8 @@ impl<'a> Sides<'a> {
         let entry = |node: &&'a Node| {
             split_sequenced(parent, &node.line, rules).map(|(list, _, rest)| ((list, rest), *node))
         };
-        let needs_keys = if only_old.is_empty() { &[] } else { &to.0[..] };
+        let has_same_lines = only_old.is_empty() && from.0.len() == to.0.len();
+        let needs_keys = if has_same_lines { &[] } else { &to.0[..] };
         Self {
             leaving: only_old.iter().copied().map(keyed).collect(),
             wanted: needs_keys.iter().map(keyed).collect(),
@@ -170,7 +171,7 @@ impl<'a> Planner<'a> {
         turns.sort_by_cached_key(|(node, _)| (rules.rank(&parent, &node.line), !node.children.is_empty()));
         let mut taken = HashSet::new();
         for (node, is_wanted) in &turns {
-            if !is_wanted {
+            if !is_wanted || sides.olds.contains_key(&*node.line) {
                 continue;
             }
             let entry = split_sequenced(&parent, &node.line, rules).map(|(list, _, rest)| (list, rest));
@@ -252,7 +253,8 @@ impl<'a> Planner<'a> {
 
     fn add(&mut self, node: &Node, sides: &Sides, around: &Around) {
         let (rules, parent) = (self.rules, sides.parent);
-        let rival = sides.leaving.get(&*rules.key(parent, &node.line)).copied();
+        let key = rules.key(parent, &node.line);
+        let rival = sides.leaving.get(&*key).copied();
         if rules.members.has(parent, &node.line) && MemberLine::parse(parent, &node.line, rules).is_some() {
             return self.members(rival, node);
         }
@@ -282,6 +284,12 @@ impl<'a> Planner<'a> {
         };
         if node.children.is_empty() {
             self.push(phase, Kind::Set, node.text().to_owned());
+            // If the target has two values for a setting and the device keeps one, it must be the later.
+            let last = sides
+                .wanted
+                .get(&*key)
+                .filter(|last| sides.olds.contains_key(&*last.line) && last.line != node.line);
+            last.into_iter().for_each(|last| self.push(phase, Kind::Set, last.text().to_owned()));
         } else if node.implied {
             node.children.0.iter().for_each(|entry| self.push(phase, Kind::Set, entry.text().to_owned()));
         } else if rules.access_lists.has("", &node.line) {

@@ -13,7 +13,7 @@ use crate::{Rules, Script};
 
 /// `now` is the config that it replaces.
 pub fn replacement(script: &Script, now: &Tree, rules: &Rules) -> Result<Tree> {
-    let mut target = describe(script, now, rules)?;
+    let mut target = describe(script, now, rules);
     // It is never removed, so a text without it is most likely a fragment.
     if now.has("hostname") && !target.has("hostname") {
         return Err(Error::invocation("a config that replaces all must have a hostname"));

@@ -156,6 +156,19 @@ impl Rules {
         self.setting(parent, line).map_or(Cow::Borrowed(positive(line)), Cow::Owned)
     }
 
+    /// Whether a line is of a kind that the config shows if the device has it.
+    pub(crate) fn would_show(&self, parent: &str, line: &str) -> bool {
+        let kinds = [
+            &self.named,
+            &self.sections,
+            &self.always_shown,
+            &self.sequenced,
+            &self.subjects,
+            &self.multiple,
+        ];
+        kinds.iter().any(|kind| kind.has(parent, line)) || self.setting(parent, line).is_some()
+    }
+
     /// The first words of a line of which no rule says whether it has one value or many.
     pub(crate) fn unknown_stem(&self, parent: &str, line: &str) -> Option<String> {
         let line = positive(line);

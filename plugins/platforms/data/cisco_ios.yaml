@@ -16,10 +16,10 @@ terminal:
   log_message: >-
     (?:\d{6}: )?(?:[*.]?(?:\d{4} )?(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) [ \d]?\d (?:\d{4} )?\d\d:\d\d:\d\d[^%\n]{0,80}?(?:%\$ VDC-\d+ %\$ )?|(?:\d+[wdy]\d+[dhw]|\d\d:\d\d:\d\d): )?%[A-Z][A-Z0-9_]*(?:-[A-Z0-9_]+)?-[0-7]-[A-Z0-9_]+ ?:[^\n]*
   errors: >-
-    (?im)^ *(?:%+ ?(?:invalid|incomplete|ambiguous|unknown|unrecognized|unavailable|error|bad |malformed|duplicate|inconsistent|cannot|can't|can not|unable|failed|insertion failed|permission denied|access denied|authorization|this command is not authorized|configuration failed|you must|\S+ (?:error:|overlaps with)|[^\n]*\bnot (?:allowed|supported|permitted))|error:|command rejected|command authorization failed|bad mask|invalid |syntax error|[^%\n]*\bfailed!).*
+    (?im)^ *(?:%+ ?(?:\[\w+\] )?(?:invalid|command incomplete|incomplete|ambiguous|unknown|unrecognized|unavailable|error|bad |malformed|duplicate|inconsistent|cannot|can't|can not|unable|failed|insertion failed|permission denied|access denied|authorization|this command is not authorized|configuration failed|you must|\S+ (?:error:|overlaps with)|[^\n]*\bnot (?:allowed|supported|permitted))|error:|command rejected|command authorization failed|bad mask|invalid |syntax error|[^%\n]*\bfailed!).*
   doubts: '(?m)^ *%.*'
   notices: >-
-    (?i)^ *(?:%+ ?(?:\w+-(?:\w+-)?\d-\w+:|note\b|info|applying|generating|the key modulus|the name for the keys|you already have|they will be replaced|portfast has been|enter |default route without gateway|warning: (?:use /31|portfast|this command))|enter configuration commands)|creating vlan|removed due to
+    (?i)^ *(?:%+ ?(?:\w+-(?:\w+-)?\d-\w+:|note\b|info|applying|generating|the key modulus|the name for the keys|you already have|they will be replaced|portfast has been|enter |default route without gateway|warning: (?:use /31|portfast|this command))|enter configuration commands)|creating vlan|removed due to|not all config may be removed|\[confirm\]
   conflicts: '(?i)overlaps|already|duplicate|exists with|conflicts? with|is running|deconfigure first|remove [^\n]*first|cannot change|can not have both|peer-group member'
   absences: "(?i)not exist|n't exist|not found|'t find|no such|no matching|non-existent|not present|not configured"
   answers:

@@ -81,7 +81,8 @@ pub fn apply(lines: &[impl AsRef<str>], platform: &Platform) -> Result<Configure
         };
         let said = said.filter(|said| said.is_truthy()).map(Value::to_string).unwrap_or_default();
         if error.is_some() || platform.judge(&said)? == Verdict::Rejected {
-            configured.refusal = Some(platform.refusal(id.unwrap_or(place), said)?);
+            let at = id.unwrap_or(place);
+            configured.refusal = Some(platform.refusal(at, lines.get(at).map_or("", AsRef::as_ref), said)?);
             break;
         }
         configured.remarks.extend((!said.trim().is_empty()).then_some(said));

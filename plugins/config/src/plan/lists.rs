@@ -137,8 +137,7 @@ impl Planner<'_> {
         let coming = new.children.0.iter().filter(|entry| !kept.contains(&*entry.line)).count();
         let gap = (coming + 1).next_multiple_of(10);
         let entries = old.children.0.iter().filter(|entry| !is_remark(entry));
-        let numbers: HashMap<_, _> =
-            entries.zip(1..).map(|(entry, at)| (&*entry.line, at * gap)).collect();
+        let numbers: HashMap<_, _> = entries.zip(1..).map(|(entry, at)| (&*entry.line, at * gap)).collect();
         if coming > 0 {
             let (family, name) = (
                 section.split(' ').next().unwrap_or_default(),

@@ -142,7 +142,9 @@ impl Engine<'_> {
     /// Gives a note if it fails, or has to wait: a reboot must still remove a commit that is not confirmed.
     fn save(&mut self) -> Option<String> {
         if Task::Revert.pending().is_ok_and(|unconfirmed| !unconfirmed.is_empty()) {
-            return Some("It is saved as the startup config once no commit waits to be confirmed.".to_owned());
+            return Some(
+                "It is saved as the startup config once no commit waits to be confirmed.".to_owned(),
+            );
         }
         let error = self.os.save().err()?;
         Some(format!("The running config could not be saved as the startup config: {error}"))

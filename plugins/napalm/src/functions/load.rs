@@ -112,7 +112,8 @@ fn carry_out(device: &mut Napalm, request: Request) -> Result<Answer> {
         Answer { outcome, headline: "Configuration discarded.".into(), is_pending: false }
     } else if !request.commit {
         let outcome = preview(device, &loads)?;
-        Staged::keep(loads)?;
+        // As under Salt, what would change nothing is not kept for a later commit.
+        Staged::keep(if outcome.is_already_so { Vec::new() } else { loads })?;
         Answer::plain(outcome)
     } else if let Some(delay) = request.commit_after {
         staged.consume(|| commit_later(device, loads, &request, delay))?

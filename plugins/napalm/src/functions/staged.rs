@@ -61,7 +61,8 @@ impl Staged {
         if !self.loads.is_empty() {
             journal::keep(&name(), map! { "is_lost" => true })?;
         }
-        let dropped = if self.loads.is_empty() { "" } else { "\nThe config that was staged has been dropped." };
+        let dropped =
+            if self.loads.is_empty() { "" } else { "\nThe config that was staged has been dropped." };
         let done = work().map_err(|error| Error { message: error.message + dropped, ..error })?;
         if self.exists {
             journal::cancel(&name())?;

@@ -40,7 +40,8 @@ impl<'a> Console<'a> {
 impl Running for Console<'_> {
     fn read(&mut self) -> Result<Tree> {
         self.cli.exit_config()?;
-        super::parse_running(&self.cli.config("show running-config")?, self.rules)
+        let config = super::parse_running(&self.cli.config("show running-config")?, self.rules)?;
+        Ok(self.push.before.insert(config).clone())
     }
 
     fn write(&mut self, sections: &[String], lines: &[String]) -> Result<Option<Refusal>> {
@@ -54,6 +55,6 @@ impl Running for Console<'_> {
         if self.cli.prompt().is_empty() {
             self.reconnect()?;
         }
-        self.cli.platform.refusal(entered + pushed.applied, rejection.answer).map(Some)
+        self.cli.platform.refusal(entered + pushed.applied, &rejection.line, rejection.answer).map(Some)
     }
 }
