@@ -10,8 +10,8 @@ import re
 
 INVALID = "% Invalid input detected at '^' marker."
 SECTION = re.compile(
-    r"interface |router |line |vlan \d+$|route-map |vrf (definition|context) |ip access-list (?!reseq)"
-    r"|crypto pki certificate "
+    r"interface |router |line |vlan \d+$|route-map |vrf (definition|context) "
+    r"|ip access-list (?!resequence)|crypto pki certificate "
 )
 SUBSECTION = re.compile(r"address-family |neighbor \S+$")
 GLOBAL = re.compile(

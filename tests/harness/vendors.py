@@ -1,4 +1,4 @@
-"""Simulated IOS, NX-OS and EOS devices. They check what is sent and when, not how hardware answers."""
+"""Simulated IOS, NX-OS and EOS. They check what is sent and when, not how hardware answers."""
 
 import contextlib
 import difflib
@@ -106,7 +106,8 @@ class Ios(Terminal):
 
     def running(self):
         text = self.config.text(vlans=self.vtp == "Transparent")
-        return f"Building configuration...\n\nCurrent configuration : 9 bytes\n!\nversion 15.2\n{text}end"
+        header = "Building configuration...\n\nCurrent configuration : 9 bytes\n"
+        return f"{header}!\nversion 15.2\n{text}end"
 
     def expire(self):
         self.config.load(self.timer[1])

@@ -81,8 +81,10 @@ fn interface<'a>(word: &'a str, rules: &'a Rules) -> Option<(&'a str, &'a str)> 
 /// Whether the shown words start with the typed ones, of which only keywords may be cut short.
 pub fn begins(typed: &[String], shown: &[String], rules: &Rules) -> bool {
     let same = |(typed, shown): (&String, &String)| {
-        typed == shown
-            || (abbreviates(typed, shown, 1) && rules.keywords.contains(&shown.to_ascii_lowercase()))
+        let is_keyword = |word: &str| rules.keywords.contains(&word.to_ascii_lowercase());
+        // A whole keyword is not short for another, as `ip` is not for `ipv6`.
+        let may_be_short = || typed.len() == shown.len() || !is_keyword(typed);
+        typed == shown || (abbreviates(typed, shown, 1) && is_keyword(shown) && may_be_short())
     };
     typed.len() <= shown.len() && typed.iter().zip(shown).all(same)
 }
@@ -111,7 +113,7 @@ pub fn resembles(typed: &[String], shown: &[String]) -> bool {
 }
 
 fn is_like(typed: &str, shown: &str) -> bool {
-    let is_keyword = !typed.contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase());
+    let is_keyword = !shown.contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase());
     typed.eq_ignore_ascii_case(shown)
         || (is_keyword && shown.starts_with(typed))
         || network(typed).is_some_and(|network| network == shown)

@@ -5,7 +5,7 @@ use proxyhost_sdk::prelude::*;
 use super::when;
 use crate::change::{Load, journal};
 
-/// Set in `__context__` once this process has loaded or discarded, and so knows what is staged.
+/// Set in `__context__` once this process has loaded or discarded: to whether it has left anything staged.
 const KNOWN: &str = "knows_staged";
 
 #[derive(Default)]
@@ -27,7 +27,13 @@ fn name() -> String {
 
 impl Staged {
     pub fn read() -> Result<Self> {
-        let Some(mut record) = journal::read(&name())? else { return Ok(Self::default()) };
+        let Some(mut record) = journal::read(&name())? else {
+            if salt::context(KNOWN).is_some_and(|has_staged| has_staged.is_truthy()) {
+                salt::remove_context(KNOWN)?;
+                return Err(Error::execution("Nothing was done: the config that was staged for this device is gone"));
+            }
+            return Ok(Self::default());
+        };
         let since = record.take::<Option<String>>("since")?.filter(|_| salt::context(KNOWN).is_none());
         Ok(Self { loads: record.take("loads")?, since, is_lost: record.take("is_lost")?, exists: true })
     }
@@ -45,15 +51,16 @@ impl Staged {
     }
 
     pub fn keep(loads: Vec<Load>) -> Result<()> {
+        let has_staged = !loads.is_empty();
         let record = map! { "loads" => loads, "since" => when::local(Duration::ZERO)? };
         journal::keep(&name(), record)
             .map_err(|error| error.context("The config cannot wait for a later commit"))?;
-        salt::set_context(KNOWN, true)
+        salt::set_context(KNOWN, has_staged)
     }
 
     pub fn discard() -> Result<()> {
         journal::cancel(&name())?;
-        salt::set_context(KNOWN, true)
+        salt::set_context(KNOWN, false)
     }
 
     /// Does the work that uses up the staged config. Whatever goes wrong, no later push finds any of it.
@@ -67,6 +74,6 @@ impl Staged {
         if self.exists {
             journal::cancel(&name())?;
         }
-        salt::set_context(KNOWN, true).map(|()| done)
+        salt::set_context(KNOWN, false).map(|()| done)
     }
 }
