@@ -4,6 +4,7 @@ import contextlib
 import json
 import shutil
 import signal
+import socket
 import stat
 import tempfile
 from pathlib import Path
@@ -385,14 +386,22 @@ def test_a_killed_job_is_undone_before_the_next_even_in_a_blackout(site, master)
     assert event["return"] == {"result": True, "comment": "undo is undone"}
 
 
-def test_a_host_that_shuts_down_undoes_first(site):
-    host = site.make(R1)
+def test_a_host_that_shuts_down_undoes_first_and_asks_for_the_time(site):
+    host, address = site.make(R1), str(site.dir / "notify")
+    host.env["NOTIFY_SOCKET"] = address
     with (host.config_dir / "proxy").open("a") as config:
         config.write("shutdown_timeout: 0.1\n")
-    with host:
-        site.spawn(None, guard("undo"), *HANG, host=host.wait_ready())
-        site.wait_note("r1: typing")
-        assert host.stop() == 0
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(address)
+        systemd.settimeout(90)
+        with host:
+            site.spawn(None, guard("undo", ["await", "undo"]), *HANG, host=host.wait_ready())
+            site.wait_note("r1: typing")
+            host.signal()
+            news = [systemd.recv(100).decode().strip() for _ in range(4)]
+            assert news == ["READY=1", "STOPPING=1", *["EXTEND_TIMEOUT_USEC=75000000"] * 2]
+            site.let("undo")
+            assert host.wait() == 0
     assert site.notes() == ["r1: typing", "r1: settled undo"] and site.records() == []
 
 

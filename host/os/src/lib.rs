@@ -19,6 +19,9 @@ pub use sys::{Account, Service, Worker, default_shell, serve_as_helper, supervis
 /// Salt's `SALT_KEEPALIVE`: the worker failed, and may do better next time.
 pub const EXIT_RETRY: u8 = 99;
 
+/// What a stopping worker has left after [`Worker::ask_for_time`], at the least.
+const EXTRA_TIME: Duration = Duration::from_secs(60);
+
 /// How the worker is to be run.
 pub struct Supervision {
     /// Whether to put a supervisor over it, where the platform has one.

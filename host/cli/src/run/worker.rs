@@ -24,6 +24,8 @@ const FLUSH_TIME: Duration = Duration::from_secs(5);
 const VERDICT_TIME: Duration = Duration::from_secs(2);
 /// An orphan's time for its drivers, and then for its returns.
 const HASTY_TIME: Duration = Duration::from_millis(250);
+/// How often a stopping worker asks for time while a change is half made.
+const ASKING_INTERVAL: Duration = Duration::from_secs(5);
 
 /// What every worker of one supervisor starts from.
 pub struct Brief {
@@ -109,8 +111,11 @@ async fn serve(worker: &mut Worker, brief: &mut Brief, inventory: Option<Invento
         wind_down(grace, Duration::MAX, FLUSH_TIME).await;
         _ = timeout(FLUSH_TIME, callers_answered).await;
     };
-    let orphaned =
-        async { while !matches!(end, End::Orphaned) && worker.event().await != Event::Orphaned {} };
+    let orphaned = async {
+        if !matches!(end, End::Orphaned) {
+            protect_undos_until_orphaned(worker, &fleet).await;
+        }
+    };
     tokio::select! {
         biased;
         () = orphaned => {
@@ -131,6 +136,25 @@ async fn serve(worker: &mut Worker, brief: &mut Brief, inventory: Option<Invento
         End::Asked(_) | End::Orphaned => {}
     }
     Ok(())
+}
+
+/// Keeps the supervisor and the service manager from killing an undo. The fleet has its own deadline for those.
+async fn protect_undos_until_orphaned(worker: &mut Worker, fleet: &Fleet) {
+    let (undos, mut ticks) = (fleet.undos(), tokio::time::interval(ASKING_INTERVAL));
+    loop {
+        tokio::select! {
+            event = worker.event() => {
+                if event == Event::Orphaned {
+                    return;
+                }
+            }
+            _ = ticks.tick() => {
+                if !undos.borrow().is_idle() {
+                    worker.ask_for_time();
+                }
+            }
+        }
+    }
 }
 
 /// Whatever the successor has to say about a failed start goes to the log file.

@@ -15,7 +15,7 @@ use tracing::{error, warn};
 
 use super::signals::{self, Signals, Woken};
 use super::worker::{News, Worker, heartbeat};
-use crate::{EXIT_RETRY, PidFile, Supervision};
+use crate::{EXIT_RETRY, EXTRA_TIME, PidFile, Supervision};
 
 const FIRST_DELAY: Duration = Duration::from_secs(1);
 const LONGEST_DELAY: Duration = Duration::from_secs(60);
@@ -186,7 +186,7 @@ impl<'a> Supervisor<'a> {
         loop {
             let left = self.stop_by.map(|deadline| deadline.saturating_duration_since(Instant::now()));
             if left.is_some_and(|left| left.is_zero()) {
-                error!("Killing the worker, which has not stopped in {} s", self.plan.stop_time.as_secs());
+                error!("Killing the worker, which has not stopped in time");
                 kill(worker, Signal::SIGKILL)?;
                 return Ok(waitpid(worker, None)?);
             }
@@ -211,6 +211,9 @@ impl<'a> Supervisor<'a> {
                     let Some(news) = News::from_word(word) else { continue };
                     if news == News::Stopping {
                         self.stop_by.get_or_insert_with(deadline);
+                    }
+                    if news == News::NeedsTime {
+                        self.stop_by = self.stop_by.map(|end| end.max(Instant::now() + EXTRA_TIME));
                     }
                     self.was_ready |= news == News::Ready;
                     news.tell_systemd();

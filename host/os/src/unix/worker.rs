@@ -10,10 +10,12 @@ use sd_notify::NotifyState;
 use tokio::sync::mpsc;
 
 use super::signals::{Signals, Woken};
-use crate::Event;
+use crate::{EXTRA_TIME, Event};
 
 /// What an orphaned worker gets for logging out and saving its returns.
 const ORPHAN_TIME: Duration = Duration::from_millis(700);
+/// systemd waits this much longer than the supervisor, which can then say why it kills the worker.
+const SYSTEMD_MARGIN: Duration = Duration::from_secs(15);
 
 /// What a worker tells its supervisor, or systemd if it has none.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,11 +23,13 @@ pub(super) enum News {
     Ready,
     Alive,
     Stopping,
+    NeedsTime,
 }
 
 impl News {
     pub fn from_word(word: u8) -> Option<Self> {
-        [Self::Ready, Self::Alive, Self::Stopping].into_iter().find(|news| *news as u8 == word)
+        let all = [Self::Ready, Self::Alive, Self::Stopping, Self::NeedsTime];
+        all.into_iter().find(|news| *news as u8 == word)
     }
 
     pub fn tell_systemd(self) {
@@ -33,6 +37,10 @@ impl News {
             Self::Ready => NotifyState::Ready,
             Self::Alive => NotifyState::Watchdog,
             Self::Stopping => NotifyState::Stopping,
+            Self::NeedsTime => {
+                let microseconds = (EXTRA_TIME + SYSTEMD_MARGIN).as_micros();
+                NotifyState::ExtendTimeoutUsec(microseconds.try_into().unwrap_or(u32::MAX))
+            }
         };
         _ = sd_notify::notify(false, &[state]);
     }
@@ -89,6 +97,11 @@ impl Worker {
     /// The worker is ending on purpose.
     pub fn stopping(&self) {
         tell(self.supervisor.as_deref(), News::Stopping);
+    }
+
+    /// The worker is stopping, and must not be killed for another minute.
+    pub fn ask_for_time(&mut self) {
+        tell(self.supervisor.as_deref(), News::NeedsTime);
     }
 
     /// Tells whoever started a daemon why it is not going to run, if they are still waiting.

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
@@ -13,7 +14,7 @@ use windows_service::service_control_handler::{self, ServiceControlHandlerResult
 use windows_service::service_dispatcher;
 
 use super::{default_shell, through_shell};
-use crate::{Capture, Event, Launch, PidFile, Supervision};
+use crate::{Capture, EXTRA_TIME, Event, Launch, PidFile, Supervision};
 
 type Work = Box<dyn FnOnce(Option<ServiceStatusHandle>) -> u8 + Send>;
 
@@ -22,6 +23,8 @@ static WORK: Mutex<Option<Work>> = Mutex::new(None);
 static NAME: OnceLock<String> = OnceLock::new();
 static STOP: Notify = Notify::const_new();
 static RELOAD: Notify = Notify::const_new();
+/// The manager goes on waiting only while this rises.
+static CHECKPOINT: AtomicU32 = AtomicU32::new(0);
 
 /// Runs `work` as the worker, and gives this process's exit code.
 pub fn supervise<T: Send + 'static>(
@@ -96,7 +99,11 @@ fn report(manager: Option<ServiceStatusHandle>, state: ServiceState, wait_hint: 
         } else {
             ServiceExitCode::ServiceSpecific(code.into())
         },
-        checkpoint: 0,
+        checkpoint: if state == ServiceState::StopPending {
+            CHECKPOINT.fetch_add(1, Ordering::Relaxed)
+        } else {
+            0
+        },
         wait_hint: wait_hint.min(Duration::from_secs(86_400)),
         process_id: None,
     };
@@ -125,6 +132,11 @@ impl Worker {
     /// The worker is ending on purpose.
     pub fn stopping(&self) {
         report(self.manager, ServiceState::StopPending, self.stop_time, 0);
+    }
+
+    /// The worker is stopping, and must not be killed for another minute.
+    pub fn ask_for_time(&mut self) {
+        report(self.manager, ServiceState::StopPending, self.stop_time.max(EXTRA_TIME), 0);
     }
 
     /// Nobody waits for a daemon here; the manager gets the exit code.
