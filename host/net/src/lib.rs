@@ -76,6 +76,7 @@ struct Pool {
     scope: Scope,
     ssh: Mutex<HashMap<String, ssh::Session>>,
     http: Mutex<HashMap<String, Arc<http::Client>>>,
+    netconf: Mutex<HashMap<String, netconf::Handover>>,
     snmp: snmp::Engines,
     terminals: Mutex<HashMap<String, Terminal>>,
 }
@@ -92,6 +93,7 @@ impl Connections {
             scope: Scope { network, max_bytes, witness },
             ssh: Mutex::default(),
             http: Mutex::default(),
+            netconf: Mutex::default(),
             snmp: snmp::Engines::default(),
             terminals: Mutex::default(),
         }))
@@ -145,6 +147,7 @@ impl Connections {
     /// Logs out everywhere. A later call logs in again, on a session from before too.
     pub async fn close(&self) {
         self.0.http.lock().clear();
+        self.0.netconf.lock().clear();
         let terminals: Vec<_> = self.0.terminals.lock().values().cloned().collect();
         for terminal in terminals {
             terminal.close().await;

@@ -14,11 +14,9 @@ use crate::endpoint::{Address, only_options, printable, seconds};
 use crate::ssh::subsystem::Subsystem;
 use crate::{Connections, Endpoint, Scope, ssh};
 use framing::Framing;
-use handover::Place;
+pub(crate) use handover::Handover;
 
 const PORT: u16 = 830;
-/// How long to listen for SSH's refusal of the subsystem, after which a write would hang.
-const REFUSAL_TIME: Duration = Duration::from_millis(100);
 
 /// One NETCONF session, which ends when it is dropped.
 ///
@@ -28,7 +26,7 @@ pub struct Session {
     peer: Address,
     timeout: Duration,
     hello: Map,
-    place: Place,
+    handover: Handover,
     /// Taken out during an RPC, so that one that fails or is abandoned ends the session.
     wire: Mutex<Option<Wire>>,
 }
@@ -55,9 +53,9 @@ impl Connections {
         let peer = endpoint.address(Some(PORT))?;
         endpoint.settings.insert("port", peer.port);
         let (ssh, wait) = (self.ssh(&endpoint, options).await?, endpoint.timeout()?);
-        let place = Place::new(self, &endpoint.name);
+        let handover = self.0.netconf.lock().entry(endpoint.name.clone()).or_default().clone();
         let greeting = async {
-            if let Some(mut wire) = place.take()
+            if let Some(mut wire) = handover.take()
                 && wire.is_open().await
             {
                 wire.hello.insert("resumed", true);
@@ -68,7 +66,7 @@ impl Connections {
                 Wire { scope, channel, framing: Framing::default(), last_id: 0, hello: Map::new() };
             let late =
                 |_| Error::disconnected(format!("timed out after {wait:?} waiting for NETCONF's hello"));
-            wire.hello = timeout(wait, wire.greet(versions, wait)).await.map_err(late)??;
+            wire.hello = timeout(wait, wire.greet(versions)).await.map_err(late)??;
             Ok(wire)
         };
         let wire = greeting.await.map_err(|error: Error| error.context(&peer))?;
@@ -77,7 +75,7 @@ impl Connections {
             peer,
             timeout: wait,
             hello: wire.hello.clone(),
-            place,
+            handover,
             wire: Mutex::new(Some(wire)),
         })
     }
@@ -109,7 +107,7 @@ impl Session {
         match timeout(wait, wire.exchange(request)).await.unwrap_or_else(late) {
             Ok(reply) => {
                 if hand_over {
-                    self.place.leave(wire);
+                    self.handover.leave(wire);
                 } else {
                     *slot = Some(wire);
                 }
@@ -132,8 +130,11 @@ impl Session {
 }
 
 impl Wire {
-    async fn greet(&mut self, versions: &[&str], wait: Duration) -> Result<Map> {
-        self.say_hello(versions, wait / 2).await?;
+    async fn greet(&mut self, versions: &[&str]) -> Result<Map> {
+        // SSH's answer is awaited, as a write after a refusal would hang. The server's hello is not, since
+        // the server may be waiting for ours (RFC 6241, 8.1).
+        self.fill().await?;
+        self.channel.write(self.framing.wrap(&message::hello(versions))?).await?;
         let (capabilities, id) = message::read_hello(&self.receive().await?)?;
         // Old Junos names the base by its XML namespace.
         let offered =
@@ -145,18 +146,6 @@ impl Wire {
         tokio::time::sleep(Duration::from_millis(100)).await;
         self.framing.chunked = *version == "1.1";
         Ok(map! { "session_id" => id, "version" => *version, "capabilities" => capabilities })
-    }
-
-    /// It does not depend on the server's hello, since a server may be waiting for ours (RFC 6241, 8.1).
-    async fn say_hello(&mut self, versions: &[&str], wait: Duration) -> Result<()> {
-        timeout(REFUSAL_TIME, self.fill()).await.unwrap_or(Ok(()))?;
-        let hello = self.framing.wrap(&message::hello(versions))?;
-        if let Ok(sent) = timeout(wait, self.channel.write(hello)).await {
-            return sent;
-        }
-        // A refusal from far away has come by now.
-        timeout(REFUSAL_TIME, self.fill()).await.unwrap_or(Ok(()))?;
-        Err(Error::disconnected(format!("timed out after {wait:?} sending NETCONF's hello")))
     }
 
     /// Takes in what came while the session was idle, which shows whether that ended it.

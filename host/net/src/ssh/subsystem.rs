@@ -15,7 +15,7 @@ pub(crate) struct Subsystem {
 }
 
 impl Subsystem {
-    /// A refusal shows at the first read, since data may come before the server's answer.
+    /// The server's answer shows at the first read, since data may come before it.
     pub async fn start(session: &Session, name: &'static str) -> Result<Self> {
         let mut remote = session.open(&session.settings()).await?;
         remote.parts()?.writer.request_subsystem(true, name).await.map_err(failure)?;
@@ -27,11 +27,12 @@ impl Subsystem {
         connection.send(writer, data.into()).await
     }
 
-    /// Nothing is lost if this future is dropped.
+    /// It is empty for the server's consent to the subsystem. Nothing is lost if this future is dropped.
     pub async fn read(&mut self) -> Result<Bytes> {
         loop {
             match self.remote.parts()?.reader.wait().await {
                 Some(ChannelMsg::Data { data }) => return Ok(data),
+                Some(ChannelMsg::Success) => return Ok(Bytes::new()),
                 Some(ChannelMsg::Failure) => {
                     return Err(Error::disconnected(format!("the server has no subsystem {}", self.name)));
                 }
