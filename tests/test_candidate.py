@@ -211,6 +211,16 @@ def test_a_dry_run_only_reads(lab):
     assert lab.junos.seen == []
 
 
+def test_an_rpc_that_reads_may_name_a_test(lab):
+    lab.ok("mx", "junos.rpc", "get-route-information", owner="noc", test="icmp")
+    assert [(it.tag, it.text) for it in lab.junos.seen[-1]] == [("owner", "noc"), ("test", "icmp")]
+    lab.junos.seen = []
+    for value in ("icmp", "y", "ture", ""):
+        assert "true or false" in lab.fails("mx", "junos.rpc", "request-reboot", test=value)
+        assert "true or false" in lab.fails("mx", "junos.commit", test=value)
+    assert lab.junos.seen == []
+
+
 def test_a_warning_fails_a_load_or_is_shown(lab):
     install, warning = ["mx", "junos.install_config", "salt://warned.set"], "statement not found"
     assert warning in lab.fails(*install)

@@ -47,7 +47,9 @@ pub mod module {
         let (format, wait) = (pop(&mut kwargs, "format")?.unwrap_or("xml".to_owned()), timeout(&mut kwargs)?);
         let ignored = Ignored::read(&mut kwargs)?;
         let cmd = cmd.replace('_', "-");
-        if dry_run(&mut kwargs)? && !rpc_only_reads(&cmd) {
+        // Some RPCs, such as get-probe-results, take the name of a test.
+        let names_test = rpc_only_reads(&cmd) && kwargs.get("test").and_then(Value::as_str).is_some();
+        if !names_test && dry_run(&mut kwargs)? && !rpc_only_reads(&cmd) {
             return Err(no_dry_run(&cmd));
         }
         let reply = device.any_rpc(&cmd, &format, kwargs, wait, &ignored);

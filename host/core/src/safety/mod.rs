@@ -108,6 +108,10 @@ impl<'a> Callee<'a> {
         matches!(self.function, Function::Builtin(_))
     }
 
+    fn is_bundled(&self) -> bool {
+        matches!(self.function, Function::Plugin(plugin, _) if plugin.origin == Origin::Bundled)
+    }
+
     fn is_builtin_in(&self, table: &[&str]) -> bool {
         self.is_builtin() && (table.contains(&self.name()) || table.contains(&module_of(self.name())))
     }
@@ -118,9 +122,8 @@ impl<'a> Callee<'a> {
 
     /// Whether it may act on keywords in ways that the host does not know.
     fn is_opaque(&self) -> bool {
-        let Function::Plugin(plugin, export) = self.function else { return false };
-        let is_standard =
-            plugin.origin == Origin::Bundled && STANDARD_MODULES.contains(&module_of(self.name()));
+        let Function::Plugin(_, export) = self.function else { return false };
+        let is_standard = self.is_bundled() && STANDARD_MODULES.contains(&module_of(self.name()));
         !is_standard && export.signature.kwargs.as_deref().is_some_and(|name| name != "ignored")
     }
 
@@ -134,6 +137,11 @@ impl<'a> Callee<'a> {
             let Some(value) = placed.or(args.keywords.get_mut(word)) else { continue };
             // Elsewhere the name may hold something else: a commit's hash, minutes, or text to put in.
             let is_switch = match word {
+                // A driver may pass keywords on to its device, where `test` can be the name of one.
+                // Each bundled function that does not do so refuses such text itself.
+                "test" if at.is_none() && self.is_bundled() && self.is_opaque() => {
+                    value.as_str().is_none_or(|text| text.trim().is_empty())
+                }
                 "test" if at.is_none() || self.is_builtin() => true,
                 "confirm" => false,
                 _ => matches!(default, Some(Value::Bool(_))),
@@ -203,7 +211,7 @@ impl Context {
             }
         }
         // A state asks `opts` whether it is dry. Someone else's plugin may, and so may whatever it calls.
-        let is_foreign = matches!(function, Function::Plugin(plugin, _) if plugin.origin != Origin::Bundled);
+        let is_foreign = !callee.is_builtin() && !callee.is_bundled();
         let rehearses = callee.gets_unnamed_test(args) && (callee.is_state || is_foreign);
         if callee.is_state && callee.is_builtin() && !callee.declares("test") {
             args.keywords.remove("test");
