@@ -13,6 +13,9 @@ from .util import free_port, require, wait_for
 TELNET_PASSWORD = "vty-sesame-3Kp"
 SECRET = "enable-sesame-9Zr"
 
+# bgpd makes a folder in /var/tmp/frr whatever its options say.
+_PRIVATE = 'mount -t tmpfs tmpfs /var/tmp; exec "$@"'
+
 
 def listens(port):
     rows = (line.split() for line in Path("/proc/net/tcp").read_text().splitlines())
@@ -56,7 +59,8 @@ class Frr:
 
     def _serve(self, name, command):
         log = self.sshd.dir / f"{name}.log"
-        self.processes[name] = Process([*self.as_user, *command], log)
+        private = ["unshare", "--mount", "sh", "-ec", _PRIVATE, "sh"]
+        self.processes[name] = Process([*private, *self.as_user, *command], log)
         wait_for(lambda: listens(self.ports[name]), 60, log.read_text)
 
     def start(self):
