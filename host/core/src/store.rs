@@ -49,15 +49,14 @@ pub(crate) fn remove_durably(path: &Path) -> io::Result<()> {
     }
 }
 
-/// Windows cannot be asked to, and nor can some network file systems.
+/// Windows cannot be asked to, and nor can some network file systems, or a folder that may only be written to.
 fn sync_folder(path: &Path) -> io::Result<()> {
+    use io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
     if cfg!(windows) || path.as_os_str().is_empty() {
         return Ok(());
     }
-    match std::fs::File::open(path)?.sync_all() {
-        Err(error) if matches!(error.kind(), io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported) => {
-            Ok(())
-        }
+    match std::fs::File::open(path).and_then(|folder| folder.sync_all()) {
+        Err(error) if matches!(error.kind(), InvalidInput | PermissionDenied | Unsupported) => Ok(()),
         synced => synced,
     }
 }
