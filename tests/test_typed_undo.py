@@ -104,7 +104,7 @@ def undone(push, device, text, driver="ios"):
             ["router bgp 65001", "neighbor 192.0.2.2 remote-as 65002"],
         ),
         ("access-list 5 permit 192.0.2.3", ["ip access-list standard 5", "no permit 192.0.2.3"]),
-        ("line vty 0 4\n transport input ssh", ["line vty 0 4", "no transport input ssh"]),
+        ("line vty 0 4\n transport input ssh", ["line vty 0 4", "default transport input"]),
     ],
 )
 def test_the_undo_types_just_what_is_needed_in_a_safe_order(push, ios, text, undo):

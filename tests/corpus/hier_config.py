@@ -29,7 +29,7 @@ def is_reached(device, text):
 
 
 def typed_steps(lab, driver, device, start, goal):
-    """EOS replaces a config by itself, so there our steps are those of the rollback from the goal."""
+    """EOS replaces a config by itself, so there our steps are those of a rollback."""
     if driver == "eos":
         device.reset(goal, has_flash=False)
         lab.ok(driver, "net.load_config", text=start, replace=True)

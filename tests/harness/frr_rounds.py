@@ -90,6 +90,9 @@ class Round:
                 not job["result"], "the replace succeeded, but the config is not the target"
             )
             self.expect_undone(job, before, self.differing(before, target))
+            # No peer here is internal, but FRR takes a member without an AS for one.
+            if "must be all internal or all external" in job["comment"]:
+                raise Unloadable("FRR does not let an external peer join this group")
             self.require_loadable(target)
         self.expect(job["result"], "the replace failed")
         self.roll_back(job, before, after, self.differing(before, target))

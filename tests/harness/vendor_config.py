@@ -11,12 +11,12 @@ import re
 INVALID = "% Invalid input detected at '^' marker."
 SECTION = re.compile(
     r"interface |router |line |vlan \d+$|route-map |vrf (definition|context) "
-    r"|ip access-list (?!resequence)|crypto pki certificate "
+    r"|ip access-list (?!resequence)|crypto pki certificate |policy-map |aaa group "
 )
 SUBSECTION = re.compile(r"address-family |neighbor \S+$")
 GLOBAL = re.compile(
     r"hostname|ip route|ip prefix-list|ip name-server|ntp|snmp-server|username|access-list|banner"
-    r"|feature|vlan|aaa|vtp|crypto|logging|ip access-list|sticky"
+    r"|feature|vlan|aaa|vtp|crypto|logging|ip access-list|sticky|boot system|ip domain"
 )
 # A new line takes the place of the one that starts the same.
 SETTING = re.compile(
@@ -89,6 +89,7 @@ class Config:
 
     def type(self, line):
         """What the device says."""
+        line = re.sub("^default ", "no ", line)
         bare = line.removeprefix("no ")
         if "bogus" in line or line == "no sticky":
             return INVALID

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use netconfig::{Rules, Script, Timing, Tree, blame, block_length, bytes, typable};
+use netconfig::{Evidence, Rules, Script, Timing, Tree, blame, block_length, bytes, typable};
 use proxyhost_sdk::prelude::*;
 
 use crate::{Cli, Verdict, matches};
@@ -190,7 +190,6 @@ impl Cli {
         if show.is_empty() || !script.is_config(rules) || !self.in_config() {
             return Ok(None);
         }
-        let sections = trail.sections();
         trail.follow(command.trim_ascii(), &self.prompt(), rules);
         self.exit_config()?;
         let config = match self.config(&show).and_then(|config| Tree::parse(&config, rules)) {
@@ -201,8 +200,13 @@ impl Cli {
         let is_shown = config.map(|config| {
             let evidence =
                 blame(push.before.as_ref().unwrap_or(&config), &config, &script, Timing::AtOnce, rules);
-            let is_likely = evidence.unshown.iter().all(|(_, line)| sections.contains(line));
-            evidence.is_last_certain || (!beyond_doubt && is_likely && evidence.stuck.is_empty())
+            // A secret that is set anew gets another salt, which only the config from before can show.
+            let least = match (beyond_doubt, &push.before) {
+                (true, _) => Evidence::Certain,
+                (false, Some(_)) => Evidence::Likely,
+                (false, None) => Evidence::SameSecret,
+            };
+            evidence.last >= least
         });
         if is_shown != Some(false) {
             for section in trail.sections() {

@@ -3,16 +3,21 @@
 //! It follows the script through the two configs as the device did: a line is tried in its section, and then in
 //! those around that. A difference is the script's if a line explains it, or if it follows from one that does.
 
+mod consequences;
+mod lines;
+mod strays;
+
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
+use self::strays::Stray;
 use crate::finder::Finder;
 use crate::forecast::removed_words;
-use crate::numbers::{MemberLine, Vlans, unfold_typed};
+use crate::numbers::{MemberLine, Vlans};
 use crate::pattern::Patterns;
 use crate::script::Line;
 use crate::tree::{Node, Tree};
-use crate::words::{differs_by_number, is_number, starts};
+use crate::words::{is_number, split_listed, starts};
 use crate::{Rules, Script};
 
 /// When the second config was read.
@@ -31,35 +36,81 @@ pub struct Blame {
     pub unshown: Vec<(String, String)>,
     /// Lines that were to be removed, and are still there.
     pub stuck: Vec<String>,
-    /// Whether the config bears out the script's last line beyond doubt, and not just by a likeness.
-    pub is_last_certain: bool,
+    /// What the config says about the script's last line.
+    pub last: Evidence,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
+pub enum Evidence {
+    /// The line is missing, or what it should have removed is still there.
+    #[default]
+    Against,
+    /// There is a secret of its kind, and that has not changed.
+    SameSecret,
+    /// There is a line like it, or the device would show nothing either way.
+    Likely,
+    Certain,
 }
 
 pub fn blame(before: &Tree, now: &Tree, script: &Script, timing: Timing, rules: &Rules) -> Blame {
-    let (levels, unshown, dropped, typed_for, groups) = Default::default();
-    let mut trial = Trial { rules, timing, levels, unshown, dropped, typed_for, groups };
+    let (levels, unshown, dropped, typed_for, groups, strays, stirred) = Default::default();
+    let mut trial = Trial {
+        rules,
+        timing,
+        levels,
+        unshown,
+        dropped,
+        typed_for,
+        groups,
+        strays,
+        stirred,
+        has_stopped: false,
+    };
     let top = trial.level("".into(), before, now);
-    let is_last_certain = trial.follow(script);
-    // What follows from one difference can explain another that was looked at before it.
-    for _ in 0..3 {
-        trial.consequences(top, &Cause { replaces: script.replaces, ..Cause::default() });
-    }
+    let last = trial.follow(script);
+    trial.place_strays();
+    trial.claim_consequences(script.replaces);
     let entries = trial.levels.iter().flat_map(|level| &level.entries);
     let stuck = entries.filter(|entry| entry.negated).filter_map(|entry| Some(entry.now?.text().to_owned()));
-    Blame { stuck: stuck.collect(), after: trial.after(top), unshown: trial.unshown, is_last_certain }
+    Blame {
+        stuck: stuck.collect(),
+        after: trial.after(top),
+        unshown: trial.unshown.into_iter().flatten().collect(),
+        last,
+    }
 }
 
 struct Trial<'a> {
     rules: &'a Rules,
     timing: Timing,
     levels: Vec<Level<'a>>,
-    unshown: Vec<(String, String)>,
+    /// A line that turns out to be shown after all leaves a blank.
+    unshown: Vec<Option<(String, String)>>,
+    /// The lines that were not found where they were typed.
+    strays: Vec<Stray>,
+    stirred: Stirred<'a>,
+    /// Whether a line is plainly absent, so that the typing may have ended before it.
+    has_stopped: bool,
     /// The names of the things that the script removed, which takes references to them along.
     dropped: HashSet<String>,
     /// The name of each subject that a line was typed for, with the word after it.
     typed_for: HashSet<(String, String)>,
     /// For each peer that is or was in a group, that group.
     groups: HashMap<String, String>,
+}
+
+/// What the typed lines may have taken away or brought, anywhere in the config.
+#[derive(Default)]
+struct Stirred<'a> {
+    gone: Vec<&'a Patterns>,
+    come: Vec<&'a Patterns>,
+}
+
+impl<'a> Stirred<'a> {
+    fn note(&mut self, [gone, come]: [Option<&'a Patterns>; 2]) {
+        note(&mut self.gone, gone);
+        note(&mut self.come, come);
+    }
 }
 
 /// One section in both configs.
@@ -69,6 +120,8 @@ struct Level<'a> {
     entries: Vec<Entry<'a>>,
     before: &'a [Node],
     entered: bool,
+    /// Whether a line was typed in it that may have more effects than its own.
+    is_stirred: bool,
     /// The subjects that a line was typed for, and those that were removed or made anew.
     subjects: HashSet<String>,
     renewed: HashSet<String>,
@@ -108,23 +161,13 @@ impl Entry<'_> {
     }
 }
 
-/// What holds for a section because of those around it.
-#[derive(Clone, Default)]
-struct Cause<'a> {
-    replaces: bool,
-    wiped: bool,
-    made: bool,
-    subjects: Rc<HashSet<String>>,
-    renewed: Rc<HashSet<String>>,
-    victims: Vec<&'a Patterns>,
-}
-
 /// What a typed line was found to be in one section.
 #[derive(Default)]
 struct Found {
     is_known: bool,
     is_shown: bool,
     is_certain: bool,
+    is_same_secret: bool,
     /// Whether something that it should have removed is still there.
     is_defied: bool,
     /// The sections that it opens.
@@ -153,6 +196,7 @@ impl<'a> Trial<'a> {
             entries,
             before,
             entered: false,
+            is_stirred: false,
             subjects,
             renewed,
             stems,
@@ -173,9 +217,9 @@ impl<'a> Trial<'a> {
         })
     }
 
-    /// True if the last line is certain to have had its effect.
-    fn follow(&mut self, script: &Script) -> bool {
-        let mut is_certain = false;
+    /// Gives the evidence for the last line.
+    fn follow(&mut self, script: &Script) -> Evidence {
+        let mut evidence = Evidence::Against;
         // The sections that the device is in, outermost first. A range of ports is several at once.
         let mut open = vec![vec![0]];
         for (at, line) in script.lines.iter().enumerate() {
@@ -186,266 +230,75 @@ impl<'a> Trial<'a> {
                 open.truncate(depth);
             }
             open.resize_with(open.len().max(depth), Vec::new);
-            let (mut is_shown, mut is_defied) = (false, false);
-            is_certain = false;
-            for outer in (0..open.len()).rev() {
-                let found = self.try_line(&open[outer], line);
-                (is_shown, is_certain, is_defied) = (found.is_shown, found.is_certain, found.is_defied);
-                if found.is_known {
-                    open.truncate(if outer + 1 < depth { depth } else { outer + 1 });
-                    if !found.opened.is_empty() {
-                        open.truncate(depth);
-                        open.push(found.opened);
-                    }
-                    break;
+            let is_refused = script.ends_refused && at + 1 == script.len();
+            let top = open
+                .get(1)
+                .and_then(|levels| levels.first())
+                .map(|level| self.levels[*level].finder.parent.clone());
+            let found = self.try_outwards(&mut open, line, is_refused);
+            evidence = self.weigh(line, &found);
+            if !is_refused && self.is_stray(line, &found) {
+                let unshown = (evidence == Evidence::Against && removed_words(&line.text).is_none())
+                    .then_some(self.unshown.len());
+                self.strays.push(Stray::new(line, top, unshown, self.has_stopped, self.rules));
+            }
+            if evidence == Evidence::Against && removed_words(&line.text).is_none() && !found.is_defied {
+                self.unshown.push(Some((line.parent().to_owned(), line.text.to_string())));
+                self.has_stopped |=
+                    self.timing == Timing::Later && self.rules.would_show(line.parent(), &line.text);
+            }
+        }
+        evidence
+    }
+
+    /// Tries a line in the innermost open section and then in those around it, and closes those that it leaves.
+    fn try_outwards(&mut self, open: &mut Vec<Vec<usize>>, line: &Line, is_refused: bool) -> Found {
+        let depth = line.parents.len() + 1;
+        if !is_refused {
+            open.last().into_iter().flatten().for_each(|level| self.stir(*level, line));
+        }
+        for outer in (0..open.len()).rev() {
+            let found = self.try_line(&open[outer], line);
+            if found.is_known {
+                open.truncate(if outer + 1 < depth { depth } else { outer + 1 });
+                if !found.opened.is_empty() {
+                    open.truncate(depth);
+                    open.push(found.opened.clone());
                 }
-            }
-            let is_default = [&self.rules.defaults, &self.rules.transient]
-                .iter()
-                .any(|it| it.has(line.parent(), &line.text));
-            if is_default {
-                is_certain = !is_defied;
-            } else if let Some(words) = removed_words(&line.text) {
-                // That something is absent proves nothing, unless it would be shown.
-                is_certain = !is_defied && (is_certain || self.rules.would_show(line.parent(), words));
-            } else if !is_shown {
-                self.unshown.push((line.parent().to_owned(), line.text.to_string()));
+                return found;
             }
         }
-        is_certain
+        Found::default()
     }
 
-    fn try_line(&mut self, levels: &[usize], line: &Line) -> Found {
-        let mut found = Found::default();
-        for &level in levels {
-            let parent = self.levels[level].finder.parent.clone();
-            let removed = removed_words(&line.text);
-            for words in unfold_typed(&parent, removed.unwrap_or(&line.text), self.rules) {
-                self.levels[level].entered = true;
-                self.levels[level].subjects.extend(self.rules.subject(&parent, &words));
-                self.typed_for.extend(topic(&parent, &words, self.rules));
-                match removed {
-                    Some(_) => self.try_removal(level, &words, line.text.starts_with("no "), &mut found),
-                    None => self.try_addition(level, &words, &mut found),
-                }
-            }
-        }
-        found
-    }
-
-    /// The level of the list that a line such as `access-list 10 permit any` is gathered in.
-    fn list_of(&mut self, level: usize, line: &str) -> Option<(usize, usize)> {
-        let finder = &self.levels[level].finder;
-        // Such a list can also be edited as a section, by its number.
-        let number =
-            line.rsplit(' ').next().filter(|word| is_number(word) && self.rules.access_lists.has("", line));
-        let list = number.map(|number| format!("access-list {number}"));
-        let at = finder.exact(&list.or_else(|| self.rules.line_lists.key(&finder.parent, line))?)?;
-        let entry = &self.levels[level].entries[at];
-        entry.now.or(entry.before).is_some_and(|node| node.implied).then(|| (at, self.inside(level, at)))
-    }
-
-    fn try_addition(&mut self, level: usize, line: &str, found: &mut Found) {
-        let (rules, parent) = (self.rules, self.levels[level].finder.parent.clone());
-        if let Some((_, list)) = self.list_of(level, line) {
-            self.levels[list].entered = true;
-            if rules.access_lists.has("", line) {
-                *found = Found {
-                    is_known: true,
-                    is_shown: true,
-                    is_certain: true,
-                    is_defied: false,
-                    opened: vec![list],
-                };
-                return;
-            }
-            return self.try_addition(list, line, found);
-        }
-        let is_at_once = self.timing == Timing::AtOnce;
-        let here = &mut self.levels[level];
-        if let Some(edit) = MemberLine::parse(&parent, line, rules) {
-            let (old, new) = here.allowed(&edit.key, rules);
-            let wanted = edit.apply(old);
-            let decided = wanted.without(old).with(old.without(wanted));
-            let members = here.members.entry(edit.key.clone()).or_insert(Vlans::NONE);
-            *members = members.with(if is_at_once && !line.contains(" add ") && !line.contains(" rem") {
-                Vlans::all()
-            } else {
-                decided
-            });
-            (found.is_known, found.is_shown) = (true, found.is_shown || edit.apply(new) == new);
-            found.is_certain = found.is_shown;
-            return;
-        }
-        let line = here.as_entry(line);
-        let is_free = |at: usize| here.entries[at].is_added() && !here.entries[at].ours;
-        let resembling =
-            |is_eligible: &dyn Fn(usize) -> bool| here.finder.resembling(&line, is_eligible).first().copied();
-        let same = here.finder.same(&line);
-        let place = same.or_else(|| resembling(&is_free));
-        let place = place
-            .or_else(|| resembling(&|at| !here.entries[at].is_removed() && !here.entries[at].is_added()));
-        let spelling = place.map_or_else(|| line.as_str().into(), |at| here.finder.line(at).clone());
-        let is_shown = place.is_some_and(|at| !here.entries[at].is_removed());
-        let is_default = place.is_none() && rules.defaults.has(&parent, &line);
-        found.is_certain |= is_shown && (same.is_some() || differs_by_number(&line, &spelling, rules));
-        let is_rewritten = rules.rewritten.has(&parent, &line);
-        let may_overwrite = is_shown || is_at_once || is_rewritten || is_default;
-        let mut changed = place.is_some_and(|at| here.entries[at].is_added());
-        here.subjects.extend(rules.subject(&parent, &spelling));
-        let rivals: Vec<_> =
-            here.finder.rivals(&spelling).into_iter().filter(|at| Some(*at) != place).collect();
-        for &at in &rivals {
-            let entry = &mut here.entries[at];
-            let is_its_value = !is_shown && (is_at_once || is_rewritten) && entry.is_added();
-            entry.ours |= is_its_value || (may_overwrite && entry.is_removed());
-            entry.negated = is_default && !entry.is_added();
-            found.is_defied |= entry.negated && !entry.is_removed();
-            changed |= entry.ours;
-            found.is_known = true;
-            found.is_shown |= is_its_value || (is_rewritten && !entry.is_removed());
-        }
-        if changed {
-            here.stems.extend(rules.unknown_stem(&parent, &spelling));
-            here.note_effects(&spelling, rules);
-        }
-        if let Some(at) = place {
-            let entry = &mut here.entries[at];
-            (entry.typed, entry.negated) = (true, false);
-            entry.ours |= entry.is_added();
-            (found.is_known, found.is_shown) = (true, found.is_shown || is_shown);
-        }
-        // An entry of a route map keeps its lines when its action changes, so the rivals are the same section.
-        let is_section = |at: &usize| here.entries[*at].is_section();
-        let sections: Vec<_> = place.into_iter().chain(rivals).filter(is_section).collect();
-        let earlier = sections.iter().find_map(|at| here.entries[*at].before);
-        for at in sections {
-            let inside = self.inside(level, at);
-            found.opened.push(inside);
-            if let Some(earlier) = earlier.filter(|_| self.levels[level].entries[at].is_added()) {
-                let inside = &mut self.levels[inside];
-                let inherited =
-                    earlier.children.0.iter().filter_map(|child| inside.finder.exact(&child.line));
-                inherited.for_each(|at| inside.entries[at].ours = true);
-            }
+    fn stir(&mut self, level: usize, line: &Line) {
+        let (rules, here) = (self.rules, &mut self.levels[level]);
+        let (parent, words) = (&here.finder.parent, removed_words(&line.text).unwrap_or(&line.text));
+        if !rules.is_inert(parent, words) && !rules.opens(parent, &line.text) {
+            here.is_stirred = true;
+            here.subjects.extend(rules.subject(parent, words));
         }
     }
 
-    fn try_removal(&mut self, level: usize, words: &str, is_no: bool, found: &mut Found) {
-        let (rules, parent) = (self.rules, self.levels[level].finder.parent.clone());
-        let list = self.list_of(level, words).map(|(at, _)| at);
-        let is_at_once = self.timing == Timing::AtOnce;
-        let here = &mut self.levels[level];
-        if let Some(key) = rules.members.key(&parent, words) {
-            here.members.insert(key, Vlans::all());
-        }
-        let words = here.as_entry(words);
-        let exact = here.finder.exact(&words);
-        let is_named = rules.named.has(&parent, &words);
-        let mut places: Vec<_> = list.into_iter().chain(here.finder.rivals(&words)).collect();
-        if exact.is_none() || is_named {
-            places.extend(here.finder.starting(&words));
-        }
-        if places.is_empty() {
-            places.extend(here.finder.resembling(&words, |at| here.entries[at].is_removed()).first());
-        }
-        if places.is_empty() && is_number(&words) {
-            // It is a sequence number that the device does not show.
-            places.extend((0..here.entries.len()).filter(|at| here.entries[*at].is_removed()));
-        }
-        let negation = format!("no {words}");
-        places.extend(here.finder.same(&negation));
-        found.is_known |= !places.is_empty();
-        for at in places {
-            let line = here.finder.line(at).clone();
-            let entry = &mut here.entries[at];
-            let is_filled = rules.filled.has(&parent, &line);
-            let is_result = line.starts_with("no ")
-                || is_filled
-                || (is_at_once && rules.setting(&parent, &line).is_some());
-            entry.ours |= entry.is_removed() || (entry.is_added() && is_result);
-            entry.wiped = true;
-            let is_meant = Some(at) == exact || Some(at) == list || (is_named && starts(&line, &words));
-            entry.negated = is_no && is_meant && !is_filled && !rules.permanent.has(&parent, &line);
-            found.is_certain |= entry.is_removed() || line.starts_with("no ");
-            found.is_defied |= !entry.is_removed() && !line.starts_with("no ") && !is_filled;
-            here.note_effects(&line, rules);
-            self.dropped.extend(dropped_name(&parent, &line, rules));
-        }
-        if let Some(subject) = rules.subject(&parent, &words).filter(|subject| *subject == words) {
-            here.renewed.insert(subject);
+    fn weigh(&self, line: &Line, found: &Found) -> Evidence {
+        let (rules, parent) = (self.rules, line.parent());
+        let is_default = rules.defaults.has(parent, &line.text) || rules.transient.has(parent, &line.text);
+        match removed_words(&line.text) {
+            _ if found.is_defied => Evidence::Against,
+            _ if is_default || found.is_certain => Evidence::Certain,
+            // That something is absent proves nothing, unless it would be shown.
+            Some(words) if rules.would_show(parent, words) => Evidence::Certain,
+            Some(_) => Evidence::Likely,
+            None if found.is_same_secret => Evidence::SameSecret,
+            None if found.is_shown => Evidence::Likely,
+            None => Evidence::Against,
         }
     }
 
-    /// Claims the differences that follow from those which the lines explain.
-    fn consequences(&mut self, level: usize, outer: &Cause<'a>) {
-        let (rules, is_at_once) = (self.rules, self.timing == Timing::AtOnce);
-        let here = &self.levels[level];
-        let parent = here.finder.parent.clone();
-        let joined = |outer: &Rc<HashSet<String>>, own: &HashSet<String>| {
-            if own.is_empty() { outer.clone() } else { Rc::new(outer.union(own).cloned().collect()) }
-        };
-        let cause = Cause {
-            subjects: joined(&outer.subjects, &here.subjects),
-            renewed: joined(&outer.renewed, &here.renewed),
-            victims: [&outer.victims[..], &here.victims].concat(),
-            ..outer.clone()
-        };
-        for line in
-            (0..here.entries.len()).map(|at| here.finder.line(at)).filter(|_| !self.typed_for.is_empty())
-        {
-            let group = line.rsplit(' ').next().filter(|_| rules.owners.has(&parent, line));
-            if let Some((group, (name, _))) =
-                group.and_then(|group| Some((group, topic(&parent, line, rules)?)))
-            {
-                self.groups.insert(name, group.to_owned());
-            }
-        }
-        for at in 0..here.entries.len() {
-            let here = &mut self.levels[level];
-            let (line, entry) = (here.finder.line(at).clone(), &here.entries[at]);
-            if entry.before == entry.now {
-                continue;
-            }
-            if !entry.ours && (entry.is_added() || entry.is_removed()) {
-                let subject = rules.subject(&parent, &line);
-                let is_in =
-                    |subjects: &HashSet<String>| subject.as_ref().is_some_and(|it| subjects.contains(it));
-                let is_near = is_in(&cause.subjects) || (subject.is_none() && here.entered && level != 0);
-                let follows = if entry.is_added() {
-                    let is_filled = rules.filled.has(&parent, &line);
-                    (is_filled && (is_near || cause.made))
-                        || (is_at_once && (cause.made || is_in(&cause.subjects) || is_in(&cause.renewed)))
-                } else {
-                    cause.wiped
-                        || (cause.replaces && (is_at_once || !entry.typed))
-                        || (is_at_once && is_near)
-                        || is_in(&cause.renewed)
-                        || rules.unknown_stem(&parent, &line).is_some_and(|stem| here.stems.contains(&stem))
-                        || cause.victims.iter().any(|victims| victims.has(&parent, &line))
-                        || line.split(' ').any(|word| self.dropped.contains(word))
-                };
-                // What a member shows depends on what its group has.
-                let is_inherited = || {
-                    let group = topic(&parent, &line, rules)
-                        .and_then(|(name, word)| Some((self.groups.get(&name)?.clone(), word)));
-                    group.is_some_and(|group| self.typed_for.contains(&group))
-                };
-                if follows || is_inherited() {
-                    here.entries[at].ours = true;
-                    here.note_effects(&line, rules);
-                }
-            }
-            let entry = &here.entries[at];
-            if entry.ours && entry.is_removed() {
-                self.dropped.extend(dropped_name(&parent, &line, rules));
-            } else if entry.is_section() {
-                let made = entry.ours && entry.is_added();
-                let inner = Cause { wiped: cause.wiped || entry.wiped, made, ..cause.clone() };
-                let inside = self.inside(level, at);
-                self.consequences(inside, &inner);
-            }
-        }
+    fn is_stray(&self, line: &Line, found: &Found) -> bool {
+        let is_default = self.rules.defaults.has(line.parent(), &line.text);
+        let is_found = if removed_words(&line.text).is_some() { found.is_known } else { found.is_shown };
+        !is_found && !is_default && !found.is_defied
     }
 
     fn after(&self, level: usize) -> Tree {
@@ -491,8 +344,12 @@ impl<'a> Level<'a> {
     }
 
     /// An entry of `access-list 10` that is typed in a section lacks those words.
-    fn as_entry(&self, line: &str) -> String {
+    /// One that is typed with them lacks them where the device shows a section.
+    fn as_entry(&self, line: &str, rules: &Rules) -> String {
         let parent = &*self.finder.parent;
+        if let Some((_, entry)) = split_listed("", line, rules).filter(|(section, _)| section == parent) {
+            return entry;
+        }
         let (_, rest) = crate::words::split_entry(line);
         if starts(parent, "access-list") && !starts(line, "access-list") && !is_number(line) {
             return format!("{parent} {rest}");
@@ -500,18 +357,29 @@ impl<'a> Level<'a> {
         line.to_owned()
     }
 
-    /// Notes what else the device does when this line comes or goes.
-    fn note_effects(&mut self, line: &str, rules: &'a Rules) {
-        let (parent, line) = (&self.finder.parent, crate::rules::positive(line));
-        if let Some((_, victims)) = rules.clears.find(parent, line)
-            && !self.victims.iter().any(|known| std::ptr::eq(*known, victims))
-        {
-            self.victims.push(victims);
+    /// Takes a line's coming or going for the script's doing, and with it that of the other values of its setting.
+    fn claim(&mut self, at: usize, rules: &'a Rules) {
+        let (line, comes) = (self.finder.line(at).clone(), self.entries[at].is_added());
+        for at in self.finder.rivals(&line).into_iter().filter(|_| comes).chain([at]) {
+            let entry = &mut self.entries[at];
+            entry.ours |= entry.is_added() || entry.is_removed();
         }
+        self.note_effects(&line, comes, rules);
+    }
+
+    /// Notes what else the device does when this line comes, or else goes.
+    fn note_effects(&mut self, line: &str, comes: bool, rules: &'a Rules) {
+        note(&mut self.victims, rules.cleared_by(&self.finder.parent, line, comes));
+        let (parent, line) = (&self.finder.parent, crate::rules::positive(line));
         if rules.owners.has(parent, line) {
             self.renewed.extend(rules.subject(parent, line));
         }
     }
+}
+
+fn note<'a>(known: &mut Vec<&'a Patterns>, patterns: Option<&'a Patterns>) {
+    let patterns = patterns.filter(|new| !known.iter().any(|old| std::ptr::eq(*old, *new)));
+    known.extend(patterns);
 }
 
 /// The name of a line's subject, and the word after it.

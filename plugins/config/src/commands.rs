@@ -42,7 +42,10 @@ pub fn block_length(lines: &[impl AsRef<str>], rules: &Rules) -> Result<usize> {
             }
             (mark, found)
         }
-        (Some((_, BlockEnd::Line(end))), _) => (end.as_str(), more.position(|line| line.trim_ascii() == end)),
+        (Some((_, BlockEnd::Line(ends))), _) => {
+            let found = more.position(|line| ends.iter().any(|end| line.trim_ascii() == end));
+            (ends.first().map_or("", String::as_str), found)
+        }
         _ => return Ok(1),
     };
     let end = end.replace('\x03', SHOWN_DELIMITER);

@@ -58,6 +58,8 @@ pub struct Reached {
     pub left: String,
     /// The lines of a replacement that the device took, and does not show.
     pub unshown: Vec<String>,
+    /// Whether a removal was typed on the way.
+    pub has_removed: bool,
 }
 
 pub fn converge(
@@ -134,6 +136,12 @@ impl Work<'_> {
     fn next_round(&mut self) -> Result<Vec<Step>> {
         let is_refused = |step: &Step| self.removed.contains_key(&command(step));
         let mut steps = plan(&self.now, &self.target, &is_refused, self.rules);
+        // A reset to the default that was taken and did nothing gives way to a plain negation.
+        for step in steps.iter_mut().filter(|step| step.spellings.len() > 1 && is_refused(step)) {
+            if !step.spellings[0].starts_with("no ") {
+                step.spellings.remove(0);
+            }
+        }
         self.spare_lifelines(&mut steps);
         let removals = steps.split_off(steps.partition_point(|step| step.phase < Phase::Remove));
         if steps.iter().any(|step| !self.is_spent(step)) {
@@ -266,7 +274,8 @@ impl Work<'_> {
         let mut unshown = Vec::new();
         let is_replacing = matches!(self.goal, Goal::Replace);
         settle(&mut self.target, &self.now, "", is_replacing.then_some(&mut unshown), self.rules);
-        Ok(Reached { left: self.now.diff(&self.target, self.rules), now: self.now, unshown })
+        let (left, has_removed) = (self.now.diff(&self.target, self.rules), !self.removed.is_empty());
+        Ok(Reached { left, now: self.now, unshown, has_removed })
     }
 }
 

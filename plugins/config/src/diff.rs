@@ -1,6 +1,6 @@
 //! The differences between two configs.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::Rules;
 use crate::numbers::span;
@@ -11,12 +11,21 @@ impl Tree {
     pub fn diff(&self, new: &Self, rules: &Rules) -> String {
         let (old, new) = refold(self, new, rules);
         let mut out = Vec::new();
-        old.write_diff(&new, 0, rules, &mut out);
+        old.write_diff(&new, "", 0, rules, &mut out);
         out.join("\n")
     }
 
-    fn write_diff(&self, new: &Self, depth: usize, rules: &Rules, out: &mut Vec<String>) {
-        let (olds, news) = (self.index(), new.index());
+    fn write_diff(&self, new: &Self, parent: &str, depth: usize, rules: &Rules, out: &mut Vec<String>) {
+        let (mut olds, mut news) = (self.index(), new.index());
+        let ordered = |tree: &Self| {
+            Self(tree.ordered(parent, rules).map(|(_, node)| node.with(Self::default())).collect())
+        };
+        if !ordered(self).agrees_in_order(&ordered(new)) {
+            for line in self.misplaced(new, parent, rules) {
+                olds.remove(line);
+                news.remove(line);
+            }
+        }
         let gone = self.0.iter().filter(|node| !news.contains_key(&*node.line));
         gone.for_each(|node| node.write("-", depth, out));
         for node in &new.0 {
@@ -31,6 +40,7 @@ impl Tree {
                     let mut inner = Vec::new();
                     old.children.write_diff(
                         &node.children,
+                        &node.line,
                         depth + usize::from(!node.implied),
                         rules,
                         &mut inner,
@@ -42,6 +52,32 @@ impl Tree {
                 }
             }
         }
+    }
+
+    /// The lines whose order counts, each with the key of its list.
+    fn ordered<'a>(&'a self, parent: &str, rules: &Rules) -> impl Iterator<Item = (String, &'a Node)> {
+        let is_fixed = |node: &Node| rules.permanent.has(parent, &node.line);
+        self.0.iter().filter_map(move |node| {
+            Some((rules.ordered.key(parent, &node.line).filter(|_| !is_fixed(node))?, node))
+        })
+    }
+
+    /// The lines that have to be removed and typed again to reach the order of `new`, as a device only appends.
+    pub(crate) fn misplaced<'a>(&self, new: &'a Self, parent: &str, rules: &Rules) -> HashSet<&'a str> {
+        let places: HashMap<_, _> =
+            self.ordered(parent, rules).zip(1..).map(|((_, node), at)| (&*node.line, at)).collect();
+        let (mut reached, mut misplaced) = (HashMap::<String, usize>::new(), HashSet::new());
+        for (list, node) in new.ordered(parent, rules) {
+            let (reached, place) = (reached.entry(list).or_default(), places.get(&*node.line));
+            match place {
+                Some(place) if *place > *reached => *reached = *place,
+                _ => {
+                    *reached = usize::MAX;
+                    misplaced.extend(place.map(|_| &*node.line));
+                }
+            }
+        }
+        misplaced
     }
 
     /// Whether the lines that both have come in the same order.

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Bound;
 use std::rc::Rc;
 
-use crate::Rules;
 use crate::commands::SHOWN_DELIMITER;
 use crate::words::{begins, canonical, network, resembles, starts};
+use crate::{Rules, Tree};
 
 /// The most lines that one inexact search looks at.
 const MAX_CANDIDATES: usize = 256;
@@ -28,6 +28,12 @@ impl<'r> Finder<'r> {
     pub fn new(parent: Rc<str>, rules: &'r Rules) -> Self {
         let (by_line, by_key, by_word) = Default::default();
         Self { rules, parent, lines: Vec::new(), by_line, by_key, by_word }
+    }
+
+    pub fn of(parent: &str, level: &Tree, rules: &'r Rules) -> Self {
+        let mut finder = Self::new(parent.into(), rules);
+        level.0.iter().for_each(|node| _ = finder.add(node.line.clone()));
+        finder
     }
 
     pub fn add(&mut self, line: Rc<str>) -> usize {
@@ -117,6 +123,18 @@ impl<'r> Finder<'r> {
             |one: &[String], other: &[String]| one.iter().filter(|word| !other.contains(word)).count();
         found.sort_by_key(|(_, shown)| (unshared(&typed, shown), unshared(shown, &typed)));
         found.into_iter().map(|(at, _)| at).collect()
+    }
+
+    /// The lines that have this word. It may miss those that were added after the first inexact search.
+    pub fn mentioning(&self, word: &str) -> Vec<usize> {
+        self.having(word).unwrap_or_default().to_vec()
+    }
+
+    /// A line with abbreviations in full, if it edits a list of VLANs or has a rival that shows what it means.
+    pub fn completed(&self, line: &str) -> Option<String> {
+        let is_meant =
+            |whole: &String| self.rules.members.has(&self.parent, whole) || !self.rivals(whole).is_empty();
+        self.rules.completions(&self.parent, line).into_iter().find(is_meant)
     }
 
     /// The lines whose text starts so.

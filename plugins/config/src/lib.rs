@@ -22,7 +22,7 @@ mod script;
 mod tree;
 mod words;
 
-pub use blame::{Blame, Timing, blame};
+pub use blame::{Blame, Evidence, Timing, blame};
 pub use commands::{Command, as_stored, block_length, commands, filled_lines, typable};
 pub use converge::{Goal, Reached, Refusal, Running, converge};
 pub use forecast::Forecast;

@@ -50,7 +50,7 @@ impl Vlans {
         self.without(self.without(other))
     }
 
-    fn ids(self) -> impl Iterator<Item = usize> {
+    pub fn ids(self) -> impl Iterator<Item = usize> {
         (1..=LAST_VLAN).filter(move |id| self.0[id / 64] >> (id % 64) & 1 == 1)
     }
 

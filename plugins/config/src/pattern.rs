@@ -1,9 +1,9 @@
 //! Patterns for the start of a config line, word by word. docs/changes.md describes their syntax.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::str::SplitAsciiWhitespace;
 
-use crate::words::{is_address, is_number};
+use crate::words::{abbreviates, is_address, is_number};
 
 #[derive(Debug)]
 enum Word {
@@ -40,7 +40,7 @@ struct Pattern {
 /// A list of patterns, of which the first that matches counts.
 #[derive(Debug, Default)]
 pub struct Patterns {
-    by_first_word: HashMap<String, Vec<Pattern>>,
+    by_first_word: BTreeMap<String, Vec<Pattern>>,
     others: Vec<Pattern>,
 }
 
@@ -138,6 +138,19 @@ impl Pattern {
         Self { rank, place, words: compile(line) }
     }
 
+    /// The line with the pattern's words in place of the short ones that begin them.
+    fn completed(&self, line: &str, is_short: &impl Fn(&str) -> bool) -> String {
+        let complete = |(at, word)| match self.words.get(at) {
+            Some(Word::OneOf(choices)) if is_short(word) => {
+                let whole =
+                    choices.iter().find(|choice| abbreviates(word, choice, 1) && !choice.ends_with('*'));
+                whole.map_or(word, String::as_str)
+            }
+            _ => word,
+        };
+        line.split_ascii_whitespace().enumerate().map(complete).collect::<Vec<_>>().join(" ")
+    }
+
     fn find<'a>(&self, parent: &str, line: &'a str) -> Option<Match<'a>> {
         let mut words = Vec::new();
         let rest = cover(&self.words, line.split_ascii_whitespace(), &mut words)?;
@@ -180,6 +193,17 @@ impl Patterns {
         let named = self.by_first_word.get(line.split_ascii_whitespace().next()?);
         let named = named.and_then(|patterns| first_of(patterns));
         named.into_iter().chain(first_of(&self.others)).min_by_key(|found| found.rank)
+    }
+
+    /// The lines that a pattern matches and this one may be short for.
+    pub fn completions(&self, parent: &str, line: &str, is_short: impl Fn(&str) -> bool) -> Vec<String> {
+        let first = line.split_ascii_whitespace().next().unwrap_or_default().to_ascii_lowercase();
+        let begun =
+            self.by_first_word.range(first.clone()..).take_while(|(word, _)| word.starts_with(&first));
+        let complete = |pattern: &Pattern| {
+            Some(pattern.completed(line, &is_short)).filter(|whole| pattern.find(parent, whole).is_some())
+        };
+        begun.flat_map(|(_, patterns)| patterns).filter_map(complete).collect()
     }
 
     pub fn has(&self, parent: &str, line: &str) -> bool {

@@ -153,6 +153,7 @@ impl<'a> Planner<'a> {
         let around = self.around(&sides, from, to, outer);
         let victims = victims(&sides, from, to, rules);
         let twins = self.remove_twins(&sides, from);
+        let misplaced = from.misplaced(to, &parent, rules);
         let is_lost = |node: &Node| {
             let subject = if around.renewed.is_empty() { None } else { rules.subject(&parent, &node.line) };
             subject.is_some_and(|subject| around.renewed.contains(&subject))
@@ -164,11 +165,12 @@ impl<'a> Planner<'a> {
         let mut turns: Vec<_> =
             leaving.map(|node| (node, false)).chain(to.0.iter().map(|node| (node, true))).collect();
         let is_idle = |node: &Node| {
-            let is_undisturbed = around.renewed.is_empty() && victims.is_empty();
+            let is_undisturbed = around.renewed.is_empty() && victims.is_empty() && misplaced.is_empty();
             is_undisturbed && sides.leaving.is_empty() && sides.olds.get(&*node.line) == Some(&node)
         };
         turns.retain(|(node, is_wanted)| !is_wanted || !is_idle(node));
-        turns.sort_by_cached_key(|(node, _)| (rules.rank(&parent, &node.line), !node.children.is_empty()));
+        let goes_late = |node: &Node| !node.children.is_empty() || rules.ordered.has(&parent, &node.line);
+        turns.sort_by_cached_key(|(node, _)| (rules.rank(&parent, &node.line), goes_late(node)));
         let mut taken = HashSet::new();
         for (node, is_wanted) in &turns {
             if !is_wanted || sides.olds.contains_key(&*node.line) {
@@ -181,6 +183,10 @@ impl<'a> Planner<'a> {
             match (is_wanted, sides.olds.get(&*node.line)) {
                 (false, _) if is_lost(node) || taken.contains(&*node.line) => {}
                 (false, _) => self.remove(node, &sides, &around),
+                (true, Some(old)) if misplaced.contains(&*node.line) => {
+                    self.steps.push(self.negation(Phase::Add, old));
+                    self.add(node, &sides, &around);
+                }
                 (true, Some(old)) if !is_lost(old) => self.update(old, node, &sides, &around),
                 (true, _) => self.add(node, &sides, &around),
             }
@@ -242,7 +248,9 @@ impl<'a> Planner<'a> {
         if old == new && (around.renewed.is_empty() || new.children.is_empty()) {
             return;
         }
-        if old.is_ordered(self.rules) || new.is_ordered(self.rules) {
+        if old.children.is_empty() && self.rules.access_lists.has("", &new.line) {
+            self.whole_list(new);
+        } else if old.is_ordered(self.rules) || new.is_ordered(self.rules) {
             self.ordered_list(old, new);
         } else if self.rules.access_lists.has("", &new.line) {
             self.numbered_list(old, new);
@@ -290,10 +298,8 @@ impl<'a> Planner<'a> {
                 .get(&*key)
                 .filter(|last| sides.olds.contains_key(&*last.line) && last.line != node.line);
             last.into_iter().for_each(|last| self.push(phase, Kind::Set, last.text().to_owned()));
-        } else if node.implied {
-            node.children.0.iter().for_each(|entry| self.push(phase, Kind::Set, entry.text().to_owned()));
-        } else if rules.access_lists.has("", &node.line) {
-            self.inside(&node.line, |planner| planner.type_all(&node.children.0));
+        } else if node.implied || rules.access_lists.has("", &node.line) {
+            self.whole_list(node);
         } else {
             let around = Around { is_in_new_section: true, ..around.clone() };
             self.inside(&node.line, |planner| planner.level(&Tree::default(), &node.children, &around));
@@ -328,10 +334,12 @@ impl<'a> Planner<'a> {
             }
             return;
         }
+        let [taken, _] = rules.stirred_by(parent, &node.line, false);
+        let takes_along = rules.cleared_by(parent, &node.line, false).or(taken).is_some();
         let phase = if rules.disables.has(parent, &node.line) {
             Phase::Enable
-        } else if rules.clears.find(parent, positive(&node.line)).is_some() && !parent.is_empty() {
-            // What it takes along has to be typed after it.
+        } else if takes_along && !parent.is_empty() {
+            // What it takes along has to be typed after it, or else needs no removal.
             Phase::Add
         } else {
             Phase::Remove
@@ -367,7 +375,6 @@ fn victims<'r>(sides: &Sides, from: &Tree, to: &Tree, rules: &'r Rules) -> Vec<&
     }
     let leaving = from.0.iter().filter(|node| !sides.news.contains_key(&*node.line));
     let coming = to.0.iter().filter(|node| !sides.olds.contains_key(&*node.line));
-    let victims =
-        |node: &Node| rules.clears.find(sides.parent, positive(&node.line)).map(|(_, victims)| victims);
-    leaving.chain(coming).filter_map(victims).collect()
+    let changes = leaving.map(|node| (node, false)).chain(coming.map(|node| (node, true)));
+    changes.filter_map(|(node, comes)| rules.cleared_by(sides.parent, &node.line, comes)).collect()
 }

@@ -8,7 +8,7 @@ use crate::converge::settle;
 use crate::finder::Finder;
 use crate::forecast::describe;
 use crate::tree::{Node, Tree};
-use crate::words::{split_entry, starts};
+use crate::words::{agrees, list_section, split_entry, starts};
 use crate::{Rules, Script};
 
 /// `now` is the config that it replaces.
@@ -17,10 +17,6 @@ pub fn replacement(script: &Script, now: &Tree, rules: &Rules) -> Result<Tree> {
     // It is never removed, so a text without it is most likely a fragment.
     if now.has("hostname") && !target.has("hostname") {
         return Err(Error::invocation("a config that replaces all must have a hostname"));
-    }
-    if let Some(shows_numbers) = now.numbers_entries(rules) {
-        let lists = target.0.iter_mut().filter(|node| rules.access_lists.has("", &node.line));
-        lists.for_each(|list| renumber(list, shows_numbers));
     }
     adapt(&mut target, now, None, "", rules);
     Ok(target)
@@ -55,14 +51,46 @@ fn renumber(list: &mut Node, shows_numbers: bool) {
     list.children = Tree(entries.into_iter().map(|(_, node)| node).collect()).distinct();
 }
 
+/// Makes a section of each list such as `access-list 10` that the device shows as one.
+fn open_lists(target: &mut Tree, shown: &Finder) {
+    for list in target.0.iter_mut().filter(|node| node.implied) {
+        if let Some(section) = list_section(&list.line).filter(|section| shown.exact(section).is_some()) {
+            let entry = |node: &Node| {
+                Node::new(node.text().strip_prefix(&*list.line).unwrap_or_default().trim_ascii())
+            };
+            let children = Tree(list.children.0.iter().map(entry).collect()).distinct();
+            *list = Node { children, ..Node::new(&section) };
+        }
+    }
+}
+
+/// Moves the lines that the device shows in an implicit section into that.
+fn move_inwards(target: &mut Tree, now: &Tree, shown: &Finder, rules: &Rules) {
+    let is_implicit = |node: &Node| rules.implicit.has(&shown.parent, &node.line);
+    let Some(section) = now.0.iter().find(|node| is_implicit(node)) else { return };
+    let inside = Finder::of(&section.line, &section.children, rules);
+    let belongs_inside =
+        |node: &mut Node| shown.same(&node.line).is_none() && inside.same(&node.line).is_some();
+    let moved: Vec<_> = target.0.extract_if(.., belongs_inside).collect();
+    match target.0.iter_mut().find(|node| is_implicit(node)) {
+        Some(own) => {
+            own.line = section.line.clone();
+            own.children.0.extend(moved);
+        }
+        None if moved.is_empty() => {}
+        None => target.0.push(section.with(Tree(moved))),
+    }
+}
+
 /// Spells the target's lines as `now` does, and adds what a device has whatever it is told. A line that `now` has
 /// and `earlier` lacks has come from our typing, and so may be spelt quite differently.
 pub(crate) fn adapt(target: &mut Tree, now: &Tree, earlier: Option<&Tree>, parent: &str, rules: &Rules) {
     if target == now {
         return;
     }
-    let mut finder = Finder::new(parent.into(), rules);
-    now.0.iter().for_each(|node| _ = finder.add(node.line.clone()));
+    let finder = Finder::of(parent, now, rules);
+    open_lists(target, &finder);
+    move_inwards(target, now, &finder, rules);
     let mut is_taken = vec![false; now.0.len()];
     target.0.iter().filter_map(|node| finder.exact(&node.line)).for_each(|at| is_taken[at] = true);
     let (earliers, was_typed, nothing) =
@@ -76,8 +104,19 @@ pub(crate) fn adapt(target: &mut Tree, now: &Tree, earlier: Option<&Tree>, paren
         };
         let place =
             finder.same(&node.line).or_else(|| finder.resembling(&node.line, is_new).first().copied());
-        if let Some(at) = place.or_else(rewritten) {
+        // A section that was entered and filled is shown, if under another spelling of its name.
+        let entered = || {
+            let is_free = |at: usize| was_typed && !is_taken[at] && !now.0[at].children.is_empty();
+            let is_it = |at: &usize| agrees(&node.line, &now.0[*at].line, rules);
+            let is_filled = !node.children.is_empty() && !rules.definitions.has(parent, &node.line);
+            is_filled.then(|| finder.resembling(&node.line, is_free).into_iter().find(is_it))?
+        };
+        if let Some(at) = place.or_else(rewritten).or_else(entered) {
             is_taken[at] = true;
+            let is_list = rules.access_lists.has("", &node.line);
+            if let Some(shows_numbers) = now.0[at].children.numbers_entries().filter(|_| is_list) {
+                renumber(node, shows_numbers);
+            }
             node.line = now.0[at].line.clone();
             let earlier = earlier.map(|_| earliers.get(&*node.line).map_or(&nothing, |old| &old.children));
             adapt(&mut node.children, &now.0[at].children, earlier, &node.line.clone(), rules);

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use crate::Rules;
 use crate::blame::{arrange, set_members};
-use crate::numbers::MemberLine;
+use crate::numbers::{MemberLine, Vlans};
 use crate::tree::{Node, Tree};
 
 /// How often keeping a definition may call for keeping another that it refers to.
@@ -23,7 +23,7 @@ pub fn revert(now: &Tree, after: &Tree, before: &Tree, is_resumed: bool, rules: 
     let mut reverter = Reverter { rules, is_resumed, kept: Vec::new() };
     let mut target = reverter.level("", now, after, before, &HashSet::new());
     if now != after {
-        reverter.keep_referenced(&mut target, now, after);
+        reverter.keep_referenced(&mut target, [now, after, before]);
     }
     Reverted { target, kept: reverter.kept }
 }
@@ -180,33 +180,59 @@ impl Reverter<'_> {
         }
     }
 
-    /// A list or route map that the change made stays if someone has since put it to use.
-    fn keep_referenced(&mut self, target: &mut Tree, now: &Tree, after: &Tree) {
+    /// A list, route map or VLAN that the change made stays, whole, if someone has since put it to use.
+    fn keep_referenced(&mut self, target: &mut Tree, [now, after, before]: [&Tree; 3]) {
         let rules = self.rules;
-        let mut ours = HashSet::new();
-        for top in &after.0 {
-            top.visit("", &mut |parent, node| _ = ours.insert((parent, &*node.line)));
-        }
-        let mut used: HashSet<String> = HashSet::new();
+        let mut known = HashSet::new();
+        after.visit(&mut |parent, node| _ = known.insert((parent, &*node.line)));
+        let mut uses = Uses::default();
         now.visit(&mut |parent, node| {
-            if !ours.contains(&(parent, &*node.line)) && rules.defined_name(parent, &node.line).is_none() {
-                used.extend(node.line.split(' ').skip(1).map(str::to_owned));
+            if !known.contains(&(parent, &*node.line)) {
+                uses.note(parent, &node.line, rules);
             }
         });
+        let old: HashSet<_> =
+            before.0.iter().filter_map(|node| rules.definitions.key("", &node.line)).collect();
+        let is_new =
+            |node: &&Node| rules.definitions.key("", &node.line).is_some_and(|key| !old.contains(&key));
+        let mut made: Vec<_> =
+            now.0.iter().filter(|node| known.contains(&("", &*node.line))).filter(is_new).collect();
+        let mut needed = Vec::new();
         for _ in 0..MAX_REFERENCE_DEPTH {
-            let name = |node: &Node| rules.definitions.key("", &node.line);
-            let defined: HashSet<_> = target.0.iter().filter_map(name).collect();
-            let is_needed = |node: &&Node| {
-                rules.defined_name("", &node.line).is_some_and(|name| used.contains(name))
-                    && name(node).is_some_and(|name| !defined.contains(&name))
-            };
-            let needed: Vec<_> = now.0.iter().filter(is_needed).collect();
-            for node in needed {
-                node.children
-                    .visit(&mut |_, child| used.extend(child.line.split(' ').skip(1).map(str::to_owned)));
-                self.kept.push(node.text().to_owned());
-                target.0.push(node.clone());
+            let found: Vec<_> = made.extract_if(.., |node| uses.has(&node.line, rules)).collect();
+            for node in &found {
+                node.children.0.iter().for_each(|child| uses.note(&node.line, &child.line, rules));
+            }
+            needed.extend(found);
+        }
+        let lines: HashSet<_> = needed.iter().map(|node| &node.line).collect();
+        target.0.retain(|node| !lines.contains(&node.line));
+        self.kept.extend(needed.iter().map(|node| node.text().to_owned()));
+        target.0.extend(needed.into_iter().cloned());
+    }
+}
+
+/// For each word of other people's lines, those lines with their sections.
+#[derive(Default)]
+struct Uses<'a>(HashMap<String, Vec<(&'a str, &'a str)>>);
+
+impl<'a> Uses<'a> {
+    fn note(&mut self, parent: &'a str, line: &'a str, rules: &Rules) {
+        let own_name = rules.defined_name(parent, line);
+        for word in line.split(' ').skip(1) {
+            let listed =
+                Vlans::parse(word.strip_prefix("Vlan").unwrap_or(word)).into_iter().flat_map(Vlans::ids);
+            let names = listed.map(|id| id.to_string()).chain([word.to_owned()]);
+            for name in names.filter(|name| Some(name.as_str()) != own_name) {
+                self.0.entry(name).or_default().push((parent, line));
             }
         }
+    }
+
+    /// Whether a line refers to what this one defines.
+    fn has(&self, definition: &str, rules: &Rules) -> bool {
+        let users = rules.defined_name("", definition).and_then(|name| self.0.get(name));
+        let kinds = rules.uses.find("", definition).map(|(_, kinds)| kinds);
+        users.into_iter().flatten().any(|(parent, line)| kinds.is_none_or(|kinds| kinds.has(parent, line)))
     }
 }

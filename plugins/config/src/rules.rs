@@ -1,7 +1,7 @@
 //! What a platform's data file says about its config lines. docs/changes.md describes each field.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use proxyhost_types::{Error, FromValue, Map, Result, Value};
 
@@ -12,7 +12,8 @@ use crate::pattern::{Patterns, Table};
 pub(crate) enum BlockEnd {
     /// At the next use of the character that follows the command.
     Delimiter,
-    Line(String),
+    /// At a line that is one of these.
+    Line(Vec<String>),
 }
 
 #[derive(Debug)]
@@ -31,6 +32,15 @@ pub struct Rules {
     pub(crate) subjects: Patterns,
     pub(crate) owners: Patterns,
     pub(crate) clears: Table<Patterns>,
+    pub(crate) takes: Table<Patterns>,
+    pub(crate) brings: Table<Patterns>,
+    pub(crate) inert: Patterns,
+    pub(crate) implicit: Patterns,
+    pub(crate) jobs: Patterns,
+    pub(crate) hashed: Patterns,
+    pub(crate) ordered: Patterns,
+    pub(crate) guards: Table<String>,
+    pub(crate) uses: Table<Patterns>,
     pub(crate) defaults: Patterns,
     pub(crate) varying: Table<Patterns>,
     pub(crate) filled: Patterns,
@@ -58,6 +68,9 @@ pub struct Rules {
     pub(crate) accounts: Patterns,
     pub(crate) actions: Vec<String>,
     pub(crate) interfaces: Vec<String>,
+    pub(crate) naming: Vec<String>,
+    /// The number of each port that an access list shows by its name.
+    pub(crate) services: HashMap<String, String>,
     /// Every plain word of the rules. Only these are taken to be meant by an abbreviation.
     pub(crate) keywords: BTreeSet<String>,
 }
@@ -111,8 +124,9 @@ impl Rules {
         let layers = Layers::load(platform)?;
         let block_end = |end: Vec<String>| match end.concat().as_str() {
             "delimiter" => BlockEnd::Delimiter,
-            line => BlockEnd::Line(line.to_owned()),
+            _ => BlockEnd::Line(end),
         };
+        let service = |pair: &String| pair.split_once('=').map(|(name, port)| (name.into(), port.into()));
         macro_rules! with_patterns {
             ($($field:ident)*) => {
                 Self {
@@ -120,6 +134,12 @@ impl Rules {
                     negations: layers.table("negations", |spellings| spellings)?,
                     clears: layers.table("clears", |victims| Patterns::new(&victims))?,
                     varying: layers.table("varying", |causes| Patterns::new(&causes))?,
+                    takes: layers.table("takes", |lines| Patterns::new(&lines))?,
+brings: layers.table("brings", |lines| Patterns::new(&lines))?,
+                    uses: layers.table("uses", |users| Patterns::new(&users))?,
+                    guards: layers.table("guards", |entry| entry.concat())?,
+                    naming: layers.list("naming")?,
+                    services: layers.list("services")?.iter().filter_map(service).collect(),
                     actions: layers.list("actions")?,
                     interfaces: layers.list("interfaces")?,
                     keywords: layers.keywords(),
@@ -131,6 +151,7 @@ impl Rules {
             noise headers comments sections subsections global single multiple exclusive subjects owners defaults
             filled named always_shown rewritten hidden transient masked first definitions disables permanent ports
             access_lists line_lists sequenced folded spans members word_lists routes discards twins accounts
+            inert implicit jobs hashed ordered
         })
     }
 
@@ -215,6 +236,36 @@ impl Rules {
         [line].into_iter().chain(setting.as_deref()).map(|words| format!("no {words}")).collect()
     }
 
+    /// What the device drops when a line comes, or else goes.
+    pub(crate) fn cleared_by(&self, parent: &str, line: &str, comes: bool) -> Option<&Patterns> {
+        self.clears.find(parent, &command_for(line, comes)).map(|(_, victims)| victims)
+    }
+
+    /// What else may go then, and what may come, anywhere in the config.
+    pub(crate) fn stirred_by(&self, parent: &str, line: &str, comes: bool) -> [Option<&Patterns>; 2] {
+        let command = command_for(line, comes);
+        [&self.takes, &self.brings].map(|table| table.find(parent, &command).map(|(_, lines)| lines))
+    }
+
+    /// Whether a line neither causes another's change, nor follows from one.
+    pub(crate) fn is_inert(&self, parent: &str, line: &str) -> bool {
+        self.inert.has(parent, positive(line)) || self.access_lists.has("", parent)
+    }
+
+    /// Whether the device may show another value than the one that this line has.
+    pub(crate) fn rewrites(&self, parent: &str, line: &str) -> bool {
+        self.rewritten.has(parent, line) && !self.hashed.has(parent, line)
+    }
+
+    /// The settings that a line with abbreviations may be, in full.
+    pub(crate) fn completions(&self, parent: &str, line: &str) -> Vec<String> {
+        let is_short = |word: &str| !self.keywords.contains(word) && self.may_abbreviate(word);
+        if !line.split_ascii_whitespace().any(is_short) || self.setting(parent, line).is_some() {
+            return Vec::new();
+        }
+        self.single.completions(parent, line, is_short)
+    }
+
     pub(crate) fn may_abbreviate(&self, word: &str) -> bool {
         let word = word.to_ascii_lowercase();
         self.keywords.range(word.clone()..).next().is_some_and(|keyword| keyword.starts_with(&word))
@@ -224,4 +275,13 @@ impl Rules {
 /// A line without its `no`.
 pub(crate) fn positive(line: &str) -> &str {
     line.strip_prefix("no ").unwrap_or(line)
+}
+
+/// The plain command that makes a line come, or else go.
+fn command_for(line: &str, comes: bool) -> Cow<'_, str> {
+    match line.strip_prefix("no ") {
+        _ if comes => line.into(),
+        Some(feature) => feature.into(),
+        None => format!("no {line}").into(),
+    }
 }

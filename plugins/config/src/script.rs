@@ -32,6 +32,8 @@ pub struct Script {
     pub(crate) lines: Vec<Line>,
     /// Whether it is to be all of the config.
     pub replaces: bool,
+    /// Whether the device has refused its last line.
+    pub(crate) ends_refused: bool,
 }
 
 /// What can be typed in one go: sections to enter from the top of config mode, and then lines.
@@ -56,7 +58,7 @@ fn is_action(text: &str, rules: &Rules) -> bool {
     let is_meant = |action: &String| {
         abbreviates(word, &action.replace('|', ""), action.find('|').unwrap_or(action.len()))
     };
-    rules.actions.iter().any(is_meant)
+    rules.actions.iter().any(is_meant) && !rules.opens_section(text)
 }
 
 fn refuse_action(command: &Command, rules: &Rules) -> Result<()> {
@@ -109,12 +111,15 @@ impl Script {
             if is_noise(if is_inside { "section" } else { "" }, &text, rules) {
                 continue;
             }
-            refuse_action(command, rules)?;
+
             // Once a section has shown its lines by indenting them, one that is not indented is outside it.
             let may_guess = is_flat || (indent == previous_indent && Some(indent) != margin);
             open.retain(|section| section.indent < indent || (may_guess && section.is_known));
             let is_known = close_for(&mut open, indent, &text, rules);
             check_depth(open.len())?;
+            if !open.iter().any(|section| rules.jobs.has("", &section.text)) {
+                refuse_action(command, rules)?;
+            }
             let guessed = !is_known && open.last().is_some_and(|section| section.indent >= indent);
             let parents: Vec<_> = open.iter().map(|section| section.text.clone()).collect();
             let text: Rc<str> = text.into();
@@ -185,8 +190,10 @@ impl Script {
         }
     }
 
-    pub fn truncate(&mut self, length: usize) {
+    /// Keeps the lines that were typed. A device that stops at a refusal has refused the last of them.
+    pub fn cut(&mut self, length: usize, ends_refused: bool) {
         self.lines.truncate(length);
+        self.ends_refused = ends_refused;
     }
 
     /// The lines of the top level that are this command or its negation, and go on with a number.

@@ -163,10 +163,9 @@ impl Tree {
         self.0.iter().map(|node| (&*node.line, node)).collect()
     }
 
-    /// Whether the device shows the sequence numbers of access lists. `None` if it has none to tell by.
-    pub(crate) fn numbers_entries(&self, rules: &Rules) -> Option<bool> {
-        let lists = self.0.iter().filter(|node| rules.access_lists.has("", &node.line));
-        let mut entries = lists.flat_map(|list| &list.children.0).map(|entry| split_entry(&entry.line));
+    /// Whether the entries of this access list show their numbers. `None` if it has none to tell by.
+    pub(crate) fn numbers_entries(&self) -> Option<bool> {
+        let mut entries = self.0.iter().map(|entry| split_entry(&entry.line));
         let first = entries.find(|(_, rest)| starts(rest, "permit") || starts(rest, "deny"));
         first.map(|(number, _)| number.is_some())
     }

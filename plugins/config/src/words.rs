@@ -46,7 +46,43 @@ pub fn canonical(line: &str, rules: &Rules) -> Vec<String> {
             words.push(word.to_owned());
         }
     }
-    words
+    if words.iter().any(|word| word == "permit" || word == "deny") {
+        canonical_entry(words, rules)
+    } else {
+        words
+    }
+}
+
+/// An entry of an access list with each port as its number, and each address as a prefix.
+fn canonical_entry(words: Vec<String>, rules: &Rules) -> Vec<String> {
+    let mut entry: Vec<String> = Vec::new();
+    let mut rest = words.into_iter().peekable();
+    let mut has_ports = false;
+    while let Some(word) = rest.next() {
+        has_ports |= ["eq", "neq", "gt", "lt", "range"].contains(&word.as_str());
+        if let Some(prefix) = rest.peek().and_then(|next| wildcard_prefix(&word, next)) {
+            rest.next();
+            entry.push(prefix);
+        } else {
+            entry.push(rules.services.get(&word).filter(|_| has_ports).cloned().unwrap_or(word));
+        }
+    }
+    let spelt = |word: String| match word.strip_suffix("/32").filter(|address| !address.contains(':')) {
+        Some(address) => address.to_owned(),
+        None => word,
+    };
+    entry.into_iter().map(spelt).collect()
+}
+
+/// `host 192.0.2.1` or `192.0.2.0 0.0.0.255` as a prefix.
+fn wildcard_prefix(word: &str, next: &str) -> Option<String> {
+    let second = next.parse::<Ipv4Addr>().ok()?;
+    if word == "host" {
+        return Some(format!("{next}/32"));
+    }
+    let wildcard = second.to_bits();
+    word.parse::<Ipv4Addr>().ok().filter(|_| wildcard.trailing_ones() == wildcard.count_ones())?;
+    network(&format!("{word}/{}", wildcard.count_zeros()))
 }
 
 fn leads_to_interface(word: &str) -> bool {
@@ -80,13 +116,34 @@ fn interface<'a>(word: &'a str, rules: &'a Rules) -> Option<(&'a str, &'a str)> 
 
 /// Whether the shown words start with the typed ones, of which only keywords may be cut short.
 pub fn begins(typed: &[String], shown: &[String], rules: &Rules) -> bool {
-    let same = |(typed, shown): (&String, &String)| {
-        let is_keyword = |word: &str| rules.keywords.contains(&word.to_ascii_lowercase());
-        // A whole keyword is not short for another, as `ip` is not for `ipv6`.
-        let may_be_short = || typed.len() == shown.len() || !is_keyword(typed);
-        typed == shown || (abbreviates(typed, shown, 1) && is_keyword(shown) && may_be_short())
+    let is_name = |at: usize| {
+        let follows_naming =
+            at > 0 && rules.naming.contains(&shown[at - 1]) && !rules.naming.contains(&shown[at]);
+        follows_naming || shown[..at].iter().any(|word| word == "description" || word == "remark")
     };
-    typed.len() <= shown.len() && typed.iter().zip(shown).all(same)
+    let same = |(at, (typed, shown)): (usize, (&String, &String))| {
+        // A whole keyword is not short for another, as `ip` is not for `ipv6`.
+        let may_be_short =
+            || typed.len() == shown.len() || !rules.keywords.contains(&typed.to_ascii_lowercase());
+        let is_keyword = || rules.keywords.contains(shown) || shown == "Null0";
+        typed == shown || (abbreviates(typed, shown, 1) && is_keyword() && may_be_short() && !is_name(at))
+    };
+    typed.len() <= shown.len() && typed.iter().zip(shown).enumerate().all(same)
+}
+
+/// Whether a shown line that resembles the typed one says nothing else: it has no new value, and no word in the
+/// place of another.
+pub fn agrees(typed: &str, shown: &str, rules: &Rules) -> bool {
+    let (typed, shown) = (canonical(typed, rules), canonical(shown, rules));
+    let (typed, shown) = (unnumbered(&typed), unnumbered(&shown));
+    let mut new = shown.iter().filter(|shown| !typed.iter().any(|typed| is_like(typed, shown))).peekable();
+    let has_all = typed.iter().all(|typed| shown.iter().any(|shown| is_like(typed, shown)));
+    new.peek().is_none() || (has_all && new.all(|word| !is_value(word)))
+}
+
+/// Whether a word is a number, an address or a name, and plainly no keyword.
+pub fn is_value(word: &str) -> bool {
+    word.contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase() || c == '.')
 }
 
 /// Whether a device may have made the shown line out of the typed one: by adding words, by leaving some out or
@@ -141,7 +198,7 @@ pub fn differs_by_number(typed: &str, shown: &str, rules: &Rules) -> bool {
 }
 
 /// The words without a sequence number, which a device may add, or keep to itself.
-fn unnumbered(words: &[String]) -> Vec<&str> {
+pub fn unnumbered(words: &[String]) -> Vec<&str> {
     let mut words: Vec<_> = words.iter().map(String::as_str).collect();
     if let Some(at) =
         words.windows(2).position(|pair| matches!(pair[0], "seq" | "sequence") && is_number(pair[1]))
@@ -174,4 +231,20 @@ pub fn split_sequenced(parent: &str, line: &str, rules: &Rules) -> Option<(Strin
         ["permit" | "deny", ..] => Some((list, None, rest.join(" "))),
         _ => None,
     }
+}
+
+/// The section in which a list such as `access-list 10` can be edited, and in which newer devices show it.
+pub fn list_section(list: &str) -> Option<String> {
+    let number: u32 = list.strip_prefix("access-list ")?.parse().ok()?;
+    match number {
+        1..=99 | 1300..=1999 => Some(format!("ip access-list standard {number}")),
+        100..=199 | 2000..=2699 => Some(format!("ip access-list extended {number}")),
+        _ => None,
+    }
+}
+
+/// A line such as `access-list 10 permit any` as that section and its entry.
+pub fn split_listed(parent: &str, line: &str, rules: &Rules) -> Option<(String, String)> {
+    let found = rules.line_lists.find(parent, line)?;
+    Some((list_section(&found.key())?, found.rest.collect::<Vec<_>>().join(" ")))
 }

@@ -31,7 +31,11 @@ fn a_forecast_shows_what_comes_and_goes() {
         ("interface GigabitEthernet1\nno shutdown", &format!("{port}- shutdown"), true),
         ("int gi 1\n description new", &format!("{port}- description old\n+ description new"), false),
         ("interface GigabitEthernet1\nexit\nntp server 192.0.2.9", "+ntp server 192.0.2.9", true),
-        ("router rip\nversion 2\nip route 10.0.0.0/8 Null0", "+router rip\n+ version 2\n+ip route 10.0.0.0/8 Null0", true),
+        (
+            "router rip\nversion 2\nip route 10.0.0.0/8 Null0",
+            "+router rip\n+ version 2\n+ip route 10.0.0.0/8 Null0",
+            true,
+        ),
         ("no ip http server", "+no ip http server", false),
         ("no ntp server 192.0.2.9", "", true),
         ("access-list 10 permit 192.0.2.2", "+access-list 10 permit 192.0.2.2", true),
@@ -39,7 +43,11 @@ fn a_forecast_shows_what_comes_and_goes() {
         ("ip access-list extended EDGE\n no 20", " ip access-list extended EDGE\n- deny ip any any", false),
     ] {
         let forecast = Forecast::new(&tree(RUNNING), &script(text), &ios());
-        assert_eq!((tree(RUNNING).diff(&forecast.after, &ios()).as_str(), forecast.is_sure), (diff, is_sure), "{text}");
+        assert_eq!(
+            (tree(RUNNING).diff(&forecast.after, &ios()).as_str(), forecast.is_sure),
+            (diff, is_sure),
+            "{text}"
+        );
     }
 }
 
@@ -78,7 +86,10 @@ fn someone_elses_line_is_not_the_scripts() {
 
 #[test]
 fn a_value_that_was_overwritten_is_the_scripts_although_no_rule_knows_it() {
-    assert_eq!(blamed("logging history size 9", "size 5", "size 9"), "-logging history size 5\n+logging history size 9");
+    assert_eq!(
+        blamed("logging history size 9", "size 5", "size 9"),
+        "-logging history size 5\n+logging history size 9"
+    );
 }
 
 #[test]
@@ -150,8 +161,10 @@ fn any_text_is_read_back_forecast_and_reverted() {
             let texts = [random.text(), random.text()];
             let [Ok(old), Ok(new)] = texts.each_ref().map(|text| Tree::parse(text, &rules)) else { continue };
             assert_eq!(revert(&new, &new, &old, false, &rules).target, old, "{texts:?}");
-            let (mut device, goal) = (Deaf(new.clone(), 0), Goal::Undo { before: &old, timing: Timing::AtOnce });
-            let reached = converge(&mut device, new.clone(), old.clone(), goal, &Login::default(), &rules).unwrap();
+            let (mut device, goal) =
+                (Deaf(new.clone(), 0), Goal::Undo { before: &old, timing: Timing::AtOnce });
+            let reached =
+                converge(&mut device, new.clone(), old.clone(), goal, &Login::default(), &rules).unwrap();
             assert!(old != new || (device.1 == 0 && reached.left.is_empty()), "{texts:?}");
             let Ok(script) = Script::parse(&texts[1], &rules) else { continue };
             _ = replacement(&script, &old, &rules);
@@ -160,5 +173,16 @@ fn any_text_is_read_back_forecast_and_reverted() {
             let idle = blame(&old, &old, &script, Timing::Later, &rules).after;
             assert_eq!(old.diff(&idle, &rules), "", "{platform} {texts:?}");
         }
+    }
+}
+
+#[test]
+fn a_line_that_may_never_have_been_typed_claims_no_likeness() {
+    for (typed, theirs) in [
+        ("username ops secret 9 OURS", "username ops secret 9 THEIRS"),
+        ("ntp server 192.0.2.8\nusername ops secret plain", "username ops secret 9 THEIRS"),
+        ("ip prefix-list A permit 10.0.0.0/8", "ip prefix-list A seq 5 permit 10.0.0.0/8 le 24"),
+    ] {
+        assert_eq!(blamed(typed, "end\n", &format!("{theirs}\nend\n")), "", "{typed}");
     }
 }

@@ -109,8 +109,11 @@ impl Napalm {
         let answer = self.with(|link| match (link, dest) {
             (Link::Junos(_), Some(_)) => Err(Error::invocation("dest is not supported; use the return")),
             (Link::Junos(junos), None) => {
-                let is_dry = kwargs.remove("test").is_some_and(|test| test.is_truthy());
-                if is_dry && !vendor_api::junos::rpc_only_reads(cmd) {
+                let only_reads = vendor_api::junos::rpc_only_reads(cmd);
+                // As in `get-probe-results test=icmp`.
+                let names_test = only_reads && kwargs.get("test").and_then(Value::as_str).is_some();
+                let is_dry = !names_test && kwargs.remove("test").is_some_and(|test| test.is_truthy());
+                if is_dry && !only_reads {
                     return Err(Error::invocation(format!("{cmd} has no dry run, so it was not sent")));
                 }
                 junos.call(cmd, format.as_deref().unwrap_or("xml"), kwargs).map_err(|error| Error {

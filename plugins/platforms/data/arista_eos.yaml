@@ -57,7 +57,9 @@ config:
     interface > logging event link-status: default {key}
   owners: [neighbor * peer group $]
   clears:
-    interface > vrf: [ip|ipv6 address]
+    interface > [no] vrf: [ip|ipv6 address]
+  brings:
+    interface > channel-group: ['> interface Port-Channel*']
   defaults:
     - interface > switchport $
     - interface > switchport mode access

@@ -12,9 +12,9 @@ terminal:
   config_prompt: '\((?!(?:s\d|maint-mode|standby|boot|tcl|vrf:[^()]*)\))[^()]*\)\s?# ?\Z'
   quote_help: true
   show_config: show running-config
-  # With or without a sequence number, a host name and a time before it.
+  # With or without a sequence number, a host name and a time before it. Debug output has only the time.
   log_message: >-
-    (?:\d{6}: )?(?:[*.]?(?:\d{4} )?(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) [ \d]?\d (?:\d{4} )?\d\d:\d\d:\d\d[^%\n]{0,80}?(?:%\$ VDC-\d+ %\$ )?|(?:\d+[wdy]\d+[dhw]|\d\d:\d\d:\d\d): )?%[A-Z][A-Z0-9_]*(?:-[A-Z0-9_]+)?-[0-7]-[A-Z0-9_]+ ?:[^\n]*
+    (?:\d{6}: )?(?:[*.]?(?:\d{4} )?(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) [ \d]?\d (?:\d{4} )?\d\d:\d\d:\d\d[^%\n]{0,80}?(?:%\$ VDC-\d+ %\$ )?|(?:\d+[wdy]\d+[dhw]|\d\d:\d\d:\d\d): )?%[A-Z][A-Z0-9_]*(?:-[A-Z0-9_]+)*-[0-7]-[A-Z0-9_]+ ?:[^\n]*(?:\n-(?:Traceback|Process)=[^\n]*)*|(?:\d{6}: )?[*.]?(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) [ \d]?\d (?:\d{4} )?\d\d:\d\d:\d\d(?:\.\d{3})?(?: [A-Z]{2,5})?: [^\n]*
   errors: >-
     (?im)^ *(?:%+ ?(?:\[\w+\] )?(?:invalid|command incomplete|incomplete|ambiguous|unknown|unrecognized|unavailable|error|bad |malformed|duplicate|inconsistent|cannot|can't|can not|unable|failed|insertion failed|permission denied|access denied|authorization|this command is not authorized|configuration failed|you must|\S+ (?:error:|overlaps with)|[^\n]*\bnot (?:allowed|supported|permitted))|error:|command rejected|command authorization failed|bad mask|invalid |syntax error|[^%\n]*\bfailed!).*
   doubts: '(?m)^ *%.*'
@@ -45,7 +45,9 @@ config:
     banner *: delimiter
     certificate [ca|self-signed|rollover] [ca] 0*|1*|2*|3*|4*|5*|6*|7*|8*|9*|A*|B*|C*|D*|E*|F* $: quit
     macro name: '@'
-    key-string $: quit
+    key-string $: [quit, exit]
+    aaa authentication banner|fail-message: delimiter
+    vacant-message|refuse-message: delimiter
   sections:
     - vrf definition
     - ip vrf * $
@@ -78,6 +80,9 @@ config:
     - interface > [ip] vrf forwarding
     - interface > ipv6 traffic-filter _ in|out
     - ip policy route-map
+    # A route is known by its prefix and its next hop.
+    - ip route [vrf *] IP IP * [IP]
+    - ipv6 route [vrf *] IP * [IP]
     - ip default-gateway
     - ip domain name
     - ip ssh version|time-out|authentication-retries|source-interface
@@ -108,14 +113,28 @@ config:
     snmp-server community *: no {key}
     logging console: logging console debugging
     macro name *: no {key}
+    # Their plain negations mean none, and never.
+    line > transport input|output|preferred: ['default {key}', 'no {line}']
+    line > exec-timeout: ['default {key}', 'no {line}']
     username *: no {key}
   clears:
-    interface > [ip] vrf forwarding: [ip|ipv6 address, ip ospf]
-    interface > switchport $: [switchport *, ip|ipv6 address]
-    vrf > rd: [route-target]
-    '> ip routing': [router, ip route]
-    '> ipv6 unicast-routing': [ipv6 router, address-family ipv6]
-    '> aaa new-model': [aaa]
+    interface > [no] [ip] vrf forwarding: [ip|ipv6 address, ip ospf]
+    interface > switchport $: [ip|ipv6 address]
+    interface > no switchport $: [switchport *]
+    vrf > no rd: [route-target]
+    '> no ip routing': ['> router']
+    '> no ipv6 unicast-routing': [ipv6 router, address-family ipv6]
+    '> no aaa new-model': [aaa]
+  takes:
+    '> service password-encryption': ['... password|key|key-string|authentication-key|md5']
+    '> no ip routing': [ip route]
+  brings:
+    interface > channel-group: ['> interface Port-channel*']
+    '> service password-encryption': ['... password|key|key-string|authentication-key|md5 7']
+    '> no ip routing': [no ip route-cache|mroute-cache]
+  guards:
+    ip access-list extended: 1 permit ip any any
+    ipv6 access-list: sequence 1 permit ipv6 any any
 
   defaults:
     - interface > switchport $

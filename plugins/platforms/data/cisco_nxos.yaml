@@ -3,7 +3,7 @@ terminal:
   like: cisco_ios
   rules: cisco_nxos
   errors: >-
-    (?im)^ *(?:%+ ?(?:invalid|incomplete|ambiguous|unknown|unrecognized|error|bad |duplicate|cannot|can't|unable|failed|permission denied|[^\n]*\bnot (?:allowed|supported|permitted))|error:|command rejected|command authorization failed|invalid |syntax error|duplicate sequence number|cannot apply|user not present|configuration not allowed|no corresponding [^\n]* configured|[^%\n]*\bfailed!).*
+    (?im)^ *(?:%+ ?(?:invalid|incomplete|ambiguous|unknown|unrecognized|error|bad |duplicate|cannot|can't|unable|failed|permission denied|[^\n]*\bnot (?:allowed|supported|permitted))|error:|command rejected|command authorization failed|invalid |syntax error|duplicate sequence number|cannot apply|user not present|password is weak|configuration not allowed|no corresponding [^\n]* configured|[^%\n]*\bfailed!).*
   save: copy running-config startup-config
   saved: '\A(?![\s\S]*(?:[Ff]ailed|[Ee]rror|aborted))[\s\S]*Copy complete'
   textfsm: cisco_nxos
@@ -23,6 +23,9 @@ config:
     - vdc
     - evpn
     - monitor session
+    - scheduler job name
+    - configure maintenance profile
+  jobs: [scheduler job name]
   subsections:
     - router > neighbor|vrf|template
     - vrf > neighbor
@@ -38,6 +41,7 @@ config:
     - interface > ip router ospf
     - interface > ip port access-group _ in
     - interface > udld
+    - ip|ipv6 route IP * [IP]
     - spanning-tree port type
     - neighbor > remote-as|update-source|password|ebgp-multihop|local-as|timers|inherit
     - template > remote-as|update-source|password|ebgp-multihop|local-as|timers
@@ -72,9 +76,31 @@ config:
     interface > ip ospf bfd|passive-interface: ['default {key}', 'no {key}']
     interface > no ip ospf passive-interface: default ip ospf passive-interface
   clears:
-    interface > vrf member: [ip|ipv6 address, ip router|ospf, hsrp]
-    interface > switchport $: [switchport *, ip|ipv6 address]
-    '> feature *': ['*']
+    interface > [no] vrf member: [ip|ipv6 address, ip router|ospf, hsrp]
+    interface > switchport $: [ip|ipv6 address]
+    interface > no switchport $: [switchport *]
+    '> no feature bgp': [router bgp]
+    '> no feature ospf': [router ospf, ip ospf, ip router ospf]
+    '> no feature ospfv3': [router ospfv3, ospfv3, ipv6 router ospfv3]
+    '> no feature eigrp': [router eigrp, ip|ipv6 router eigrp]
+    '> no feature isis': [router isis, isis, ip|ipv6 router isis]
+    '> no feature interface-vlan': [interface Vlan*]
+    '> no feature hsrp': [hsrp]
+    '> no feature vrrp': [vrrp]
+    '> no feature vpc': [vpc]
+    '> no feature lacp': [lacp, channel-group ... active|passive]
+    '> no feature pim': [ip pim]
+    '> no feature bfd': ['... bfd']
+    '> no feature dhcp': [ip|ipv6 dhcp]
+    '> no feature tacacs+': [tacacs-server, aaa group server tacacs+]
+  takes:
+    '> no feature': ['*']
+  brings:
+    interface > channel-group: ['> interface port-channel*']
+    '> feature interface-vlan': ['> interface Vlan1 $']
+  guards:
+    ip access-list: 1 permit ip any any
+    ipv6 access-list: 1 permit ipv6 any any
 
   defaults:
     - interface > shutdown
@@ -83,6 +109,7 @@ config:
     - interface > switchport access vlan 1 $
     - interface > switchport trunk native vlan 1 $
     - interface > mtu 1500
+    - feature ssh $
   # It depends on the kind of port, and on the switch.
   varying:
     interface > [no] shutdown: '*'

@@ -6,7 +6,7 @@ terminal:
   log_message: '\d{4}[-/]\d\d[-/]\d\d \d\d:\d\d:\d\d(?:\.\d+)? (?:\[[A-Z]+\] )?(?:ZEBRA|BGP|STATIC|OSPF6?|ISIS|RIP|MGMTD|BFD|zebra|[a-z0-9]+d): [^\n]*'
   errors: >-
     (?im)^ *(?:%+ ?(?:\[\w+\] )?(?:unknown command|command incomplete|ambiguous|invalid|malformed|argument form|there is no matched|cannot|can't|unable|failed|configuration failed|specify remote-as|(?:configure|create) the peer-group|[^\n]*\bnot (?:allowed|supported|permitted))|error:|bgp is already running|[^%\n]*\bfailed!).*
-  notices: "(?i)^ *(?:the route-map '\\S+' does not exist|note: )"
+  notices: "(?i)^ *(?:the route-map '\\S+' does not exist|note: )|not installed currently"
   conflicts: "(?i)already|duplicate|deconfigure first|cannot change|peer-group member|at the same time|together|can't find rule|cannot have"
   absences: "(?i)not exist|n't exist|not found|'t find|could not find|no such|no matching|non-existent|specify remote-as|create the peer-group"
   save: write memory
@@ -39,6 +39,9 @@ config:
     - bgp default local-preference|subgroup-pkt-queue-max
     - bgp graceful-restart restart-time|stalepath-time|select-defer-time
     - bgp listen limit
+    - bgp bestpath med
+    - bgp bestpath as-path multipath-relax
+    - rt vpn import|export|both
     - bgp max-med on-startup|administrative
     - update-delay|coalesce-time|write-quanta|read-quanta|table-map
     - neighbor * port|tcp-mss|local-role|attribute-unchanged|maximum-prefix-out|soo
@@ -53,12 +56,22 @@ config:
   negations:
     route-map > on-match goto: no {key}
     route-map > call: no call
+    exec-timeout: exec-timeout 10 0
     ip|ipv6 prefix-list * description: no {key}
     neighbor * description|password|update-source: no {key}
   # The routes to one prefix share their tag.
   subjects: [ip|ipv6 route *, bgp as-path access-list *]
   twins: [bgp as-path access-list * seq _ _]
   owners: [neighbor * interface]
+  word_lists: [bgp confederation peers]
+  takes:
+    '> service password-encryption': ['> [enable] password']
+    '[no] bgp default ipv4-unicast': ['address-family ipv4 > [no] neighbor * activate']
+    rt|route-target vpn: [rt vpn]
+  brings:
+    rt|route-target vpn: [rt vpn]
+    '> service password-encryption': ['> [enable] password 8']
+    '[no] bgp default ipv4-unicast': ['address-family ipv4 > [no] neighbor * activate']
 
   defaults:
     - interface
@@ -68,6 +81,7 @@ config:
     - bgp default ipv4-unicast
     - bgp default local-preference 100 $
     - timers bgp 60 180 $
+    - exec-timeout 10 [0] $
     - bgp ebgp-requires-policy
     - bgp network import-check
     - bgp client-to-client reflection

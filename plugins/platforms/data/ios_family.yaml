@@ -131,6 +131,15 @@ config:
     - ip|ipv6 route IP
     - ip address IP
     - ntp server IP
+  inert:
+    - description|name|shutdown|mtu|bandwidth|load-interval
+    - ip helper-address
+    - switchport trunk allowed vlan
+    - neighbor * description|shutdown
+    - ip|ipv6 prefix-list
+  implicit: ['router bgp > address-family ipv4 [unicast] $']
+  ordered: ['> boot system', aaa group server > server|server-private, policy-map > class]
+  hashed: ['... password|secret 4|5|7|8|9|sha512 *']
   rewritten: [... password|secret|key|key-string|authentication-key|message-digest-key|md5]
   transient: ['ip|ipv6 access-list resequence', resequence, interface range]
   masked: ['... <removed>|<hidden>|<redacted>|********']
@@ -151,6 +160,7 @@ config:
     - neighbor * peer-group $
     - neighbor * remote-as|interface
     - neighbor * peer-group *
+    - route-map > match
   definitions:
     - '> access-list *'
     - '> ip access-list [standard|extended] *'
@@ -163,11 +173,23 @@ config:
     - '> key chain *'
     - '> interface *'
     - '> vlan *'
+  uses:
+    vlan: ['... vlan', 'interface Vlan*', encapsulation]
+    access-list: ['... access-group|access-class|address|list|distribute-list|acl|RO|RW|ro|rw']
+    ip access-list standard|extended N: ['... access-group|access-class|address|list|distribute-list|acl|RO|RW|ro|rw']
   disables: [shutdown, neighbor * shutdown]
-  permanent: [line con|console|aux|vty, control-plane]
+  permanent: [line con|console|aux|vty, control-plane, class class-default]
   routes: ['ip|ipv6 route [vrf *]']
   discards: ['ip|ipv6 route ... Null0|null0|blackhole|reject']
   keywords:
     - permit deny any host tcp udp icmp established log remark seq unicast multicast ipv4 ipv6 activate add remove
     - next-hop-self soft-reconfiguration inbound send-community route-reflector-client passive passive-interface
     - privilege transport input output login local area additive ro rw null0 portfast routing
+  naming: [route-map, prefix-list, filter-list, access-list, access-group, access-class, standard, extended, name, vrf,
+    definition, context, instance, forwarding, member, class, class-map, policy-map, hostname, username, community,
+    neighbor, peer-group, chain]
+  services: [bgp=179, bootpc=68, bootps=67, chargen=19, cmd=514, daytime=13, discard=9, domain=53, echo=7, exec=512,
+    finger=79, ftp=21, ftp-data=20, gopher=70, https=443, ident=113, irc=194, isakmp=500, ldap=389, login=513, lpd=515,
+    msrpc=135, netbios-dgm=138, netbios-ns=137, netbios-ss=139, nntp=119, non500-isakmp=4500, ntp=123, pop3=110,
+    rip=520, smtp=25, snmp=161, snmptrap=162, ssh=22, sunrpc=111, syslog=514, tacacs=49, telnet=23, tftp=69, time=37,
+    whois=43, www=80]

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::{Kind, Phase, Planner};
 use crate::numbers::{MemberLine, Vlans};
 use crate::tree::Node;
-use crate::words::{split_entry, starts};
+use crate::words::{list_section, split_entry, starts};
 
 /// With this many runs, a list of VLANs still fits on a line.
 const RUNS_PER_LINE: usize = 16;
@@ -14,7 +14,45 @@ fn is_remark(entry: &Node) -> bool {
     entry.line.split(' ').take(3).any(|word| word == "remark")
 }
 
+/// An entry that does the same and is no duplicate, which a device would drop.
+fn stand_in(entry: &str) -> String {
+    entry.strip_suffix(" log").map_or_else(|| format!("{entry} log"), str::to_owned)
+}
+
+fn resequence(section: &str, gap: usize) -> String {
+    let (family, name) = (section.split(' ').next(), section.rsplit(' ').next());
+    format!("{} access-list resequence {} {gap} {gap}", family.unwrap_or_default(), name.unwrap_or_default())
+}
+
 impl Planner<'_> {
+    /// Types a list that is absent or empty. Applied so, it lets everything pass, and from its first entry on it
+    /// would drop all that is still to be permitted. A guard at its top keeps it open until it is whole.
+    pub(super) fn whole_list(&mut self, list: &Node) {
+        let section = section_of(list).unwrap_or_default();
+        let has = |wanted: &dyn Fn(&str) -> bool| list.children.0.iter().any(|entry| wanted(entry.text()));
+        let is_needed =
+            || list.children.0.len() > 1 && self.is_in_use(list) && !has(&|it| split_entry(it).0 == Some(1));
+        let guard = self.rules.guards.find("", &section).filter(|_| is_needed()).map(|(_, guard)| {
+            let is_duplicate = has(&|entry| entry.ends_with(split_entry(guard).1));
+            if is_duplicate { stand_in(guard) } else { guard.clone() }
+        });
+        if let Some(guard) = &guard {
+            self.inside(&section, |planner| planner.push(Phase::Add, Kind::Prepare, guard.clone()));
+        }
+        if list.implied {
+            self.type_all(&list.children.0);
+        } else {
+            self.inside(&list.line, |planner| planner.type_all(&list.children.0));
+        }
+        if let Some(guard) = &guard {
+            let number = guard[..guard.len() - split_entry(guard).1.len()].trim_ascii_end();
+            self.inside(&section, |planner| planner.push(Phase::Add, Kind::Prepare, format!("no {number}")));
+            if list.is_ordered(self.rules) {
+                self.push(Phase::Add, Kind::Prepare, resequence(&section, 10));
+            }
+        }
+    }
+
     pub(super) fn members(&mut self, old: Option<&Node>, new: &Node) {
         let (rules, parent) = (self.rules, self.parent());
         let key = rules.members.key(&parent, &new.line).unwrap_or_default();
@@ -67,14 +105,12 @@ impl Planner<'_> {
         });
     }
 
-    /// Types an entry in the place of others. Meanwhile a copy at the `spare` number does its work; the copy differs
-    /// in logging, since an exact one would be dropped.
+    /// Types an entry in the place of others. Meanwhile a copy at the `spare` number does its work.
     fn bridged(&mut self, entry: &Node, spare: Option<u64>, in_the_way: &[&Node]) {
         let (_, rest) = split_entry(&entry.line);
         let word = if starts(&entry.line, "sequence") { "sequence " } else { "" };
         if let Some(spare) = spare {
-            let copy = rest.strip_suffix(" log").map_or_else(|| format!("{rest} log"), str::to_owned);
-            self.push(Phase::Add, Kind::Prepare, format!("{word}{spare} {copy}"));
+            self.push(Phase::Add, Kind::Prepare, format!("{word}{spare} {}", stand_in(rest)));
         }
         in_the_way.iter().for_each(|old| self.remove_entry(Phase::Add, old));
         self.push(Phase::Add, Kind::Set, entry.text().to_owned());
@@ -135,15 +171,11 @@ impl Planner<'_> {
                 .to_owned()
         };
         let coming = new.children.0.iter().filter(|entry| !kept.contains(&*entry.line)).count();
-        let gap = (coming + 1).next_multiple_of(10);
+        let gap = (2 * coming + 1).next_multiple_of(10);
         let entries = old.children.0.iter().filter(|entry| !is_remark(entry));
         let numbers: HashMap<_, _> = entries.zip(1..).map(|(entry, at)| (&*entry.line, at * gap)).collect();
         if coming > 0 {
-            let (family, name) = (
-                section.split(' ').next().unwrap_or_default(),
-                section.rsplit(' ').next().unwrap_or_default(),
-            );
-            self.push(Phase::Add, Kind::Set, format!("{family} access-list resequence {name} {gap} {gap}"));
+            self.push(Phase::Add, Kind::Set, resequence(section, gap));
         }
         let (olds, news) = (old.children.index(), new.children.index());
         self.inside(section, |planner| {
@@ -157,11 +189,13 @@ impl Planner<'_> {
                     if next.is_none_or(|next| !kept.contains(&*next.line)) {
                         planner.push(Phase::Add, Kind::Set, bare(entry));
                     }
+                } else if olds.contains_key(&*entry.line) {
+                    number += 2;
+                    let (old, moved) =
+                        (Node::new(&bare(entry)), Node::new(&format!("{number} {}", bare(entry))));
+                    planner.bridged(&moved, Some(number as u64 - 1), &[&old]);
                 } else {
                     number += 1;
-                    if olds.contains_key(&*entry.line) {
-                        planner.push(Phase::Add, Kind::Unset(entry.clone()), format!("no {}", bare(entry)));
-                    }
                     planner.push(Phase::Add, Kind::Set, format!("{number} {}", bare(entry)));
                 }
             }
@@ -174,15 +208,7 @@ impl Planner<'_> {
 
 /// The section in which a list's entries can be edited one by one.
 fn section_of(list: &Node) -> Option<String> {
-    if !list.implied {
-        return Some(list.line.to_string());
-    }
-    let number: u32 = list.line.strip_prefix("access-list ")?.parse().ok()?;
-    match number {
-        1..=99 | 1300..=1999 => Some(format!("ip access-list standard {number}")),
-        100..=199 | 2000..=2699 => Some(format!("ip access-list extended {number}")),
-        _ => None,
-    }
+    if list.implied { list_section(&list.line) } else { Some(list.line.to_string()) }
 }
 
 /// The most entries that both lists have in the same order.

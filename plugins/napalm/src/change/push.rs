@@ -137,7 +137,8 @@ impl<'a> Engine<'a> {
         revert: Option<Duration>,
         timer: Option<Duration>,
     ) -> Result<Outcome> {
-        let Committed { diff, after, mut unshown, others } = committed;
+        let Committed { diff, after, mut unshown, others, disturbed } = committed;
+        let disturbed = disturbed || staged.disturbs;
         unshown.retain(|line| !staged.irreversible.contains(line));
         let others: Vec<_> = others.lines().map(str::to_owned).collect();
         let mut notes = self.remarks();
@@ -153,13 +154,16 @@ impl<'a> Engine<'a> {
             }
             journal::cancel(&Task::Undo.name(&record.id))?;
             self.delete_checkpoint(record);
-            if staged.disturbs {
+            if revert.is_some() && !others.is_empty() {
+                notes.push("Nothing will be reverted, since no change is known to be this push's.".into());
+            }
+            if disturbed {
                 notes.push("The config is the same, but lines were removed and typed again.".into());
             } else if !staged.irreversible.is_empty() {
                 notes.extend(self.save());
             }
             let is_already_so =
-                !staged.disturbs && staged.irreversible.is_empty() && unshown.is_empty() && others.is_empty();
+                !disturbed && staged.irreversible.is_empty() && unshown.is_empty() && others.is_empty();
             return Ok(Outcome { is_already_so, notes, ..Outcome::default() });
         }
         record.extent = Extent::After(after);

@@ -30,7 +30,9 @@ impl Staged {
         let Some(mut record) = journal::read(&name())? else {
             if salt::context(KNOWN).is_some_and(|has_staged| has_staged.is_truthy()) {
                 salt::remove_context(KNOWN)?;
-                return Err(Error::execution("Nothing was done: the config that was staged for this device is gone"));
+                return Err(Error::execution(
+                    "Nothing was done: the config that was staged for this device is gone",
+                ));
             }
             return Ok(Self::default());
         };

@@ -47,13 +47,15 @@ pub struct Committed {
     pub unshown: Vec<String>,
     /// What else has changed meanwhile, as a diff.
     pub others: String,
+    /// Whether it took a line away although no forecast said so.
+    pub disturbed: bool,
 }
 
 impl Committed {
     /// `after` is this change's part of the config `now`.
     fn new(change: &Change, after: Tree, now: &Tree, unshown: Vec<String>) -> Self {
         let (diff, others) = (change.before.diff(&after, change.rules), after.diff(now, change.rules));
-        Self { diff, after, unshown, others }
+        Self { diff, after, unshown, others, disturbed: false }
     }
 }
 

@@ -55,7 +55,10 @@ pub fn replace(device: &mut dyn Os, change: &Change, now: netconfig::Tree) -> Re
         )));
     }
     let after = blame(before, &reached.now, script, Timing::AtOnce, rules).after;
-    Ok(Committed::new(change, after, &reached.now, reached.unshown))
+    Ok(Committed {
+        disturbed: reached.has_removed,
+        ..Committed::new(change, after, &reached.now, reached.unshown)
+    })
 }
 
 /// Types the script as it is written. To remove what is already absent is no failure.
@@ -72,7 +75,8 @@ fn merge(device: &mut dyn Os, change: &mut Change) -> Result<()> {
             place.and_then(|place| batch.lines.get(place)).is_some_and(|line| line.starts_with("no "));
         let reached = at + place.map_or(0, |place| place + 1);
         if !(is_removal && refusal.is_absent) {
-            change.script.truncate(if device.runs_ahead() { at + batch.lines.len() } else { reached });
+            let length = if device.runs_ahead() { at + batch.lines.len() } else { reached };
+            change.script.cut(length, length == reached && place.is_some());
             return Err(refusal.error(&batch.sections, &batch.lines));
         }
         (at, most) = (reached, SHORT_BATCH);
