@@ -117,7 +117,9 @@ def test_a_numbered_list_is_the_section_that_ios_xe_shows(push, ios, monkeypatch
         entries = re.findall(r"(?m)^access-list 5 (.*)\n", running())
         lines = "".join(f" {10 * at + 10} {entry}\n" for at, entry in enumerate(entries))
         section = f"ip access-list standard 5\n{lines}" if entries else ""
-        return re.sub(r"(?m)^access-list 5 .*\n", "", running()).removesuffix("end") + section + "end"
+        return (
+            re.sub(r"(?m)^access-list 5 .*\n", "", running()).removesuffix("end") + section + "end"
+        )
 
     monkeypatch.setattr(ios, "running", as_sections)
     assert push("no access-list 5\naccess-list 5 permit 192.0.2.1")["already_configured"] is True
