@@ -24,14 +24,25 @@ def _run(lab: Any, fun: str, *args: str, **kwargs: bool) -> tuple[float, float]:
     return measure.cpu(lab.pid) - cpu, time.monotonic() - began
 
 
-def _cycle(lab: Any, router: Any, count: int) -> dict[str, tuple[float, float]]:
-    """Pushes prefix lists, forecasts their removal line by line, and rolls the push back."""
-    lines = [
+def _prefix_lists(count: int) -> tuple[list[str], list[str]]:
+    return [], [
         f"ip prefix-list L{n // 100} seq {n % 100 + 1} permit 10.{n >> 8}.{n & 255}.0/24"
         for n in range(count)
     ]
-    (lab.files / "add.conf").write_text("\n".join(lines))
-    (lab.files / "remove.conf").write_text("\n".join(f"no {line}" for line in lines))
+
+
+def _networks(count: int) -> tuple[list[str], list[str]]:
+    """FRR's own time for these is linear. For prefix lists it is quadratic."""
+    sections = ["router bgp 65001", "address-family ipv4 unicast"]
+    return sections, [f"network 10.{n >> 8}.{n & 255}.0/24" for n in range(count)]
+
+
+def _cycle(
+    lab: Any, router: Any, sections: list[str], lines: list[str]
+) -> dict[str, tuple[float, float]]:
+    """Pushes lines, forecasts their removal one by one, and rolls the push back."""
+    (lab.files / "add.conf").write_text("\n".join([*sections, *lines]))
+    (lab.files / "remove.conf").write_text("\n".join([*sections, *(f"no {it}" for it in lines)]))
     before = router.running()
     costs = {"push": _run(lab, "net.load_config", "salt://add.conf")}
     costs["plan"] = _run(lab, "net.load_config", "salt://remove.conf", test=True)
@@ -46,15 +57,19 @@ def changes(folder: Path) -> list[Row]:
         device = router.settings(proxytype="napalm", driver="frr", device_type=None)
         with Lab(folder, {"r1": device}) as lab:
             lab.wait_ready(timeout=300)
-            _cycle(lab, router, 100)
-            small, large = _cycle(lab, router, SMALL), _cycle(lab, router, LARGE)
+            # With this line of its own, an undo cannot remove the section in one command.
+            sections, _ = _networks(0)
+            router.vtysh("configure terminal", *sections, "network 192.0.2.0/24")
+            _cycle(lab, router, *_networks(100))
+            small, large = (_cycle(lab, router, *_networks(count)) for count in (SMALL, LARGE))
+            lists = _cycle(lab, router, *_prefix_lists(SMALL))
     rows = []
     for kind, name in [("plan", "forecast"), ("undo", "undo")]:
         one, other = small[kind][0], large[kind][0]
         ours = f"{shown(one, 's')}, then {shown(other, 's')}: {other / one:.1f} times"
         title = f"2,000, then 20,000 lines: CPU to {name} them"
         rows.append(Row(title, ours, "", "Linear", other / one <= MOST_GROWTH))
-    push, undo = small["push"][1], small["undo"][1]
+    push, undo = lists["push"][1], lists["undo"][1]
     ours, beside = f"{shown(undo, 's')}: {undo / push:.1f} times", f"The push: {shown(push, 's')}"
-    title = "Time to undo 2,000 lines on FRR"
+    title = "Time to undo 2,000 lines of prefix lists on FRR"
     return [*rows, Row(title, ours, beside, "At most twice the push", undo <= 2 * push)]

@@ -1,11 +1,12 @@
 """Devices that show a line otherwise than it was typed, and people who type at the same time."""
 
 import re
+from functools import partial
 
 import pytest
 from harness.lab import Lab
 from harness.vendor_config import Config
-from harness.vendors import vendors
+from harness.vendors import load, vendors
 
 AS_IT_WAS = "The config is as it was."
 ROUTE = "ip route 0.0.0.0 0.0.0.0 192.0.2.1"
@@ -58,11 +59,7 @@ def ios(lab):
 
 @pytest.fixture
 def push(lab):
-    def load(text, driver="ios", **more):
-        (lab.files / "push.conf").write_text(text)
-        return lab.job(driver, "net.load_config", "salt://push.conf", **more)[1]
-
-    return load
+    return partial(load, lab)
 
 
 def takes_as(device, line, *lines):
@@ -237,6 +234,11 @@ def test_no_kind_of_log_message_is_config(lab, ios, message):
         ("nxos_ssh", "no feature ssh", "+no feature ssh"),
         ("nxos_ssh", "scheduler job name a\n copy a b", "+scheduler job name a\n+ copy a b"),
         ("ios", "ip routing", "+ip routing"),
+        (
+            "ios",
+            "router bgp 65001\n no redistribute static",
+            " router bgp 65001\n  address-family ipv4\n-  redistribute static",
+        ),
         ("ios", "aaa authentication banner #a#", "+aaa authentication banner ^Ca^C"),
         (
             "ios",
@@ -248,3 +250,104 @@ def test_no_kind_of_log_message_is_config(lab, ios, message):
 def test_a_forecast_shows_no_more_and_no_less(lab, push, driver, text, diff):
     lab.devices[driver].reset(START)
     assert push(text, driver, test=True)["diff"] == diff
+
+
+NUMBERED = "hostname sw\ninterface Vlan10\n ip access-group M in\nip access-list M\n"
+ICMP, SSH, UDP, DENY = (
+    "permit icmp any any",
+    "permit tcp any any eq 22",
+    "permit udp any any",
+    "deny ip any any",
+)
+
+
+def numbered(*entries):
+    return NUMBERED + "".join(f" {10 * at + 10} {it}\n" for at, it in enumerate(entries))
+
+
+@pytest.mark.parametrize("entries", [(ICMP, UDP, SSH, DENY), (SSH, DENY), (SSH, ICMP, DENY)])
+def test_entries_that_move_to_other_numbers_are_never_missing(lab, push, entries):
+    device = lab.devices["nxos_ssh"].reset(numbered(ICMP, SSH, DENY), has_flash=False)
+    assert push(numbered(*entries), "nxos_ssh", replace=True)["result"] is True
+    assert device.config.settings() == Config(numbered(*entries), shows_numbers=True).settings()
+    for state in device.states:
+        assert re.search(f"{SSH}.*{DENY}", str(state.tree["ip access-list M"].entries()))
+
+
+@pytest.mark.parametrize(
+    ("text", "last_line"),
+    [
+        ("no ip access-list M", f"20 {SSH}"),
+        (f"ip access-list M\n no 20\n 20 {UDP}", f"20 {SSH}"),
+        ("no boot system flash:a", "boot system flash:b"),
+    ],
+)
+def test_an_undo_that_is_cut_off_leaves_no_helper_and_loses_no_line(lab, push, text, last_line):
+    start = numbered(ICMP, SSH, DENY) + "boot system flash:a\nboot system flash:b\n"
+    device = lab.devices["nxos_ssh"].reset(start, has_flash=False)
+    before = device.config.settings()
+
+    def hang_up():
+        del device.hooks[last_line]
+        device.mode, device.config.path = "", []
+        return False
+
+    device.hooks[last_line] = hang_up
+    assert "could not be undone" in push(f"{text}\nexit\nbogus", "nxos_ssh")["comment"]
+    assert push("hostname sw", "nxos_ssh")["result"] is True
+    assert device.config.settings() == before
+
+
+def test_an_entry_is_taken_back_after_someone_has_resequenced_its_list(lab, push):
+    device = lab.devices["nxos_ssh"].reset(numbered(SSH, DENY))
+    push(f"ip access-list M\n 15 {UDP}", "nxos_ssh")
+    device.by_hand("ip access-list resequence M 10 10")
+    lab.ok("nxos_ssh", "net.rollback")
+    assert device.config.tree["ip access-list M"] == {10: SSH, 30: DENY}
+
+
+def test_a_route_map_comes_back_in_its_order(lab, push):
+    ios = lab.devices["ios"].reset(
+        "hostname sw\nroute-map M deny 10\n match tag 1\nroute-map M permit 20", has_flash=False
+    )
+    push("no route-map M\nbogus")
+    assert ios.typed[2:] == ["route-map M deny 10", "match tag 1", "route-map M permit 20"]
+
+
+@pytest.mark.parametrize(
+    ("driver", "ours", "theirs"),
+    [
+        ("nxos_ssh", "feature bgp", ["router bgp 1", "router-id 192.0.2.1"]),
+        ("ios", "route-map M deny 10\n match tag 1", ["route-map M deny 10", "description a"]),
+        (
+            "ios",
+            "router bgp 1\n neighbor 192.0.2.9 remote-as 9\n neighbor 192.0.2.9 shutdown",
+            ["router bgp 1", "neighbor 192.0.2.9 description a"],
+        ),
+        (
+            "ios",
+            "aaa group server tacacs+ T\n server name A",
+            ["aaa authentication login a group T"],
+        ),
+        (
+            "ios",
+            "interface Port-channel5\n mtu 9000",
+            ["interface Eth1", "channel-group 5 mode on"],
+        ),
+    ],
+)
+def test_what_someone_has_built_on_stays_whole(lab, push, driver, ours, theirs):
+    device = lab.devices[driver].reset("hostname sw\n")
+    push(ours, driver)
+    device.by_hand(*theirs)
+    built = device.config.settings()
+    assert "someone else's need them" in lab.fails(driver, "net.rollback")
+    assert device.config.settings() == built
+
+
+def test_our_old_lines_do_not_land_on_a_peer_that_someone_has_made_anew(lab, push, ios):
+    push("router bgp 65001\n no neighbor 192.0.2.2")
+    ios.by_hand("router bgp 65001", "neighbor 192.0.2.2 remote-as 77")
+    theirs = ios.config.settings()
+    lab.ok("ios", "net.rollback")
+    assert ios.config.settings() == theirs

@@ -1,9 +1,11 @@
 """The typed undo and the verdicts, on a simulated IOS that has no room for a checkpoint."""
 
+from functools import partial
+
 import pytest
 from harness.lab import Lab
 from harness.vendor_config import Config
-from harness.vendors import vendors
+from harness.vendors import load, vendors
 
 AS_IT_WAS = "The config is as it was."
 LOG = "*Jan  5 12:00:01.123: %LINK-3-UPDOWN: Interface Ethernet9, changed state to up"
@@ -57,11 +59,7 @@ def ios(lab):
 
 @pytest.fixture
 def push(lab):
-    def load(text, driver="ios", **more):
-        (lab.files / "push.conf").write_text(text)
-        return lab.job(driver, "net.load_config", "salt://push.conf", **more)[1]
-
-    return load
+    return partial(load, lab)
 
 
 def undone(push, device, text, driver="ios"):

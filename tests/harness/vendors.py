@@ -319,3 +319,9 @@ def vendors():
             yield devices, inventory
         finally:
             api.shutdown()
+
+
+def load(lab, text, driver="ios", **more):
+    """The return of `net.load_config` for a file with this text."""
+    (lab.files / "push.conf").write_text(text)
+    return lab.job(driver, "net.load_config", "salt://push.conf", **more)[1]

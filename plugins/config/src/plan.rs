@@ -2,10 +2,11 @@
 
 mod lists;
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
+pub(crate) use self::lists::{bare_entry, is_helper};
 use crate::Rules;
 use crate::diff::refold;
 use crate::numbers::MemberLine;
@@ -99,6 +100,8 @@ struct Sides<'a> {
     /// The lines that only `from` has, by the entry that they are in a numbered list.
     leaving_entries: HashMap<(String, String), &'a Node>,
     subjects: OnceCell<HashSet<String>>,
+    /// The leaving lines that an earlier step has removed or overwritten.
+    displaced: RefCell<HashSet<Rc<str>>>,
 }
 
 impl<'a> Sides<'a> {
@@ -116,10 +119,17 @@ impl<'a> Sides<'a> {
             wanted: needs_keys.iter().map(keyed).collect(),
             leaving_entries: only_old.iter().filter_map(entry).collect(),
             subjects: OnceCell::new(),
+            displaced: RefCell::default(),
             parent,
             olds,
             news,
         }
+    }
+
+    fn move_order(&self, node: &Node, rules: &Rules) -> (u8, u64) {
+        let split = |node: &Node| split_sequenced(self.parent, &node.line, rules);
+        let Some((list, number, rest)) = split(node) else { return lists::move_order(None, None) };
+        lists::move_order(self.leaving_entries.get(&(list, rest)).and_then(|old| split(old)?.1), number)
     }
 }
 
@@ -169,8 +179,14 @@ impl<'a> Planner<'a> {
             is_undisturbed && sides.leaving.is_empty() && sides.olds.get(&*node.line) == Some(&node)
         };
         turns.retain(|(node, is_wanted)| !is_wanted || !is_idle(node));
-        let goes_late = |node: &Node| !node.children.is_empty() || rules.ordered.has(&parent, &node.line);
-        turns.sort_by_cached_key(|(node, _)| (rules.rank(&parent, &node.line), goes_late(node)));
+        let goes_late = |node: &Node| {
+            !node.children.is_empty()
+                || rules.opens(&parent, &node.line)
+                || rules.ordered.has(&parent, &node.line)
+        };
+        turns.sort_by_cached_key(|(node, _)| {
+            (rules.rank(&parent, &node.line), goes_late(node), sides.move_order(node, rules))
+        });
         let mut taken = HashSet::new();
         for (node, is_wanted) in &turns {
             if !is_wanted || sides.olds.contains_key(&*node.line) {
@@ -271,9 +287,12 @@ impl<'a> Planner<'a> {
         let twin = entry.and_then(|entry| sides.leaving_entries.get(&entry)).copied();
         let in_the_way = rival
             .filter(|old| rules.exclusive.has(parent, &old.line) && !rules.owners.has(parent, &old.line));
-        for old in twin.into_iter().chain(in_the_way) {
+        // A device may remove by the number alone, and so take the entry that has since been typed there.
+        let is_still_there = |old: &&Node| sides.displaced.borrow_mut().insert(old.line.clone());
+        for old in twin.into_iter().chain(in_the_way).filter(is_still_there) {
             self.steps.push(self.negation(Phase::Add, old));
         }
+        sides.displaced.borrow_mut().extend(rival.map(|old| old.line.clone()));
         let is_on_a_running_thing = || {
             let Some(subject) = rules.subject(parent, &node.line) else { return !around.is_in_new_section };
             let known = sides

@@ -1,15 +1,16 @@
 //! The config that is left when one change is taken out of it, with all that others have done since.
 
+mod keep;
+
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use crate::Rules;
 use crate::blame::{arrange, set_members};
-use crate::numbers::{MemberLine, Vlans};
+use crate::numbers::MemberLine;
+use crate::plan::{bare_entry, is_helper};
 use crate::tree::{Node, Tree};
-
-/// How often keeping a definition may call for keeping another that it refers to.
-const MAX_REFERENCE_DEPTH: usize = 4;
+use crate::words::split_entry;
 
 pub struct Reverted {
     pub target: Tree,
@@ -23,7 +24,7 @@ pub fn revert(now: &Tree, after: &Tree, before: &Tree, is_resumed: bool, rules: 
     let mut reverter = Reverter { rules, is_resumed, kept: Vec::new() };
     let mut target = reverter.level("", now, after, before, &HashSet::new());
     if now != after {
-        reverter.keep_referenced(&mut target, [now, after, before]);
+        reverter.kept.extend(keep::referenced(&mut target, [now, after, before], rules));
     }
     Reverted { target, kept: reverter.kept }
 }
@@ -56,7 +57,7 @@ struct Reverter<'r> {
 }
 
 impl Reverter<'_> {
-    /// `deleted` has the subjects that someone has since removed in the sections around this one.
+    /// `deleted` has the subjects that someone has since removed, or made anew, in the sections around this one.
     fn level(
         &mut self,
         parent: &str,
@@ -71,6 +72,8 @@ impl Reverter<'_> {
             return now.clone();
         }
         let rules = self.rules;
+        let renumbered = self.renumbered(parent, now, [after, before]);
+        let [after, before] = renumbered.as_ref().map_or([after, before], |trees| trees.each_ref());
         let (nows, afters, befores) = (now.index(), after.index(), before.index());
         let subjects = |tree: &Tree| -> HashSet<String> {
             let owners = tree.0.iter().filter(|node| rules.owners.has(parent, &node.line));
@@ -78,18 +81,42 @@ impl Reverter<'_> {
         };
         let mut deleted = deleted.clone();
         if !self.is_resumed {
-            deleted.extend(subjects(after).difference(&subjects(now)).cloned());
+            deleted.extend(subjects(after).symmetric_difference(&subjects(now)).cloned());
         }
         let nothing = Tree::default();
         let mut nodes = HashMap::new();
+        let units = [after, before].map(|tree| {
+            let units = tree.0.iter().filter(|node| rules.units.has(parent, &node.line));
+            units.map(|node| (rules.key(parent, &node.line), node)).collect::<HashMap<_, _>>()
+        });
+        let was_at_work = self.is_resumed && after != before && !parent.is_empty();
+        let entries: HashSet<_> =
+            before.0.iter().filter(|_| was_at_work).map(|node| bare_entry(parent, node.text())).collect();
         for node in &now.0 {
-            let (ours, old) = (afters.get(&*node.line), befores.get(&*node.line));
-            let [ours_inside, old_inside] =
-                [ours, old].map(|node| node.map_or(&nothing, |node| &node.children));
-            let children = self.level(&node.line, &node.children, ours_inside, old_inside, &deleted);
+            let (ours, old) = (afters.get(&*node.line).copied(), befores.get(&*node.line).copied());
+            let is_others = ours.is_none() && old.is_none();
+            if is_others
+                && was_at_work
+                && is_helper(parent, node.text(), |entry| entries.contains(entry), rules)
+            {
+                continue;
+            }
+            // An entry of a route map is the same one after its action has changed.
+            let is_unit = rules.units.has(parent, &node.line);
+            let same_in =
+                |at: usize| is_unit.then(|| units[at].get(&rules.key(parent, &node.line)).copied())?;
+            let sections = [ours.or_else(|| same_in(0)), old.or_else(|| same_in(1))];
+            let [ours_inside, old_inside] = sections.map(|node| node.map_or(&nothing, |node| &node.children));
+            let mut children = self.level(&node.line, &node.children, ours_inside, old_inside, &deleted);
+            let is_made = matches!(sections, [Some(_), None]);
+            if is_unit && is_made && !self.is_resumed && (is_others || !children.is_empty()) {
+                self.kept.push(node.text().to_owned());
+                children = node.children.clone();
+            }
+            let header = sections[1].filter(|_| ours.is_some()).unwrap_or(node);
             // A section that the change made stays for the sake of what others have put in it.
-            if ours.is_none() || old.is_some() || !children.is_empty() {
-                nodes.insert(node.line.clone(), node.with(children));
+            if ours.is_none() || !is_made || !children.is_empty() {
+                nodes.insert(header.line.clone(), header.with(children));
             }
         }
         let changed_since = self.changed_since(parent, now, after);
@@ -99,17 +126,18 @@ impl Reverter<'_> {
             let is_wanted = match afters.get(&*node.line) {
                 None => !changed_since.contains(&*rules.key(parent, &node.line)),
                 Some(ours) => {
-                    let is_near = subject.as_ref().is_some_and(|subject| changed_by_us.contains(subject));
+                    let is_near =
+                        self.group_of(parent, node).is_some_and(|group| changed_by_us.contains(&group));
                     let is_in_list = after != before
                         && (rules.access_lists.has("", parent) || rules.line_lists.has("", parent));
                     self.is_resumed && (is_near || is_in_list || *ours != node)
                 }
             };
             if is_wanted && !subject.is_some_and(|subject| deleted.contains(&subject)) {
-                nodes.insert(node.line.clone(), node.clone());
+                nodes.entry(node.line.clone()).or_insert_with(|| node.clone());
             }
         }
-        self.keep_owners(parent, now, &mut nodes);
+        self.kept.extend(keep::described(parent, now, before, &mut nodes, rules));
         let (shown, earlier): (Vec<_>, Vec<_>) = (now.0.iter().collect(), before.0.iter().collect());
         let mut tree = if now.agrees_in_order(after) || self.is_resumed {
             arrange(nodes, &earlier, &shown)
@@ -132,39 +160,37 @@ impl Reverter<'_> {
         let (afters, befores) = (after.index(), before.index());
         let added = after.0.iter().filter(|node| !befores.contains_key(&*node.line));
         let removed = before.0.iter().filter(|node| !afters.contains_key(&*node.line));
-        added.chain(removed).filter_map(|node| self.rules.subject(parent, &node.line)).collect()
+        let misplaced = after.misplaced(before, parent, self.rules);
+        let moved = before.0.iter().filter(|node| misplaced.contains(&*node.line));
+        added.chain(removed).chain(moved).filter_map(|node| self.group_of(parent, node)).collect()
     }
 
-    /// The line that makes a peer stays while someone else's lines describe that peer.
-    fn keep_owners(&mut self, parent: &str, now: &Tree, nodes: &mut HashMap<Rc<str>, Node>) {
-        let rules = self.rules;
-        let is_doomed =
-            |node: &&Node| rules.owners.has(parent, &node.line) && !nodes.contains_key(&node.line);
-        let doomed: Vec<_> = now.0.iter().filter(is_doomed).collect();
-        if doomed.is_empty() {
-            return;
+    /// The subject or the ordered list, all of whose lines an undo may have to type again.
+    fn group_of(&self, parent: &str, node: &Node) -> Option<String> {
+        self.rules.subject(parent, &node.line).or_else(|| self.rules.ordered.key(parent, &node.line))
+    }
+
+    /// The earlier states of an access list that someone has since resequenced, in its present numbers.
+    fn renumbered(&self, parent: &str, now: &Tree, [after, before]: [&Tree; 2]) -> Option<[Tree; 2]> {
+        if self.is_resumed || !self.rules.access_lists.has("", parent) {
+            return None;
         }
-        let (mut described, mut owned) = (HashSet::new(), HashSet::new());
-        for node in nodes.values() {
-            node.visit(parent, &mut |parent, node| {
-                let Some(subject) = rules.subject(parent, &node.line) else { return };
-                if rules.owners.has(parent, &node.line) {
-                    owned.insert(subject);
-                    // A member needs its group.
-                    let (command, _) = node.line.split_once(' ').unwrap_or_default();
-                    described.extend(node.line.rsplit(' ').next().map(|group| format!("{command} {group}")));
-                } else {
-                    described.insert(subject);
-                }
-            });
-        }
-        for node in doomed {
-            let subject = rules.subject(parent, &node.line).unwrap_or_default();
-            if described.contains(&subject) && !owned.contains(&subject) {
-                self.kept.push(node.text().to_owned());
-                nodes.insert(node.line.clone(), node.clone());
-            }
-        }
+        let shown: HashMap<_, _> = now.0.iter().map(|node| (split_entry(&node.line).1, node)).collect();
+        let has_moved =
+            |node: &Node| shown.get(split_entry(&node.line).1).is_some_and(|it| it.line != node.line);
+        let renumber = |list: &Tree| {
+            let mut last = 0;
+            let entry = |node: &Node| {
+                let (number, rest) = split_entry(&node.line);
+                let follower =
+                    || number.map_or_else(|| node.clone(), |_| Node::new(&format!("{} {rest}", last + 1)));
+                let node = shown.get(rest).map_or_else(follower, |node| (*node).clone());
+                last = split_entry(&node.line).0.unwrap_or(last);
+                node
+            };
+            Tree(list.0.iter().map(entry).collect()).distinct()
+        };
+        after.0.iter().any(has_moved).then(|| [after, before].map(renumber))
     }
 
     /// A list of VLANs is reverted member by member.
@@ -178,61 +204,5 @@ impl Reverter<'_> {
             });
             set_members(tree, &key, now.without(after.without(before)).with(before.without(after)));
         }
-    }
-
-    /// A list, route map or VLAN that the change made stays, whole, if someone has since put it to use.
-    fn keep_referenced(&mut self, target: &mut Tree, [now, after, before]: [&Tree; 3]) {
-        let rules = self.rules;
-        let mut known = HashSet::new();
-        after.visit(&mut |parent, node| _ = known.insert((parent, &*node.line)));
-        let mut uses = Uses::default();
-        now.visit(&mut |parent, node| {
-            if !known.contains(&(parent, &*node.line)) {
-                uses.note(parent, &node.line, rules);
-            }
-        });
-        let old: HashSet<_> =
-            before.0.iter().filter_map(|node| rules.definitions.key("", &node.line)).collect();
-        let is_new =
-            |node: &&Node| rules.definitions.key("", &node.line).is_some_and(|key| !old.contains(&key));
-        let mut made: Vec<_> =
-            now.0.iter().filter(|node| known.contains(&("", &*node.line))).filter(is_new).collect();
-        let mut needed = Vec::new();
-        for _ in 0..MAX_REFERENCE_DEPTH {
-            let found: Vec<_> = made.extract_if(.., |node| uses.has(&node.line, rules)).collect();
-            for node in &found {
-                node.children.0.iter().for_each(|child| uses.note(&node.line, &child.line, rules));
-            }
-            needed.extend(found);
-        }
-        let lines: HashSet<_> = needed.iter().map(|node| &node.line).collect();
-        target.0.retain(|node| !lines.contains(&node.line));
-        self.kept.extend(needed.iter().map(|node| node.text().to_owned()));
-        target.0.extend(needed.into_iter().cloned());
-    }
-}
-
-/// For each word of other people's lines, those lines with their sections.
-#[derive(Default)]
-struct Uses<'a>(HashMap<String, Vec<(&'a str, &'a str)>>);
-
-impl<'a> Uses<'a> {
-    fn note(&mut self, parent: &'a str, line: &'a str, rules: &Rules) {
-        let own_name = rules.defined_name(parent, line);
-        for word in line.split(' ').skip(1) {
-            let listed =
-                Vlans::parse(word.strip_prefix("Vlan").unwrap_or(word)).into_iter().flat_map(Vlans::ids);
-            let names = listed.map(|id| id.to_string()).chain([word.to_owned()]);
-            for name in names.filter(|name| Some(name.as_str()) != own_name) {
-                self.0.entry(name).or_default().push((parent, line));
-            }
-        }
-    }
-
-    /// Whether a line refers to what this one defines.
-    fn has(&self, definition: &str, rules: &Rules) -> bool {
-        let users = rules.defined_name("", definition).and_then(|name| self.0.get(name));
-        let kinds = rules.uses.find("", definition).map(|(_, kinds)| kinds);
-        users.into_iter().flatten().any(|(parent, line)| kinds.is_none_or(|kinds| kinds.has(parent, line)))
     }
 }

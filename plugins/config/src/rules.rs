@@ -37,6 +37,7 @@ pub struct Rules {
     pub(crate) inert: Patterns,
     pub(crate) implicit: Patterns,
     pub(crate) jobs: Patterns,
+    pub(crate) units: Patterns,
     pub(crate) hashed: Patterns,
     pub(crate) ordered: Patterns,
     pub(crate) guards: Table<String>,
@@ -151,7 +152,7 @@ brings: layers.table("brings", |lines| Patterns::new(&lines))?,
             noise headers comments sections subsections global single multiple exclusive subjects owners defaults
             filled named always_shown rewritten hidden transient masked first definitions disables permanent ports
             access_lists line_lists sequenced folded spans members word_lists routes discards twins accounts
-            inert implicit jobs hashed ordered
+            inert implicit jobs units hashed ordered
         })
     }
 

@@ -138,8 +138,8 @@ fn any_bytes_come_back() {
     }
 }
 
-/// It takes every line, and does nothing.
-struct Deaf(Tree, usize);
+/// It takes every line, and always shows the same config.
+struct Deaf(Tree, Vec<String>);
 
 impl Running for Deaf {
     fn read(&mut self) -> Result<Tree> {
@@ -147,7 +147,7 @@ impl Running for Deaf {
     }
 
     fn write(&mut self, _sections: &[String], lines: &[String]) -> Result<Option<Refusal>> {
-        self.1 += lines.len();
+        self.1.extend_from_slice(lines);
         Ok(None)
     }
 }
@@ -162,10 +162,10 @@ fn any_text_is_read_back_forecast_and_reverted() {
             let [Ok(old), Ok(new)] = texts.each_ref().map(|text| Tree::parse(text, &rules)) else { continue };
             assert_eq!(revert(&new, &new, &old, false, &rules).target, old, "{texts:?}");
             let (mut device, goal) =
-                (Deaf(new.clone(), 0), Goal::Undo { before: &old, timing: Timing::AtOnce });
+                (Deaf(new.clone(), Vec::new()), Goal::Undo { before: &old, timing: Timing::AtOnce });
             let reached =
                 converge(&mut device, new.clone(), old.clone(), goal, &Login::default(), &rules).unwrap();
-            assert!(old != new || (device.1 == 0 && reached.left.is_empty()), "{texts:?}");
+            assert!(old != new || (device.1.is_empty() && reached.left.is_empty()), "{texts:?}");
             let Ok(script) = Script::parse(&texts[1], &rules) else { continue };
             _ = replacement(&script, &old, &rules);
             let forecast = Forecast::new(&old, &script, &rules).after;
@@ -185,4 +185,21 @@ fn a_line_that_may_never_have_been_typed_claims_no_likeness() {
     ] {
         assert_eq!(blamed(typed, "end\n", &format!("{theirs}\nend\n")), "", "{typed}");
     }
+}
+
+#[test]
+fn an_entry_of_a_prefix_list_moves_before_its_number_is_taken() {
+    let rules = Rules::load("frr").unwrap();
+    let [old, new] = [&["5 permit any", "10 deny any"][..], &["5 deny ::/0", "10 permit any", "15 deny any"]]
+        .map(|entries| {
+            let lines: Vec<_> =
+                entries.iter().map(|entry| format!("ipv6 prefix-list P seq {entry}")).collect();
+            Tree::parse(&lines.join("\n"), &rules).unwrap()
+        });
+    let mut device = Deaf(new.clone(), Vec::new());
+    converge(&mut device, old, new, Goal::Replace, &Login::default(), &rules).unwrap();
+    assert_eq!(
+        device.1.join(", ").replace("ipv6 prefix-list P seq ", ""),
+        "no 10 deny any, 15 deny any, no 5 permit any, 10 permit any, 5 deny ::/0"
+    );
 }

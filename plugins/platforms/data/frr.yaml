@@ -63,6 +63,8 @@ config:
   subjects: [ip|ipv6 route *, bgp as-path access-list *]
   twins: [bgp as-path access-list * seq _ _]
   owners: [neighbor * interface]
+  # A member does not keep a route map that its group has already.
+  first: [address-family > neighbor IP route-map]
   word_lists: [bgp confederation peers]
   takes:
     '> service password-encryption': ['> [enable] password']

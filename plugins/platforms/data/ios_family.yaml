@@ -171,12 +171,21 @@ config:
     - '> route-map *'
     - '> vrf [definition|context|instance] *'
     - '> key chain *'
+    - '> aaa group server * *'
+    - '> tacacs|radius server *'
+    - '> class-map [type *] [match-any|match-all] *'
+    - '> policy-map [type *] *'
+    - '> object-group [ip|ipv6] * *'
     - '> interface *'
     - '> vlan *'
+  units: [route-map, class-map, policy-map > class, 'router > neighbor * $', router > template]
   uses:
+    ip|bgp as-path access-list N: [match as-path, '... filter-list']
+    ip|bgp community-list|extcommunity-list N: [match community|extcommunity, set comm-list]
+    interface Port-channel*|Port-Channel*|port-channel*: [channel-group]
     vlan: ['... vlan', 'interface Vlan*', encapsulation]
-    access-list: ['... access-group|access-class|address|list|distribute-list|acl|RO|RW|ro|rw']
-    ip access-list standard|extended N: ['... access-group|access-class|address|list|distribute-list|acl|RO|RW|ro|rw']
+    access-list: ['... access|access-group|access-class|address|list|distribute-list|acl|RO|RW|ro|rw']
+    ip access-list standard|extended N: ['... access|access-group|access-class|address|list|distribute-list|acl|RO|RW|ro|rw']
   disables: [shutdown, neighbor * shutdown]
   permanent: [line con|console|aux|vty, control-plane, class class-default]
   routes: ['ip|ipv6 route [vrf *]']

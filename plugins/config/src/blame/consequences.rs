@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use super::{Timing, Trial, dropped_name, topic};
 use crate::pattern::Patterns;
+use crate::plan::{bare_entry, is_helper};
 
 /// What holds for a section because of those around it.
 #[derive(Clone, Default)]
@@ -49,6 +50,9 @@ impl<'a> Trial<'a> {
                 self.groups.insert(name, group.to_owned());
             }
         }
+        let lines =
+            (0..here.entries.len()).filter(|_| cause.replaces && level != 0).map(|at| here.finder.line(at));
+        let entries: HashSet<_> = lines.map(|line| bare_entry(&parent, line).to_owned()).collect();
         for at in 0..here.entries.len() {
             let here = &mut self.levels[level];
             let (line, entry) = (here.finder.line(at).clone(), &here.entries[at]);
@@ -63,10 +67,17 @@ impl<'a> Trial<'a> {
                 let may_follow = is_at_once && !rules.is_inert(&parent, &line);
                 let stirred = if entry.is_added() { &self.stirred.come } else { &self.stirred.gone };
                 let is_stirred = stirred.iter().any(|lines| lines.has(&parent, &line));
+                let is_own_name = |word| {
+                    rules
+                        .setting(&parent, &line)
+                        .is_some_and(|key| parent.is_empty() && key.rsplit(' ').next() == Some(word))
+                };
                 let follows = if entry.is_added() {
                     let is_filled = rules.filled.has(&parent, &line);
                     (is_filled && (is_near || cause.made))
                         || (may_follow && is_in(&cause.subjects))
+                        || (cause.replaces
+                            && is_helper(&parent, &line, |entry| entries.contains(entry), rules))
                         || (is_at_once && (cause.made || is_in(&cause.renewed) || is_stirred))
                 } else {
                     cause.wiped
@@ -76,7 +87,7 @@ impl<'a> Trial<'a> {
                         || is_in(&cause.renewed)
                         || rules.unknown_stem(&parent, &line).is_some_and(|stem| here.stems.contains(&stem))
                         || cause.victims.iter().any(|victims| victims.has(&parent, &line))
-                        || line.split(' ').any(|word| self.dropped.contains(word))
+                        || line.split(' ').any(|word| self.dropped.contains(word) && !is_own_name(word))
                 };
                 // What a member shows depends on what its group has.
                 let is_inherited = || {

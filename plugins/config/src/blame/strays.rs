@@ -98,8 +98,13 @@ impl Stray {
             typed.subject.is_none() || shown.subject.is_none() || typed.subject == shown.subject;
         let has_its_values =
             typed.values().next().is_some() && typed.values().all(|value| shown.all.contains(value));
+        // A first word such as `ip`, or a subject, says too little.
+        let is_entry = typed.all.first().is_some_and(|word| word == "permit" || word == "deny");
+        let is_same_command =
+            alike > typed.subject.as_ref().map_or(usize::from(!is_entry), |it| it.split(' ').count());
+        let has_its_values = has_its_values && (typed.subject.is_none() || typed.values().count() > 1);
         let is_kin = if is_in_its_section {
-            alike > 0 || has_its_values
+            is_same_command || has_its_values
         } else {
             is_beside && alike > 0 && has_its_values
         };

@@ -94,6 +94,10 @@ impl<'r> Level<'r> {
                 let completed = self.finder.completed(&line);
                 effect.is_unsure |= completed.is_some();
                 let line = completed.unwrap_or(line);
+                if let Some(at) = self.implicit_home(&line).filter(|_| !mode.is_literal) {
+                    self.inside(at).apply_in(&[], &format!("{verb}{line}"), mode, effect);
+                    continue;
+                }
                 match (verb, split_listed(&parent, &line, self.rules).filter(|_| mode.opens_lists)) {
                     ("", None) => self.set(&line, mode, effect),
                     ("", Some((list, entry))) => self.apply_in(&[list.into()], &entry, mode, effect),
@@ -305,6 +309,26 @@ impl<'r> Level<'r> {
         found
     }
 
+    fn families(&mut self) -> Vec<usize> {
+        let finder = &self.finder;
+        let is_global = |at: &usize| !finder.line(*at).contains(" vrf ");
+        let families = self
+            .families
+            .get_or_insert_with(|| finder.starting("address-family").into_iter().filter(is_global).collect());
+        families.clone()
+    }
+
+    /// The implicit section that shows the setting which this line is about.
+    fn implicit_home(&mut self, line: &str) -> Option<usize> {
+        if !starts(&self.finder.parent, "router") || !self.finder.rivals(line).is_empty() {
+            return None;
+        }
+        let families = self.families();
+        let is_implicit = |at: &usize| self.rules.implicit.has(&self.finder.parent, self.finder.line(*at));
+        let at = families.into_iter().find(is_implicit)?;
+        (!self.inside(at).finder.rivals(line).is_empty()).then_some(at)
+    }
+
     /// A peer goes whole with the line that made it, in the sections below too.
     fn remove_subject(&mut self, line: &str) {
         let (rules, parent) = (self.rules, self.finder.parent.clone());
@@ -321,12 +345,7 @@ impl<'r> Level<'r> {
                 self.remove_subject(&member);
             }
         }
-        let finder = &self.finder;
-        let is_global = |at: &usize| !finder.line(*at).contains(" vrf ");
-        let families = self
-            .families
-            .get_or_insert_with(|| finder.starting("address-family").into_iter().filter(is_global).collect());
-        for at in families.clone() {
+        for at in self.families() {
             let inside = self.inside(at);
             let negation = format!("no {subject}");
             let lines = [inside.finder.starting(&subject), inside.finder.starting(&negation)].concat();

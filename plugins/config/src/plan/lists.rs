@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{Kind, Phase, Planner};
+use crate::Rules;
 use crate::numbers::{MemberLine, Vlans};
 use crate::tree::Node;
 use crate::words::{list_section, split_entry, starts};
@@ -17,6 +18,32 @@ fn is_remark(entry: &Node) -> bool {
 /// An entry that does the same and is no duplicate, which a device would drop.
 fn stand_in(entry: &str) -> String {
     entry.strip_suffix(" log").map_or_else(|| format!("{entry} log"), str::to_owned)
+}
+
+/// Whether an entry may be the guard or the stand-in of a plan that was cut off. `has` knows the other entries.
+pub(crate) fn is_helper(list: &str, entry: &str, has: impl Fn(&str) -> bool, rules: &Rules) -> bool {
+    let bare = bare_entry(list, entry);
+    let section = list_section(list).unwrap_or_else(|| list.to_owned());
+    let guard = rules.guards.find("", &section).map(|(_, guard)| split_entry(guard));
+    let is_guard = guard.is_some_and(|(number, guard)| {
+        split_entry(entry).0.is_none_or(|own| Some(own) == number)
+            && (bare == guard || bare == stand_in(guard))
+    });
+    is_guard || (rules.access_lists.has("", &section) && has(&stand_in(bare)))
+}
+
+/// An entry without its number, or the name of its list.
+pub(crate) fn bare_entry<'a>(list: &str, entry: &'a str) -> &'a str {
+    split_entry(entry.strip_prefix(list).unwrap_or(entry).trim_ascii_start()).1
+}
+
+/// Entries that move to another number go first, each after the one whose place it takes.
+pub(super) fn move_order(from: Option<u64>, to: Option<u64>) -> (u8, u64) {
+    match from.zip(to) {
+        Some((from, to)) if to > from => (0, u64::MAX - to),
+        Some((_, to)) => (1, to),
+        None => (2, 0),
+    }
 }
 
 fn resequence(section: &str, gap: usize) -> String {
@@ -79,44 +106,62 @@ impl Planner<'_> {
         let mut leaving: Vec<_> =
             old.children.0.iter().filter(|entry| !news.contains_key(&*entry.line)).map(Some).collect();
         let number = |entry: &Node| split_entry(&entry.line).0;
-        let taken: HashSet<_> = old.children.0.iter().chain(&new.children.0).filter_map(number).collect();
+        let mut taken: HashSet<_> = old.children.0.iter().chain(&new.children.0).filter_map(number).collect();
         let mut places = HashMap::new();
         for (at, entry) in leaving.iter().flatten().enumerate() {
             let (number, rest) = split_entry(&entry.line);
             places.extend(number.map(|number| (number.to_string(), at)));
             places.insert(rest.to_owned(), at);
         }
+        let mut coming: Vec<_> =
+            new.children.0.iter().filter(|entry| !olds.contains_key(&*entry.line)).collect();
+        let former = |entry: &Node| number(leaving[*places.get(split_entry(&entry.line).1)?]?);
+        coming.sort_by_cached_key(|entry| move_order(former(entry), number(entry)));
+        let wanted: HashSet<_> = coming.iter().map(|entry| split_entry(&entry.line).1).collect();
         self.inside(&new.line, |planner| {
-            for entry in new.children.0.iter().filter(|entry| !olds.contains_key(&*entry.line)) {
+            let mut parked = Vec::new();
+            for entry in &coming {
                 // A list takes neither a number nor an entry twice.
                 let (number, rest) = split_entry(&entry.line);
                 let clashes = [number.unwrap_or_default().to_string(), rest.to_owned()];
                 let in_the_way: Vec<_> =
                     clashes.iter().filter_map(|it| leaving[*places.get(it)?].take()).collect();
-                let spare = number.and_then(|number| {
-                    [number + 1, number.saturating_sub(1)]
-                        .into_iter()
-                        .find(|it| *it > 0 && !taken.contains(it))
-                });
-                let bridge = spare.filter(|_| is_in_use && !in_the_way.is_empty() && !is_remark(entry));
+                let near = number.into_iter().flat_map(|number| [number + 1, number.saturating_sub(1)]);
+                let mut spares = near.filter(|it| is_in_use && *it > 0 && !taken.contains(it));
+                let bridge = spares.next().filter(|_| !in_the_way.is_empty() && !is_remark(entry));
+                // Where entries trade places, a stand-in waits for the turn of the one that has to give way.
+                let gives_way = |old: &&&Node| {
+                    let (_, own) = split_entry(&old.line);
+                    own != rest && wanted.contains(own) && !is_remark(old)
+                };
+                if let Some((old, spare)) = in_the_way.iter().find(gives_way).zip(spares.next()) {
+                    parked.push(planner.stand_in_at(spare, old));
+                    taken.insert(spare);
+                }
                 planner.bridged(entry, bridge, &in_the_way);
             }
+            parked.into_iter().for_each(|removal| planner.push(Phase::Add, Kind::Prepare, removal));
             leaving.into_iter().flatten().for_each(|entry| planner.remove_entry(Phase::Remove, entry));
         });
     }
 
     /// Types an entry in the place of others. Meanwhile a copy at the `spare` number does its work.
     fn bridged(&mut self, entry: &Node, spare: Option<u64>, in_the_way: &[&Node]) {
-        let (_, rest) = split_entry(&entry.line);
-        let word = if starts(&entry.line, "sequence") { "sequence " } else { "" };
-        if let Some(spare) = spare {
-            self.push(Phase::Add, Kind::Prepare, format!("{word}{spare} {}", stand_in(rest)));
-        }
+        let removal = spare.map(|spare| self.stand_in_at(spare, entry));
         in_the_way.iter().for_each(|old| self.remove_entry(Phase::Add, old));
         self.push(Phase::Add, Kind::Set, entry.text().to_owned());
-        if let Some(spare) = spare {
-            self.push(Phase::Add, Kind::Prepare, format!("no {word}{spare}"));
-        }
+        removal.into_iter().for_each(|removal| self.push(Phase::Add, Kind::Prepare, removal));
+    }
+
+    /// Gives the command that removes it again.
+    fn stand_in_at(&mut self, number: u64, entry: &Node) -> String {
+        let word = if starts(&entry.line, "sequence") { "sequence " } else { "" };
+        self.push(
+            Phase::Add,
+            Kind::Prepare,
+            format!("{word}{number} {}", stand_in(split_entry(entry.text()).1)),
+        );
+        format!("no {word}{number}")
     }
 
     fn remove_entry(&mut self, phase: Phase, entry: &Node) {
