@@ -5,6 +5,7 @@ use std::task::Poll;
 use std::time::{Duration, Instant};
 use std::{fmt, future};
 
+use cpu_time::ThreadTime;
 use proxyhost_types::Error;
 use wasmtime::component::ResourceTableError;
 use wasmtime::{ResourceLimiter, Trap};
@@ -91,8 +92,11 @@ pub async fn supervise<T>(
     let (mut call, allowed, mut used) = (pin!(call), env.limits().cpu, Duration::ZERO);
     let metered = future::poll_fn(|cx| {
         let (_ticking, start) = (ticker.enter(), Instant::now());
+        // On a busy machine, elapsed time is mostly other threads'. The thread's own clock costs a system call, so
+        // it takes over only for a call that has shown itself to be long.
+        let own_start = (used > allowed / 100).then(ThreadTime::try_now).and_then(Result::ok);
         let poll = call.as_mut().poll(cx);
-        used += start.elapsed();
+        used += own_start.and_then(|start| start.try_elapsed().ok()).unwrap_or_else(|| start.elapsed());
         if poll.is_pending() && used > allowed { Poll::Ready(Err(Limit::Cpu.error(env))) } else { poll }
     });
     tokio::select! {
