@@ -76,14 +76,15 @@ mod module {
         Ok(states.map(|path| path.replace('/', ".")).collect::<BTreeSet<_>>().into_iter().collect())
     }
 
-    /// Return a file's content, or false if there is no such file.
+    /// Return a file's text, or its bytes if it is not text, or false if there is no such file.
     ///
     /// ```text
     /// salt sw1 cp.get_file_str salt://templates/ntp.cfg
     /// ```
     #[guest_safe]
     pub async fn get_file_str(cx: &Context, path: &str, saltenv: Option<String>) -> Result<Value> {
-        Ok(or_false(Source::parse(cx, path, saltenv)?.read(cx).await?.map(Value::from_utf8_or_bytes)))
+        let Some(bytes) = Source::parse(cx, path, saltenv)?.read(cx).await? else { return Ok(false.into()) };
+        Ok(proxyhost_encoding::decode(&bytes).map_or(Value::Bytes(bytes), Value::Str))
     }
 
     /// Return a file's `hsum` and `hash_type`, or an empty string if there is no such file.

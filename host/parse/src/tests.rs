@@ -54,7 +54,7 @@ fn a_result_cannot_outgrow_its_budget() {
 
 #[test]
 fn value_options_and_joins() {
-    let ports = "\u{feff}Value Filldown SLOT (\\d)\r\nValue Required,Key PORT (\\w+)\r\nValue List VLAN (\\d+)\r\n\
+    let ports = "Value Filldown SLOT (\\d)\r\nValue Required,Key PORT (\\w+)\r\nValue List VLAN (\\d+)\r\n\
         Value Fillup SITE (.+)\r\n\r\nStart\r\n  ^(port|slot) -> Continue.Record\r\n  ^slot ${SLOT}\r\n  \
         ^port $PORT$$\r\n  ^ vlan ${VLAN}\r\n  ^site ${SITE}\r\n  ^. -> Error";
     let speeds =

@@ -21,7 +21,6 @@ struct Element {
 
 /// The root element, as `[name, namespace, attributes, text, children]`. A name keeps its prefix.
 pub fn parse(text: &str, budget: &mut Budget) -> Result<Value> {
-    let text = text.trim_start_matches('\u{feff}');
     let mut reader = NsReader::from_str(text);
     reader.config_mut().expand_empty_elements = true;
     read(&mut reader, budget).map_err(|error| {

@@ -38,7 +38,7 @@ fn stages(opts: &Map, name: &str, text: &str, default: Option<&str>) -> Result<V
 }
 
 pub fn render(link: &Link, template: &Template, default: Option<&str>) -> Result<Value> {
-    let (name, text) = (&template.name, template.text.trim_start_matches('\u{feff}'));
+    let (name, text) = (&template.name, template.text.as_str());
     if text.trim().is_empty() {
         return Ok(Map::new().into());
     }
@@ -60,7 +60,7 @@ pub fn render(link: &Link, template: &Template, default: Option<&str>) -> Result
 
 /// Data can be checked only if no Jinja comes before it.
 pub fn check(opts: &Map, template: &Template) -> Vec<Error> {
-    let (name, text) = (&template.name, template.text.trim_start_matches('\u{feff}'));
+    let (name, text) = (&template.name, template.text.as_str());
     match stages(opts, name, text, None).as_deref() {
         Ok(["jinja", ..]) => jinja::check(opts, template),
         Ok([format, ..]) => {
@@ -72,7 +72,7 @@ pub fn check(opts: &Map, template: &Template) -> Vec<Error> {
 }
 
 pub fn outline(opts: &Map, template: &Template) -> Result<Outline> {
-    let text = template.text.trim_start_matches('\u{feff}');
+    let text = template.text.as_str();
     if stages(opts, &template.name, text, None)?.first() == Some(&"jinja") {
         return jinja::outline(opts, template);
     }

@@ -168,7 +168,7 @@ async fn a_template_reaches_only_what_its_host_allows() {
 
 #[tokio::test]
 async fn options_and_files_saved_on_windows() {
-    assert_eq!(render("\u{feff}{% include 'windows' %}\r\nc\r\n").await.unwrap(), "a\nb\nc\n");
+    assert_eq!(render("{% include 'windows' %}\r\nc\r\n").await.unwrap(), "a\nb\nc\n");
     let text = "{% if true %}\na{{ nothing }}{% endif %}";
     let opts = map! { "allow_undefined" => true, "jinja_env" => map! { "TRIM_BLOCKS" => "True" } };
     assert_eq!(render_with(opts, text).await.unwrap(), "a");

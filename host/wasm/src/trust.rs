@@ -47,7 +47,8 @@ pub fn sign(plugin: &[u8], key: &PrivateKey) -> Result<String> {
 
 /// The key that signed exactly these bytes.
 pub fn signer(plugin: &[u8], signature: &[u8]) -> Result<PublicKey> {
-    let signature = SshSig::from_pem(clean(&String::from_utf8_lossy(signature)))
+    let text = proxyhost_encoding::decode(signature).context("its .sig file is not an SSH signature")?;
+    let signature = SshSig::from_pem(text.trim().replace('\r', ""))
         .map_err(|_| anyhow!("its .sig file is not an SSH signature"))?;
     let namespace = signature.namespace();
     ensure!(namespace == NAMESPACE, "its signature is for the namespace {namespace:?}, not {NAMESPACE:?}");
@@ -57,10 +58,6 @@ pub fn signer(plugin: &[u8], signature: &[u8]) -> Result<PublicKey> {
     Ok(key)
 }
 
-fn clean(text: &str) -> String {
-    text.trim_start_matches('\u{feff}').trim().replace('\r', "")
-}
-
 /// An entry is a public key, or the path of a file with one on each line. It is never quoted back if it may be
 /// a private key that was pasted by mistake.
 fn read_keys(entry: &str) -> Result<Vec<PublicKey>> {
@@ -68,12 +65,14 @@ fn read_keys(entry: &str) -> Result<Vec<PublicKey>> {
     {
         return parse_keys(entry);
     }
-    let text = std::fs::read_to_string(entry).with_context(|| format!("cannot read the key file {entry}"))?;
+    let unreadable = || format!("cannot read the key file {entry}");
+    let bytes = std::fs::read(entry).with_context(unreadable)?;
+    let text = proxyhost_encoding::decode(&bytes).with_context(unreadable)?;
     parse_keys(&text).with_context(|| entry.to_owned())
 }
 
 fn parse_keys(text: &str) -> Result<Vec<PublicKey>> {
-    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim).enumerate();
+    let lines = text.lines().map(str::trim).enumerate();
     let parse = |(index, line)| {
         PublicKey::from_openssh(line).map_err(|_| anyhow!("line {} is not an OpenSSH public key", index + 1))
     };

@@ -7,8 +7,7 @@ use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 
 /// Keeps the order of keys.
 pub fn parse(text: impl AsRef<[u8]>) -> Result<Value> {
-    let text = text.as_ref();
-    match serde_json::from_slice(text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)) {
+    match serde_json::from_slice(text.as_ref()) {
         Ok(Parsed(value)) => Ok(value),
         Err(error) => Err(Error::execution(format!("not valid JSON: {error}"))),
     }

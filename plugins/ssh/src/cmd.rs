@@ -49,10 +49,9 @@ fn run_script(device: &Unix, source: &str, args: Value, options: &Map) -> Result
     fetch.keywords.extend(options.read::<String>("saltenv")?.map(|name| ("saltenv", name)));
     match salt::call("cp.get_file_str", fetch)? {
         Value::Str(text) => {
-            // The kernel reads neither a BOM nor a carriage return as part of `#!/bin/sh`.
-            let text = text.trim_start_matches('\u{feff}');
+            // The kernel would read a carriage return as part of `#!/bin/sh`.
             let crlf = text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r'));
-            let text = if crlf { text.replace("\r\n", "\n") } else { text.into() };
+            let text = if crlf { text.replace("\r\n", "\n") } else { text };
             Ok(command::run(device, &Program::File { text, interpreter: None, args }, options)?.into())
         }
         Value::Bytes(_) => Err(Error::execution(format!("{source} is not UTF-8 text"))),

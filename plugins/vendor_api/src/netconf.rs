@@ -328,7 +328,7 @@ pub fn optional(tag: &str, text: Option<&str>) -> Result<String> {
 
 /// A user's XML inside `<wrapper>`, whether or not it came with that, or with a declaration.
 pub fn fragment(wrapper: &str, text: &str) -> Result<Element> {
-    let text = text.trim_start_matches('\u{feff}').trim_start();
+    let text = text.trim_start();
     let text =
         text.strip_prefix("<?xml").and_then(|rest| rest.split_once("?>")).map_or(text, |split| split.1);
     let mut outer = xml::parse(&format!("<{wrapper}>{text}</{wrapper}>")).map_err(Error::invocation)?;

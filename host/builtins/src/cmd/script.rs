@@ -80,8 +80,7 @@ fn save(
 
 /// A script that was saved on Windows names no interpreter that exists.
 fn as_unix_text(script: Vec<u8>) -> Vec<u8> {
-    let Some(text) = std::str::from_utf8(&script).ok().filter(|_| cfg!(unix)) else { return script };
-    let text = text.trim_start_matches('\u{feff}');
+    let Some(text) = proxyhost_encoding::decode(&script).ok().filter(|_| cfg!(unix)) else { return script };
     match text.split('\n').next().is_some_and(|line| line.ends_with('\r')) {
         true => text.replace("\r\n", "\n").into(),
         false => text.into(),

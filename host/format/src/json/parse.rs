@@ -7,7 +7,7 @@ use proxyhost_types::Value;
 use crate::node::{Error, Kind, Node, Place};
 
 pub fn parse(text: &str, max_depth: usize) -> Result<Rc<Node>, Error> {
-    let mut parser = Parser { rest: text.trim_start_matches('\u{feff}'), place: Place::START };
+    let mut parser = Parser { rest: text, place: Place::START };
     let root = parser.node(max_depth)?;
     parser.skip_space();
     if parser.rest.is_empty() { Ok(root) } else { Err(parser.place.error("extra data after the JSON value")) }

@@ -24,7 +24,7 @@ pub fn parse(text: &str) -> Result<Rc<Node>, Error> {
     if text.len() > MAX_BYTES {
         return Err(Place::START.error(format!("the document is larger than {} MiB", MAX_BYTES >> 20)));
     }
-    let mut text = text.trim_start_matches('\u{feff}').to_owned();
+    let mut text = text.to_owned();
     if let Some(at) = text.find(is_forbidden) {
         return Err(Place::after(&text[..at]).error("control characters are not allowed"));
     }

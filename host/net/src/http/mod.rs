@@ -180,6 +180,11 @@ impl Client {
             }
             body.extend_from_slice(&piece);
         }
+        // Some servers put a byte order mark before JSON, and a guest has no decoder of its own.
+        let content_type = response.headers().get("content-type").and_then(|value| value.to_str().ok());
+        if content_type.is_some_and(|name| name.contains("json")) {
+            body = proxyhost_encoding::decode(&body).map_or(body, String::into_bytes);
+        }
         let headers = response.headers().iter().filter(|(name, _)| *name != AUTHORIZATION);
         let headers =
             headers.map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into()));

@@ -76,8 +76,9 @@ fn read(path: &Path, host: &str, depth: usize, entries: &mut Vec<Entry>) -> Resu
     let mut bytes = Vec::new();
     let file = std::fs::File::open(path).and_then(|file| file.take(MAX_FILE_BYTES).read_to_end(&mut bytes));
     file.map_err(|error| unreadable(error.to_string()))?;
+    let text = proxyhost_encoding::decode(&bytes).map_err(|error| unreadable(error.to_string()))?;
     let mut applies = true;
-    for (line, number) in String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines().zip(1..) {
+    for (line, number) in text.lines().zip(1..) {
         let line = line.split(" #").next().unwrap_or_default().trim();
         let (name, value) = line.split_once([' ', '\t', '=']).unwrap_or((line, ""));
         let (name, value) =

@@ -29,14 +29,14 @@ impl Keys {
     /// The file is read each time, so a replaced key is used from the next login on.
     pub fn load(&self, path: &Path, passphrase: Option<&str>) -> Result<Identity> {
         let unusable = |why| Error::invocation(format!("cannot use the key file {}: {why}", path.display()));
-        let text = fs::read_to_string(path).map_err(|error| unusable(error.to_string()))?;
+        let bytes = fs::read(path).map_err(|error| unusable(error.to_string()))?;
+        let text = proxyhost_encoding::decode(&bytes).map_err(|error| unusable(error.to_string()))?;
         let mut all = self.0.lock();
         let id = (path.to_owned(), passphrase.map(String::from));
         let key = match all.get(&id).filter(|decoded| decoded.text == text) {
             Some(decoded) => decoded.key.clone(),
             None => {
-                let key =
-                    decode(text.trim_start_matches('\u{feff}'), passphrase).map(Arc::new).map_err(unusable);
+                let key = decode(&text, passphrase).map(Arc::new).map_err(unusable);
                 all.insert(id, Decoded { text, key: key.clone() });
                 key
             }

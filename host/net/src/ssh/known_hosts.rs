@@ -140,6 +140,8 @@ struct Index {
     patterns: Vec<(String, String)>,
     revoked: Vec<String>,
     lacks_final_newline: bool,
+    /// As PowerShell saves what `ssh-keyscan` prints. A line of ours would spoil the file.
+    is_utf16: bool,
 }
 
 impl Index {
@@ -147,7 +149,13 @@ impl Index {
         match fs::metadata(path).map(Stamp::from) {
             Ok(stamp) if self.stamp.as_ref() == Some(&stamp) => {}
             Ok(stamp) => {
-                *self = Self { stamp: Some(stamp), ..Self::parse(&String::from_utf8_lossy(&fs::read(path)?)) }
+                let bytes = fs::read(path)?;
+                let text = proxyhost_encoding::decode(&bytes)?;
+                *self = Self {
+                    stamp: Some(stamp),
+                    is_utf16: !bytes.ends_with(text.as_bytes()),
+                    ..Self::parse(&text)
+                };
             }
             Err(error) if error.kind() == io::ErrorKind::NotFound => *self = Self::default(),
             Err(error) => return Err(error),
@@ -158,7 +166,7 @@ impl Index {
     fn parse(text: &str) -> Self {
         let mut index =
             Self { lacks_final_newline: !text.is_empty() && !text.ends_with('\n'), ..Self::default() };
-        for line in text.trim_start_matches('\u{feff}').lines() {
+        for line in text.lines() {
             match line.split_whitespace().collect::<Vec<_>>()[..] {
                 ["@revoked", _, kind, data, ..] => index.revoked.push(format!("{kind} {data}")),
                 [names, kind, data, ..] if !names.starts_with(['#', '@']) => {
@@ -188,6 +196,9 @@ impl Index {
     }
 
     fn append(&mut self, path: &Path, name: &str, key: &str) -> io::Result<()> {
+        if self.is_utf16 {
+            return Err(io::Error::other("it is UTF-16; save the file as UTF-8"));
+        }
         if let Some(dir) = path.parent() {
             DirBuilder::new().recursive(true).mode(0o700).create(dir)?;
         }
@@ -241,7 +252,7 @@ mod tests {
 
     #[test]
     fn a_file_as_people_save_it() {
-        let text = "\u{feff}SW1,[sw2]:830 t A note\r\n\r\n# sw1 t X\n*.lab,!bad.lab\tt B\n@revoked * t C\n\
+        let text = "SW1,[sw2]:830 t A note\r\n\r\n# sw1 t X\n*.lab,!bad.lab\tt B\n@revoked * t C\n\
                     @cert-authority * t D\nbroken\n";
         let index = Index::parse(text);
         let keys = |name| index.keys_of(name).collect::<Vec<_>>();

@@ -78,7 +78,7 @@ impl Folder {
             }
             let mut bytes = Vec::new();
             File::open(&path)?.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
-            Ok(String::from_utf8_lossy(&bytes).into_owned())
+            Ok(proxyhost_encoding::decode(&bytes)?)
         };
         read().map_err(|error| Error::execution(format!("cannot read {}: {error}", path.display())))
     }

@@ -64,7 +64,7 @@ fn join(
 
 /// The names of the templates that an index gives for a command. It is empty if no row matches.
 pub fn choose(index: &str, platform: &str, command: &str, budget: &Budget) -> Result<Vec<String>> {
-    let lines = index.trim_start_matches('\u{feff}').lines().map(str::trim).zip(1..);
+    let lines = index.lines().map(str::trim).zip(1..);
     let mut rows = lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
     let header: Vec<_> = rows.next().map_or("", |row| row.0).split(',').map(str::trim).collect();
     let column = |name: &str| header.iter().position(|title| title.eq_ignore_ascii_case(name));

@@ -63,7 +63,7 @@ impl Template {
             return Err(Error::invocation("a template may have 256 KiB at most"));
         }
         let mut template = Self { columns: Vec::new(), states: Vec::new() };
-        for (line, number) in text.trim_start_matches('\u{feff}').lines().map(str::trim_end).zip(1..) {
+        for (line, number) in text.lines().map(str::trim_end).zip(1..) {
             budget.check_time()?;
             template.read(line, number).map_err(|error| error.context(format!("line {number}")))?;
         }

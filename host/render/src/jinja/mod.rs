@@ -163,7 +163,6 @@ fn start_budget(link: &Link) -> Result<Budget> {
 
 /// Renders `text`, which is the template's own or what an earlier renderer made of it.
 pub fn render(link: &Link, template: &Template, text: &str) -> Result<String> {
-    let text = text.trim_start_matches('\u{feff}');
     let _budget = start_budget(link)?;
     let (vm, file) = Vm::start(link, template, text)?;
     let mut out = Out::default();
@@ -174,7 +173,7 @@ pub fn render(link: &Link, template: &Template, text: &str) -> Result<String> {
 
 /// The faults that show without rendering.
 pub fn check(opts: &Map, template: &Template) -> Vec<proxyhost_types::Error> {
-    match File::main(opts, template, template.text.trim_start_matches('\u{feff}')) {
+    match File::main(opts, template, &template.text) {
         Ok((file, _)) => {
             let describe =
                 |(line, why): &(usize, String)| file.locate(Fault::syntax(why), *line).into_error(&file.name);

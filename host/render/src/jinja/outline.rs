@@ -30,7 +30,7 @@ pub struct Outline {
 }
 
 pub fn outline(opts: &Map, template: &Template) -> Result<Outline> {
-    let (file, _) = File::main(opts, template, template.text.trim_start_matches('\u{feff}'))?;
+    let (file, _) = File::main(opts, template, &template.text)?;
     Ok(of_file(&file))
 }
 

@@ -15,7 +15,7 @@ use crate::python::budget::Out;
 /// Those of `names` that no branch of the template reads.
 pub fn unused(link: &Link, template: &Template, mut names: Vec<String>) -> Result<Vec<String>> {
     let _budget = super::start_budget(link)?;
-    let text = template.text.trim_start_matches('\u{feff}');
+    let text = &template.text;
     let (vm, main) = Vm::start(link, template, text)?;
     let (mut pending, mut seen, mut has_computed_name) = (vec![main], HashSet::new(), false);
     while let Some(file) = pending.pop() {

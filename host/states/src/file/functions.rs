@@ -69,11 +69,12 @@ mod module {
     /// The contents of a file.
     pub async fn read(path: &str, #[default(false)] binary: bool) -> Result<Value> {
         let bytes = on(path, disk::read).await?;
-        Ok(if binary {
-            Value::Bytes(bytes)
-        } else {
-            String::from_utf8_lossy(&bytes).replace("\r\n", "\n").into()
-        })
+        if binary {
+            return Ok(Value::Bytes(bytes));
+        }
+        let text = proxyhost_encoding::decode(&bytes)
+            .map_err(|error| Error::execution(format!("cannot read {path}: {error}, or give binary=True")))?;
+        Ok(text.replace("\r\n", "\n").into())
     }
 
     /// The names in a folder, after `.` and `..`.

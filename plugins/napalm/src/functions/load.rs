@@ -62,7 +62,7 @@ fn tidy(text: &Value) -> String {
         Value::Bytes(raw) => bytes::decode(raw),
         other => bytes::decode(other.to_string().as_bytes()),
     };
-    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace("^C\x03", "^C").replace('\x03', "^C")
+    text.replace("\r\n", "\n").replace("^C\x03", "^C").replace('\x03', "^C")
 }
 
 fn check(load: &Load) -> Result<()> {
