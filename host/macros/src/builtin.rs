@@ -25,8 +25,9 @@ pub fn module(options: TokenStream, mut module: ItemMod) -> Result<TokenStream> 
 
 fn entry(module: &str, function: &Function) -> Result<TokenStream> {
     let Function { doc, guest_safe, .. } = function;
-    if !function.kinds.is_empty() {
-        return Err(Error::new_spanned(&function.ident, "`kind` is for a plugin's functions"));
+    if !function.kinds.is_empty() || function.pushes || function.template.is_some() {
+        let why = "`kind`, `pushes` and `template` are for a plugin's functions";
+        return Err(Error::new_spanned(&function.ident, why));
     }
     let names = function.names(Some(module));
     let params = function.params().map(|param| {

@@ -6,6 +6,8 @@ use syn::ext::IdentExt;
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Error, Expr, FnArg, Ident, LitStr, Meta, Pat, Result, ReturnType, Token, Type};
 
+use crate::template::Template;
+
 pub struct Function {
     pub ident: Ident,
     /// The name, then its aliases.
@@ -13,14 +15,18 @@ pub struct Function {
     pub kinds: Vec<String>,
     pub doc: String,
     pub guest_safe: bool,
+    pub pushes: bool,
     pub outputter: Option<String>,
     /// The type behind a leading reference: a built-in's `Context`, or a plugin's driver.
     pub subject: Option<Type>,
     pub is_async: bool,
     fallible: bool,
+    /// The Rust function's parameters.
     inputs: Vec<Input>,
+    pub template: Option<Template>,
 }
 
+#[derive(Clone)]
 pub struct Input {
     pub name: String,
     role: Role,
@@ -47,11 +53,13 @@ impl Function {
             kinds: texts(attrs, "kind")?,
             doc: doc(attrs),
             guest_safe: !remove(attrs, "guest_safe").is_empty(),
+            pushes: !remove(attrs, "pushes").is_empty(),
             outputter: texts(attrs, "outputter")?.pop(),
             subject: None,
             is_async: sig.asyncness.is_some(),
             fallible: returns_result(sig),
             inputs: Vec::new(),
+            template: None,
         };
         // Salt decides how many parameters a function has.
         attrs.push(syn::parse_quote!(#[allow(clippy::too_many_arguments)]));
@@ -93,6 +101,11 @@ impl Function {
             None => is_named(&typed.ty, "Option").then(|| quote!(())),
         };
         let is_str = matches!(&*typed.ty, Type::Reference(to) if is_named(&to.elem, "str"));
+        for attr in remove(&mut typed.attrs, "template") {
+            if self.template.replace(Template::parse(&attr, name.clone())?).is_some() {
+                return Err(Error::new_spanned(attr, "a function takes one config"));
+            }
+        }
         self.inputs.push(Input { name, role, default, is_str });
         Ok(())
     }
@@ -106,8 +119,22 @@ impl Function {
         self.names.iter().map(full).collect()
     }
 
-    pub fn params(&self) -> impl Iterator<Item = &Input> {
-        self.inputs.iter().filter(|input| input.role == Role::Named)
+    /// The named parameters, as callers see them.
+    pub fn params(&self) -> impl Iterator<Item = Input> {
+        let mut params = Vec::new();
+        for input in self.inputs.iter().filter(|input| input.role == Role::Named) {
+            let Some(template) = self.template.as_ref().filter(|template| template.into == input.name) else {
+                params.push(input.clone());
+                continue;
+            };
+            for (role, name) in &template.roles {
+                if *name == input.name || self.inputs.iter().all(|other| other.name != *name) {
+                    let default = Some(Template::default_of(role));
+                    params.push(Input { name: name.clone(), default, ..input.clone() });
+                }
+            }
+        }
+        params.into_iter()
     }
 
     pub fn varargs(&self) -> Option<&str> {
@@ -232,10 +259,20 @@ mod tests {
         .expect("a valid function");
         assert_eq!(function.names(Some("m")), ["m.match", "m.find", "other.find"]);
         assert_eq!(function.doc, "Looks it up.\n\n    salt '*' m.match os");
-        let params: Vec<_> = function.params().map(|p| (p.name.as_str(), p.default.is_some())).collect();
-        assert_eq!(params, [("type", false), ("sig", true), ("n", true)]);
+        let params: Vec<_> = function.params().map(|p| (p.name, p.default.is_some())).collect();
+        assert_eq!(params, [("type".into(), false), ("sig".into(), true), ("n".into(), true)]);
         assert_eq!((function.varargs(), function.kwargs()), (Some("args"), None));
         assert!(function.subject.is_some());
+    }
+
+    #[test]
+    fn a_config_stands_for_the_parameters_that_are_left_out() {
+        let function = read(syn::parse_quote! {
+            pub fn f(#[template(text = "lines", file, saltenv)] config: &str, test: bool, _saltenv: Value) {}
+        })
+        .expect("a valid function");
+        let names: Vec<_> = function.params().map(|param| param.name).collect();
+        assert_eq!(names, ["lines", "file", "test", "saltenv"]);
     }
 
     #[test]

@@ -7,6 +7,7 @@ use syn::{Error, ImplItem, ItemImpl, ItemMod, Result};
 
 use crate::function::{self, Function, optional};
 use crate::options::Options;
+use crate::template::Template;
 
 const MANIFEST: &[&str] = &["name", "version", "proxytypes", "needs", "modules"];
 const LIFECYCLE: [&str; 5] = ["init", "alive", "ping", "grains", "shutdown"];
@@ -137,8 +138,12 @@ fn table(module: &str, kind: &str, owner: &TokenStream, functions: &[Function]) 
             [function.varargs(), function.kwargs(), function.outputter.as_deref()].map(optional);
         let driver =
             function.subject.as_ref().map(|ty| quote!(::proxyhost_sdk::export::driver::<#ty>(__driver)?));
-        let (doc, on_driver) = (&function.doc, driver.is_some());
+        let (doc, on_driver, pushes) = (&function.doc, driver.is_some(), function.pushes);
         let call = function.call(owner, driver);
+        let template = match function.template.as_ref().map(Template::declaration) {
+            Some(declaration) => quote!(Some(|| #declaration)),
+            None => quote!(None),
+        };
         entries.push(quote!(::proxyhost_sdk::export::Function {
             names: &[#(#names),*],
             doc: #doc,
@@ -147,6 +152,8 @@ fn table(module: &str, kind: &str, owner: &TokenStream, functions: &[Function]) 
             kwargs: #kwargs,
             outputter: #outputter,
             on_driver: #on_driver,
+            template: #template,
+            pushes: #pushes,
             call: |__driver, __args| #call,
         }));
     }

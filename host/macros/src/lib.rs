@@ -9,15 +9,20 @@
 //! | `#[outputter("nested")]` | The outputter that its return asks for |
 //! | `#[guest_safe]` | Built-ins only: a plugin may call it without a grant |
 //! | `#[kind("proxy")]` | Plugins only: one or more kinds, in place of `module` |
+//! | `#[pushes]` | Plugins only: it brings new config to the device, so it is refused while pillar is broken |
 //!
 //! A parameter is `&str` or any `FromValue` type, and is required unless it is an `Option` or has
 //! `#[default(VALUE)]`. `Rest` and `Kwargs` come last. Callers see its name without `r#` or leading
 //! underscores, or as `#[name = "..."]` gives it. The return is `T` or `Result<T>`, where `T: Into<Value>`.
+//!
+//! In a plugin, a parameter with `#[template(file = "source", text, engine, context)]` gets a config that the host
+//! has read and rendered. Callers see, in its place, those of the named parameters that the function leaves out.
 
 mod builtin;
 mod function;
 mod guest;
 mod options;
+mod template;
 
 use proc_macro::TokenStream;
 

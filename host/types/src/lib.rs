@@ -11,6 +11,7 @@ mod python;
 #[cfg(feature = "serde")]
 mod serialize;
 mod signature;
+mod template;
 mod value;
 
 pub use convert::{FromValue, Kwargs, Rest};
@@ -18,6 +19,7 @@ pub use error::{Code, Error, Result};
 pub use manifest::{Export, Manifest, Needs};
 pub use map::Map;
 pub use signature::{Args, Param, Signature};
+pub use template::TemplateParams;
 pub use value::Value;
 
 /// The deepest nesting that any decoder accepts. Values are walked recursively, so this bounds the stack.

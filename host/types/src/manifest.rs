@@ -1,6 +1,6 @@
 //! What a plugin says about itself. `describe` in the WIT documents the keys.
 
-use crate::{Error, Map, Param, Result, Signature, Value, map};
+use crate::{Error, Map, Param, Result, Signature, TemplateParams, Value, map};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Manifest {
@@ -34,11 +34,17 @@ pub struct Export {
     /// Whether it runs in the device's standing instance, rather than in a fresh one.
     pub on_driver: bool,
     pub signature: Signature,
+    /// The parameters that the host reads and renders into a config, before the call.
+    pub template: Option<TemplateParams>,
+    /// Whether it brings new config to the device. Every function with a `template` does.
+    pub pushes: bool,
 }
 
 impl Manifest {
     pub fn into_map(self) -> Map {
         let Needs { transports, calls, endpoints, secrets, folders } = self.needs;
+        // As a need, this makes a host that cannot render refuse the plugin, rather than hand it a raw template.
+        let templates = self.functions.iter().any(|export| export.template.is_some());
         map! {
             "name" => self.name,
             "version" => self.version,
@@ -50,6 +56,7 @@ impl Manifest {
                 "endpoints" => endpoints,
                 "secrets" => secrets,
                 "folders" => folders,
+                "templates" => templates,
             },
             "functions" => self.functions.into_iter().map(Export::into_map).collect::<Value>(),
         }
@@ -65,6 +72,7 @@ impl Manifest {
             secrets: asked.take("secrets")?,
             folders: asked.take("folders")?,
         };
+        asked.remove("templates");
         if let Some((need, _)) = asked.iter().find(|(_, wanted)| wanted.is_truthy()) {
             return Err(Error::invocation(format!("it needs '{need}', which this release does not offer")));
         }
@@ -99,22 +107,28 @@ impl Export {
             "varargs" => varargs,
             "kwargs" => kwargs,
             "outputter" => outputter,
+            "pushes" => self.pushes,
+            "template" => self.template.map(TemplateParams::into_map),
         }
     }
 
     fn from_map(mut map: Map) -> Result<Self> {
         let param = |mut map: Map| Ok(Param { name: map.take("name")?, default: map.remove("default") });
-        Ok(Self {
-            kind: map.read("kind")?.unwrap_or_else(|| "module".to_owned()),
-            on_driver: map.take("on_driver")?,
-            signature: Signature {
-                name: map.take("name")?,
-                doc: map.read("doc")?.unwrap_or_default(),
-                params: map.take::<Vec<Map>>("params")?.into_iter().map(param).collect::<Result<_>>()?,
-                varargs: map.take("varargs")?,
-                kwargs: map.take("kwargs")?,
-                outputter: map.take("outputter")?,
-            },
-        })
+        let kind = map.read("kind")?.unwrap_or_else(|| "module".to_owned());
+        let signature = Signature {
+            name: map.take("name")?,
+            doc: map.read("doc")?.unwrap_or_default(),
+            params: map.take::<Vec<Map>>("params")?.into_iter().map(param).collect::<Result<_>>()?,
+            varargs: map.take("varargs")?,
+            kwargs: map.take("kwargs")?,
+            outputter: map.take("outputter")?,
+        };
+        let declared: Option<Map> = map.take("template")?;
+        let template = declared.map(|declared| TemplateParams::from_map(declared, &kind, &signature));
+        let template = template
+            .transpose()
+            .map_err(|error| Error::invocation(format!("the template of {} {error}", signature.name)))?;
+        let pushes = map.take::<bool>("pushes")? || template.is_some();
+        Ok(Self { kind, on_driver: map.take("on_driver")?, signature, template, pushes })
     }
 }

@@ -4,6 +4,7 @@ use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::marker::PhantomData;
 
+pub use proxyhost_types::TemplateParams;
 use proxyhost_types::{
     Args, Error, Export, FromValue, Manifest, Map, Needs, Param, Result, Signature, Value, msgpack,
 };
@@ -34,6 +35,8 @@ pub struct Function {
     pub kwargs: Option<Text>,
     pub outputter: Option<Text>,
     pub on_driver: bool,
+    pub pushes: bool,
+    pub template: Option<fn() -> TemplateParams>,
     pub call: fn(Option<&mut dyn Any>, &mut Map) -> Result<Value>,
 }
 
@@ -102,6 +105,10 @@ pub(crate) fn call_own(kind: &str, name: &str, args: &mut Args) -> Option<Result
             )))
         });
     }
+    if function.template.is_some() {
+        // Only the host can make its config.
+        return None;
+    }
     let bound = function.signature(name).bind(std::mem::take(args));
     Some(bound.and_then(|mut bound| (function.call)(None, &mut bound)))
 }
@@ -122,6 +129,8 @@ impl Plugin {
                 kind: (*kind).into(),
                 on_driver: function.on_driver,
                 signature: function.signature(name),
+                template: function.template.map(|declare| declare()),
+                pushes: function.pushes,
             })
         };
         Manifest {
