@@ -20,7 +20,9 @@ pub(super) fn meaning(value: &Value) -> Option<bool> {
 pub(super) fn resembles(value: &Value) -> bool {
     let is_misspelt = |text: &str| {
         let text = text.trim().to_ascii_lowercase();
-        ["true", "false"].iter().any(|word| text.len() <= 6 && strsim::osa_distance(&text, word) <= 1)
+        ["true", "false"]
+            .iter()
+            .any(|word| text.len() <= 6 && proxyhost_options::near::is_within(1, &text, word))
     };
     meaning(value).is_some() || value.as_str().is_some_and(is_misspelt)
 }

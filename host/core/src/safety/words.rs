@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use proxyhost_options::near::{self, fold};
 use proxyhost_types::{Error, Map, Value};
 
 use super::flags;
@@ -124,18 +125,10 @@ pub(super) fn named_in(code: &str) -> BTreeSet<String> {
     named
 }
 
-/// Without letter case and separators, so that `Dry-Run` and `dry_run` are one word.
-fn fold(text: &str) -> String {
-    text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
-}
-
 /// The word that is at most one edit or one transposition away, by its own name or by a synonym.
 fn nearest(folded: &str) -> Option<&'static str> {
     for edits in [0, 1] {
-        let is_near = |name: &str| {
-            name.len().abs_diff(folded.chars().count()) <= edits
-                && strsim::osa_distance(name, folded) <= edits
-        };
+        let is_near = |name: &str| near::is_within(edits, name, folded);
         for (word, synonyms) in WORDS {
             let mut usable =
                 synonyms.iter().filter(|name| edits == 0 || name.len() >= SHORTEST_FUZZY_SYNONYM);

@@ -1,0 +1,109 @@
+//! Salt's defaults and paths, applied to what the config files say.
+
+mod paths;
+
+use std::path::Path;
+
+use anyhow::{Context, anyhow, bail};
+use proxyhost_format::{config, inventory};
+use proxyhost_options as opt;
+use proxyhost_types::Map;
+
+pub use self::paths::Layout;
+use crate::grant::Grant;
+
+/// Whether the config turns the master off.
+pub fn is_masterless(config: &Map) -> bool {
+    let is = |option: opt::Opt<String>, wanted| option.get(config).trim().eq_ignore_ascii_case(wanted);
+    is(opt::MASTER_TYPE, "disable")
+        || (is(opt::FILE_CLIENT, "local") && !opt::USE_MASTER_WHEN_LOCAL.get(config))
+}
+
+/// An id becomes part of paths here and on the master.
+pub fn check_id(id: &str) -> anyhow::Result<()> {
+    inventory::check_id(id).map_err(|why| anyhow!("{id:?} cannot be an id: {why}"))
+}
+
+/// The options of the process `id`: defaults, then `config`, with every path made absolute.
+pub fn resolve(config: Map, config_dir: &Path, id: &str, layout: &Layout) -> anyhow::Result<Map> {
+    check_id(id)?;
+    let shown = opt::all().filter(|option| option.is_shown);
+    let mut opts: Map = shown.map(|option| (option.name, (option.default)())).collect();
+    for (key, value) in config {
+        // A key with nothing after it is how people comment a value out.
+        if !value.is_nil() || opts.get_key(&key).is_none() {
+            opts.insert(key, value);
+        }
+    }
+    opts.insert(opt::ID.name, id);
+    if opt::SALTENV.read(&opts)?.is_none() {
+        opts.insert(opt::SALTENV.name, opt::ENVIRONMENT.given(&opts).cloned());
+    }
+    normalise(&mut opts)?;
+    paths::resolve(&mut opts, config_dir, id, layout)?;
+    Ok(opts)
+}
+
+/// What `proxy.d/<id>/*.conf` changes for one device of the process that has the options `opts`.
+pub(crate) fn overlay(opts: &Map, id: &str) -> anyhow::Result<Map> {
+    let conf_file = opt::CONF_FILE.get(opts);
+    let mut overlay = config::read_overlay(conf_file.parent().unwrap_or(&conf_file), opts, id)?;
+    normalise(&mut overlay).with_context(|| format!("in proxy.d/{id}"))?;
+    if let Some(dir) = paths::own_pki_dir(opts, &overlay, id) {
+        overlay.insert(opt::PKI_DIR.name, dir);
+    }
+    Ok(overlay)
+}
+
+/// Gives each option its declared type, so that `"4506"` and `"False"` mean what they say.
+fn normalise(opts: &mut Map) -> anyhow::Result<()> {
+    if opt::PROXY.read(opts).is_err() {
+        bail!("'proxy' must be a mapping, with proxytype and the driver's settings indented under it");
+    }
+    for option in opt::all() {
+        if let Some(value) = opts.get_mut(option.name) {
+            *value = option.normalise(std::mem::take(value))?;
+        }
+    }
+    Ok(Grant::check_all(opts)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use proxyhost_types::{list, map};
+
+    use super::*;
+
+    fn resolved(config: Map) -> anyhow::Result<Map> {
+        resolve(config, Path::new("/conf"), "sw1", &Layout::System)
+    }
+
+    #[test]
+    fn paths_are_salts() {
+        let opts = resolved(map! { "root_dir" => "/r", "sock_dir" => "/r/s" }).unwrap();
+        let path = |key| opts.get(key).unwrap().to_string();
+        assert_eq!(path("pki_dir"), "/r/etc/salt/pki/proxy");
+        assert_eq!(path("cachedir"), "/r/var/cache/salt/proxy/sw1");
+        assert_eq!(path("pidfile"), "/r/var/run/salt/sw1/salt-minion.pid");
+        assert_eq!(path("sock_dir"), "/r/s");
+        assert_eq!(path("saved_dir"), "/conf/proxy.d");
+    }
+
+    #[test]
+    fn each_device_can_have_its_own_keys() {
+        let opts = resolved(map! { "append_minionid_config_dirs" => list!["pki_dir"] }).unwrap();
+        assert_eq!(overlay(&opts, "sw2").unwrap(), map! { "pki_dir" => "/etc/salt/pki/proxy/sw2" });
+        assert_eq!(overlay(&resolved(map! {}).unwrap(), "sw2").unwrap(), map! {});
+    }
+
+    #[test]
+    fn quoted_values_mean_what_they_say() {
+        let config = map! { "master_port" => "14506", "proxy_keep_alive" => "False", "proxy_keep_alive_interval" => "0.5" };
+        let opts = resolved(config).unwrap();
+        assert_eq!(opts.get("master_port"), Some(&14506.into()));
+        assert_eq!(opts.get("proxy_keep_alive"), Some(&false.into()));
+        assert_eq!(opts.get("proxy_keep_alive_interval"), Some(&0.5.into()));
+        let error = resolved(map! { "proxy_keep_alive" => "maybe" }).unwrap_err();
+        assert_eq!(error.to_string(), "'proxy_keep_alive' must be true or false, not this text");
+    }
+}

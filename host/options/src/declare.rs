@@ -1,0 +1,134 @@
+//! What a declaration holds, and how an option is read through it.
+
+use std::marker::PhantomData;
+use std::ops::Deref;
+
+use proxyhost_types::{Error, Map, Result, Value};
+
+use crate::Kind;
+
+/// An option, apart from its Rust type.
+#[derive(Clone, Copy)]
+pub struct Declared {
+    pub name: &'static str,
+    /// Markdown, for the reference.
+    pub doc: &'static str,
+    /// The name of its type.
+    pub kind: &'static str,
+    /// If there are any, the only texts that it may be, in any letter case.
+    pub choices: &'static [&'static str],
+    /// Whether `config.get` and `__opts__` show the default. Such a default hides a grain or a pillar key of that name.
+    pub is_shown: bool,
+    pub default: fn() -> Value,
+    pub(crate) normal: fn(Value) -> Result<Value>,
+}
+
+/// The options of one topic.
+pub struct Group {
+    pub title: &'static str,
+    pub options: &'static [Declared],
+}
+
+/// An option whose value is a `T`.
+pub struct Opt<T> {
+    pub(crate) declared: Declared,
+    pub(crate) kind: PhantomData<fn() -> T>,
+}
+
+impl<T> Deref for Opt<T> {
+    type Target = Declared;
+
+    fn deref(&self) -> &Declared {
+        &self.declared
+    }
+}
+
+impl<T: Kind> Opt<T> {
+    /// Its value in `opts`, or its default.
+    ///
+    /// The config was checked at the start, so only pillar can supply a wrong value, which counts as unset.
+    pub fn get(&self, opts: &Map) -> T {
+        self.read(opts).unwrap_or_else(|_| T::parse((self.default)()).unwrap_or_default())
+    }
+
+    /// As [`Opt::get`], but a wrong value is an error that names the option.
+    pub fn read(&self, opts: &Map) -> Result<T> {
+        self.parse(self.given(opts).cloned())
+    }
+
+    /// As [`Opt::read`], for a value that was found elsewhere, such as in pillar.
+    pub fn parse(&self, found: Option<Value>) -> Result<T> {
+        let value = found.filter(|value| !value.is_nil()).unwrap_or_else(self.default);
+        self.check_choice(&value)?;
+        if value.is_nil() {
+            return Ok(T::default());
+        }
+        T::parse(value).map_err(|why| self.refusal(&why.message))
+    }
+}
+
+impl Declared {
+    /// What `opts` holds, untyped. A key with nothing after it is how people comment a value out.
+    pub fn given<'a>(&self, opts: &'a Map) -> Option<&'a Value> {
+        opts.get(self.name).filter(|value| !value.is_nil())
+    }
+
+    /// Checks a value, and gives it the option's type.
+    pub fn normalise(&self, value: Value) -> Result<Value> {
+        if value.is_nil() {
+            return Ok(value);
+        }
+        self.check_choice(&value)?;
+        (self.normal)(value).map_err(|why| self.refusal(&why.message))
+    }
+
+    fn check_choice(&self, value: &Value) -> Result<()> {
+        let Some((last, others)) = self.choices.split_last() else { return Ok(()) };
+        let text = value.to_string();
+        if !value.is_truthy() || self.choices.iter().any(|choice| choice.eq_ignore_ascii_case(text.trim())) {
+            return Ok(());
+        }
+        Err(self.refusal(&format!("must be {} or {last}, not '{}'", others.join(", "), text.escape_debug())))
+    }
+
+    fn refusal(&self, why: &str) -> Error {
+        Error::invocation(format!("'{}' {why}", self.name))
+    }
+}
+
+/// Declares a constant for each option, and `GROUP` for them all.
+///
+/// An entry is `CONSTANT "name": Type = default, shown, one of ["a", "b"];`. All after the type may be left out.
+macro_rules! options {
+    ($title:literal; $(
+        $(#[doc = $doc:literal])+
+        $constant:ident $name:literal: $type:ty $(= $default:expr)? $(, $($word:ident)+ $([$($choice:literal),+])?)*;
+    )+) => {
+        $(
+            $(#[doc = $doc])+
+            pub const $constant: $crate::Opt<$type> = $crate::Opt {
+                declared: $crate::declare::options!(@traits $crate::Declared {
+                    name: $name,
+                    doc: concat!($($doc),+).trim_ascii(),
+                    kind: <$type as $crate::Kind>::NAME,
+                    choices: &[],
+                    is_shown: false,
+                    default: || proxyhost_types::Value::from($crate::declare::options!(@default $($default)?)),
+                    normal: <$type as $crate::Kind>::normal,
+                } $(, $($word)+ $([$($choice),+])?)*),
+                kind: std::marker::PhantomData,
+            };
+        )+
+        pub(super) const GROUP: $crate::Group = $crate::Group { title: $title, options: &[$($constant.declared),+] };
+    };
+    (@default) => { () };
+    (@default $default:expr) => { $default };
+    (@traits $base:expr) => { $base };
+    (@traits $base:expr, shown $($rest:tt)*) => {
+        $crate::declare::options!(@traits $crate::Declared { is_shown: true, ..$base } $($rest)*)
+    };
+    (@traits $base:expr, one of [$($choice:literal),+] $($rest:tt)*) => {
+        $crate::declare::options!(@traits $crate::Declared { choices: &[$($choice),+], ..$base } $($rest)*)
+    };
+}
+pub(crate) use options;

@@ -1,0 +1,32 @@
+use std::time::Duration;
+
+use proxyhost_types::Value;
+
+crate::declare::options! {
+    "Automation";
+
+    /// [Scheduled jobs](automation.md), by name.
+    SCHEDULE "schedule": Value;
+    /// Returners for every scheduled job.
+    SCHEDULE_RETURNER "schedule_returner": Value;
+    /// [Beacons](automation.md), by name.
+    BEACONS "beacons": Value;
+    /// The period of a beacon that gives no `interval`.
+    LOOP_INTERVAL "loop_interval": Duration = 1, shown;
+    /// [Engines](automation.md).
+    ENGINES "engines": Value;
+    /// [Returners](automation.md#returners) for every job.
+    RETURN "return": Value;
+    /// The executors of a job that names none.
+    MODULE_EXECUTORS "module_executors": Value;
+    /// What to put in the mine. Pillar and grains may set it too.
+    MINE_FUNCTIONS "mine_functions": Value;
+    /// Update the mine on a schedule.
+    MINE_ENABLED "mine_enabled": bool = true, shown;
+    /// The minutes between updates.
+    MINE_INTERVAL "mine_interval": f64 = 60, shown;
+    /// Send the master a return for each update.
+    MINE_RETURN_JOB "mine_return_job": bool = false, shown;
+    /// Read `mine_functions` and `mine_interval` from pillar too.
+    PROXY_MINES_PILLAR "proxy_mines_pillar": bool = true, shown;
+}
