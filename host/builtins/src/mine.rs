@@ -2,7 +2,7 @@
 
 use proxyhost_core::Context;
 use proxyhost_matcher::Target;
-use proxyhost_types::{Args, Map, Result, Value, map};
+use proxyhost_types::{Args, Error, Map, Result, Value, map};
 
 pub use module::functions;
 
@@ -105,9 +105,17 @@ fn read_locally(cx: &Context, tgt: &Value, fun: &Value, tgt_type: &str) -> Resul
         }
         let kind = item.get("allow_tgt_type").and_then(Value::as_str).unwrap_or("glob");
         let allowed = Target::compile(item.get("allow_tgt")?, kind, ":", &nodegroups).ok()?;
-        item.get(ACL_DATA).filter(|_| cx.device().matches(&allowed)).cloned()
+        item.get(ACL_DATA).filter(|_| cx.device().matches(&allowed) == Some(true)).cloned()
     };
-    let devices: Vec<_> = cx.fleet().devices().into_iter().filter(|device| device.matches(&target)).collect();
+    let mut devices = Vec::new();
+    for device in cx.fleet().devices() {
+        // An answer that left it out would read as if the device had gone.
+        let unknown =
+            || Error::execution(format!("the target needs the pillar of {}, which is broken", device.id));
+        if device.matches(&target).ok_or_else(unknown)? {
+            devices.push(device);
+        }
+    }
     let gather = |name: &str| -> Map {
         let item = |device: &proxyhost_core::Device| device.mine().get(name).cloned();
         devices.iter().filter_map(|device| Some((&device.id, visible(item(device)?)?))).collect()

@@ -74,7 +74,9 @@ mod module {
         if !args.0.is_empty() {
             return item(cx, args, Kwargs(options)).await;
         }
-        cx.fetch_pillar(query(options.read("pillarenv")?, options.read("saltenv")?, overrides)).await
+        let query = query(options.read("pillarenv")?, options.read("saltenv")?, overrides);
+        // This is how a person sees what is wrong.
+        if cx.is_jobs_own_call() { cx.inspect_pillar(query).await } else { cx.fetch_pillar(query).await }
     }
 
     /// As `pillar.items`, with each value's type in its place.

@@ -91,6 +91,11 @@ impl Context {
         self.run.job.as_deref()
     }
 
+    /// Whether the job itself called this function, so that its return goes to a person and not into a program.
+    pub fn is_jobs_own_call(&self) -> bool {
+        self.chain.len() <= 1
+    }
+
     /// Whether a plugin is among the callers.
     pub fn is_guest(&self) -> bool {
         self.sandbox.is_some()
@@ -134,7 +139,14 @@ impl Context {
     }
 
     /// Compiles pillar afresh, without storing it. What the query leaves out comes from the config.
-    pub async fn fetch_pillar(&self, mut query: PillarQuery) -> Result<Map> {
+    pub async fn fetch_pillar(&self, query: PillarQuery) -> Result<Map> {
+        let pillar = self.inspect_pillar(query).await?;
+        self.device.check_rendered(&pillar)?;
+        Ok(pillar)
+    }
+
+    /// As [`Context::fetch_pillar`], but a broken pillar is given as far as it rendered, with its `_errors`.
+    pub async fn inspect_pillar(&self, mut query: PillarQuery) -> Result<Map> {
         if self.overlay.detached {
             return Ok(self.pillar());
         }
@@ -202,7 +214,7 @@ impl Context {
         self.unpin().await;
         let (fleet, device, jid) =
             (self.fleet.clone(), self.device.clone(), self.job().map(|job| job.jid.clone()));
-        let by_hand = self.chain.len() <= 1;
+        let by_hand = self.is_jobs_own_call();
         // In a task of its own, so that killing the job cannot stop an upgrade halfway.
         tokio::spawn(async move { fleet.sync(&device, jid, request, by_hand).await })
             .await
@@ -265,6 +277,8 @@ impl Context {
         Box::pin(async move {
             let name = &function.signature().name;
             self.check_grant(function)?;
+            self.check_place(function)?;
+            self.check_pillar_for(function).await?;
             let mut cx = self.screen(function, &mut args)?;
             let args = function.signature().bind(args)?;
             cx.chain.push(name.clone());

@@ -17,6 +17,7 @@ use crate::catalog::Loaded;
 use crate::deferred::{Peer, Reviews};
 use crate::driver::{Order, Request};
 use crate::facts::{Facts, Sources};
+use crate::pillar_health::PillarHealth;
 use crate::{Context, Fleet, Job};
 
 /// The most jobs that one device holds, running or waiting.
@@ -91,6 +92,7 @@ pub struct Device {
     sources: Mutex<Sources>,
     facts: ArcSwap<Facts>,
     status: Mutex<Status>,
+    pub(crate) pillar_health: Mutex<PillarHealth>,
     pub(crate) plugin: ArcSwapOption<Loaded>,
     /// Each plugin's `__context__`.
     pub(crate) contexts: Mutex<Map>,
@@ -133,6 +135,7 @@ impl Device {
             facts: ArcSwap::from_pointee(fleet.facts_for(&id, &sources)),
             sources: Mutex::new(sources),
             status: Mutex::new(Status { state: State::Starting, since: Timestamp::now(), error: None }),
+            pillar_health: Mutex::default(),
             plugin: ArcSwapOption::empty(),
             contexts: Mutex::default(),
             offers: Mutex::default(),
@@ -214,9 +217,13 @@ impl Device {
         self.role == Role::Sole
     }
 
-    pub fn matches(&self, target: &Target) -> bool {
+    /// `None` if the target reads pillar, and there is no whole one: `not I@role:core` must not match by default.
+    pub fn matches(&self, target: &Target) -> Option<bool> {
+        if target.reads_pillar() && !self.has_whole_pillar() {
+            return None;
+        }
         let facts = self.facts.load();
-        target.matches(&Subject { id: &self.id, grains: &facts.grains, pillar: &facts.pillar })
+        Some(target.matches(&Subject { id: &self.id, grains: &facts.grains, pillar: &facts.pillar }))
     }
 
     /// Ends once the first attempt to start is over, whatever its outcome. Until then pillar and grains are partial.
@@ -225,7 +232,11 @@ impl Device {
     }
 
     pub fn status(&self) -> Status {
-        self.status.lock().clone()
+        let mut status = self.status.lock().clone();
+        if status.error.is_none() {
+            status.error = self.pillar_health.lock().fault.as_deref().map(str::to_owned);
+        }
+        status
     }
 
     /// Whether the error is news, and so worth a line in the log.

@@ -30,7 +30,7 @@ impl Aim {
         match self {
             // Partial grains would make `not G@os:junos` true of a Junos device, so such a match waits.
             Self::Target(target) if job.targets_by_id() || device.settled.is_cancelled() => {
-                Some(device.matches(target))
+                device.matches(target)
             }
             _ => None,
         }
@@ -82,7 +82,8 @@ impl Fleet {
             .map_or_else(|| job.target(&self.nodegroups()).map(Aim::Target), |name| Ok(Aim::Plugin(name)))
     }
 
-    /// The verdict that could not be given at once. `None` if the device is still starting after `patience`.
+    /// The verdict that could not be given at once.
+    /// `None` if the device is still starting after `patience`, or if it would take a pillar that is broken.
     pub async fn hits(
         self: &Arc<Self>,
         aim: &Aim,
@@ -93,10 +94,17 @@ impl Fleet {
         if !device.settled.is_cancelled() {
             timeout(patience, device.settled()).await.ok()?;
         }
-        Some(match aim {
+        let verdict = match aim {
             Aim::Target(target) => device.matches(target),
-            Aim::Plugin(matcher) => self.asks_for(matcher, device, job).await,
-        })
+            Aim::Plugin(matcher) if device.has_whole_pillar() => {
+                Some(self.asks_for(matcher, device, job).await)
+            }
+            Aim::Plugin(_) => None,
+        };
+        if verdict.is_none() {
+            warn!(device = device.id, jid = job.jid, "Not running a job whose target needs a whole pillar");
+        }
+        verdict
     }
 
     /// Starts a job on one device and gives its return. The job goes on even if the future is dropped;

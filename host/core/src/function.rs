@@ -8,7 +8,7 @@ use proxyhost_matcher::glob;
 use proxyhost_types::{Error, Export, Map, Result, Signature, Value};
 
 use crate::Context;
-use crate::catalog::Loaded;
+use crate::catalog::{Loaded, Origin};
 
 /// No plugin may replace these modules: they are how an operator gets control back.
 pub(crate) const RESERVED: [&str; 3] = ["saltutil", "sys", "minion"];
@@ -77,7 +77,13 @@ impl Context {
         let catalog = self.fleet.catalog.active();
         let offers = self.modules(&catalog, &facts).chain(driver.clone());
         let offers = offers.filter_map(|plugin| Some((plugin.export(kind, name)?.clone(), plugin)));
-        if let Some((export, plugin)) = offers.max_by_key(|(_, plugin)| plugin.origin) {
+        let best = offers.max_by_key(|(_, plugin)| plugin.origin);
+        let builtin = self.fleet.builtins.get(kind).and_then(|table| table.get(name));
+        let is_ours = best.as_ref().map_or(builtin.is_some(), |(_, plugin)| plugin.origin == Origin::Bundled);
+        if is_ours {
+            self.check_no_module_failed(&catalog, &facts, kind, name)?;
+        }
+        if let Some((export, plugin)) = best {
             return Ok(Function::Plugin(plugin, export));
         }
         if attached && driver.is_none() && !facts.is_control() && !DIAGNOSTIC.contains(&module_of(name)) {
@@ -88,11 +94,9 @@ impl Context {
         if (kind, name) == ("module", "net.load_config") && !loads_configs() {
             return Err(self.unavailable(kind, name));
         }
-        // A driver that offers part of `cmd` means the device by it; the rest must not run on this machine.
         let shadowed = (kind, module_of(name)) == ("module", "cmd")
-            && (driver.is_some_and(|driver| driver.export(kind, "cmd.run").is_some())
-                || self.has_own_cmd(&catalog, &facts));
-        let builtin = self.fleet.builtins.get(kind).and_then(|table| table.get(name)).filter(|_| !shadowed);
+            && self.has_own_cmd(&catalog, &facts, driver.as_deref());
+        let builtin = builtin.filter(|_| !shadowed);
         builtin.cloned().map(Function::Builtin).ok_or_else(|| self.unavailable(kind, name))
     }
 

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::io::{self, Read};
-use std::path::PathBuf;
+use std::path::{Component, Path, PathBuf};
 
 use async_trait::async_trait;
 use cap_std::fs::Dir;
 use proxyhost_types::{Error, FromValue, Map, Result, Value};
 use sha2::{Digest, Sha256};
 
-use crate::{FileHash, MAX_FILE_BYTES, PillarQuery, Refusal, Upstream};
+use crate::{FileHash, MAX_FILE_BYTES, PillarQuery, Refusal, Upstream, store};
 
 /// Deeper folders are not listed, which also ends a loop of links.
 const MAX_FOLDER_DEPTH: usize = 32;
@@ -72,12 +72,52 @@ impl Masterless {
             .collect();
         let path = path.to_owned();
         let task = tokio::task::spawn_blocking(move || {
-            let open = |root| Dir::open_ambient_dir(root, cap_std::ambient_authority()).ok();
-            work(roots.iter().filter_map(open).collect(), &path)
-                .map_err(|error| Error::execution(format!("salt://{path}: {error}")))
+            let mut opened = Vec::new();
+            for root in &roots {
+                let dir = if_present(Dir::open_ambient_dir(root, cap_std::ambient_authority()));
+                opened.extend(dir.map_err(store::at(root))?);
+            }
+            work(opened, &path).map_err(|error| Error::execution(format!("salt://{path}: {error}")))
         });
         task.await.map_err(Error::exception)?
     }
+}
+
+/// Only "no such file" means that there is none. Any other failure would make a file read as empty.
+fn if_present<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
+    use io::ErrorKind::{InvalidFilename, NotADirectory, NotFound};
+    match outcome {
+        Ok(found) => Ok(Some(found)),
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory | InvalidFilename) => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+/// Whether a path, by its own words, names something outside the roots.
+fn leads_out(path: &str) -> bool {
+    let mut depth = 0_usize;
+    for part in Path::new(path).components() {
+        match part {
+            Component::Normal(_) => depth += 1,
+            Component::CurDir => {}
+            Component::ParentDir if depth > 0 => depth -= 1,
+            Component::ParentDir | Component::RootDir | Component::Prefix(_) => return true,
+        }
+    }
+    false
+}
+
+/// The first root that has this file.
+fn root_of<'a>(roots: &'a [Dir], path: &str) -> io::Result<Option<&'a Dir>> {
+    if path.contains('\0') || leads_out(path) {
+        return Ok(None);
+    }
+    for root in roots {
+        if if_present(root.metadata(path))?.is_some_and(|metadata| metadata.is_file()) {
+            return Ok(Some(root));
+        }
+    }
+    Ok(None)
 }
 
 fn walk(dir: &Dir, folder: &str, prefix: &str, found: &mut BTreeSet<String>) -> io::Result<()> {
@@ -87,9 +127,16 @@ fn walk(dir: &Dir, folder: &str, prefix: &str, found: &mut BTreeSet<String>) -> 
         if !(path.starts_with(prefix) || prefix.starts_with(&path)) {
             continue;
         }
-        if dir.is_dir(&path) && path.matches('/').count() < MAX_FOLDER_DEPTH {
+        let is_folder = match if_present(dir.metadata(&path)) {
+            Ok(Some(metadata)) if metadata.is_dir() || metadata.is_file() => metadata.is_dir(),
+            Ok(_) => continue,
+            // A link that cannot be followed spoils no listing. Whoever asks for it is told why.
+            Err(_) if dir.symlink_metadata(&path)?.is_symlink() => false,
+            Err(error) => return Err(error),
+        };
+        if is_folder && path.matches('/').count() < MAX_FOLDER_DEPTH {
             walk(dir, &format!("{path}/"), prefix, found)?;
-        } else if dir.is_file(&path) && path.starts_with(prefix) {
+        } else if !is_folder && path.starts_with(prefix) {
             found.insert(path);
         }
     }
@@ -144,7 +191,7 @@ impl Upstream for Masterless {
 
     async fn file(&self, _id: &str, saltenv: &str, path: &str) -> Result<Option<Vec<u8>>> {
         self.with_roots(saltenv, path, |roots, path| {
-            let Some(root) = roots.iter().find(|root| root.is_file(path)) else { return Ok(None) };
+            let Some(root) = root_of(&roots, path)? else { return Ok(None) };
             let mut bytes = Vec::new();
             if root.open(path)?.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)? > MAX_FILE_BYTES {
                 return Err(io::Error::other(format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20)));

@@ -119,27 +119,27 @@ impl Context {
         }
     }
 
-    /// Whether a plugin means the device by `cmd`, or may. The built-in one must then not stand in for it.
-    pub(crate) fn has_own_cmd(&self, active: &Active, facts: &Facts) -> bool {
-        let could_not_say = |plugin: &Arc<Loaded>| {
-            plugin.code.may_offer().iter().any(|name| name == "cmd")
-                && matches!(self.last_answer(plugin), Some(Err(why)) if why.code != Code::Unavailable)
-        };
-        let offers_run =
-            |plugin: Arc<Loaded>| plugin.code.is_python() && plugin.export("module", "cmd.run").is_some();
-        self.modules(active, facts).any(offers_run)
-            || active.modules_for(facts.proxytype()).any(could_not_say)
+    /// The last answer of each Python module that may offer `module`.
+    pub(crate) fn answers_for(
+        &self,
+        active: &Active,
+        facts: &Facts,
+        kind: &str,
+        module: &str,
+    ) -> Vec<(Arc<Loaded>, Result<Arc<Loaded>>)> {
+        let asked = active.modules_for(facts.proxytype()).filter(|plugin| {
+            plugin.code.may_offer().iter().any(|name| name == module)
+                && plugin.place.contains("_states/") == (kind == "state")
+        });
+        asked.filter_map(|plugin| Some((plugin.clone(), self.last_answer(plugin)?))).collect()
     }
 
     /// The error for a function that nothing offers, with the reason if a Python module has one.
     pub(crate) fn unavailable(&self, kind: &str, name: &str) -> Error {
         let (active, facts, module) = (self.fleet.catalog.active(), self.device.facts(), module_of(name));
         let plain = format!("'{name}' is not available.");
-        let asked = active.modules_for(facts.proxytype()).filter(|plugin| {
-            plugin.code.may_offer().iter().any(|name| name == module)
-                && plugin.place.contains("_states/") == (kind == "state")
-        });
-        let answers: Vec<_> = asked.filter_map(|plugin| self.last_answer(plugin)).collect();
+        let answers = self.answers_for(&active, &facts, kind, module);
+        let answers: Vec<_> = answers.into_iter().map(|(_, answer)| answer).collect();
         Error::unavailable(match (answers.first(), active.python_problem(kind, module)) {
             (Some(Err(why)), _) if answers.iter().all(Result::is_err) => facts.secrets().scrub(&why.message),
             (_, Some(problem)) => format!("{plain} {problem}"),

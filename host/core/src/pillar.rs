@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use proxyhost_types::{Map, Result, Value};
+use proxyhost_types::{Code, Error, Map, Result, Value, list, map};
 use tracing::error;
 
+use crate::pillar_health::PillarHealth;
 use crate::{Context, Device, Fleet, PillarQuery, masterless_pillar, store};
 
 impl Device {
@@ -44,30 +45,67 @@ impl Device {
         let mut known = self.sources().listed_pillar;
         known.merge(query.overrides.clone(), false);
         let cx = Context::new(fleet.clone(), self.clone(), None, self.stop.clone());
-        Box::pin(masterless_pillar::compile(cx.with_pillar(known).detached(), &query)).await
+        let compiled = Box::pin(masterless_pillar::compile(cx.with_pillar(known).detached(), &query)).await;
+        Ok(compiled.unwrap_or_else(|error| map! { "_errors" => list![error.message] }))
     }
 
+    /// If the new pillar is broken, this fails and the last good one stays.
     pub(crate) async fn refresh_pillar(
         self: &Arc<Self>,
         fleet: &Arc<Fleet>,
         clean_cache: bool,
     ) -> Result<()> {
         let _turn = self.refresh_lock.lock().await;
+        self.load_pillar(fleet, clean_cache).await
+    }
+
+    /// Refreshes a pillar that is not sound, unless another job has done so meanwhile.
+    pub(crate) async fn mend_pillar(self: &Arc<Self>, fleet: &Arc<Fleet>) -> Result<()> {
+        let _turn = self.refresh_lock.lock().await;
+        if self.pillar_health.lock().is_sound() {
+            return Ok(());
+        }
+        self.load_pillar(fleet, true).await
+    }
+
+    async fn load_pillar(self: &Arc<Self>, fleet: &Arc<Fleet>, clean_cache: bool) -> Result<()> {
         let grains = self.facts().grains.clone();
-        let pillar = self
-            .ask_for_pillar(fleet, &grains, PillarQuery { clean_cache, ..PillarQuery::default() })
-            .await?;
-        if let Some(errors) = pillar.get("_errors") {
-            error!(
-                device = self.id,
-                "Pillar did not render: {}",
-                self.facts().secrets().scrub(&errors.to_string())
-            );
-        } else if self.caches_pillar(fleet) && pillar != self.sources().pillar {
+        let query = PillarQuery { clean_cache, ..PillarQuery::default() };
+        let pillar = match self.ask_for_pillar(fleet, &grains, query).await {
+            Ok(pillar) => pillar,
+            // A master that is away has no newer pillar to tell of.
+            Err(error) if matches!(error.code, Code::Disconnected | Code::Timeout) => return Err(error),
+            Err(error) => return Err(self.note_pillar_fault(error)),
+        };
+        if let Err(error) = self.check_rendered(&pillar) {
+            // With nothing better, what did render may let the device log in, and run an undo that is due.
+            let has_settings = self.pillar_health.lock().is_whole || !self.sources().pillar_proxy.is_empty();
+            if !has_settings {
+                self.set_pillar(fleet, pillar, Some(digest(&grains)));
+            }
+            return Err(self.note_pillar_fault(error));
+        }
+        if self.caches_pillar(fleet) && pillar != self.sources().pillar {
             store::write_cache(fleet.cache_file("pillar", &self.id), pillar.clone().into()).await;
         }
         self.set_pillar(fleet, pillar, Some(digest(&grains)));
+        *self.pillar_health.lock() = PillarHealth::SOUND;
         Ok(())
+    }
+
+    fn note_pillar_fault(&self, error: Error) -> Error {
+        let fault: Arc<str> = self.facts().secrets().scrub(&error.message).into();
+        if self.pillar_health.lock().fault.replace(fault.clone()).as_ref() != Some(&fault) {
+            error!(device = self.id, "{fault}");
+        }
+        error
+    }
+
+    /// A pillar that was compiled before the driver's grains came in may lack whole files.
+    pub(crate) fn distrust_early_pillar(&self) {
+        if self.sources().pillar_grains.is_some() && self.grains_changed_since_pillar() {
+            self.pillar_health.lock().is_whole = false;
+        }
     }
 
     /// Whether the master's idea of the grains, and so perhaps the pillar, is out of date.
@@ -81,6 +119,7 @@ impl Device {
             && let Some(Value::Map(pillar)) = store::read_cache(fleet.cache_file("pillar", &self.id)).await
         {
             self.set_pillar(fleet, pillar, None);
+            *self.pillar_health.lock() = PillarHealth::SOUND;
             return !self.facts().proxy.is_empty();
         }
         false
@@ -92,9 +131,7 @@ impl Device {
 
     fn set_pillar(&self, fleet: &Arc<Fleet>, pillar: Map, grains: Option<u64>) {
         self.update(fleet, |sources| {
-            // A pillar with errors may hold only part of the settings.
-            let whole = !pillar.contains("_errors") || sources.pillar_proxy.is_empty();
-            if let Some(proxy) = pillar.get("proxy").and_then(Value::as_map).filter(|_| whole) {
+            if let Some(proxy) = pillar.get("proxy").and_then(Value::as_map) {
                 sources.pillar_proxy = proxy.clone();
             }
             (sources.pillar, sources.pillar_grains) = (pillar, grains);

@@ -95,7 +95,14 @@ async fn attempt(fleet: &Arc<Fleet>, device: &Arc<Device>, progress: &mut Progre
         wait: progress.backoff.next(FIRST_RETRY, LONGEST_OUTAGE_RETRY),
     };
     if !progress.has_settings {
-        device.refresh_pillar(fleet, false).await.map_err(|error| later("fetch pillar", error))?;
+        let fetched = device.refresh_pillar(fleet, false).await;
+        // A broken pillar holds a device up only if that leaves it without settings.
+        let has_some = device.pillar_health.lock().fault.is_some() && !device.sources().pillar.is_empty();
+        if let Err(error) = fetched
+            && !has_some
+        {
+            return Err(later("fetch pillar", error));
+        }
         let facts = device.facts();
         if facts.proxy.is_empty() {
             let mut cause = format!(
@@ -103,9 +110,7 @@ async fn attempt(fleet: &Arc<Fleet>, device: &Arc<Device>, progress: &mut Progre
                 device.id
             );
             cause += if device.is_sole() { "  Salt-proxy aborted." } else { "" };
-            cause.extend(
-                facts.pillar.get("_errors").map(|errors| format!(" Pillar did not render: {errors}")),
-            );
+            cause.extend(device.pillar_health.lock().fault.as_ref().map(|fault| format!(" {fault}")));
             return Err(Refusal::Broken(cause));
         }
         progress.has_settings = true;
@@ -117,6 +122,7 @@ impl Fleet {
     /// The steps after a device's first successful `init`. They leave its driver free for jobs.
     pub(crate) fn announce(self: &Arc<Self>, device: &Arc<Device>) {
         let cx = Context::new(self.clone(), device.clone(), None, device.stop.clone());
+        device.distrust_early_pillar();
         tokio::spawn(async move { cx.cancel.run_until_cancelled(announce(&cx)).await });
     }
 
@@ -134,10 +140,20 @@ impl Fleet {
     }
 }
 
+/// Asks for pillar until the master gives one, whole or broken.
+async fn outwait_master(cx: &Context) {
+    let mut backoff = Backoff::default();
+    while cx.device.pillar_health.lock().is_awaited() {
+        tokio::time::sleep(backoff.next(FIRST_RETRY, LONGEST_OUTAGE_RETRY)).await;
+        _ = cx.device.mend_pillar(&cx.fleet).await;
+    }
+}
+
 async fn announce(cx: &Context) {
     let (fleet, device) = (&cx.fleet, &cx.device);
     if fleet.catalog.active().offers("grains") {
         cx.load_plugin_grains().await;
+        device.distrust_early_pillar();
         device.save_last_grains(fleet).await;
     }
     if !device.attached.is_cancelled() {
@@ -149,6 +165,8 @@ async fn announce(cx: &Context) {
         && let Err(error) = device.refresh_pillar(fleet, false).await
     {
         warn!(device = device.id, "Cannot fetch pillar for the device's own grains: {error}");
+        let cx = cx.clone();
+        tokio::spawn(async move { cx.cancel.run_until_cancelled(outwait_master(&cx)).await });
     }
     device.settled.cancel();
     let event = map! { "tag" => "salt/deltaproxy/start", "data" => map! {}, "pretag" => () };

@@ -31,6 +31,10 @@ impl proxyhost_render::Host for Context {
         Context::opts(self)
     }
 
+    async fn ready(&self) -> Result<()> {
+        self.require_newest_pillar("a template").await
+    }
+
     fn has(&self, kind: &str, name: &str) -> bool {
         // Any other failure, such as a device that is not ready, is for the call to report.
         !matches!(self.resolve(kind, name), Err(error) if error.code == proxyhost_types::Code::Unavailable)

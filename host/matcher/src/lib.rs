@@ -101,6 +101,10 @@ impl Target {
         self.test.verdict(subject, false) != Some(false)
     }
 
+    pub fn reads_pillar(&self) -> bool {
+        self.test.reads_pillar()
+    }
+
     /// The ids, each once, when the target only lists them: a fleet can look these up.
     pub fn ids(&self) -> Option<&[String]> {
         self.ids.as_deref()
@@ -109,6 +113,15 @@ impl Target {
 
 impl Test {
     const NEVER: Self = Self::Any(Vec::new());
+
+    fn reads_pillar(&self) -> bool {
+        match self {
+            Self::Pillar(_) => true,
+            Self::Not(test) => test.reads_pillar(),
+            Self::All(tests) | Self::Any(tests) => tests.iter().any(Self::reads_pillar),
+            Self::Glob(_) | Self::List(_) | Self::Regex(_) | Self::Grain(_) | Self::Network(_) => false,
+        }
+    }
 
     /// `None` when the answer depends on grains that are not known.
     fn verdict(&self, subject: &Subject, grains_known: bool) -> Option<bool> {

@@ -41,6 +41,11 @@ pub trait Host: Send + Sync {
     /// With `grains` and `pillar` in it, as Salt keeps them.
     fn opts(&self) -> Map;
 
+    /// Fails if nothing may be rendered just now. It is asked before `opts`.
+    async fn ready(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// Whether there is a function of this kind (`module` or `proxy`) and name.
     fn has(&self, kind: &str, name: &str) -> bool;
 

@@ -60,6 +60,7 @@ pub async fn run<T: Send + 'static>(
     work: impl FnOnce(&Link) -> Result<T> + Send + 'static,
 ) -> Result<T> {
     let threads = THREADS.as_ref().map_err(Error::exception)?;
+    host.ready().await?;
     let lane = host.lane();
     let seats = LANES.lock().entry(lane).or_insert_with(|| Arc::new(Semaphore::new(width(lane)))).clone();
     let seat = seats.acquire_owned().await.map_err(Error::exception)?;

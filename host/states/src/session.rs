@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use proxyhost_core::{Context, PillarQuery};
+use proxyhost_core::{Context, PillarQuery, pillar_errors};
 use proxyhost_matcher::Glob;
 use proxyhost_types::{Error, FromValue, Kwargs, Map, Result, Value, map};
 
@@ -99,7 +99,7 @@ pub fn asked(kwargs: Kwargs, named: Map) -> Map {
 }
 
 impl Session {
-    /// Waits for the device's turn, and compiles pillar afresh, as Salt does for every run.
+    /// Waits for the device's turn, and compiles pillar afresh, as Salt does for every run. It must be whole.
     pub async fn open(cx: &Context, fun: &str, asked: Map) -> Result<Self, Halt> {
         check_keywords(&asked)?;
         let opts = cx.opts();
@@ -121,7 +121,13 @@ impl Session {
         };
 
         let _turn = Turn::take(cx, fun, patience(cx, &asked)?).await?;
-        let fresh = cx.with_pillar(cx.fetch_pillar(query.clone()).await?);
+        let pillar = cx.inspect_pillar(query.clone()).await?;
+        let mut errors = pillar_errors(&pillar);
+        if !errors.is_empty() {
+            errors.insert(0, "Pillar failed to render with the following messages:".to_owned());
+            return Err(Halt::Messages(PILLAR_FAILURE, errors));
+        }
+        let fresh = cx.with_pillar(pillar);
         let dry = is_dry(cx, &fresh.pillar(), &opts, &asked);
         let mut overlay = map! { "test" => dry, "saltenv" => saltenv.clone() };
         overlay.extend(query.pillarenv.clone().map(|name| ("pillarenv", name)));
@@ -137,16 +143,9 @@ impl Session {
         })
     }
 
-    /// As [`Session::open`], for a run that reads SLS files: pillar must be whole, and the master's options count.
+    /// As [`Session::open`], for a run that reads SLS files: the master's options count.
     pub async fn for_files(cx: &Context, fun: &str, asked: Map) -> Result<Self, Halt> {
         let mut session = Self::open(cx, fun, asked).await?;
-        if let Some(errors) = session.cx.pillar().remove("_errors").filter(Value::is_truthy)
-            && !flag(&session.asked, "force")
-        {
-            let mut messages = vec!["Pillar failed to render with the following messages:".to_owned()];
-            messages.extend(Vec::<Value>::from_value(errors)?.iter().map(Value::to_string));
-            return Err(Halt::Messages(PILLAR_FAILURE, messages));
-        }
         let master = session.shared.master_opts(cx).await?;
         let mut overlay: Map =
             FROM_MASTER.into_iter().filter_map(|key| Some((key, master.get(key)?))).collect();

@@ -128,7 +128,7 @@ impl Report {
 pub fn condition(fields: &Map) -> String {
     let text = |name| fields.get(name).and_then(Value::as_str);
     let state = match text("state").unwrap_or_default() {
-        "ready" | "idle" => "still at work",
+        "ready" | "idle" if text("error").is_none() => "still at work",
         "backoff" => "not connected",
         other => other,
     };

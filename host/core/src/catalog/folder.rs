@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::Origin;
+use super::{FORMS, Origin};
 use crate::Source;
 
 const MAX_PLUGIN_BYTES: u64 = 128 << 20;
@@ -19,6 +19,8 @@ pub(super) const PYTHON_FORMS: [&str; 5] = ["proxy", "modules", "states", "grain
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct File {
     pub slot: String,
+    /// Its folder, such as `modules` for `_modules`. Empty for a file that is loose in `plugins_dir`.
+    pub form: &'static str,
     pub name: String,
     /// The file's name without its ending. That of a Python package is `NAME.__init__`.
     pub stem: String,
@@ -70,7 +72,7 @@ pub(super) fn stem<'a>(file_name: &'a str, form: &str) -> Option<(&'a str, Optio
 }
 
 /// An error means that the folder is there but cannot be read, which must not look like an empty one.
-fn scan(folder: &Path, form: &str, origin: Origin) -> io::Result<Vec<File>> {
+fn scan(folder: &Path, form: &'static str, origin: Origin) -> io::Result<Vec<File>> {
     let entries = match fs::read_dir(folder) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
         entries => entries?,
@@ -90,7 +92,7 @@ fn scan(folder: &Path, form: &str, origin: Origin) -> io::Result<Vec<File>> {
         let (slot, stem) = (slot(form, &name), stem.to_owned());
         let stamps = stamps(&path);
         if stamps[0].is_some() {
-            files.push(File { slot, name, stem, python, origin, place, stamps, path });
+            files.push(File { slot, form, name, stem, python, origin, place, stamps, path });
         }
     }
     files.sort_by(File::order);
@@ -113,6 +115,7 @@ pub(super) fn slot(form: &str, name: &str) -> String {
 }
 
 pub(super) fn synced(root: &Path, form: &str) -> io::Result<Vec<File>> {
+    let Some(form) = FORMS.into_iter().find(|known| *known == form) else { return Ok(Vec::new()) };
     scan(&root.join(form), form, Origin::Synced)
 }
 

@@ -1,5 +1,6 @@
 //! The plugins in use, and how they change: dropped in a folder, synced, upgraded and rolled back.
 
+mod claims;
 mod folder;
 mod ledger;
 mod library;
@@ -161,6 +162,8 @@ pub(crate) struct Active {
 struct Problem {
     place: String,
     why: String,
+    /// The modules that are missing for it. There are none while an earlier version is in use.
+    claims: Vec<claims::Claim>,
 }
 
 impl Active {
@@ -177,8 +180,15 @@ impl Active {
     pub fn python_problem(&self, kind: &str, module: &str) -> Option<String> {
         let slots = [folder::slot(&format!("{kind}s"), module), module.to_owned()];
         let mut problems = slots.iter().filter_map(|slot| self.problems.get(slot));
-        let Problem { place, why } = problems.find(|problem| problem.place.ends_with(".py"))?;
+        let Problem { place, why, .. } = problems.find(|problem| problem.place.ends_with(".py"))?;
         Some(format!("{place}: {why}"))
+    }
+
+    /// Why a file that seems to define this module is not in use.
+    pub fn failed_claimant(&self, kind: &str, module: &str) -> Option<String> {
+        let is_claim = |claim: &claims::Claim| claim.0 == kind && claim.1 == module;
+        let problem = self.problems.values().find(|problem| problem.claims.iter().any(is_claim))?;
+        Some(format!("{}: {}", problem.place, problem.why))
     }
 
     pub fn offers_function(&self, kind: &str, name: &str) -> bool {
@@ -272,7 +282,7 @@ impl Catalog {
             active.plugins.get(proxytype),
         ) {
             (Some(Ok(plugin)), ..) if plugin.code.is_driver() => return Ok(plugin),
-            (_, Some(Problem { place, why }), _) => format!("{place}: {why}"),
+            (_, Some(Problem { place, why, .. }), _) => format!("{place}: {why}"),
             (_, _, Some(plugin)) => {
                 return Err(format!(
                     "Proxymodule {proxytype} is missing an init() or a shutdown() or both: {} is not a driver",
@@ -311,7 +321,7 @@ impl Catalog {
             return loaded.clone().ok().filter(|plugin| !plugin.code.is_driver());
         }
         // Finding this out by compiling would take seconds for each driver.
-        let is_driver = bytes.windows(LIFECYCLE.len()).any(|window| window == LIFECYCLE);
+        let is_driver = claims::contains(bytes, LIFECYCLE);
         if is_driver { None } else { self.load_bundled(name).await?.ok() }
     }
 
@@ -366,8 +376,10 @@ impl Fleet {
             }
         };
         let used = active.plugins.values().map(|plugin| row(&plugin.name, &plugin.place, Some(plugin), None));
-        let unused =
-            active.problems.iter().map(|(slot, Problem { place, why })| row(slot, place, None, Some(why)));
+        let unused = active
+            .problems
+            .iter()
+            .map(|(slot, Problem { place, why, .. })| row(slot, place, None, Some(why)));
         let bundled = self.catalog.bundled.iter().filter(|(name, ..)| !active.plugins.contains_key(*name));
         let bundled = bundled.map(|(name, _, cell)| {
             row(

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use tracing::{error, info, warn};
 
+use super::claims::{Claim, claims};
 use super::folder::{self, File};
 use super::ledger::Ledger;
 use super::library::Library;
@@ -42,6 +43,7 @@ struct Staged {
     source: Option<Source>,
     /// Whether what is wrong may be gone next time, though the file is the same.
     passing: bool,
+    claims: Vec<Claim>,
 }
 
 impl Staging {
@@ -83,16 +85,20 @@ impl Catalog {
             Some(reader.read().map(|source| {
                 let source = library.complete(&reader, source);
                 let hash = fingerprint(&source);
-                (ledger.rejection(&reader.slot, &hash), hash, source)
+                (ledger.rejection(&reader.slot, &hash), hash, claims(&reader, &source.bytes), source)
             }))
         });
         let read = read.await;
         let passing = !matches!(read, Some(Ok(_)));
+        let claims = match &read {
+            Some(Ok((_, _, claims, _))) => claims.clone(),
+            _ => claims(file, &[]),
+        };
         let (outcome, source) = match read {
             None => (Err("it could not be read".into()), None),
             Some(Err(error)) => (Err(error.to_string()), None),
             Some(Ok((Some(why), ..))) => (Err(why), None),
-            Some(Ok((None, hash, source))) => {
+            Some(Ok((None, hash, _, source))) => {
                 let known = before.and_then(|before| before.outcome.as_ref().ok()).cloned();
                 let known = known.or_else(|| self.active().plugins.get(&file.slot).cloned());
                 let outcome = match known.filter(|known| known.hash == hash && known.place == file.place) {
@@ -104,7 +110,7 @@ impl Catalog {
                 (outcome.map_err(|error| format!("{error:#}")), Some(source))
             }
         };
-        Staged { file: file.clone(), outcome, source, passing }
+        Staged { file: file.clone(), outcome, source, passing, claims }
     }
 
     /// What the slot falls back on: the version in use, else the ledger's, else the file that `file` hides.
@@ -195,26 +201,26 @@ impl Fleet {
             staging.python = python.clone();
             staging.library = blocking(move || Arc::new(Library::read(&python))).await;
         }
-        let mut claims: BTreeMap<&str, Vec<&File>> = BTreeMap::new();
+        let mut slots: BTreeMap<&str, Vec<&File>> = BTreeMap::new();
         files
             .iter()
             .filter(|file| file.is_plugin())
-            .for_each(|file| claims.entry(&file.slot).or_default().push(file));
+            .for_each(|file| slots.entry(&file.slot).or_default().push(file));
 
         // Python beside WASM of the same name is what the site's remaining salt-proxies run.
-        for files in claims.values_mut().filter(|files| files.iter().any(|file| file.python.is_none())) {
+        for files in slots.values_mut().filter(|files| files.iter().any(|file| file.python.is_none())) {
             files.retain(|file| file.python.is_none());
         }
 
         let vacant: BTreeSet<_> =
-            staging.staged.keys().filter(|slot| !claims.contains_key(slot.as_str())).cloned().collect();
+            staging.staged.keys().filter(|slot| !slots.contains_key(slot.as_str())).cloned().collect();
         for slot in vacant {
             staging.staged.remove(&slot);
             let (ledger, name) = (staging.ledger.clone(), slot.clone());
             blocking(move || ledger.forget(&name)).await;
             self.commit(&slot, None, None);
         }
-        for (slot, files) in claims {
+        for (slot, files) in slots {
             self.settle_slot(&mut staging, slot, &files).await;
         }
     }
@@ -263,7 +269,14 @@ impl Fleet {
                         Some(plugin) => Some(plugin),
                         None => catalog.previous(&shelf, files, None).await,
                     };
-                self.commit(slot, kept, Some(Problem { place: file.place.clone(), why: why.clone() }));
+                // A bundled plugin of the same name counts as the version before.
+                let is_missing = kept.is_none() && !catalog.is_bundled(slot);
+                let claims = if is_missing { staged.claims.clone() } else { Vec::new() };
+                self.commit(
+                    slot,
+                    kept,
+                    Some(Problem { place: file.place.clone(), why: why.clone(), claims }),
+                );
             }
         }
         staging.staged.insert(slot.to_owned(), staged);
@@ -305,7 +318,7 @@ impl Fleet {
             None if !same => info!("The plugin {slot} is gone"),
             _ => {}
         }
-        if let Some(Problem { place, why }) = &problem {
+        if let Some(Problem { place, why, .. }) = &problem {
             let kept = plugin
                 .as_ref()
                 .map(|plugin| format!("; staying on version {}", plugin.code.manifest().version));

@@ -149,6 +149,8 @@ impl Fleet {
         envs: &[String],
         clean: bool,
     ) -> Result<Synced> {
+        // What came from an environment that a broken top file no longer names is still wanted.
+        let clean = clean && !history.top.as_ref().is_some_and(|top| top.is_broken);
         let mut listings = Vec::new();
         for env in envs {
             listings.push((env, self.upstream.file_list(id, env, "_").await?));
@@ -289,7 +291,8 @@ impl Fleet {
 }
 
 fn add_environments(environments: &mut Vec<String>, top: &[(String, Vec<Target>)], device: &Device) {
-    let matching = top.iter().filter(|(_, targets)| targets.iter().any(|target| device.matches(target)));
+    let matching =
+        top.iter().filter(|(_, targets)| targets.iter().any(|target| device.matches(target) != Some(false)));
     let own = match device.facts().setting::<String>("saltenv") {
         Some(env) => vec![env],
         None => matching.map(|(env, _)| env.clone()).collect(),

@@ -18,6 +18,8 @@ pub(super) struct Top {
     job: Arc<Job>,
     /// As last rendered.
     environments: Option<Environments>,
+    /// Whether it has failed to render for any device, so that environments may be missing.
+    pub is_broken: bool,
 }
 
 impl Top {
@@ -28,11 +30,13 @@ impl Top {
             true => None,
             false => fleet.upstream.file(id, "base", &name).await?,
         };
-        let text = proxyhost_render::decode(&name, &bytes.unwrap_or_default()).unwrap_or_default();
+        let text = proxyhost_render::decode(&name, &bytes.unwrap_or_default());
+        let is_broken = text.as_ref().inspect_err(|error| warn!("Syncing from base: {error}")).is_err();
+        let text = text.unwrap_or_default();
         let template =
             Template { name, saltenv: "base".into(), text, sls: Some(String::new()), ..Template::default() };
         let job = Arc::new(Job::local("*", "glob", "state.show_top", Vec::new(), "proxyhost"));
-        Ok(Self { template, job, environments: None })
+        Ok(Self { template, job, environments: None, is_broken })
     }
 
     /// As the file renders for this device. A file that does not render names no environments.
@@ -45,7 +49,7 @@ impl Top {
         self.environments.insert(environments)
     }
 
-    async fn render(&self, fleet: &Arc<Fleet>, device: &Arc<Device>) -> Environments {
+    async fn render(&mut self, fleet: &Arc<Fleet>, device: &Arc<Device>) -> Environments {
         // The driver may itself be waiting for this sync.
         let cx = Context::new(fleet.clone(), device.clone(), Some(self.job.clone()), device.stop.clone())
             .detached();
@@ -54,6 +58,7 @@ impl Top {
             .unwrap_or_else(|error| {
                 let error = cx.scrub(&proxyhost_render::without_excerpt(error).message);
                 warn!(device = device.id, "Syncing from base, as the top file does not render: {error}");
+                self.is_broken = true;
                 Value::Nil
             });
         let target = |(tgt, entries): (&Value, &Value)| {

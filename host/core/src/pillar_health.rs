@@ -1,0 +1,130 @@
+//! What may go on while a device's pillar is broken.
+//!
+//! A pillar that lacks one file reads as if that data had been deleted, and a push would then delete it on the device.
+
+use std::sync::Arc;
+
+use proxyhost_types::{Error, Map, Result, Value};
+
+use crate::catalog::Origin;
+use crate::deferred::is_deferred;
+use crate::function::{Function, module_of};
+use crate::{Context, Device};
+
+/// The fault is kept for each device, and repeated in each refusal.
+const MAX_FAULT_CHARS: usize = 2000;
+
+/// These answer from the pillar in memory. `pillar.items` compiles its own, and `pillar.raw` shows `_errors`.
+const READERS: [&str; 15] = [
+    "pillar.get",
+    "pillar.fetch",
+    "pillar.item",
+    "pillar.keys",
+    "pillar.filter_by",
+    "config.get",
+    "config.option",
+    "config.merge",
+    "config.dot_vals",
+    "match.pillar",
+    "match.pillar_pcre",
+    "match.compound",
+    "match.filter_by",
+    "match.search_by",
+    "match.ifelse",
+];
+
+#[derive(Clone, Default)]
+pub(crate) struct PillarHealth {
+    /// Whether the pillar in memory rendered without a fault. It may be older than `fault`.
+    pub is_whole: bool,
+    /// Why the newest pillar is not in use.
+    pub fault: Option<Arc<str>>,
+}
+
+impl PillarHealth {
+    pub const SOUND: Self = Self { is_whole: true, fault: None };
+
+    pub fn is_awaited(&self) -> bool {
+        !self.is_whole && self.fault.is_none()
+    }
+
+    pub fn is_sound(&self) -> bool {
+        self.is_whole && self.fault.is_none()
+    }
+}
+
+/// What a compiled pillar lists under `_errors`.
+pub fn pillar_errors(pillar: &Map) -> Vec<String> {
+    match pillar.get("_errors").filter(|errors| errors.is_truthy()) {
+        Some(Value::List(errors)) => errors.iter().map(Value::to_string).collect(),
+        Some(error) => vec![error.to_string()],
+        None => Vec::new(),
+    }
+}
+
+impl Device {
+    /// Fails if a compiled pillar lists errors.
+    pub(crate) fn check_rendered(&self, pillar: &Map) -> Result<()> {
+        let errors = pillar_errors(pillar);
+        if errors.is_empty() {
+            return Ok(());
+        }
+        let errors = self.facts().secrets_with(pillar).scrub(&errors.join("\n"));
+        let errors: String = errors.chars().take(MAX_FAULT_CHARS).collect();
+        Err(Error::execution(format!("Pillar did not render: {errors}")))
+    }
+
+    pub(crate) fn has_whole_pillar(&self) -> bool {
+        self.pillar_health.lock().is_whole
+    }
+}
+
+impl Context {
+    /// Refuses a call that a broken pillar could make wrong.
+    pub(crate) async fn check_pillar_for(&self, function: &Function) -> Result<()> {
+        let name = &function.signature().name;
+        if self.pushes(function) {
+            return self.require_newest_pillar(name).await;
+        }
+        if self.device.has_whole_pillar() || !self.reads_pillar(function) {
+            return Ok(());
+        }
+        self.require_newest_pillar(name).await
+    }
+
+    /// Fails unless the newest pillar is the one in use. It first tries again, as the file may have been mended.
+    pub(crate) async fn require_newest_pillar(&self, what: &str) -> Result<()> {
+        // A state run has compiled a pillar of its own, and a pillar file cannot wait for itself.
+        let has_own = self.overlay.pillar.is_some() || self.overlay.detached;
+        if has_own || self.is_saved_work() || self.device.pillar_health.lock().is_sound() {
+            return Ok(());
+        }
+        let mended = Box::pin(self.device.mend_pillar(&self.fleet)).await;
+        mended.map_err(|error| Error::execution(format!("{what} needs a whole pillar. {error}")))
+    }
+
+    fn pushes(&self, function: &Function) -> bool {
+        matches!(function, Function::Plugin(_, export) if export.pushes)
+    }
+
+    fn reads_pillar(&self, function: &Function) -> bool {
+        // A login has no job, and makes do with the settings that did render.
+        if self.job().is_none() {
+            return false;
+        }
+        let name = function.signature().name.as_str();
+        match function {
+            Function::Builtin(_) => {
+                READERS.contains(&name) || (self.is_guest() && module_of(name) == "pillar")
+            }
+            // There is no telling what a site's own code makes of its pillar.
+            Function::Plugin(plugin, export) => plugin.origin != Origin::Bundled && export.kind == "module",
+        }
+    }
+
+    /// Whether this job is an undo, or a commit that was put off. Its config was settled when it was saved.
+    fn is_saved_work(&self) -> bool {
+        let entry = self.job().filter(|job| job.is_scheduled()).and_then(|job| job.load.get("schedule"));
+        entry.and_then(Value::as_str).is_some_and(is_deferred)
+    }
+}
