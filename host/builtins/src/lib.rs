@@ -17,7 +17,6 @@ mod matching;
 mod mine;
 mod minion;
 mod net;
-mod netmiko;
 mod pillar;
 pub mod rendering;
 mod saltutil;
@@ -47,7 +46,6 @@ pub fn all() -> Vec<Builtin> {
         minion::functions,
         mine::functions,
         net::functions,
-        netmiko::functions,
         pillar::functions,
         saltutil::functions,
         schedule::functions,

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use proxyhost_core::Context;
 use proxyhost_core::safety::Slip;
+pub use proxyhost_render::config::check_engine;
+use proxyhost_render::config::{File, Files};
 pub use proxyhost_render::{Template, decode, top};
-use proxyhost_types::{Error, Result, Value};
-
-use crate::cp::source::Source;
+use proxyhost_types::{Result, Value};
 
 /// Renders Jinja, and nothing else.
 pub async fn text(cx: &Context, template: Template) -> Result<String> {
@@ -24,28 +24,9 @@ pub async fn fetch(cx: &Context, saltenv: &str, path: &str) -> Result<Option<Arc
     cx.shared_file(saltenv, path).await
 }
 
-/// A file that was asked for by its URL.
-pub(crate) struct File {
-    pub name: String,
-    pub saltenv: String,
-    pub bytes: Arc<[u8]>,
-}
-
-/// The file at a `salt://` URL or, for any caller but a plugin, at a local path; `None` if there is none.
-pub(crate) async fn read_file(cx: &Context, url: &str, saltenv: Option<String>) -> Result<Option<File>> {
-    let (name, saltenv, bytes) = match Source::parse(cx, url, saltenv.clone())? {
-        Source::Served(server, path) => {
-            let bytes = fetch(cx, &server.saltenv, &path).await?;
-            (path, server.saltenv, bytes)
-        }
-        other => (url.to_owned(), saltenv.unwrap_or("base".into()), other.read(cx).await?.map(Arc::from)),
-    };
-    Ok(bytes.map(|bytes| File { name, saltenv, bytes }))
-}
-
 /// The template at a `salt://` URL or, for any caller but a plugin, at a local path; `None` if there is none.
 pub async fn read(cx: &Context, url: &str, saltenv: Option<String>) -> Result<Option<Template>> {
-    let Some(File { name, saltenv, bytes }) = read_file(cx, url, saltenv).await? else { return Ok(None) };
+    let Some(File { name, saltenv, bytes }) = cx.read_url(url, saltenv).await? else { return Ok(None) };
     Ok(Some(Template { text: decode(&name, &bytes)?, name, saltenv, ..Template::default() }))
 }
 
@@ -65,12 +46,4 @@ pub async fn refuse_unused(
         slips.retain(|slip| unused.contains(&slip.key));
     }
     slips.first().map_or(Ok(()), |slip| Err(slip.refusal(function)))
-}
-
-/// Refuses any `template=` but Jinja.
-pub fn check_engine(engine: &str) -> Result<()> {
-    match engine {
-        "jinja" => Ok(()),
-        _ => Err(Error::execution(format!("Specified template format {engine} is not supported"))),
-    }
 }

@@ -7,6 +7,7 @@ mod python;
 mod script;
 mod show;
 mod sign;
+mod templates;
 mod test;
 
 use std::io::Write;

@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering};
 
 use proxyhost_matcher::glob;
-use proxyhost_types::{Args, Error, Map, Result, Value};
+use proxyhost_types::{Args, Error, Export, Map, Result, Value};
 use tokio::sync::{Mutex, OwnedRwLockReadGuard, SemaphorePermit};
 use tokio_util::sync::CancellationToken;
 
+use crate::catalog::Loaded;
 use crate::deferred::Turn;
 use crate::driver::Request;
 use crate::function::{BoxFuture, Function, module_of};
@@ -295,21 +296,27 @@ impl Context {
                     tokio_util::task::AbortOnDropHandle::new(task).await.map_err(Error::exception)?
                 }
                 Function::Builtin(builtin) => (builtin.call)(&cx, args).await,
-                Function::Plugin(plugin, export) => {
-                    let call = Call::Invoke { kind: export.kind.clone(), name: name.clone(), args };
-                    cx.confirm_for_timer().await?;
-                    if export.on_driver {
-                        return cx.ask_driver(Request::Invoke(plugin.clone(), call)).await;
-                    }
-                    let _places = self.take_places().await;
-                    let Some(_admission) = cx.admit().await? else { return Ok(Value::Nil) };
-                    let mut guest = plugin.code.guest();
-                    let result = guest.call(Host::new(&cx, plugin, false)?, call).await;
-                    guest.close().await;
-                    result
-                }
+                Function::Plugin(plugin, export) => match &export.template {
+                    Some(template) => Box::pin(cx.run_with_config(plugin, export, template, args)).await,
+                    None => cx.run_plugin(plugin, export, args).await,
+                },
             }
         })
+    }
+
+    /// Runs a plugin's function, on the driver or in a fresh instance. `args` are bound.
+    pub(crate) async fn run_plugin(&self, plugin: &Arc<Loaded>, export: &Export, args: Map) -> Result<Value> {
+        let call = Call::Invoke { kind: export.kind.clone(), name: export.signature.name.clone(), args };
+        self.confirm_for_timer().await?;
+        if export.on_driver {
+            return self.ask_driver(Request::Invoke(plugin.clone(), call)).await;
+        }
+        let _places = self.take_places().await;
+        let Some(_admission) = self.admit().await? else { return Ok(Value::Nil) };
+        let mut guest = plugin.code.guest();
+        let result = guest.call(Host::new(self, plugin, false)?, call).await;
+        guest.close().await;
+        result
     }
 
     /// Waits for room for a fresh instance.

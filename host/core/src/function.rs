@@ -89,11 +89,6 @@ impl Context {
         if attached && driver.is_none() && !facts.is_control() && !DIAGNOSTIC.contains(&module_of(name)) {
             return Err(self.device.not_ready());
         }
-        // The built-in only reads the file, and is of no use without the driver's half.
-        let loads_configs = || driver.as_ref().is_some_and(|it| it.export("proxy", "load_config").is_some());
-        if (kind, name) == ("module", "net.load_config") && !loads_configs() {
-            return Err(self.unavailable(kind, name));
-        }
         let shadowed = (kind, module_of(name)) == ("module", "cmd")
             && self.has_own_cmd(&catalog, &facts, driver.as_deref());
         let builtin = builtin.filter(|_| !shadowed);

@@ -2,6 +2,7 @@
 //!
 //! This crate knows no device. All that a template can reach outside itself is a [`Host`].
 
+pub mod config;
 mod fault;
 mod filters;
 mod jinja;

@@ -16,20 +16,31 @@ pub mod module {
 
     /// Load a file, which is a Jinja template, and commit it, or change nothing.
     ///
-    /// Keywords: `format`, `template_vars`, one of `merge`, `replace`, `overwrite` and `update`, `comment`,
+    /// Keywords: `format`, one of `merge`, `replace`, `overwrite` and `update`, `comment`,
     /// `confirm` (minutes), `sync`, `ignore_warning`, `test` and `dev_timeout`.
-    pub fn install_config(device: &mut Device, path: Option<String>, kwargs: Kwargs) -> Result<Map> {
-        let installed = install(device, path, kwargs.clean());
+    pub fn install_config(
+        device: &mut Device,
+        path: Option<String>,
+        #[template(file = "path", variable = "template_vars", saltenv, on_error = failure)] config: &str,
+        kwargs: Kwargs,
+    ) -> Result<Map> {
+        let installed = install(device, path.unwrap_or_default(), config, kwargs.clean());
         device.finish(installed.map(|done| map! { "message" => done.message, "diff" => done.diff }))
     }
 
     /// Load a file into the candidate, which stays locked until `junos.commit`, `rollback` or `unlock`.
     ///
-    /// Keywords: `format`, `template_vars`, one of `merge`, `replace`, `overwrite` and `update`,
+    /// Keywords: `format`, one of `merge`, `replace`, `overwrite` and `update`,
     /// `ignore_warning` and `test`.
-    pub fn load(device: &mut Device, path: Option<String>, kwargs: Kwargs) -> Result<Map> {
+    pub fn load(
+        device: &mut Device,
+        path: Option<String>,
+        #[template(file = "path", variable = "template_vars", saltenv, on_error = failure)] config: &str,
+        kwargs: Kwargs,
+    ) -> Result<Map> {
         let mut kwargs = kwargs.clean();
-        let loaded = Load::read(path, &mut kwargs).and_then(|load| start(device, kwargs)?.load(load));
+        let loaded = Load::read(path.unwrap_or_default(), config, &mut kwargs)
+            .and_then(|load| start(device, kwargs)?.load(load));
         device.finish(loaded.map(described))
     }
 
@@ -54,6 +65,7 @@ pub mod module {
     }
 
     /// Set the host name, and commit. It takes the keywords of `junos.commit`.
+    #[pushes]
     pub fn set_hostname(device: &mut Device, hostname: Option<String>, kwargs: Kwargs) -> Result<Map> {
         let Some(hostname) = hostname else {
             return device.finish(Err(Error::invocation("Please provide the hostname.")));
@@ -110,15 +122,14 @@ pub mod states {
     pub fn install_config(
         device: &mut Device,
         name: String,
-        saltenv: Option<String>,
+        #[template(file = "name", saltenv, variable = "template_vars")] config: &str,
         kwargs: Kwargs,
     ) -> state::Outcome {
         let mut kwargs = kwargs.clean();
-        kwargs.insert("saltenv", saltenv);
         if state::is_dry_run() {
             kwargs.insert("test", true);
         }
-        let mut outcome = match install(device, Some(name), kwargs) {
+        let mut outcome = match install(device, name, config, kwargs) {
             Err(error) => state::Outcome::failed(error.message),
             Ok(done) if done.diff.is_empty() => state::Outcome::ok(done.message),
             Ok(Done { message, diff, dry }) => {
@@ -130,6 +141,11 @@ pub mod states {
         outcome.comment = device.junos.netconf.with_warnings(outcome.comment);
         outcome
     }
+}
+
+/// The return for a file that the host cannot read or render.
+fn failure(message: &str) -> Map {
+    map! { "message" => message, "out" => false }
 }
 
 /// Starts the job, once all other keywords have been read.
@@ -146,11 +162,11 @@ fn start_for_real<'a>(device: &'a mut Device, kwargs: Map, function: &str) -> Re
     start(device, kwargs)
 }
 
-fn install(device: &mut Device, path: Option<String>, mut kwargs: Map) -> Result<Done> {
+fn install(device: &mut Device, path: String, config: &str, mut kwargs: Map) -> Result<Done> {
     if let Some(mode) = pop::<String>(&mut kwargs, "mode")?.filter(|mode| mode != "exclusive") {
         return Err(Error::invocation(format!("not supported: mode={mode}")));
     }
-    let (load, options) = (Load::read(path, &mut kwargs)?, commit_options(&mut kwargs)?);
+    let (load, options) = (Load::read(path, config, &mut kwargs)?, commit_options(&mut kwargs)?);
     start(device, kwargs)?.install(&load, &options)
 }
 

@@ -19,7 +19,7 @@ pub struct Device {
 /// Juniper devices, over NETCONF.
 #[proxy(
     name = "junos",
-    needs(netconf, calls("cp.get_file_str", "slsutil.render_template", "slsutil.deserialize", "deferred.*")),
+    needs(netconf, calls("slsutil.deserialize", "deferred.*")),
     modules(config::module, config::states, operate::module)
 )]
 impl Device {

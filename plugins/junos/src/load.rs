@@ -2,7 +2,7 @@
 
 use proxyhost_sdk::prelude::*;
 use proxyhost_sdk::xml::Element;
-use vendor_api::job::{Source, pop};
+use vendor_api::job::pop;
 use vendor_api::junos::{guess_format, load_request};
 use vendor_api::netconf::reply;
 
@@ -13,9 +13,8 @@ pub struct Load {
 }
 
 impl Load {
-    pub fn read(path: Option<String>, kwargs: &mut Map) -> Result<Self> {
-        let missing = || Error::invocation("Please provide the salt path where the configuration is present");
-        let path = path.ok_or_else(missing)?;
+    /// `config` is what the host has rendered from the file at `path`.
+    pub fn read(path: String, config: &str, kwargs: &mut Map) -> Result<Self> {
         // As in Salt, `replace:` tags count unless merge is asked for, which overwrite=False also does.
         let mut action = if kwargs.read("overwrite")? == Some(false) { "merge" } else { "replace" };
         let mut chosen = Vec::new();
@@ -30,16 +29,12 @@ impl Load {
             return Err(Error::invocation(format!("Only one config_action is allowed. Provided: {chosen}")));
         }
         let by_name = ["set", "xml", "json"].into_iter().find(|ending| path.ends_with(ending));
-        let context = pop::<Value>(kwargs, "template_vars")?.map(|vars| map! { "template_vars" => vars });
-        let (engine, saltenv) = (Some("jinja".into()), pop(kwargs, "saltenv")?);
-        let config =
-            Source { file: Some(path.clone()), engine, context, saltenv, ..Source::default() }.text()?;
         if config.trim().is_empty() {
             return Err(Error::execution("Template failed to render"));
         }
         let format =
-            pop(kwargs, "format")?.unwrap_or_else(|| by_name.unwrap_or(guess_format(&config)).to_owned());
-        let request = load_request(&config, Some(&format), action)?;
+            pop(kwargs, "format")?.unwrap_or_else(|| by_name.unwrap_or(guess_format(config)).to_owned());
+        let request = load_request(config, Some(&format), action)?;
         Ok(Self { path, request, ignored: Ignored::read(kwargs)? })
     }
 }

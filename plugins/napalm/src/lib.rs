@@ -23,7 +23,7 @@ pub struct Napalm {
 #[proxy(
     name = "napalm",
     needs(terminal, http, netconf, calls("cp.get_file_str", "deferred.*", "slsutil.deserialize")),
-    modules(bgp::module, commit::module, states::module, read::module)
+    modules(bgp::module, commit::module, load::module, states::module, read::module)
 )]
 impl Napalm {
     fn init(config: Map) -> Result<Self> {
@@ -79,12 +79,6 @@ impl Napalm {
     /// ```
     pub fn call(&mut self, method: &str, kwargs: Kwargs) -> Map {
         reply(self.get(method, &kwargs.clean()))
-    }
-
-    /// The rest of `net.load_config`. The host reads or renders the text, since a driver may not.
-    #[kind("proxy")]
-    pub fn load_config(&mut self, text: Value, kwargs: Kwargs) -> Map {
-        load::load(self, text, kwargs.0)
     }
 
     /// Whether the connection stands.

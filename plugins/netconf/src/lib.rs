@@ -8,7 +8,7 @@ mod timer;
 use proxyhost_sdk::prelude::*;
 use proxyhost_sdk::xml::Element;
 use push::{Push, Pushed};
-use vendor_api::job::{Source, answered};
+use vendor_api::job::answered;
 use vendor_api::netconf::staged::Staged;
 use vendor_api::netconf::{CANDIDATE, Client, PROBE, data, fragment, name};
 
@@ -17,11 +17,7 @@ pub struct Netconf {
 }
 
 /// Any standard NETCONF server.
-#[proxy(
-    name = "netconf",
-    needs(netconf, calls("cp.get_file_str", "slsutil.render_template", "deferred.*")),
-    modules(states)
-)]
+#[proxy(name = "netconf", needs(netconf, calls("deferred.*")), modules(states))]
 impl Netconf {
     fn init() -> Result<Self> {
         Client::open().map(|client| Self { client })
@@ -101,21 +97,18 @@ impl Netconf {
     /// With `revert_in` (seconds) the server undoes the change unless `netconf.confirm_commit` follows.
     pub fn load_config(
         &mut self,
-        source: Option<String>,
-        text: Option<String>,
+        #[template(file = "source", text, engine = "template_engine", context, defaults, saltenv)]
+        config: &str,
         test: Option<bool>,
         #[default("merge")] default_operation: &str,
         revert_in: Option<Duration>,
-        #[default("jinja")] template_engine: Option<String>,
-        context: Option<Map>,
-        defaults: Option<Map>,
-        saltenv: Option<String>,
+        #[default("jinja")] _template_engine: Value,
+        _context: Option<Value>,
+        _defaults: Option<Value>,
+        _saltenv: Option<Value>,
         timeout: Option<Duration>,
     ) -> Result<Map> {
-        let lines = text.into_iter().collect();
-        let config =
-            Source { file: source, lines, engine: template_engine, context, defaults, saltenv }.text()?;
-        let push = Push { config: &config, default_operation, test: is_dry_run(test), revert_in, timeout };
+        let push = Push { config, default_operation, test: is_dry_run(test), revert_in, timeout };
         let (result, comment, diff) = match push.run(&mut self.client) {
             Ok(Pushed { comment, diff }) => (true, comment, diff),
             Err(error) => (false, error.message, None),
@@ -242,27 +235,26 @@ pub mod states {
     pub fn managed(
         device: &mut Netconf,
         _name: &str,
-        source: Option<String>,
-        text: Option<String>,
+        #[template(file = "source", text, engine = "template_engine", context, defaults, saltenv)]
+        config: &str,
         #[default("merge")] default_operation: &str,
         revert_in: Option<Duration>,
-        #[default("jinja")] template_engine: Option<String>,
-        context: Option<Map>,
-        defaults: Option<Map>,
-        saltenv: Option<String>,
+        #[default("jinja")] _template_engine: Value,
+        _context: Option<Value>,
+        _defaults: Option<Value>,
+        _saltenv: Option<Value>,
         timeout: Option<Duration>,
-    ) -> Result<state::Outcome> {
-        let (lines, test) = (text.into_iter().collect(), state::is_dry_run());
-        let source = Source { file: source, lines, engine: template_engine, context, defaults, saltenv };
-        let outcome = source.text().and_then(|config| {
-            let push = Push { config: &config, default_operation, test, revert_in, timeout };
-            let Pushed { comment, diff } = push.run(&mut device.client)?;
-            Ok(match diff {
-                Some(diff) if diff.is_empty() => state::Outcome::ok(comment),
-                diff if test => state::Outcome::pending(comment).with_changes(map! { "diff" => diff }),
-                diff => state::Outcome::ok(comment).with_changes(map! { "diff" => diff }),
-            })
-        });
-        Ok(outcome.unwrap_or_else(|error| state::Outcome::failed(error.message)))
+    ) -> state::Outcome {
+        let test = state::is_dry_run();
+        let push = Push { config, default_operation, test, revert_in, timeout };
+        let Pushed { comment, diff } = match push.run(&mut device.client) {
+            Ok(pushed) => pushed,
+            Err(error) => return state::Outcome::failed(error.message),
+        };
+        match diff {
+            Some(diff) if diff.is_empty() => state::Outcome::ok(comment),
+            diff if test => state::Outcome::pending(comment).with_changes(map! { "diff" => diff }),
+            diff => state::Outcome::ok(comment).with_changes(map! { "diff" => diff }),
+        }
     }
 }

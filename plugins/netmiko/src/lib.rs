@@ -95,9 +95,31 @@ impl Netmiko {
         self.call("commit", Rest::default(), kwargs)
     }
 
-    /// The rest of `netmiko.send_config`. The host renders its config, since that may need pillar's credentials.
-    #[kind("proxy")]
-    pub fn send_rendered(&mut self, config: &str, commit: bool, kwargs: Kwargs) -> Result<Value> {
+    /// Render config from a file or from commands, type it, and return the transcript.
+    ///
+    /// A line that the device rejects stops the push and fails the job. With `test=True` nothing is typed.
+    ///
+    /// ```text
+    /// salt sw1 netmiko.send_config config_commands="['ntp server {{ pillar.ntp }}']"
+    /// salt mx1 netmiko.send_config salt://ntp.jinja commit=True
+    /// ```
+    pub fn send_config(
+        &mut self,
+        #[template(
+            file = "config_file",
+            text = "config_commands",
+            engine = "template_engine",
+            context,
+            defaults,
+            saltenv
+        )]
+        config: &str,
+        #[default(false)] commit: bool,
+        _context: Option<Value>,
+        _defaults: Option<Value>,
+        #[default("base")] _saltenv: Value,
+        kwargs: Kwargs,
+    ) -> Result<Value> {
         let lines: Vec<_> = netconfig::filled_lines(config, &self.rules()?)?;
         let mut kwargs = kwargs.clean();
         if commit {

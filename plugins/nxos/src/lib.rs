@@ -4,7 +4,7 @@ mod link;
 
 use link::{Link, PLATFORM};
 use proxyhost_sdk::prelude::*;
-use vendor_api::job::{Source, answered, check_effect, running_diff, with_remains};
+use vendor_api::job::{answered, check_effect, commands, running_diff, with_remains};
 
 pub struct Nxos {
     link: Link,
@@ -12,7 +12,7 @@ pub struct Nxos {
 }
 
 /// Cisco Nexus switches, over SSH or NX-API.
-#[proxy(name = "nxos", needs(terminal, http, calls("cp.get_file_str", "slsutil.render_template")))]
+#[proxy(name = "nxos", needs(terminal, http))]
 impl Nxos {
     fn init(config: Map) -> Result<Self> {
         Ok(Self { save_config: config.read("save_config")?.unwrap_or(true), link: Link::open(&config)? })
@@ -108,26 +108,23 @@ impl Nxos {
     #[alias("add_config")]
     pub fn config(
         &mut self,
-        #[default(Value::Nil)] commands: Vec<String>,
-        config_file: Option<String>,
-        #[default("jinja")] template_engine: Option<String>,
-        context: Option<Map>,
-        defaults: Option<Map>,
-        #[default("base")] saltenv: Option<String>,
-        save_config: Option<bool>,
-    ) -> Result<String> {
-        let source = Source {
-            file: config_file,
-            lines: commands,
-            engine: template_engine,
+        #[template(
+            text = "commands",
+            file = "config_file",
+            engine = "template_engine",
             context,
             defaults,
-            saltenv,
-        };
-        self.apply(&source.commands(PLATFORM)?, save_config)
+            saltenv
+        )]
+        config: &str,
+        #[default("base")] _saltenv: Value,
+        save_config: Option<bool>,
+    ) -> Result<String> {
+        self.apply(&commands(PLATFORM, config)?, save_config)
     }
 
     /// Apply each line with `no` before it.
+    #[pushes]
     pub fn delete_config(&mut self, lines: Vec<String>, save_config: Option<bool>) -> Result<String> {
         let lines = lines.iter().flat_map(|line| line.lines()).map(|line| format!("no {line}"));
         self.apply(&lines.collect::<Vec<_>>(), save_config)

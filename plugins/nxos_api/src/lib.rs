@@ -1,7 +1,7 @@
 //! Salt's `nxos_api` proxy.
 
 use proxyhost_sdk::prelude::*;
-use vendor_api::job::{Source, answered, check_effect, running_diff, with_remains, with_warnings};
+use vendor_api::job::{answered, check_effect, commands, running_diff, with_remains, with_warnings};
 use vendor_api::nxapi;
 
 const PLATFORM: &str = "cisco_nxos";
@@ -10,7 +10,7 @@ const RUNNING: &str = "show running-config";
 pub struct NxosApi;
 
 /// Cisco Nexus switches, over NX-API.
-#[proxy(name = "nxos_api", needs(http, calls("cp.get_file_str", "slsutil.render_template")))]
+#[proxy(name = "nxos_api", needs(http))]
 impl NxosApi {
     fn init() -> Result<Self> {
         nxapi::rpc(&["show clock"], "cli").map(|_| Self)
@@ -38,22 +38,18 @@ impl NxosApi {
     /// Apply commands, or a file of them, and give the diff of the running configuration.
     pub fn config(
         &mut self,
-        #[default(Value::Nil)] commands: Vec<String>,
-        config_file: Option<String>,
-        #[default("jinja")] template_engine: Option<String>,
-        context: Option<Map>,
-        defaults: Option<Map>,
-        #[default("base")] saltenv: Option<String>,
-    ) -> Result<String> {
-        let source = Source {
-            file: config_file,
-            lines: commands,
-            engine: template_engine,
+        #[template(
+            text = "commands",
+            file = "config_file",
+            engine = "template_engine",
             context,
             defaults,
-            saltenv,
-        };
-        let (lines, before) = (source.commands(PLATFORM)?, nxapi::text(RUNNING)?);
+            saltenv
+        )]
+        config: &str,
+        #[default("base")] _saltenv: Value,
+    ) -> Result<String> {
+        let (lines, before) = (commands(PLATFORM, config)?, nxapi::text(RUNNING)?);
         let applied = nxapi::configure(&lines);
         let after = nxapi::text(RUNNING);
         let diff = after.clone().and_then(|after| running_diff(&before, &after));

@@ -2,14 +2,14 @@
 
 use proxyhost_sdk::prelude::*;
 use vendor_api::eapi::{self, Eapi, Format};
-use vendor_api::job::{Source, answered, pop, refuse_rest, running_diff, with_warnings};
+use vendor_api::job::{answered, commands, pop, refuse_rest, running_diff, with_warnings};
 
 pub struct Pyeapi {
     eapi: Eapi,
 }
 
 /// Arista switches, over eAPI.
-#[proxy(name = "pyeapi", needs(http, calls("cp.get_file_str", "slsutil.render_template")))]
+#[proxy(name = "pyeapi", needs(http))]
 impl Pyeapi {
     fn init(config: Map) -> Result<Self> {
         let eapi = Eapi::new(&config);
@@ -46,23 +46,19 @@ impl Pyeapi {
     /// With `test`, only give the device's own diff.
     pub fn config(
         &mut self,
-        #[default(Value::Nil)] commands: Vec<String>,
-        config_file: Option<String>,
-        #[default("jinja")] template_engine: Option<String>,
-        context: Option<Map>,
-        defaults: Option<Map>,
-        #[default("base")] saltenv: Option<String>,
-        #[default(false)] test: bool,
-    ) -> Result<String> {
-        let source = Source {
-            file: config_file,
-            lines: commands,
-            engine: template_engine,
+        #[template(
+            text = "commands",
+            file = "config_file",
+            engine = "template_engine",
             context,
             defaults,
-            saltenv,
-        };
-        let (lines, before) = (source.commands("arista_eos")?, self.read("running-config", None)?);
+            saltenv
+        )]
+        config: &str,
+        #[default("base")] _saltenv: Value,
+        #[default(false)] test: bool,
+    ) -> Result<String> {
+        let (lines, before) = (commands("arista_eos", config)?, self.read("running-config", None)?);
         let session = format!("proxyhost-{}", time::now().as_micros());
         let warnings = eapi::warnings(&self.eapi.stage(&session, &lines, false)?);
         if test {

@@ -34,6 +34,7 @@ impl Restconf {
     /// Send data with a method such as PATCH. It returns as `restconf.get_data` does, and a refusal fails the job.
     ///
     /// A dry run refuses every method that may write.
+    #[pushes]
     pub fn set_data(
         &mut self,
         path: &str,

@@ -11,6 +11,7 @@ pub mod states {
     use super::*;
 
     /// Have `config` at `path`. If that path does not exist, `init_config` is sent to `init_path`.
+    #[pushes]
     pub fn config_manage(
         _device: &mut Restconf,
         _name: &str,

@@ -25,54 +25,9 @@ pub fn answered<T>(outcome: Result<T>) -> bool {
     outcome.inspect_err(|error| log::warning(format!("the device does not answer: {error}"))).is_ok()
 }
 
-/// Configuration from a file or from a job's own words.
-/// It needs `calls("cp.get_file_str", "slsutil.render_template")`.
-#[derive(Default)]
-pub struct Source {
-    pub file: Option<String>,
-    pub lines: Vec<String>,
-    /// None for text that is not a template.
-    pub engine: Option<String>,
-    pub context: Option<Map>,
-    pub defaults: Option<Map>,
-    pub saltenv: Option<String>,
-}
-
-impl Source {
-    pub fn text(self) -> Result<String> {
-        let text = match self.file {
-            Some(_) if !self.lines.is_empty() => {
-                return Err(Error::invocation("give the configuration as a file or as text, not both"));
-            }
-            Some(file) => {
-                match salt::call("cp.get_file_str", Args::new([Some(&file), self.saltenv.as_ref()]))? {
-                    Value::Str(text) => text,
-                    Value::Bytes(_) => {
-                        return Err(Error::execution(format!("Source file {file} is not UTF-8")));
-                    }
-                    _ => return Err(Error::execution(format!("Source file {file} not found"))),
-                }
-            }
-            None if self.lines.is_empty() => return Err(Error::invocation("no configuration was given")),
-            None => self.lines.join("\n"),
-        };
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        let Some(engine) = self.engine.filter(|engine| !engine.is_empty()) else { return Ok(text) };
-        let args = [
-            Value::from(text),
-            engine.into(),
-            self.context.into(),
-            self.defaults.into(),
-            self.saltenv.into(),
-        ];
-        String::from_value(salt::call("slsutil.render_template", Args::new(args))?)
-    }
-
-    /// The lines, less the blank ones outside banners and their like.
-    pub fn commands(self, platform: &str) -> Result<Vec<String>> {
-        let (text, rules) = (self.text()?, Rules::load(platform)?);
-        Ok(netconfig::filled_lines(&text, &rules)?.into_iter().map(Into::into).collect())
-    }
+/// The lines of a config, less the blank ones outside banners and their like.
+pub fn commands(platform: &str, config: &str) -> Result<Vec<String>> {
+    Ok(netconfig::filled_lines(config, &Rules::load(platform)?)?.into_iter().map(Into::into).collect())
 }
 
 /// What Salt's `config` functions return: a unified diff of two running configurations, less the comments at

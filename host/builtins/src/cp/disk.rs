@@ -1,11 +1,11 @@
 //! Files on the proxy's machine.
 
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use proxyhost_core::MAX_FILE_BYTES;
+pub use proxyhost_core::location::read_all;
 pub use proxyhost_core::store::on_file;
 
 /// Reading or writing anything else, such as a pipe or a device, might never end.
@@ -19,15 +19,6 @@ fn check_regular(path: &Path) -> io::Result<()> {
 pub fn open(path: &Path) -> io::Result<File> {
     check_regular(path)?;
     File::open(path)
-}
-
-/// All that `input` yields, which must fit in memory.
-pub fn read_all(input: impl Read) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    if input.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)? > MAX_FILE_BYTES {
-        return Err(io::Error::other(format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20)));
-    }
-    Ok(bytes)
 }
 
 /// In place, as Salt does, so that the file keeps its owner, mode and links.

@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+pub use proxyhost_core::location::confined;
 use proxyhost_core::{Context, FileHash, store};
 use proxyhost_types::{Error, FromValue, Result, Value, map};
 use tokio::sync::Mutex;
@@ -18,15 +19,6 @@ pub const CACHED_LOCAL: &str = "localfiles";
 
 /// Chosen by destination. When a whole fleet asks for one file, one device fetches it and the rest find it there.
 static DOWNLOADS: [Mutex<()>; 8] = [const { Mutex::const_new(()) }; 8];
-
-/// `path` without empty and `.` steps. `None` if it is absolute or has a `..`, which a master refuses too.
-pub fn confined(path: &str) -> Option<String> {
-    if path.starts_with('/') || path.contains('\0') || (cfg!(windows) && path.contains(['\\', ':'])) {
-        return None;
-    }
-    let steps: Vec<_> = path.split('/').filter(|step| !matches!(*step, "" | ".")).collect();
-    (!steps.contains(&"..")).then(|| steps.join("/"))
-}
 
 pub fn cache_folder(cx: &Context, name: &str) -> Result<PathBuf> {
     // Pillar can be merged into a device's options, but it does not move the process's files.
@@ -55,13 +47,7 @@ pub struct Server<'a> {
 
 impl<'a> Server<'a> {
     pub fn new(cx: &'a Context, saltenv: Option<String>) -> Result<Self> {
-        let chosen =
-            [saltenv, cx.opts().read("saltenv")?].into_iter().flatten().find(|name| !name.is_empty());
-        let saltenv = chosen.unwrap_or_else(|| "base".to_owned());
-        if confined(&saltenv).as_ref() != Some(&saltenv) {
-            return Err(Error::invocation(format!("{saltenv:?} cannot be the name of an environment")));
-        }
-        Ok(Self { cx, saltenv })
+        Ok(Self { cx, saltenv: cx.choose_saltenv(saltenv)? })
     }
 
     /// Where this environment's copy of a confined path is kept.
@@ -158,41 +144,5 @@ fn inside(folder: &str, mut paths: Vec<String>) -> Result<Vec<String>> {
             "the file server lists {path:?}, which is not a plain relative path"
         ))),
         None => Ok(paths),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::path::Component;
-
-    use rand::rngs::StdRng;
-    use rand::{RngExt, SeedableRng};
-
-    use super::*;
-
-    #[test]
-    fn a_confined_path_only_descends() {
-        let mut random = StdRng::seed_from_u64(1);
-        for _ in 0..5000 {
-            let piece = |_| ["a", ".", "..", "/", "/", "\0", "é"][random.random_range(0..7)];
-            let path: String = (0..8).map(piece).collect();
-            let Some(clean) = confined(&path) else { continue };
-            assert!(
-                Path::new(&clean).components().all(|step| matches!(step, Component::Normal(_))),
-                "{path:?}"
-            );
-            assert_eq!(confined(&clean), Some(clean));
-        }
-        assert_eq!(confined("b//./c/"), Some("b/c".to_owned()));
-    }
-
-    #[test]
-    fn a_listing_that_leaves_its_folder_is_refused() {
-        let listed = |folder, path: &str| inside(folder, vec!["network".to_owned(), path.to_owned()]);
-        assert_eq!(listed("net", "net/a"), Ok(vec!["net/a".to_owned()]));
-        for (folder, path) in [("net", "net/../../x"), ("net", "net/../x"), ("net", "net//x"), ("", "/etc/x")]
-        {
-            assert!(listed(folder, path).is_err(), "{path}");
-        }
     }
 }

@@ -1,12 +1,12 @@
 //! What a path or URL in a `cp` function's arguments names.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use proxyhost_core::Context;
+use proxyhost_core::location::{Location, read_local};
 use proxyhost_types::{Error, Result};
 
-use super::disk::{self, on_file};
-use super::server::{Server, confined};
+use super::server::Server;
 
 pub enum Source<'a> {
     /// On the file server, at a confined path.
@@ -17,32 +17,12 @@ pub enum Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    /// A plugin only ever gets at the file server, which is what makes the reading functions safe for it.
     pub fn parse(cx: &'a Context, url: &str, saltenv: Option<String>) -> Result<Self> {
-        if let Some(rest) = url.strip_prefix("salt://") {
-            let (path, saltenv) = match rest.split_once("?saltenv=") {
-                Some((path, named)) => (path, Some(named.to_owned())),
-                None => (rest.split("?env=").next().unwrap_or(rest), saltenv),
-            };
-            let server = Server::new(cx, saltenv)?;
-            return Ok(confined(path).map_or(Self::Outside, |path| Self::Served(server, path)));
-        }
-        if cx.is_guest() {
-            return Err(Error::denied(
-                "a plugin may only name salt:// files; for local ones, grant it a folder under plugin_grants",
-            ));
-        }
-        let path = url.strip_prefix("file://").unwrap_or(url);
-        if Path::new(path).is_absolute() {
-            return Ok(Self::Local(path.into()));
-        }
-        // The rest of a URL is left out, as it may hold a password.
-        Err(Error::execution(match path.split_once("://") {
-            Some((scheme, _)) => {
-                format!("{scheme}:// sources are not supported; use salt:// or a local path")
-            }
-            None => format!("Path '{path}' is not absolute"),
-        }))
+        Ok(match cx.locate(url, saltenv)? {
+            Location::Served { saltenv, path } => Self::Served(Server::new(cx, Some(saltenv))?, path),
+            Location::Outside => Self::Outside,
+            Location::Local(path) => Self::Local(path),
+        })
     }
 
     /// For the functions that take nothing but `salt://`.
@@ -71,6 +51,6 @@ impl<'a> Source<'a> {
             return server.read(path).await;
         }
         let Some(file) = self.cache().await? else { return Ok(None) };
-        on_file(file, |file| file.is_file().then(|| disk::read_all(disk::open(file)?)).transpose()).await
+        read_local(file).await
     }
 }

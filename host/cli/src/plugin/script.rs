@@ -8,6 +8,8 @@ pub struct Script {
     pub proxy: Map,
     pub pillar: Map,
     pub grains: Map,
+    /// The text of each `salt://` file, by its path.
+    pub files: Map,
     pub init: Step,
     pub steps: Vec<Step>,
     pub shutdown: Step,
@@ -39,7 +41,8 @@ pub struct Exchange {
 
 impl Script {
     pub fn read(value: Value) -> Result<Self> {
-        let mut map = fields(value, &["id", "proxy", "pillar", "grains", "init", "steps", "shutdown"])?;
+        let mut map =
+            fields(value, &["id", "proxy", "pillar", "grains", "files", "init", "steps", "shutdown"])?;
         let mut hook = |name: &str| {
             let mut step = match map.take(name)? {
                 Value::Nil => Map::new(),
@@ -57,6 +60,7 @@ impl Script {
             proxy: map.read("proxy")?.unwrap_or_default(),
             pillar: map.read("pillar")?.unwrap_or_default(),
             grains: map.read("grains")?.unwrap_or_default(),
+            files: map.read("files")?.unwrap_or_default(),
             init,
             steps,
             shutdown,

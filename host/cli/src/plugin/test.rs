@@ -16,6 +16,7 @@ use proxyhost_wasm::{Environment, Guest, Plugin, Tree};
 use super::device::Device;
 use super::say;
 use super::script::{Outcome, Script, Step};
+use super::templates::Templates;
 
 pub async fn run(file: Option<PathBuf>, mut scripts: Vec<PathBuf>) -> Result<ExitCode> {
     let file = match (file, &files_in(".", &["wasm"])[..]) {
@@ -68,10 +69,11 @@ impl Tally {
 }
 
 async fn replay(plugin: &Plugin, script: Script, tally: &mut Tally) -> Result<()> {
-    let Script { id, proxy, mut pillar, mut grains, init, steps, shutdown } = script;
+    let Script { id, proxy, mut pillar, mut grains, files, init, steps, shutdown } = script;
     grains.insert("id", &id);
     pillar.insert("proxy", proxy.clone());
     let opts = map! { "id" => id, "proxy" => proxy, "test" => false };
+    let templates = Arc::new(Templates::new(&opts, &pillar, &grains, files));
     let stage = Arc::new(Stage {
         manifest: plugin.manifest().clone(),
         trees: [pillar, grains, opts].map(Value::Map),
@@ -93,7 +95,7 @@ async fn replay(plugin: &Plugin, script: Script, tally: &mut Tally) -> Result<()
     }
     for mut step in steps {
         let name = step.call.clone();
-        let (call, on_driver) = resolve(plugin, &mut step);
+        let (call, on_driver) = resolve(plugin, &templates, &mut step).await;
         let fault = match on_driver {
             true if driver.health() == Health::Gone => Some("the driver ended in an earlier step".to_owned()),
             true => stage.play(&mut driver, step, call).await,
@@ -108,12 +110,16 @@ async fn replay(plugin: &Plugin, script: Script, tally: &mut Tally) -> Result<()
 }
 
 /// The export that a step names, and whether it runs on the driver.
-fn resolve(plugin: &Plugin, step: &mut Step) -> (Result<Call, Error>, bool) {
+async fn resolve(
+    plugin: &Plugin,
+    templates: &Arc<Templates>,
+    step: &mut Step,
+) -> (Result<Call, Error>, bool) {
     let mut exports = plugin.manifest().functions.iter();
     let export = exports.find(|export| export.kind == step.kind && export.signature.name == step.call);
     match (export, step.call.as_str()) {
         (Some(export), name) => {
-            let args = export.signature.bind(std::mem::take(&mut step.args));
+            let args = templates.bind(export, std::mem::take(&mut step.args)).await;
             let call =
                 args.map(|args| Call::Invoke { kind: export.kind.clone(), name: name.to_owned(), args });
             (call, export.on_driver)

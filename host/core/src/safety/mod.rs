@@ -9,7 +9,7 @@ mod words;
 
 use std::collections::BTreeSet;
 
-use proxyhost_types::{Args, Error, Result, Value, map};
+use proxyhost_types::{Args, Error, Map, Result, TemplateParams, Value, map};
 
 pub use self::flags::settle;
 pub use self::words::{Slip, is_word};
@@ -36,7 +36,7 @@ const READ_ONLY: [&str; 14] = [
 ];
 
 /// Built-in modules and functions that find `test` among their `**kwargs`, and obey it.
-const OBEY_TEST: [&str; 22] = [
+const OBEY_TEST: [&str; 21] = [
     "state",
     "beacons.add",
     "beacons.delete",
@@ -47,7 +47,6 @@ const OBEY_TEST: [&str; 22] = [
     "beacons.modify",
     "beacons.reset",
     "beacons.save",
-    "netmiko.send_config",
     "schedule.add",
     "schedule.delete",
     "schedule.disable",
@@ -62,8 +61,7 @@ const OBEY_TEST: [&str; 22] = [
 ];
 
 /// Built-ins whose slips are found further on, by code that knows the template or the function that gets the keywords.
-const DEFER_SLIPS: [&str; 6] =
-    ["module", "netconfig", "pkg", "cp.get_template", "net.load_config", "net.load_template"];
+const DEFER_SLIPS: [&str; 5] = ["module", "netconfig", "pkg", "cp.get_template", "net.load_template"];
 
 /// The same holds for these when they are given a `template`.
 const MAY_RENDER: [&str; 4] = ["cmd.script", "cmd.script_retcode", "cmd.wait_script", "file.managed"];
@@ -120,11 +118,23 @@ impl<'a> Callee<'a> {
         self.function.signature().params.iter().any(|param| param.name == key)
     }
 
+    fn template(&self) -> Option<&TemplateParams> {
+        let Function::Plugin(_, export) = self.function else { return None };
+        export.template.as_ref()
+    }
+
+    /// A function that takes a config and names one switch is taken to name all that it obeys, `test` aside.
+    fn names_its_switches(&self) -> bool {
+        self.template().is_some() && FLAGS.iter().any(|word| self.declares(word))
+    }
+
     /// Whether it may act on keywords in ways that the host does not know.
     fn is_opaque(&self) -> bool {
         let Function::Plugin(_, export) = self.function else { return false };
         let is_standard = self.is_bundled() && STANDARD_MODULES.contains(&module_of(self.name()));
-        !is_standard && export.signature.kwargs.as_deref().is_some_and(|name| name != "ignored")
+        !is_standard
+            && !self.names_its_switches()
+            && export.signature.kwargs.as_deref().is_some_and(|name| name != "ignored")
     }
 
     /// Makes each switch plainly true or false.
@@ -160,7 +170,8 @@ impl<'a> Callee<'a> {
     }
 
     fn check_test(&self, args: &Args) -> Result<()> {
-        let may_obey = self.is_state || self.is_opaque() || self.is_builtin_in(&OBEY_TEST);
+        let may_obey =
+            self.is_state || self.is_opaque() || self.names_its_switches() || self.is_builtin_in(&OBEY_TEST);
         if self.gets_unnamed_test(args) && !may_obey {
             return Err(Error::invocation(format!("{} has no dry run, so it refuses 'test'", self.name())));
         }
@@ -189,11 +200,13 @@ impl<'a> Callee<'a> {
     fn defers_slips(&self, args: &Args) -> bool {
         let renders =
             self.is_builtin_in(&MAY_RENDER) && args.keywords.get("template").is_some_and(Value::is_truthy);
-        renders || self.is_builtin_in(&DEFER_SLIPS)
+        renders || self.template().is_some() || self.is_builtin_in(&DEFER_SLIPS)
     }
 
     fn check_positional(&self, args: &Args) -> Result<()> {
-        let is_strict = (self.is_builtin() && self.declares("test")) || self.is_builtin_in(&OBEY_TEST);
+        let is_strict = (self.is_builtin() && self.declares("test"))
+            || self.names_its_switches()
+            || self.is_builtin_in(&OBEY_TEST);
         positional::check(self.function.signature(), &args.positional, is_strict)
     }
 }
@@ -217,6 +230,14 @@ impl Context {
             args.keywords.remove("test");
         }
         Ok(if rehearses { self.with_opts(map! { "test" => true }) } else { self.clone() })
+    }
+
+    /// For a function that takes a config, whose refusals have a shape of its own. `bound` is its arguments.
+    pub(crate) fn refuse_slips(&self, function: &Function, bound: &Map) -> Result<()> {
+        let Some(callee) = Callee::new(self, function) else { return Ok(()) };
+        let Some(name) = &function.signature().kwargs else { return Ok(()) };
+        let args = Args { positional: Vec::new(), keywords: bound.read(name)?.unwrap_or_default() };
+        callee.slips(&args).first().map_or(Ok(()), |slip| Err(slip.refusal(callee.name())))
     }
 
     /// Refuses the mistakes of a command line. From a program, the same arguments would be meant as they are.

@@ -1,4 +1,4 @@
-//! The driver's part of `net.load_config`, `net.load_template` and `netconfig.managed`.
+//! `net.load_config`, which `net.load_template` and `netconfig.managed` end in too.
 
 use netconfig::bytes;
 use proxyhost_sdk::prelude::*;
@@ -162,8 +162,51 @@ fn commit_later(device: &mut Napalm, loads: Vec<Load>, request: &Request, delay:
     Ok(Answer { outcome, headline, is_pending: true })
 }
 
-/// `options` are the keywords of `net.load_config`, which the host has checked.
-pub fn load(device: &mut Napalm, text: Value, options: Map) -> Map {
+#[proxyhost_sdk::module(name = "net")]
+pub mod module {
+    use super::*;
+
+    /// Load config from a salt:// file, a local file or text, and commit it. If a line is rejected, nothing changes.
+    ///
+    /// `test` only shows the diff, `commit=False` waits for `net.commit`, and `replace` removes all else.
+    /// `commit_in` and `commit_at` put it off. After `revert_in` or `revert_at` it needs `net.confirm_commit`.
+    ///
+    /// ```text
+    /// salt sw1 net.load_config text='ntp server 192.0.2.1' revert_in=5m
+    /// ```
+    pub fn load_config(
+        device: &mut Napalm,
+        #[template(file = "filename", text, saltenv, verbatim, on_error = failure)] config: Value,
+        #[default(false)] test: bool,
+        #[default(true)] commit: bool,
+        #[default(false)] debug: bool,
+        #[default(false)] replace: bool,
+        commit_in: Option<Value>,
+        commit_at: Option<Value>,
+        revert_in: Option<Value>,
+        revert_at: Option<Value>,
+        #[default("base")] _saltenv: Value,
+        kwargs: Kwargs,
+    ) -> Map {
+        let options = map! {
+            "test" => test, "commit" => commit, "debug" => debug, "replace" => replace,
+            "commit_in" => commit_in, "commit_at" => commit_at, "revert_in" => revert_in, "revert_at" => revert_at,
+            "__pub_jid" => kwargs.0.get("__pub_jid"),
+        };
+        match kwargs.clean().keys().next() {
+            Some(key) => failure(&format!("'{key}' is not an argument of net.load_config")),
+            None => load(device, config, options),
+        }
+    }
+}
+
+fn failure(comment: &str) -> Map {
+    map! {
+        "result" => false, "comment" => comment, "already_configured" => false, "diff" => "", "loaded_config" => "",
+    }
+}
+
+fn load(device: &mut Napalm, text: Value, options: Map) -> Map {
     let is_debug = options.get("debug").is_some_and(Value::is_truthy);
     let shown = if is_debug { bytes::readable(&tidy(&text)) } else { String::new() };
     let attempt = Request::read(&text, options).and_then(|request| {
@@ -171,10 +214,11 @@ pub fn load(device: &mut Napalm, text: Value, options: Map) -> Map {
         Ok((carry_out(device, request)?, id))
     });
     match attempt {
-        Err(error) => map! {
-            "result" => false, "comment" => error.message, "already_configured" => false, "diff" => "",
-            "loaded_config" => shown,
-        },
+        Err(error) => {
+            let mut failed = failure(&error.message);
+            failed.insert("loaded_config", shown);
+            failed
+        }
         Ok((Answer { outcome, headline, is_pending }, id)) => {
             let parts: Vec<_> =
                 [headline].into_iter().chain(outcome.notes).filter(|part| !part.is_empty()).collect();
