@@ -203,3 +203,43 @@ fn an_entry_of_a_prefix_list_moves_before_its_number_is_taken() {
         "no 10 deny any, 15 deny any, no 5 permit any, 10 permit any, 5 deny ::/0"
     );
 }
+
+#[test]
+fn a_list_in_use_stays_open_while_it_is_typed_although_it_has_an_entry_1() {
+    let rules = Rules::load("cisco_nxos").unwrap();
+    let user = "line vty\n access-class MGMT in\n";
+    for (entries, typed) in [
+        (
+            "1 permit tcp any any\n 9 permit udp any any",
+            "1 permit ip any any, 9 permit udp any any, 2 permit tcp any any log, no 1, 1 permit tcp any any, no 2",
+        ),
+        (
+            "1 deny udp any any\n 2 permit tcp any any",
+            "1 permit ip any any, 2 permit tcp any any, no 1, 1 deny udp any any",
+        ),
+        // With no room for a stand-in, giving up the guard would shut out what entry 1 lets in.
+        ("1 permit tcp any any\n 2 deny ip any any", "1 permit tcp any any, 2 deny ip any any"),
+    ] {
+        let old = Tree::parse(user, &rules).unwrap();
+        let new = Tree::parse(&format!("ip access-list MGMT\n {entries}\n{user}"), &rules).unwrap();
+        let mut device = Deaf(new.clone(), Vec::new());
+        converge(&mut device, old, new, Goal::Replace, &Login::default(), &rules).unwrap();
+        device.1.retain(|line| !line.starts_with("ip access-list"));
+        assert_eq!(device.1.join(", "), typed);
+    }
+}
+
+#[test]
+fn a_line_that_the_device_shows_with_a_word_before_it_is_the_scripts() {
+    let rules = Rules::load("frr").unwrap();
+    for (before, text, now) in [
+        ("", "router-id 192.0.2.1", "ip router-id 192.0.2.1"),
+        ("ip router-id 192.0.2.1", "router-id 192.0.2.2", "ip router-id 192.0.2.2"),
+        ("ip router-id 192.0.2.1", "no router-id 192.0.2.1", ""),
+        ("ip router-id 192.0.2.1", "no router-id", ""),
+    ] {
+        let [before, now] = [before, now].map(|text| Tree::parse(text, &rules).unwrap());
+        let script = Script::parse(text, &rules).unwrap();
+        assert_eq!(blame(&before, &now, &script, Timing::AtOnce, &rules).after, now, "{text}");
+    }
+}

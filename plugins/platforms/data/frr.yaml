@@ -21,6 +21,7 @@ config:
   single:
     - '> [enable] password'
     - '> domainname'
+    - ip|ipv6 router-id
     # A route is known by its prefix and its next hop.
     - ip|ipv6 route IP _blackhole|Null0|reject
     - ip|ipv6 route IP * _N

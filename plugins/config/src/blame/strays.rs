@@ -94,6 +94,14 @@ impl Stray {
         {
             return timing == Timing::AtOnce || (!self.is_doubtful && shown_words.len() <= typed.all.len());
         }
+        // FRR shows `router-id 192.0.2.1` with `ip` before it.
+        if is_beside && let [first, rest @ ..] = shown_words {
+            let is_whole = rest == typed.all && rest.len() > 1;
+            let removes_by_key = self.is_removal && first == "ip" && rest.starts_with(&typed.all);
+            if is_whole || (removes_by_key && timing == Timing::AtOnce) {
+                return timing == Timing::AtOnce || !self.is_doubtful;
+            }
+        }
         let is_same_subject =
             typed.subject.is_none() || shown.subject.is_none() || typed.subject == shown.subject;
         let has_its_values =

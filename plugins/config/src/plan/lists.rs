@@ -15,6 +15,25 @@ fn is_remark(entry: &Node) -> bool {
     entry.line.split(' ').take(3).any(|word| word == "remark")
 }
 
+fn does(entry: &Node, action: &str) -> bool {
+    starts(split_entry(entry.text()).1, action)
+}
+
+/// The first number that is free, if no entry before it denies anything.
+fn first_gap(list: &Node) -> Option<u64> {
+    let mut next = 1;
+    for entry in &list.children.0 {
+        if split_entry(entry.text()).0? > next {
+            break;
+        }
+        if does(entry, "deny") {
+            return None;
+        }
+        next += 1;
+    }
+    Some(next)
+}
+
 /// An entry that does the same and is no duplicate, which a device would drop.
 fn stand_in(entry: &str) -> String {
     entry.strip_suffix(" log").map_or_else(|| format!("{entry} log"), str::to_owned)
@@ -57,23 +76,39 @@ impl Planner<'_> {
     pub(super) fn whole_list(&mut self, list: &Node) {
         let section = section_of(list).unwrap_or_default();
         let has = |wanted: &dyn Fn(&str) -> bool| list.children.0.iter().any(|entry| wanted(entry.text()));
+        // The guard borrows number 1. An entry that owns it comes last, and one that permits has a stand-in meanwhile.
+        let first = list.children.0.iter().find(|entry| split_entry(entry.text()).0 == Some(1));
+        let must_bridge = first.is_some_and(|entry| does(entry, "permit"));
+        let spare = first_gap(list).filter(|_| must_bridge);
         let is_needed =
-            || list.children.0.len() > 1 && self.is_in_use(list) && !has(&|it| split_entry(it).0 == Some(1));
-        let guard = self.rules.guards.find("", &section).filter(|_| is_needed()).map(|(_, guard)| {
+            || list.children.0.len() > 1 && self.is_in_use(list) && must_bridge == spare.is_some();
+        let guard = self.rules.guards.find("", &section).filter(|_| is_needed()).map(|(_, guard)| guard);
+        let opens = |guard: &String| {
+            first.is_some_and(|it| split_entry(it.text()).1.starts_with(split_entry(guard).1))
+        };
+        let guard = guard.filter(|guard| !opens(guard)).map(|guard| {
             let is_duplicate = has(&|entry| entry.ends_with(split_entry(guard).1));
             if is_duplicate { stand_in(guard) } else { guard.clone() }
         });
+        let last = first.filter(|_| guard.is_some());
+        let entries: Vec<_> = list.children.0.iter().filter(|entry| last != Some(entry)).cloned().collect();
         if let Some(guard) = &guard {
             self.inside(&section, |planner| planner.push(Phase::Add, Kind::Prepare, guard.clone()));
         }
         if list.implied {
-            self.type_all(&list.children.0);
+            self.type_all(&entries);
         } else {
-            self.inside(&list.line, |planner| planner.type_all(&list.children.0));
+            self.inside(&list.line, |planner| planner.type_all(&entries));
         }
         if let Some(guard) = &guard {
             let number = guard[..guard.len() - split_entry(guard).1.len()].trim_ascii_end();
-            self.inside(&section, |planner| planner.push(Phase::Add, Kind::Prepare, format!("no {number}")));
+            self.inside(&section, |planner| {
+                let bridge = last.zip(spare).map(|(entry, spare)| planner.stand_in_at(spare, entry));
+                planner.push(Phase::Add, Kind::Prepare, format!("no {number}"));
+                last.into_iter()
+                    .for_each(|entry| planner.push(Phase::Add, Kind::Set, entry.text().to_owned()));
+                bridge.into_iter().for_each(|removal| planner.push(Phase::Add, Kind::Prepare, removal));
+            });
             if list.is_ordered(self.rules) {
                 self.push(Phase::Add, Kind::Prepare, resequence(&section, 10));
             }
