@@ -44,11 +44,20 @@ impl<T> Deref for Opt<T> {
 }
 
 impl<T: Kind> Opt<T> {
+    /// Its name, where that must be a constant.
+    pub const fn key(&self) -> &'static str {
+        self.declared.name
+    }
+
+    pub fn default(&self) -> T {
+        self.parse(None).unwrap_or_default()
+    }
+
     /// Its value in `opts`, or its default.
     ///
     /// The config was checked at the start, so only pillar can supply a wrong value, which counts as unset.
     pub fn get(&self, opts: &Map) -> T {
-        self.read(opts).unwrap_or_else(|_| T::parse((self.default)()).unwrap_or_default())
+        self.read(opts).unwrap_or_else(|_| self.default())
     }
 
     /// As [`Opt::get`], but a wrong value is an error that names the option.
@@ -58,12 +67,11 @@ impl<T: Kind> Opt<T> {
 
     /// As [`Opt::read`], for a value that was found elsewhere, such as in pillar.
     pub fn parse(&self, found: Option<Value>) -> Result<T> {
-        let value = found.filter(|value| !value.is_nil()).unwrap_or_else(self.default);
-        self.check_choice(&value)?;
+        let value = found.filter(|value| !value.is_nil()).unwrap_or_else(self.declared.default);
         if value.is_nil() {
             return Ok(T::default());
         }
-        T::parse(value).map_err(|why| self.refusal(&why.message))
+        T::parse(self.choose(value)?).map_err(|why| self.refusal(&why.message))
     }
 }
 
@@ -78,15 +86,18 @@ impl Declared {
         if value.is_nil() {
             return Ok(value);
         }
-        self.check_choice(&value)?;
-        (self.normal)(value).map_err(|why| self.refusal(&why.message))
+        (self.normal)(self.choose(value)?).map_err(|why| self.refusal(&why.message))
     }
 
-    fn check_choice(&self, value: &Value) -> Result<()> {
-        let Some((last, others)) = self.choices.split_last() else { return Ok(()) };
+    /// The choice that `value` names, as it is declared.
+    fn choose(&self, value: Value) -> Result<Value> {
+        let Some((last, others)) = self.choices.split_last() else { return Ok(value) };
+        if !value.is_truthy() {
+            return Ok((self.default)());
+        }
         let text = value.to_string();
-        if !value.is_truthy() || self.choices.iter().any(|choice| choice.eq_ignore_ascii_case(text.trim())) {
-            return Ok(());
+        if let Some(choice) = self.choices.iter().find(|choice| choice.eq_ignore_ascii_case(text.trim())) {
+            return Ok((*choice).into());
         }
         Err(self.refusal(&format!("must be {} or {last}, not '{}'", others.join(", "), text.escape_debug())))
     }

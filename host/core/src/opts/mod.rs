@@ -14,9 +14,7 @@ use crate::grant::Grant;
 
 /// Whether the config turns the master off.
 pub fn is_masterless(config: &Map) -> bool {
-    let is = |option: opt::Opt<String>, wanted| option.get(config).trim().eq_ignore_ascii_case(wanted);
-    is(opt::MASTER_TYPE, "disable")
-        || (is(opt::FILE_CLIENT, "local") && !opt::USE_MASTER_WHEN_LOCAL.get(config))
+    opt::MASTER_TYPE.get(config) == "disable" || (opt::FILE_CLIENT.get(config) == "local" && !opt::USE_MASTER_WHEN_LOCAL.get(config))
 }
 
 /// An id becomes part of paths here and on the master.
