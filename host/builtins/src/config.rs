@@ -6,6 +6,7 @@ pub use module::{functions, option};
 mod module {
     use proxyhost_core::Context;
     use proxyhost_matcher::Glob;
+    use proxyhost_options as opt;
     use proxyhost_types::{Map, Value, map};
 
     use crate::lookup::Key;
@@ -133,7 +134,7 @@ mod module {
     /// Return `backup`, or if it is empty the option `backup_mode`.
     #[guest_safe]
     pub fn backup_mode(cx: &Context, #[default("")] backup: Value) -> Value {
-        if backup.is_truthy() { backup } else { super::setting(cx, "backup_mode") }
+        if backup.is_truthy() { backup } else { super::setting(cx, opt::BACKUP_MODE.name) }
     }
 
     /// Write a file mode with four digits.

@@ -3,12 +3,13 @@
 use std::io::Read;
 
 use proxyhost_core::Context;
-use proxyhost_types::{Error, Result, Value};
+use proxyhost_options as opt;
+use proxyhost_types::{Error, Result};
 use sha2::Digest;
 
 /// The option `hash_type`.
 pub fn configured(cx: &Context) -> String {
-    cx.opts().get("hash_type").and_then(Value::as_str).unwrap_or("sha256").to_owned()
+    opt::HASH_TYPE.get(&cx.opts())
 }
 
 /// The digest of all that `input` yields, in hex.

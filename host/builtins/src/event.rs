@@ -5,6 +5,7 @@ pub use module::functions;
 #[proxyhost_macros::module(name = "event")]
 mod module {
     use proxyhost_core::Context;
+    use proxyhost_options as opt;
     use proxyhost_types::{Kwargs, Map, Result, Value, map};
 
     /// Put an event on this device's own bus, where its engines hear it.
@@ -63,7 +64,7 @@ mod module {
         }
         if with_env_opts {
             let opts = cx.opts();
-            body.extend(["saltenv", "pillarenv"].map(|key| (key, opts.get(key))));
+            body.extend([opt::SALTENV.name, opt::PILLARENV.name].map(|key| (key, opts.get(key))));
         }
         body.extend(kwargs.0);
         body.extend(data.and_then(Value::into_map).unwrap_or_default());

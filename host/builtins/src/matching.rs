@@ -6,6 +6,7 @@ pub use module::functions;
 mod module {
     use proxyhost_core::Context;
     use proxyhost_matcher::{Subject, Target};
+    use proxyhost_options as opt;
     use proxyhost_types::{Error, FromValue, Kwargs, Map, Rest, Result, Value};
 
     use crate::lookup::{self, salt_exception};
@@ -148,7 +149,7 @@ mod module {
 
     /// A target that cannot be read fits nothing, as in Salt.
     fn fits(cx: &Context, tgt: &Value, tgt_type: &str, delimiter: &str, id: Option<&str>) -> bool {
-        let nodegroups = cx.opts().get("nodegroups").and_then(Value::as_map).cloned().unwrap_or_default();
+        let nodegroups = opt::NODEGROUPS.get(&cx.opts());
         let id = id.filter(|id| !id.is_empty()).unwrap_or(cx.id());
         Target::compile(tgt, tgt_type.trim_end_matches('_'), delimiter, &nodegroups)
             .inspect_err(|error| tracing::debug!(device = cx.id(), "match.{tgt_type}: {error}"))

@@ -2,6 +2,7 @@
 
 use proxyhost_core::Context;
 use proxyhost_matcher::Target;
+use proxyhost_options as opt;
 use proxyhost_types::{Args, Error, Map, Result, Value, map};
 
 pub use module::functions;
@@ -66,10 +67,10 @@ fn items(listed: &Value) -> Map {
 /// The config's items, with grains' and then pillar's on top.
 fn configured(cx: &Context) -> Result<Map> {
     let opts = cx.opts();
-    let pillar = if opts.read("proxy_mines_pillar")? == Some(false) { Map::new() } else { cx.pillar() };
+    let pillar = if opt::PROXY_MINES_PILLAR.read(&opts)? { cx.pillar() } else { Map::new() };
     Ok([opts, cx.grains(), pillar]
         .iter()
-        .filter_map(|tree| tree.get("mine_functions"))
+        .filter_map(|tree| opt::MINE_FUNCTIONS.given(tree))
         .flat_map(items)
         .collect())
 }
@@ -92,7 +93,7 @@ async fn tell(cx: &Context, command: &str, fields: Map, local: impl FnOnce(&mut 
 }
 
 fn read_locally(cx: &Context, tgt: &Value, fun: &Value, tgt_type: &str) -> Result<Map> {
-    let nodegroups = cx.opts().read("nodegroups")?.unwrap_or_default();
+    let nodegroups = opt::NODEGROUPS.read(&cx.opts())?;
     let compile = |tgt, kind| Target::compile(tgt, kind, ":", &nodegroups);
     let target = compile(tgt, tgt_type)?;
     let names: Vec<String> = match fun {

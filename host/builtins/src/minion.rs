@@ -8,6 +8,7 @@ mod module {
     use std::time::Duration;
 
     use proxyhost_core::{Context, Exit, Successor};
+    use proxyhost_options as opt;
     use proxyhost_os::{Launch, Service};
     use proxyhost_types::{Error, FromValue, Map, Result, Value, map};
 
@@ -20,7 +21,8 @@ mod module {
 
     /// List the keys of a salt-master on this machine, as `salt-key -L` does.
     pub async fn list(cx: &Context) -> Result<Map> {
-        let pki_dir = setting(cx, "pki_dir").unwrap_or_default().to_string().replace("minion", "master");
+        let pki_dir =
+            setting(cx, opt::PKI_DIR.name).unwrap_or_default().to_string().replace("minion", "master");
         let list = move || {
             let kinds = ["minions", "minions_pre", "minions_rejected", "minions_denied"];
             kinds.into_iter().map(|kind| (kind, key_names(&Path::new(&pki_dir).join(kind)))).collect()
@@ -84,14 +86,15 @@ mod module {
                 report.comment.push(format!("Restarting {} alone; the process keeps running", cx.id()));
             }
             Ok(delay) => {
-                if let Some(command) = setting(cx, "minion_restart_command").filter(Value::is_truthy) {
+                if let Some(command) = setting(cx, opt::MINION_RESTART_COMMAND.name).filter(Value::is_truthy)
+                {
                     let words = command.as_str().map_or_else(|| Vec::from_value(command.clone()), split);
-                    let words = words.map_err(|error| error.context("minion_restart_command"))?;
+                    let words = words.map_err(|error| error.context(opt::MINION_RESTART_COMMAND.name))?;
                     report.comment.push("Using configuration minion_restart_command:".into());
                     report.replace_with(cx, words, false)?;
                 } else if managed && let Some(service) = Service::of_this_process().await {
                     report.through(&service, schedule_retry.then_some((delay, retry_delay))).await;
-                } else if cx.fleet().opts().get("daemon").is_some_and(Value::is_truthy) {
+                } else if opt::DAEMON.get(cx.fleet().opts()) {
                     report.comment.push("Restart using process argv:".into());
                     report.replace_with(
                         cx,

@@ -7,6 +7,7 @@ mod module {
     use std::path::Path;
 
     use proxyhost_core::{Context, PillarQuery};
+    use proxyhost_options as opt;
     use proxyhost_types::{Error, FromValue, Kwargs, Map, Rest, Result, Value};
 
     use crate::lookup::{self, Key};
@@ -33,11 +34,11 @@ mod module {
         pillarenv: Option<String>,
         saltenv: Option<String>,
     ) -> Result<Value> {
-        let flag = |name| cx.opts().get(name).is_some_and(Value::is_truthy);
+        let flag = |option: opt::Opt<bool>| option.get(&cx.opts());
         let pillar = of_environment(cx, pillarenv, saltenv).await?;
         Ok(match (key.find(&pillar, delimiter).cloned(), default) {
             (Some(Value::Map(found)), Value::Map(mut default)) if merge => {
-                default.merge(found, merge_nested_lists.unwrap_or_else(|| flag("pillar_merge_lists")));
+                default.merge(found, merge_nested_lists.unwrap_or_else(|| flag(opt::PILLAR_MERGE_LISTS)));
                 default.into()
             }
             (Some(Value::List(mut found)), Value::List(default)) if merge => {
@@ -46,7 +47,7 @@ mod module {
             }
             (Some(found), _) => found,
             (None, default) if default.as_str() != Some(NOT_SET) => default,
-            (None, _) if flag("pillar_raise_on_missing") => return Err(not_found(&key)),
+            (None, _) if flag(opt::PILLAR_RAISE_ON_MISSING) => return Err(not_found(&key)),
             (None, _) => "".into(),
         })
     }
@@ -127,7 +128,7 @@ mod module {
 
     /// Tell whether a file exists under this machine's `pillar_roots`.
     pub async fn file_exists(cx: &Context, path: &str, saltenv: Option<String>) -> Result<bool> {
-        let mut roots: Map = cx.opts().read("pillar_roots")?.unwrap_or_default();
+        let mut roots = opt::PILLAR_ROOTS.read(&cx.opts())?;
         roots.retain(|name, _| saltenv.as_ref().is_none_or(|wanted| *wanted == name.to_string()));
         for (_, folders) in roots {
             for folder in Vec::<String>::from_value(folders).map_err(|error| error.context("pillar_roots"))? {

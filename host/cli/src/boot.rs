@@ -9,6 +9,7 @@ use proxyhost_core::opts::{self, Layout};
 use proxyhost_core::{Fleet, Masterless, Setup, Upstream};
 use proxyhost_format::config;
 use proxyhost_format::inventory::{self, Entry, Inventory};
+use proxyhost_options as opt;
 use proxyhost_types::{Map, Value};
 
 use crate::link::Link;
@@ -123,7 +124,7 @@ pub fn is_root() -> bool {
 }
 
 fn layout(config: Option<&Map>, masterless: bool) -> anyhow::Result<Layout> {
-    let rooted = config.is_some_and(|config| config.get("root_dir").is_some_and(Value::is_truthy));
+    let rooted = config.is_some_and(|config| opt::ROOT_DIR.given(config).is_some_and(Value::is_truthy));
     if rooted || (!masterless && (config.is_some() || is_root())) {
         Ok(Layout::System)
     } else {
@@ -134,27 +135,22 @@ fn layout(config: Option<&Map>, masterless: bool) -> anyhow::Result<Layout> {
 fn set_plugins_dir(config: &mut Map, folder: Option<&Path>) -> anyhow::Result<()> {
     if let Some(folder) = folder {
         config.insert(
-            "plugins_dir",
+            opt::PLUGINS_DIR.name,
             std::path::absolute(folder).context("--plugins-dir")?.display().to_string(),
         );
     }
     Ok(())
 }
 
-/// A path that the options hold.
-pub fn path(opts: &Map, key: &str) -> PathBuf {
-    opts.get(key).and_then(Value::as_str).unwrap_or_default().into()
-}
-
 fn socket_dir(opts: &Map) -> PathBuf {
-    path(opts, "sock_dir").join("control")
+    opt::SOCK_DIR.get(opts).join("control")
 }
 
 impl Plan {
     pub fn new(dir: &ConfigDir, devices: &Devices, master: Master) -> anyhow::Result<Self> {
         let file = dir.read()?;
         let mut config = file.clone().unwrap_or_default();
-        let named = devices.proxyid.clone().map_or_else(|| config.read("id"), |id| Ok(Some(id)))?;
+        let named = devices.proxyid.clone().or(opt::ID.read(&config)?);
         let (id, inventory) = match (&devices.inventory, &devices.proxytype, named) {
             (Some(file), _, named) => {
                 let stem = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
@@ -177,14 +173,14 @@ impl Plan {
             Master::Never => true,
             Master::Allowed(None) => file.is_none() || opts::is_masterless(&config),
             Master::Allowed(Some(host)) => {
-                config.insert("master", host);
-                config.retain(|key, value| {
-                    key.as_str() != Some("master_type") || value.as_str() != Some("disable")
-                });
+                config.insert(opt::MASTER.name, host);
+                if opt::MASTER_TYPE.get(&config) == "disable" {
+                    config.remove(opt::MASTER_TYPE.name);
+                }
                 false
             }
         };
-        config.insert("file_client", if masterless { "local" } else { "remote" });
+        config.insert(opt::FILE_CLIENT.name, if masterless { "local" } else { "remote" });
         set_plugins_dir(&mut config, devices.plugins_dir.as_deref())?;
         let layout = layout(file.is_some().then_some(&config), masterless)?;
         let opts = opts::resolve(config, &dir.path(), &id, &layout)
@@ -193,7 +189,7 @@ impl Plan {
     }
 
     pub fn control_socket(&self) -> PathBuf {
-        socket_dir(&self.opts).join(format!("{}.sock", path(&self.opts, "id").display()))
+        socket_dir(&self.opts).join(format!("{}.sock", opt::ID.get(&self.opts).unwrap_or_default()))
     }
 
     /// An empty fleet, and its link if it has a master. See [`Setup::lasting`].
@@ -219,7 +215,7 @@ impl Plan {
 /// The cache of compiled plugins for a command that has no config, or must write nothing beside it.
 pub fn user_compiled_dir() -> Option<PathBuf> {
     let opts = opts::resolve(Map::new(), Path::new("."), "proxyhost", &Layout::user().ok()?).ok()?;
-    Some(path(&opts, "compiled_dir"))
+    opt::COMPILED_DIR.get(&opts)
 }
 
 fn only(entry: Entry) -> (String, Inventory) {

@@ -15,6 +15,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use proxyhost_core::Fleet;
+use proxyhost_options as opt;
 use proxyhost_types::{Map, Value, map};
 use tokio::sync::Semaphore;
 use tracing::{debug, warn};
@@ -97,7 +98,7 @@ async fn answer(fleet: &Arc<Fleet>, link: Option<&Link>, request: Map, writer: &
     match wire::kind(&request) {
         "call" => job::run(fleet, &request, writer).await,
         "status" => {
-            let links: Map = fleet.opts().get("id").zip(link.map(Link::report)).into_iter().collect();
+            let links: Map = opt::ID.given(fleet.opts()).zip(link.map(Link::report)).into_iter().collect();
             writer.send("status", map! { "devices" => fleet.report(), "links" => links }).await
         }
         "plugins" => writer.send("plugins", map! { "plugins" => fleet.plugin_report() }).await,

@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use clap::builder::PossibleValuesParser;
 use proxyhost_doctor::{Level, Request};
 use proxyhost_format::output::{Options, Outputter};
+use proxyhost_options as opt;
 
 use crate::boot::{self, ConfigDir};
 use crate::call::terminal::Terminal;
@@ -42,7 +43,7 @@ pub async fn main(args: Args) -> Result<ExitCode> {
     }
     let config_dir = args.config.path();
     // A config that is wrong is for the report to name.
-    let configured = || args.config.opts(None).ok().map(|opts| boot::path(&opts, "plugins_dir"));
+    let configured = || args.config.opts(None).ok().map(|opts| opt::PLUGINS_DIR.get(&opts));
     let request = Request {
         plugins_dir: args.plugins_dir.or_else(configured).unwrap_or_else(|| config_dir.join("plugins")),
         config_dir,

@@ -8,6 +8,7 @@ use proxyhost_core::{
     Device, FileHash, Fleet, Job, MAX_FILE_BYTES, PillarQuery, Refusal, Reply, Return, Upstream,
 };
 use proxyhost_master::{Client, Health, MasterHealth, Member, Notice, Obstacle, Origin, Priority};
+use proxyhost_options as opt;
 use proxyhost_types::{Error, FromValue, Map, Result, Value, map};
 use tokio::sync::SetOnce;
 use tracing::{debug, error, warn};
@@ -26,10 +27,6 @@ pub struct Link {
 impl Link {
     /// Checks the options and opens the queue of returns. The network waits for [`Link::serve`].
     pub fn new(opts: &Map) -> anyhow::Result<Arc<Self>> {
-        for key in ["autosign_grains", "start_event_grains", "pass_to_ext_pillars"] {
-            opts.read::<Vec<String>>(key)?;
-        }
-        opts.read::<bool>("enable_legacy_startup_events")?;
         Ok(Arc::new(Self { client: Client::new(opts)?, opts: opts.clone(), fleet: SetOnce::new() }))
     }
 
@@ -87,11 +84,6 @@ impl Link {
             .ok_or_else(|| Error::disconnected(format!("{id} has not signed in to a master")))
     }
 
-    /// The names in an option that `new` has checked.
-    fn names(&self, key: &str) -> Vec<String> {
-        self.opts.read(key).ok().flatten().unwrap_or_default()
-    }
-
     async fn texts(&self, id: &str, command: &str, fields: Map) -> Result<Vec<String>> {
         match self.request(id, command, fields).await? {
             // A name that is not UTF-8 could not be asked for.
@@ -126,8 +118,8 @@ impl Upstream for Link {
     }
 
     async fn join(&self, id: &str, opts: &Map) -> Result<(), Refusal> {
-        let pki_dir = opts.get("pki_dir").or(self.opts.get("pki_dir")).and_then(Value::as_str);
-        let autosign = match &self.names("autosign_grains")[..] {
+        let pki_dir = opt::PKI_DIR.given(opts).or(opt::PKI_DIR.given(&self.opts)).and_then(Value::as_str);
+        let autosign = match &opt::AUTOSIGN_GRAINS.get(&self.opts)[..] {
             [] => None,
             names => Some(pick(&grains(self.fleet.wait().await, id), names)),
         };
@@ -147,9 +139,9 @@ impl Upstream for Link {
 
     async fn started(&self, id: &str) {
         let Ok(member) = self.member(id) else { return };
-        let legacy = self.opts.read("enable_legacy_startup_events") != Ok(Some(false));
+        let legacy = opt::ENABLE_LEGACY_STARTUP_EVENTS.get(&self.opts);
         let (id, names, fleet) =
-            (id.to_owned(), self.names("start_event_grains"), self.fleet.wait().await.clone());
+            (id.to_owned(), opt::START_EVENT_GRAINS.get(&self.opts), self.fleet.wait().await.clone());
         self.client.announce(&member, move || {
             let text =
                 format!("Minion {id} started at {}", jiff::Zoned::now().strftime("%a %b %e %H:%M:%S %Y"));
@@ -166,7 +158,7 @@ impl Upstream for Link {
 
     async fn pillar(&self, id: &str, grains: &Map, query: &PillarQuery) -> Result<Map> {
         let config = device(self.fleet.wait().await, id).map(|device| device.config()).unwrap_or_default();
-        let extra = pick(&config, &self.names("pass_to_ext_pillars"));
+        let extra = pick(&config, &opt::PASS_TO_EXT_PILLARS.get(&self.opts));
         let fields = map! {
             "grains" => grains.clone(),
             "saltenv" => query.saltenv.as_ref(),

@@ -13,6 +13,7 @@ use hyper::body::Bytes;
 use hyper::{Method, Response, StatusCode};
 use hyper_util::rt::TokioIo;
 use proxyhost_core::{Fleet, State};
+use proxyhost_options as opt;
 use proxyhost_types::Map;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
@@ -24,13 +25,13 @@ const REQUEST_TIME: Duration = Duration::from_secs(10);
 
 /// Starts serving, if the options ask for it. A bare port means the loopback address.
 pub async fn start(opts: &Map, fleet: &Arc<Fleet>, link: Option<&Arc<Link>>) -> anyhow::Result<()> {
-    let Some(address) = opts.read::<String>("metrics_listen")? else { return Ok(()) };
+    let Some(address) = opt::METRICS_LISTEN.get(opts) else { return Ok(()) };
     let listener = match address.trim().parse() {
         Ok(port) => TcpListener::bind(SocketAddr::from((Ipv4Addr::LOCALHOST, port))).await,
         Err(_) => TcpListener::bind(address.trim()).await,
     };
     let listener = listener.with_context(|| format!("metrics_listen: cannot listen on {address}"))?;
-    let per_device = opts.read("metrics_per_device")?.unwrap_or(false);
+    let per_device = opt::METRICS_PER_DEVICE.get(opts);
     tokio::spawn(
         Arc::new(Endpoint { fleet: fleet.clone(), link: link.cloned(), per_device }).serve(listener),
     );

@@ -17,6 +17,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use proxyhost_core::{Plugin as _, Source};
 use proxyhost_format::output::printable;
+use proxyhost_options as opt;
 use proxyhost_types::map;
 use proxyhost_wasm::{Plugin, Runtime};
 
@@ -122,7 +123,7 @@ pub async fn main(args: Args) -> Result<ExitCode> {
 
 /// Loads a file in the sandbox, whatever any host's config says of trust.
 async fn load(file: &Path) -> Result<Plugin> {
-    let opts = map! { "compiled_dir" => user_compiled_dir().map(|dir| dir.display().to_string()) };
+    let opts = map! { opt::COMPILED_DIR.name => user_compiled_dir().map(|dir| dir.display().to_string()) };
     let name = file.file_stem().unwrap_or_default().display().to_string();
     let source = Source::new(&name, read(file)?, None);
     Runtime::new(&opts, false)?.plugin(source).await.with_context(|| file.display().to_string())

@@ -11,6 +11,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::bail;
+use proxyhost_options as opt;
 use proxyhost_os::Supervision;
 use tracing::error;
 
@@ -64,11 +65,11 @@ pub fn main(args: Args) -> ExitCode {
 fn start(args: Args) -> anyhow::Result<u8> {
     let mut plan = prepare::plan(&args)?;
     prepare::log(&args, &plan)?.install();
-    let shutdown_timeout = plan.opts.read("shutdown_timeout")?.unwrap_or_default();
+    let shutdown_timeout = opt::SHUTDOWN_TIMEOUT.get(&plan.opts);
     let supervision = Supervision {
         keepalive: !args.disable_keepalive,
         daemon: args.daemon,
-        retry_delay: plan.opts.read("random_reauth_delay")?.unwrap_or_default(),
+        retry_delay: opt::RANDOM_REAUTH_DELAY.get(&plan.opts),
         stop_time: WIND_DOWN_TIME.saturating_add(shutdown_timeout),
         pid_file: prepare::pid_file(&args, &plan)?,
     };

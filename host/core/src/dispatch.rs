@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use proxyhost_matcher::Target;
-use proxyhost_types::{Map, Result, Value};
+use proxyhost_options as opt;
+use proxyhost_types::{Map, Result};
 use tokio::time::{Instant, timeout};
 use tracing::{debug, info, warn};
 
@@ -183,7 +184,7 @@ impl Fleet {
     }
 
     pub(crate) fn nodegroups(&self) -> Map {
-        self.opts.get("nodegroups").and_then(Value::as_map).cloned().unwrap_or_default()
+        opt::NODEGROUPS.get(&self.opts)
     }
 
     /// A job comes twice through two masters that share a syndic, for instance.

@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use futures::future::OptionFuture;
+use proxyhost_options as opt;
 use proxyhost_types::{Code, Error, Map, Result, Value};
 use tokio::sync::{OwnedRwLockWriteGuard, mpsc, oneshot};
 use tokio::time::{Instant, sleep_until, timeout};
@@ -410,12 +411,7 @@ impl Driver {
         if self.device.stop.is_cancelled() {
             return;
         }
-        let longest = self
-            .device
-            .facts()
-            .setting("proxy_retry_max")
-            .unwrap_or(Duration::from_secs(60))
-            .max(FIRST_RETRY);
+        let longest = opt::PROXY_RETRY_MAX.get(&self.device.facts().opts).max(FIRST_RETRY);
         let wait = match error.code {
             Code::Auth => self.backoff.next(FIRST_AUTH_RETRY, LONGEST_AUTH_RETRY.max(longest)),
             _ => self.backoff.next(FIRST_RETRY, longest),

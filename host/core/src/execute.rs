@@ -4,6 +4,7 @@ use std::panic::AssertUnwindSafe;
 
 use futures::FutureExt;
 use proxyhost_format::args;
+use proxyhost_options as opt;
 use proxyhost_types::{Code, Error, Map, Result, Signature, Value};
 use tracing::warn;
 
@@ -20,7 +21,7 @@ pub(crate) async fn execute(cx: &Context, job: &Job) -> Return {
         let arg = job.arg().get(index).and_then(Value::as_list).unwrap_or_default();
         returns.push(one(cx, job, &name.to_string(), arg).await);
     }
-    let ordered = cx.device.facts().flag("multifunc_ordered", false);
+    let ordered = opt::MULTIFUNC_ORDERED.get(&cx.device.facts().opts);
     let gather = |field: fn(&Return) -> &Value| match ordered {
         true => returns.iter().map(field).collect(),
         false => Value::Map(names.iter().zip(returns.iter().map(field)).collect()),

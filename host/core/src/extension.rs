@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use indexmap::IndexSet;
+use proxyhost_options as opt;
 use proxyhost_types::{Args, Error, Export, Map, Result, Value};
 use tokio_util::sync::CancellationToken;
 use tracing::error;
@@ -60,7 +61,7 @@ impl Context {
                 .ok()
                 .filter(Value::is_truthy);
         }
-        let Some(chosen) = chosen.or_else(|| self.device.facts().opts.get("module_executors").cloned())
+        let Some(chosen) = chosen.or_else(|| opt::MODULE_EXECUTORS.given(&self.device.facts().opts).cloned())
         else {
             return Ok(None);
         };
@@ -96,7 +97,7 @@ impl Fleet {
     /// The return and the returners for [`Fleet::pass_on`], unless no plugin is listening.
     pub(crate) fn copy_for_plugins(&self, device: &Device, job: &Job, ret: &Return) -> Option<(Map, Value)> {
         let facts = device.facts();
-        let common = facts.opts.get("return").filter(|_| !job.is_urgent());
+        let common = opt::RETURN.given(&facts.opts).filter(|_| !job.is_urgent());
         let returners: Value =
             job.load.get("ret").into_iter().chain(common).filter(|names| names.is_truthy()).collect();
         (returners.is_truthy() || (device.has_engines() && !job.is_urgent()))

@@ -3,7 +3,8 @@
 use std::sync::OnceLock;
 
 use proxyhost_matcher::glob;
-use proxyhost_types::{FromValue, Map, Value};
+use proxyhost_options as opt;
+use proxyhost_types::{Map, Value};
 
 use crate::secrets::Secrets;
 
@@ -58,7 +59,7 @@ impl Facts {
     pub fn new(id: &str, sources: &Sources, host_grains: &Map, presence: bool) -> Self {
         let mut pillar = sources.pillar.clone();
         pillar.merge(sources.listed_pillar.clone(), false);
-        let configured = sources.config.get("proxy").and_then(Value::as_map);
+        let configured = opt::PROXY.given(&sources.config).and_then(Value::as_map);
         let mut proxy = configured.unwrap_or(&sources.pillar_proxy).clone();
         if !sources.listed_proxy.is_empty() {
             proxy.merge(sources.listed_proxy.clone(), false);
@@ -71,7 +72,7 @@ impl Facts {
             pillar,
             ..Self::default()
         };
-        if facts.flag("proxy_merge_pillar_in_opts", false) {
+        if opt::PROXY_MERGE_PILLAR_IN_OPTS.get(&facts.opts) {
             facts.merge_pillar_in_opts();
         }
         facts.grains = facts.layer_grains(sources, host_grains, presence);
@@ -83,12 +84,12 @@ impl Facts {
     /// Salt's `dictupdate.merge`. As there, pillar cannot point the proxy at another master.
     fn merge_pillar_in_opts(&mut self) {
         let mut pillar = self.pillar.clone();
-        pillar.remove("master");
-        let lists = self.flag("proxy_deep_merge_pillar_in_opts", false);
+        pillar.remove(opt::MASTER.name);
+        let lists = opt::PROXY_DEEP_MERGE_PILLAR_IN_OPTS.get(&self.opts);
         self.opts.insert("proxy", self.proxy.clone());
-        match self.config.get("proxy_merge_pillar_in_opts_strategy").and_then(Value::as_str) {
-            Some("overwrite") => self.opts.extend(pillar),
-            Some("list") => {
+        match opt::PROXY_MERGE_PILLAR_IN_OPTS_STRATEGY.get(&self.config).as_str() {
+            "overwrite" => self.opts.extend(pillar),
+            "list" => {
                 for (key, new) in pillar.into_iter().filter(|(key, _)| key.as_str() != Some("proxy")) {
                     if self.opts.get_key(&key).is_some() {
                         let slot = self.opts.slot(key);
@@ -96,8 +97,8 @@ impl Facts {
                     }
                 }
             }
-            Some("smart" | "recurse") | None => self.opts.merge(pillar, lists),
-            Some(_) => self.opts.merge(pillar, false),
+            "smart" | "recurse" => self.opts.merge(pillar, lists),
+            _ => self.opts.merge(pillar, false),
         }
         if let Some(Value::Map(proxy)) = self.opts.remove("proxy") {
             self.proxy = proxy;
@@ -106,35 +107,26 @@ impl Facts {
 
     fn layer_grains(&self, sources: &Sources, host_grains: &Map, presence: bool) -> Map {
         let mut grains = host_grains.clone();
-        let deep = self.flag("grains_deep_merge", false);
-        let blacklist: Vec<String> = self.setting("grains_blacklist").unwrap_or_default();
+        let deep = opt::GRAINS_DEEP_MERGE.get(&self.opts);
+        let blacklist = opt::GRAINS_BLACKLIST.get(&self.opts);
         let add = |grains: &mut Map, layer: &Map| {
             if deep { grains.merge(layer.clone(), false) } else { grains.extend(layer) }
         };
         add(&mut grains, &sources.plugin_grains);
-        if self.flag("proxy_merge_grains_in_module", true) {
+        if opt::PROXY_MERGE_GRAINS_IN_MODULE.get(&self.opts) {
             add(&mut grains, &sources.driver_grains);
         }
         grains.retain(|key, _| !key.as_str().is_some_and(|key| OPERATORS_GRAINS.contains(&key)));
         grains.retain(|key, _| !blacklist.iter().any(|pattern| glob(pattern, &key.to_string())));
         add(&mut grains, &sources.listed_grains);
         add(&mut grains, &sources.set_grains);
-        add(&mut grains, &self.config.read("grains").ok().flatten().unwrap_or_default());
+        add(&mut grains, &opt::GRAINS.get(&self.config));
         if presence {
             let addresses = ["ipv4", "ipv6"].into_iter().filter(|key| grains.contains(key));
             let addresses = addresses.filter_map(|key| Some((key, host_grains.get(key)?))).collect();
             grains.merge(addresses, true);
         }
         grains
-    }
-
-    /// An option. The config's own values were checked at start; a wrong one from pillar counts as unset.
-    pub fn setting<T: FromValue>(&self, key: &str) -> Option<T> {
-        self.opts.read(key).ok().flatten()
-    }
-
-    pub fn flag(&self, key: &str, default: bool) -> bool {
-        self.setting(key).unwrap_or(default)
     }
 
     pub fn proxy_flag(&self, key: &str) -> Option<bool> {
@@ -151,12 +143,11 @@ impl Facts {
     }
 
     pub fn always_alive(&self) -> bool {
-        self.proxy_flag("always_alive").unwrap_or(true) && self.flag("proxy_always_alive", true)
+        self.proxy_flag("always_alive").unwrap_or(true) && opt::PROXY_ALWAYS_ALIVE.get(&self.opts)
     }
 
     pub fn keeps_alive(&self) -> bool {
-        self.flag("proxy_keep_alive", true)
-            && self.opts.get("proxy_keep_alive_interval").is_some_and(Value::is_truthy)
+        opt::PROXY_KEEP_ALIVE.get(&self.opts) && opt::PROXY_KEEP_ALIVE_INTERVAL.get(&self.opts) > 0.0
     }
 
     pub fn secrets(&self) -> &Secrets {
@@ -172,7 +163,7 @@ impl Facts {
         let pillar =
             Value::Map(pillar.iter().filter(|(key, _)| key.as_str() != Some("plugin_grants")).collect());
         let trees = [&proxy, &pillar].into_iter().chain(endpoints);
-        Secrets::find(trees, self.setting("secret_keys").unwrap_or_default())
+        Secrets::find(trees, opt::SECRET_KEYS.get(&self.opts))
     }
 
     pub fn redacted_pillar(&self) -> Map {

@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 use parking_lot::{Mutex, RwLock};
-use proxyhost_types::{Map, Value};
+use proxyhost_options as opt;
+use proxyhost_types::Map;
 use tokio::sync::{Semaphore, watch};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
@@ -87,10 +88,7 @@ impl Fleet {
             builtins: Builtins::from([("module", by_name(builtins)), ("state", by_name(states))]),
             catalog: Catalog::new(&opts, runtime.clone(), bundled, lasting)?,
             syncer: Syncer::default(),
-            logins: Logins::new(
-                opts.read("proxy_max_logins")?.unwrap_or(64),
-                opts.read("proxy_login_patience")?.unwrap_or_default(),
-            ),
+            logins: Logins::new(opt::PROXY_MAX_LOGINS.get(&opts), opt::PROXY_LOGIN_PATIENCE.get(&opts)),
             timer: Timer::default(),
             instances: Semaphore::new(MAX_FRESH_INSTANCES),
             devices: RwLock::default(),
@@ -189,12 +187,7 @@ impl Fleet {
         Facts::new(id, sources, &self.host_grains, self.upstream.is_remote())
     }
 
-    /// A folder that the options name.
-    pub(crate) fn path(&self, key: &str) -> PathBuf {
-        self.opts.get(key).and_then(Value::as_str).unwrap_or_default().into()
-    }
-
     pub(crate) fn cache_file(&self, kind: &str, id: &str) -> PathBuf {
-        self.path("cachedir").join("proxyhost").join(kind).join(id)
+        opt::CACHEDIR.get(&self.opts).join("proxyhost").join(kind).join(id)
     }
 }

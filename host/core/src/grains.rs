@@ -4,6 +4,7 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 
 use proxyhost_format::yaml;
+use proxyhost_options as opt;
 use proxyhost_types::{Error, Map, Result, Value, list, map, msgpack};
 
 use crate::{Device, Fleet, store};
@@ -41,7 +42,7 @@ pub(crate) fn of_this_machine(opts: &Map) -> Map {
         "ipv4" => family(true),
         "ipv6" => family(false),
         "pid" => std::process::id(),
-        "master" => opts.get("master"),
+        "master" => opt::MASTER.given(opts),
         "saltversion" => format!("{major}.{minor}"),
         "saltversioninfo" => list![major, minor],
         "proxyhost_version" => env!("CARGO_PKG_VERSION"),
@@ -62,7 +63,7 @@ pub(crate) fn of_this_machine(opts: &Map) -> Map {
 impl Device {
     /// Salt's own place for a proxy's grains, so that they survive a move in either direction.
     fn grains_file(&self, fleet: &Fleet) -> PathBuf {
-        fleet.path("saved_dir").join(&self.id).join("grains")
+        opt::SAVED_DIR.get(&fleet.opts).join(&self.id).join("grains")
     }
 
     pub(crate) async fn load_grains(&self, fleet: &Fleet) -> Result<()> {

@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use async_trait::async_trait;
 use cap_std::fs::Dir;
+use proxyhost_options as opt;
 use proxyhost_types::{Error, FromValue, Map, Result, Value};
 use sha2::{Digest, Sha256};
 
@@ -20,12 +21,12 @@ pub struct Masterless {
 
 impl Masterless {
     pub fn new(opts: &Map) -> Result<Self> {
-        Self::serving(opts, "file_roots")
+        Self::serving(opts, opt::FILE_ROOTS)
     }
 
     /// Serves `pillar_roots`, in which `__env__` stands for the environment `wanted` if no other has its name.
     pub(crate) fn pillar_roots(opts: &Map, wanted: &str) -> Result<Self> {
-        let mut served = Self::serving(opts, "pillar_roots")?;
+        let mut served = Self::serving(opts, opt::PILLAR_ROOTS)?;
         let wildcard = served.roots.extract_if(.., |(name, _)| name == "__env__").last();
         // The name becomes part of a path.
         if let Some((_, folders)) =
@@ -41,20 +42,13 @@ impl Masterless {
         self.roots.iter().any(|(name, roots)| name == saltenv && !roots.is_empty())
     }
 
-    fn serving(opts: &Map, option: &str) -> Result<Self> {
+    fn serving(opts: &Map, option: opt::Opt<Map>) -> Result<Self> {
         let env = |(name, folders): (Value, Value)| {
             let folders = Vec::<String>::from_value(folders);
             let folders = folders.map_err(|error| Error::invocation(format!("{option}:{name} {error}")))?;
             Ok((name.to_string(), folders.into_iter().map(PathBuf::from).collect()))
         };
-        Ok(Self {
-            roots: opts
-                .read::<Map>(option)?
-                .unwrap_or_default()
-                .into_iter()
-                .map(env)
-                .collect::<Result<_>>()?,
-        })
+        Ok(Self { roots: option.read(opts)?.into_iter().map(env).collect::<Result<_>>()? })
     }
 
     /// Runs `work` on an environment's roots. Through cap-std, no path or link can lead out of them.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use proxyhost_matcher::{Glob, Subject};
+use proxyhost_options as opt;
 use proxyhost_render::{Host, Lane, Merge, Template, top};
 use proxyhost_types::{Args, Error, Map, Result, Value, list, map};
 
@@ -68,14 +69,14 @@ pub(crate) async fn compile(cx: Context, query: &PillarQuery) -> Result<Map> {
     let mut envs = roots.file_envs("").await?;
     envs.retain(|env| env != "base");
     envs.insert(0, "base".into());
-    let strategy = opts.read("pillar_source_merging_strategy")?.unwrap_or("smart".to_owned());
-    let merge = Merge::named(&strategy, opts.read("pillar_merge_lists")? == Some(true))?;
+    let strategy = opt::PILLAR_SOURCE_MERGING_STRATEGY.read(&opts)?;
+    let merge = Merge::named(&strategy, opt::PILLAR_MERGE_LISTS.read(&opts)?)?;
     let tops = match &query.pillarenv {
         Some(env) => vec![env.clone()],
         None if strategy == "none" => vec![wanted.to_owned()],
         None => envs.clone(),
     };
-    let unsupported = ["ext_pillar", "decrypt_pillar"]
+    let unsupported = [opt::EXT_PILLAR.name, opt::DECRYPT_PILLAR.name]
         .into_iter()
         .filter(|key| opts.get(key).is_some_and(Value::is_truthy));
     let errors = unsupported.map(|key| format!("{key} is not supported without a master")).collect();
@@ -88,10 +89,10 @@ pub(crate) async fn compile(cx: Context, query: &PillarQuery) -> Result<Map> {
 impl Compiler {
     async fn run(mut self, tops: &[String], query: &PillarQuery) -> Result<Map> {
         let top = self.top(tops).await?;
-        let (cx, nodegroups) = (&self.files.cx, self.opts.read("nodegroups")?.unwrap_or_default());
+        let (cx, nodegroups) = (&self.files.cx, opt::NODEGROUPS.read(&self.opts)?);
         let subject = Subject { id: cx.id(), grains: &cx.grains(), pillar: &cx.pillar() };
         let mut matches = top::matches(&top, &subject, &nodegroups, query.pillarenv.as_deref())?;
-        let order: Vec<String> = self.opts.read("env_order")?.unwrap_or_default();
+        let order = opt::ENV_ORDER.read(&self.opts)?;
         matches
             .sort_by_cached_key(|env, _| order.iter().position(|named| named == env).unwrap_or(order.len()));
         let mut pillar = Map::new();
@@ -131,7 +132,7 @@ impl Compiler {
 
     /// The top files of these environments and those that they include, as one.
     async fn top(&mut self, envs: &[String]) -> Result<Map> {
-        let name: String = self.opts.read("state_top")?.unwrap_or_default();
+        let name = opt::STATE_TOP.read(&self.opts)?;
         let name = [name.trim_start_matches("salt://").trim_start_matches('/').to_owned()];
         let (mut merged, mut includes) = (Map::new(), Vec::new());
         for env in envs {
@@ -176,9 +177,7 @@ impl Compiler {
                     item.as_map().is_none()
                         || ["match", "order", "ignore_missing"].iter().any(|key| item.get(key).is_some())
                 });
-                if let Err(error) =
-                    top::compile(&target, &items, &self.opts.read("nodegroups")?.unwrap_or_default())
-                {
+                if let Err(error) = top::compile(&target, &items, &opt::NODEGROUPS.read(&self.opts)?) {
                     self.errors.push(malformed(error.message).message);
                     continue;
                 }
@@ -239,7 +238,7 @@ impl Compiler {
                         .rsplit_once('/')
                         .map_or(String::new(), |(folder, _)| folder.replace('/', ".") + ".");
                     let mut parts = self.included(env, &package, includes, defaults, depth).await?;
-                    let own_comes_first = self.opts.read("pillar_includes_override_sls")? == Some(true);
+                    let own_comes_first = opt::PILLAR_INCLUDES_OVERRIDE_SLS.read(&self.opts)?;
                     parts.insert(if own_comes_first { 0 } else { parts.len() }, own);
                     return Ok(parts
                         .into_iter()
@@ -256,7 +255,7 @@ impl Compiler {
                 Ok(None) => format!(
                     "Specified SLS '{sls}' in environment '{env}' is not available on the salt master"
                 ),
-                Err(error) if self.opts.read("pillar_safe_render_error")? == Some(true) => {
+                Err(error) if opt::PILLAR_SAFE_RENDER_ERROR.read(&self.opts)? => {
                     let error = self.files.cx.scrub(&error.message);
                     tracing::error!(device = self.files.cx.id(), "Rendering SLS '{sls}' failed: {error}");
                     format!("Rendering SLS '{sls}' failed. Please see master log for details.")

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use proxyhost_options as opt;
 use proxyhost_types::{Code, Error, Map, Result, Value, list, map};
 use tracing::error;
 
@@ -32,9 +33,9 @@ impl Device {
         mut query: PillarQuery,
     ) -> Result<Map> {
         let facts = self.facts();
-        query.saltenv = query.saltenv.or_else(|| facts.setting("saltenv"));
-        query.pillarenv = query.pillarenv.or_else(|| facts.setting("pillarenv"));
-        if facts.flag("pillarenv_from_saltenv", false) {
+        query.saltenv = query.saltenv.or_else(|| opt::SALTENV.get(&facts.opts));
+        query.pillarenv = query.pillarenv.or_else(|| opt::PILLARENV.get(&facts.opts));
+        if opt::PILLARENV_FROM_SALTENV.get(&facts.opts) {
             query.pillarenv = query.pillarenv.or_else(|| query.saltenv.clone());
         }
         fleet.counters.pillar_fetches.add(1);
@@ -126,7 +127,7 @@ impl Device {
     }
 
     fn caches_pillar(&self, fleet: &Fleet) -> bool {
-        fleet.upstream.is_remote() && self.facts().config.read("minion_pillar_cache") == Ok(Some(true))
+        fleet.upstream.is_remote() && opt::MINION_PILLAR_CACHE.get(&self.facts().config)
     }
 
     fn set_pillar(&self, fleet: &Arc<Fleet>, pillar: Map, grains: Option<u64>) {

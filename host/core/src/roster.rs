@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 use proxyhost_format::inventory::Entry;
+use proxyhost_options as opt;
 use proxyhost_types::{Error, Map, Result};
 use tracing::{error, info, warn};
 
@@ -111,11 +112,12 @@ impl Fleet {
     pub(crate) fn config_of(&self, role: &Role) -> Map {
         let mut config = self.opts.clone();
         if *role != Role::Sole {
-            config.remove("proxy");
+            config.remove(opt::PROXY.name);
         }
         // As in Salt, these of the control id's config are its own too.
         if matches!(role, Role::Member(_)) {
-            config.retain(|key, _| !matches!(key.as_str(), Some("beacons" | "engines")));
+            config.remove(opt::BEACONS.name);
+            config.remove(opt::ENGINES.name);
         }
         config
     }

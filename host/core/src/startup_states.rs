@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use proxyhost_options as opt;
 use proxyhost_types::Value;
 use tracing::{error, info, warn};
 
@@ -10,13 +11,13 @@ use crate::{Context, Job};
 pub(crate) async fn run(cx: &Context) {
     let (fleet, device, facts) = (&cx.fleet, &cx.device, cx.device.facts());
     let option = |key| facts.opts.get(key).cloned().unwrap_or_default();
-    let kind = option("startup_states");
+    let kind = option(opt::STARTUP_STATES.name);
     if !kind.is_truthy() || !fleet.lasting || facts.is_control() {
         return;
     }
     let (fun, argument) = match kind.to_string().to_ascii_lowercase().as_str() {
-        "sls" => ("state.sls", Some("sls_list")),
-        "top" => ("state.top", Some("top_file")),
+        "sls" => ("state.sls", Some(opt::SLS_LIST.name)),
+        "top" => ("state.top", Some(opt::TOP_FILE.name)),
         "highstate" | "true" => ("state.highstate", None),
         _ => return error!(device = device.id, "startup_states must be highstate, sls or top, not {kind}"),
     };

@@ -4,8 +4,10 @@ use std::net::{IpAddr, Ipv6Addr};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
-use proxyhost_types::{FromValue, Map, Value};
+use anyhow::{Context, Result, anyhow, ensure};
+use proxyhost_options as opt;
+use proxyhost_options::{Kind, Opt};
+use proxyhost_types::{FromValue, Map};
 use rand::seq::SliceRandom;
 
 use crate::rsa::{Digest, Fingerprint};
@@ -60,127 +62,109 @@ pub(crate) struct Options {
     pub queue_max_age: Duration,
 }
 
-const DEFAULT_PUBLISH_PORT: u16 = 4505;
-
 impl Options {
     pub fn parse(opts: &Map) -> Result<Self> {
-        let read = Reader(opts);
-        let failover = match read.text("master_type")?.as_deref() {
-            None | Some("str") => false,
-            Some("failover") => true,
-            Some(other) => bail!("'master_type' must be str, failover or disable, not '{other}'"),
-        };
-        let transport = match read.text("transport")?.map(|name| name.to_lowercase()).as_deref() {
-            None | Some("zeromq") => Transport::ZeroMq,
-            Some("tcp") => Transport::Tcp,
-            Some(other) => bail!("'transport' must be zeromq or tcp, not '{other}'"),
-        };
+        let failover = opt::MASTER_TYPE.read(opts)? == "failover";
+        let transport = if opt::TRANSPORT.read(opts)? == "tcp" { Transport::Tcp } else { Transport::ZeroMq };
         // Going on in the clear would silently undo what the site asked for.
         ensure!(
-            transport == Transport::ZeroMq || !opts.get("ssl").is_some_and(Value::is_truthy),
+            transport == Transport::ZeroMq || !opt::SSL.get(opts).is_truthy(),
             "'ssl' is set, but TLS to the master is not supported"
         );
-        let port = read.or("master_port", 4506)?;
+        let port = opt::MASTER_PORT.read(opts)?;
+        let names = Vec::<String>::from_value(opt::MASTER.get(opts));
         let mut masters = Vec::new();
-        for name in read.or::<Vec<String>>("master", Vec::new())? {
+        for name in names.map_err(|why| anyhow!("'master' {}", why.message))? {
             let address = Address::parse(name.trim(), port)?;
             if !masters.iter().any(|old: &Address| (&old.host, old.port) == (&address.host, address.port)) {
                 masters.push(address);
             }
         }
         ensure!(!masters.is_empty(), "'master' names no master");
-        if read.or("random_master", false)? || read.or("master_shuffle", false)? {
+        if opt::RANDOM_MASTER.read(opts)? || opt::MASTER_SHUFFLE.read(opts)? {
             // As in `eval_master`: the master to fail back to keeps its place.
-            let keep = usize::from(read.or("master_failback", false)?);
+            let keep = usize::from(opt::MASTER_FAILBACK.read(opts)?);
             masters[keep..].shuffle(&mut rand::rng());
         }
-        let alive_interval = read.seconds("master_alive_interval")?;
-        let failback_interval = read.seconds("master_failback_interval")?.or(alive_interval);
-        let milliseconds = |key, default| {
-            let time = read.seconds(key)?.unwrap_or(Duration::from_secs(default)) / 1000;
+        let alive_interval = seconds(opt::MASTER_ALIVE_INTERVAL, opts)?;
+        let failback_interval = seconds(opt::MASTER_FAILBACK_INTERVAL, opts)?.or(alive_interval);
+        let milliseconds = |option: Opt<f64>| {
+            let time = Duration::from_value(above_zero(option, opts)?.into())? / 1000;
             anyhow::Ok(time.max(Duration::from_millis(10)))
         };
-        let reconnect_first = milliseconds("recon_default", 1000)?;
-        let acceptance_wait = read.seconds("acceptance_wait_time")?.unwrap_or(Duration::from_secs(10));
-        let request_sockets = read.or("master_request_sockets", 4)?;
+        let reconnect_first = milliseconds(opt::RECON_DEFAULT)?;
+        let acceptance_wait = above_zero(opt::ACCEPTANCE_WAIT_TIME, opts)?;
+        let request_sockets = opt::MASTER_REQUEST_SOCKETS.read(opts)?;
         ensure!((2..=256).contains(&request_sockets), "'master_request_sockets' must be from 2 to 256");
-        let keysize = read.or("keysize", 2048)?;
+        let keysize = opt::KEYSIZE.read(opts)?;
         ensure!((2048..=8192).contains(&keysize), "'keysize' must be from 2048 to 8192");
-        let path = |key| read.text(key)?.map(PathBuf::from).with_context(|| format!("'{key}' is not set"));
-        let hash_type = read.text("hash_type")?.unwrap_or_else(|| "sha256".into());
-        let sign_key_name = read.text("master_sign_key_name")?.unwrap_or_else(|| "master_sign".into());
+        let hash_type = opt::HASH_TYPE.read(opts)?;
+        let sign_key_name = opt::MASTER_SIGN_KEY_NAME.read(opts)?;
+        // Salt spells the system's own time as -1.
+        let keepalive_idle = opt::TCP_KEEPALIVE_IDLE.read(opts)?;
+        let keepalive_idle =
+            if keepalive_idle < 0 { opt::TCP_KEEPALIVE_IDLE.default() } else { keepalive_idle };
         // Proxies may share a cachedir, and must not send each other's returns.
-        let owner = read.text("id")?.unwrap_or_else(|| "proxyhost".into()).replace(['/', '\0'], "_");
+        let owner = opt::ID.read(opts)?.unwrap_or_else(|| "proxyhost".into()).replace(['/', '\0'], "_");
         Ok(Self {
             masters,
             failover,
-            failback: (failover && read.or("master_failback", false)?)
+            failback: (failover && opt::MASTER_FAILBACK.read(opts)?)
                 .then(|| failback_interval.unwrap_or(Duration::from_secs(60))),
             alive_interval,
             transport,
-            publish_port: opts.read("publish_port")?.filter(|port| *port != DEFAULT_PUBLISH_PORT),
-            prefer_ipv6: read.or("ipv6", false)?,
-            source_address: read
-                .text("source_address")?
-                .map(|text| text.trim_matches(['[', ']']).parse())
+            publish_port: Some(opt::PUBLISH_PORT.read(opts)?)
+                .filter(|port| *port != opt::PUBLISH_PORT.default()),
+            prefer_ipv6: opt::IPV6.read(opts)?,
+            source_address: opt::SOURCE_ADDRESS
+                .read(opts)?
+                .map(|text| text.trim().trim_matches(['[', ']']).parse())
                 .transpose()
                 .context("'source_address' must be an IP address")?,
-            keepalive_idle: read.or("tcp_keepalive", true)?.then_some(Duration::from_secs(
-                u64::try_from(read.or::<i64>("tcp_keepalive_idle", 300)?).unwrap_or(300).clamp(1, 32_767),
-            )),
+            keepalive_idle: opt::TCP_KEEPALIVE
+                .read(opts)?
+                .then_some(Duration::from_secs(keepalive_idle.unsigned_abs().clamp(1, 32_767))),
             reconnect_first,
-            reconnect_max: milliseconds("recon_max", 10_000)?.max(reconnect_first),
-            request_timeout: read.seconds("request_channel_timeout")?.unwrap_or(Duration::from_secs(60)),
+            reconnect_max: milliseconds(opt::RECON_MAX)?.max(reconnect_first),
+            request_timeout: above_zero(opt::REQUEST_CHANNEL_TIMEOUT, opts)?,
             request_sockets,
-            pki_dir: path("pki_dir")?,
+            pki_dir: opt::PKI_DIR.read(opts)?,
             keysize,
             // An unknown name must never be sent: it hangs a worker of the master.
-            encryption: read.algorithm("encryption_algorithm", "OAEP")?,
-            signing: read.algorithm("signing_algorithm", "PKCS1v15")?,
-            finger: read
-                .text("master_finger")?
-                .map(|text| Fingerprint::parse(&text, &hash_type))
+            encryption: algorithm(opt::ENCRYPTION_ALGORITHM, opts, "OAEP")?,
+            signing: algorithm(opt::SIGNING_ALGORITHM, opts, "PKCS1v15")?,
+            finger: opt::MASTER_FINGER
+                .read(opts)?
+                .map(|text| Fingerprint::parse(text.trim(), &hash_type))
                 .transpose()?,
-            sign_key_name: read.or("verify_master_pubkey_sign", false)?.then_some(sign_key_name),
-            require_signed_jobs: read.or("sign_pub_messages", true)?,
-            sign_returns: read.or("minion_sign_messages", false)?,
+            sign_key_name: opt::VERIFY_MASTER_PUBKEY_SIGN.read(opts)?.then_some(sign_key_name),
+            require_signed_jobs: opt::SIGN_PUB_MESSAGES.read(opts)?,
+            sign_returns: opt::MINION_SIGN_MESSAGES.read(opts)?,
             acceptance_wait,
-            acceptance_wait_max: read
-                .seconds("acceptance_wait_time_max")?
-                .map_or(acceptance_wait, |max| max.max(acceptance_wait)),
-            rejected_retry: read.or("rejected_retry", false)?,
-            queue_dir: path("cachedir")?.join("return_queue").join(format!("{owner}.d")),
-            queue_max_bytes: read.or("return_queue_max_bytes", 256 << 20)?,
-            queue_max_age: read.seconds("return_queue_max_age")?.unwrap_or(Duration::from_secs(7 * 86_400)),
+            acceptance_wait_max: opt::ACCEPTANCE_WAIT_TIME_MAX.read(opts)?.max(acceptance_wait),
+            rejected_retry: opt::REJECTED_RETRY.read(opts)?,
+            queue_dir: opt::CACHEDIR.read(opts)?.join("return_queue").join(format!("{owner}.d")),
+            queue_max_bytes: opt::RETURN_QUEUE_MAX_BYTES.read(opts)?,
+            queue_max_age: above_zero(opt::RETURN_QUEUE_MAX_AGE, opts)?,
         })
     }
 }
 
-struct Reader<'a>(&'a Map);
+/// Salt spells "not set" as 0.
+fn seconds(option: Opt<Duration>, opts: &Map) -> Result<Option<Duration>> {
+    Ok(Some(option.read(opts)?).filter(|time| !time.is_zero()))
+}
 
-impl Reader<'_> {
-    fn or<T: FromValue>(&self, key: &str, default: T) -> Result<T> {
-        Ok(self.0.read(key)?.unwrap_or(default))
-    }
+/// For a time that cannot be 0, which then means the default.
+fn above_zero<T: Kind + PartialEq>(option: Opt<T>, opts: &Map) -> Result<T> {
+    let time = option.read(opts)?;
+    Ok(if time == T::default() { option.default() } else { time })
+}
 
-    /// Salt spells "not set" as an empty string, and sometimes as `False`.
-    fn text(&self, key: &str) -> Result<Option<String>> {
-        if self.0.get(key) == Some(&Value::Bool(false)) {
-            return Ok(None);
-        }
-        Ok(self.0.read::<String>(key)?.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()))
-    }
-
-    /// Salt spells "not set" as 0.
-    fn seconds(&self, key: &str) -> Result<Option<Duration>> {
-        Ok(self.0.read::<Duration>(key)?.filter(|time| !time.is_zero()))
-    }
-
-    fn algorithm(&self, key: &str, scheme: &str) -> Result<Digest> {
-        let Some(name) = self.text(key)? else { return Ok(Digest::Sha1) };
-        Digest::parse(scheme, &name)
-            .with_context(|| format!("'{key}' must be {scheme}-SHA1 or {scheme}-SHA224, not '{name}'"))
-    }
+fn algorithm(option: Opt<String>, opts: &Map, scheme: &str) -> Result<Digest> {
+    let (key, name) = (option.name, option.read(opts)?);
+    Digest::parse(scheme, name.trim())
+        .with_context(|| format!("'{key}' must be {scheme}-SHA1 or {scheme}-SHA224, not '{name}'"))
 }
 
 impl Address {
@@ -207,7 +191,7 @@ impl Address {
 
 #[cfg(test)]
 pub(crate) mod tests {
-    use proxyhost_types::{list, map};
+    use proxyhost_types::{Value, list, map};
 
     use super::*;
 

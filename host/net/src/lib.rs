@@ -18,6 +18,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use proxyhost_options as opt;
 use proxyhost_types::{Error, Map, Result};
 
 pub use channel::Channel;
@@ -36,10 +37,10 @@ pub struct Network {
 impl Network {
     /// `opts` is the Salt config. No file is read until a connection needs it.
     pub fn new(opts: &Map) -> Result<Arc<Self>> {
-        let pki_dir = opts.read::<String>("pki_dir")?;
-        let known_hosts = pki_dir.map(|dir| std::path::Path::new(&dir).join("known_hosts"));
-        let patience = opts.read("proxy_login_patience")?.unwrap_or(std::time::Duration::from_secs(10));
-        let ssh = ssh::Shared::new(known_hosts, opts.read("proxy_max_logins")?.unwrap_or(64), patience);
+        let pki_dir = opt::PKI_DIR.read(opts)?;
+        let known_hosts = (!pki_dir.as_os_str().is_empty()).then(|| pki_dir.join("known_hosts"));
+        let patience = opt::PROXY_LOGIN_PATIENCE.read(opts)?;
+        let ssh = ssh::Shared::new(known_hosts, opt::PROXY_MAX_LOGINS.read(opts)?, patience);
         Ok(Arc::new(Self { ssh, tls: http::Tls::default(), patterns: pattern::Patterns::default() }))
     }
 }

@@ -1,5 +1,6 @@
 //! What a declaration holds, and how an option is read through it.
 
+use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Deref;
 
@@ -35,11 +36,25 @@ pub struct Opt<T> {
     pub(crate) kind: PhantomData<fn() -> T>,
 }
 
+impl<T> Clone for Opt<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Opt<T> {}
+
 impl<T> Deref for Opt<T> {
     type Target = Declared;
 
     fn deref(&self) -> &Declared {
         &self.declared
+    }
+}
+
+impl<T> fmt::Display for Opt<T> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(self.name)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Shebang pipelines, such as `#!jinja|yaml`.
 
 use proxyhost_format::{json, yaml};
+use proxyhost_options as opt;
 use proxyhost_types::{Error, Map, Result, Value};
 
 use crate::pool::Link;
@@ -13,14 +14,13 @@ pub const RENDERERS: [&str; 3] = ["jinja", "yaml", "json"];
 fn stages(opts: &Map, name: &str, text: &str, default: Option<&str>) -> Result<Vec<&'static str>> {
     let first = text.lines().next().unwrap_or_default();
     let shebang = first.strip_prefix("#!").filter(|rest| !rest.starts_with('/'));
-    let configured = opts.get("renderer").and_then(Value::as_str);
-    let pipe = match shebang.or(default).or(configured).unwrap_or("jinja|yaml").trim() {
+    let configured = opt::RENDERER.get(opts);
+    let pipe = match shebang.or(default).unwrap_or(&configured).trim() {
         "yaml_jinja" => "jinja|yaml",
         "json_jinja" => "jinja|json",
         pipe => pipe,
     };
-    let listed = |key| opts.read::<Vec<String>>(key).map(Option::unwrap_or_default);
-    let (allowed, denied) = (listed("renderer_whitelist")?, listed("renderer_blacklist")?);
+    let (allowed, denied) = (opt::RENDERER_WHITELIST.read(opts)?, opt::RENDERER_BLACKLIST.read(opts)?);
     let stage = |part: &str| {
         let (renderer, option) = part.trim().split_once(' ').unwrap_or((part.trim(), ""));
         let refuse = |why: &str| Error::execution(format!("The renderer \"{renderer}\" {why}; in {name}"));

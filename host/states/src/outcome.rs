@@ -1,6 +1,7 @@
 //! What a built-in state function returns, and what all of them need.
 
 use proxyhost_core::Context;
+use proxyhost_options as opt;
 use proxyhost_types::{Args, Code, Map, Result, Value, map};
 
 /// The runner adds the state's name and its own bookkeeping.
@@ -83,7 +84,8 @@ pub fn warn(result: &mut Map, warnings: impl IntoIterator<Item = impl Into<Value
 
 /// Whether this is a dry run, in which a state must change nothing.
 pub fn is_dry(cx: &Context) -> bool {
-    cx.overlaid("test").map_or_else(|| cx.opts().get("test").is_some_and(Value::is_truthy), Value::is_truthy)
+    cx.overlaid("test")
+        .map_or_else(|| opt::TEST.given(&cx.opts()).is_some_and(Value::is_truthy), Value::is_truthy)
 }
 
 /// The environment of the running state.

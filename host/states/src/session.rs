@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use proxyhost_core::{Context, PillarQuery, pillar_errors};
 use proxyhost_matcher::Glob;
+use proxyhost_options as opt;
 use proxyhost_types::{Error, FromValue, Kwargs, Map, Result, Value, map};
 
 use crate::shared::Shared;
@@ -16,18 +17,18 @@ const PILLAR_FAILURE: i32 = 5;
 
 /// Options on which the master has the last word.
 const FROM_MASTER: [&str; 12] = [
-    "renderer",
-    "state_top",
-    "state_top_saltenv",
-    "nodegroups",
-    "state_auto_order",
-    "top_file_merging_strategy",
-    "env_order",
-    "default_top",
-    "jinja_env",
-    "jinja_sls_env",
-    "jinja_lstrip_blocks",
-    "jinja_trim_blocks",
+    opt::RENDERER.key(),
+    opt::STATE_TOP.key(),
+    opt::STATE_TOP_SALTENV.key(),
+    opt::NODEGROUPS.key(),
+    opt::STATE_AUTO_ORDER.key(),
+    opt::TOP_FILE_MERGING_STRATEGY.key(),
+    opt::ENV_ORDER.key(),
+    opt::DEFAULT_TOP.key(),
+    opt::JINJA_ENV.key(),
+    opt::JINJA_SLS_ENV.key(),
+    opt::JINJA_LSTRIP_BLOCKS.key(),
+    opt::JINJA_TRIM_BLOCKS.key(),
 ];
 
 /// Keywords that any run takes. `state.single` gives all others to its state.
@@ -105,7 +106,7 @@ impl Session {
         let opts = cx.opts();
         let saltenv = choose_saltenv(&opts, &asked)?;
         let mut pillarenv = asked.read::<String>("pillarenv")?;
-        if !asked.contains("pillarenv") && flag(&opts, "pillarenv_from_saltenv") {
+        if !asked.contains("pillarenv") && opt::PILLARENV_FROM_SALTENV.get(&opts) {
             pillarenv = asked.read("saltenv")?;
         }
         let overrides = asked.read::<Map>("pillar").map_err(|_| {
@@ -150,9 +151,12 @@ impl Session {
         let mut overlay: Map =
             FROM_MASTER.into_iter().filter_map(|key| Some((key, master.get(key)?))).collect();
         overlay.extend(
-            ["failhard", "state_events"].into_iter().filter(|key| flag(master, key)).map(|key| (key, true)),
+            [opt::FAILHARD.name, opt::STATE_EVENTS.name]
+                .into_iter()
+                .filter(|key| flag(master, key))
+                .map(|key| (key, true)),
         );
-        for key in ["failhard", "state_events"] {
+        for key in [opt::FAILHARD.name, opt::STATE_EVENTS.name] {
             overlay.extend(session.asked.read::<bool>(key)?.map(|on| (key, on)));
         }
         session.opts.extend(&overlay);
@@ -175,7 +179,7 @@ impl Session {
             Some(roots) => roots.keys().map(Value::to_string).collect(),
             None => self.cx.upstream().file_envs(self.cx.id()).await?,
         };
-        let mut order: Vec<String> = self.opts.read("env_order")?.unwrap_or_default();
+        let mut order = opt::ENV_ORDER.read(&self.opts)?;
         if order.is_empty() {
             served.insert(0, "base".into());
             order = served;
@@ -243,19 +247,21 @@ fn is_dry(cx: &Context, fresh_pillar: &Map, opts: &Map, asked: &Map) -> bool {
     let says =
         |tree: &Map| matches!(tree.get("test"), Some(Value::Bool(_) | Value::Str(_))) && flag(tree, "test");
     let master = fresh_pillar.get("master").and_then(Value::as_map);
-    flag(opts, "test") || [&cx.grains(), &cx.pillar(), fresh_pillar].into_iter().chain(master).any(says)
+    flag(opts, opt::TEST.name)
+        || [&cx.grains(), &cx.pillar(), fresh_pillar].into_iter().chain(master).any(says)
 }
 
 fn choose_saltenv(opts: &Map, asked: &Map) -> Result<Option<String>> {
-    let (configured, wanted) = (opts.read::<String>("saltenv")?, asked.read::<String>("saltenv")?);
-    if flag(opts, "lock_saltenv") && wanted.is_some() && wanted != configured {
+    let (configured, wanted) = (opt::SALTENV.read(opts)?, asked.read::<String>("saltenv")?);
+    if opt::LOCK_SALTENV.get(opts) && wanted.is_some() && wanted != configured {
         return Err(Error::execution("lock_saltenv is enabled, saltenv cannot be changed"));
     }
     Ok(wanted.or(configured))
 }
 
 fn patience(cx: &Context, asked: &Map) -> Result<Patience> {
-    let queue = asked.get("queue").cloned().unwrap_or_else(|| proxyhost_builtins::setting(cx, "state_queue"));
+    let queue =
+        asked.get("queue").cloned().unwrap_or_else(|| proxyhost_builtins::setting(cx, opt::STATE_QUEUE.name));
     Ok(match queue {
         Value::Int(room) if room > 0 => Patience::Queue(room.try_into().unwrap_or(usize::MAX)),
         Value::Int(_) => Patience::Queue(usize::MAX),

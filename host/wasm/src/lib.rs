@@ -20,13 +20,13 @@ mod tests;
 pub mod transport;
 pub mod trust;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
 use async_trait::async_trait;
 use proxyhost_core::Source;
 use proxyhost_net::{Endpoint, Network};
+use proxyhost_options as opt;
 use proxyhost_types::Map;
 
 use backend::Backend;
@@ -54,7 +54,7 @@ impl Runtime {
     /// A process that is not `lasting` would spend longer optimising a bundled plugin than running it, so it does not.
     pub fn new(opts: &Map, lasting: bool) -> Result<Arc<Self>> {
         let trust = trust::Trust::from_config(opts)?;
-        let cache = opts.read::<String>("compiled_dir")?.filter(|path| !path.is_empty()).map(PathBuf::from);
+        let cache = opt::COMPILED_DIR.read(opts)?;
         let compiler = compile::Compiler::new(cache, lasting);
         let baseline = if lasting { None } else { engine::baseline() };
         Ok(Arc::new(Self {

@@ -1,19 +1,20 @@
 //! Detached SSH signatures of plugins: the format of `ssh-keygen -Y sign`.
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use proxyhost_options as opt;
 use proxyhost_types::Map;
 use ssh_key::{HashAlg, LineEnding, PrivateKey, PublicKey, SshSig};
 
 /// Keeps a signature that was made for another purpose from counting here.
 pub const NAMESPACE: &str = "proxyhost-plugin";
-const SETTING: &str = "plugin_trusted_keys";
+const SETTING: &str = opt::PLUGIN_TRUSTED_KEYS.key();
 
 /// The keys whose plugins may load. Without the setting, any plugin may; with an empty list, none.
 pub struct Trust(Option<Vec<PublicKey>>);
 
 impl Trust {
     pub fn from_config(opts: &Map) -> Result<Self> {
-        let Some(entries) = opts.read::<Option<Vec<String>>>(SETTING)?.flatten() else {
+        let Some(entries) = opt::PLUGIN_TRUSTED_KEYS.read(opts)? else {
             return Ok(Self(None));
         };
         let mut keys = Vec::new();

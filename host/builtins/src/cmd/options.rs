@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use proxyhost_core::Context;
+use proxyhost_options as opt;
 use proxyhost_os::{Account, Launch};
 use proxyhost_types::{Error, FromValue, Map, Result, Value};
 
@@ -63,8 +64,8 @@ pub fn setting(cx: &Context, key: &str) -> Option<Value> {
 }
 
 pub fn wants_scope(cx: &Context) -> Result<bool> {
-    let wanted = setting(cx, "systemd.scope").or_else(|| setting(cx, "systemd:scope"));
-    wanted.map_or(Ok(true), bool::from_value).map_err(|error| error.context("systemd.scope"))
+    let wanted = setting(cx, opt::SYSTEMD_SCOPE.name).or_else(|| setting(cx, "systemd:scope"));
+    opt::SYSTEMD_SCOPE.parse(wanted)
 }
 
 impl Options {
@@ -83,7 +84,7 @@ impl Options {
             ));
         }
         let published = kwargs.get("__pub_jid").is_some_and(Value::is_truthy);
-        let unsafe_default = cx.opts().read("cmd_safe")? == Some(false);
+        let unsafe_default = !opt::CMD_SAFE.read(&cx.opts())?;
         let timeout = kwargs.read::<Duration>("timeout")?.filter(|time| !time.is_zero());
         let retcodes =
             items(&kwargs, "success_retcodes")?.iter().map(|code| code.parse()).collect::<Result<_, _>>();

@@ -2,8 +2,9 @@
 
 use proxyhost_core::Context;
 use proxyhost_matcher::glob;
+use proxyhost_options as opt;
 use proxyhost_os::{Capture, Finished, Launch, MAX_OUTPUT_BYTES};
-use proxyhost_types::{Error, FromValue, Map, Result, Value, map};
+use proxyhost_types::{Error, Map, Result, Value, map};
 use tokio::sync::Semaphore;
 use tracing::{debug, warn};
 
@@ -57,13 +58,12 @@ pub fn split(line: &str) -> Result<Vec<String>> {
 
 /// `cmd_blacklist_glob` and `cmd_whitelist_glob`, which bind jobs but not states.
 pub fn check_permitted(cx: &Context, options: &Options, line: &str) -> Result<()> {
-    let listed = |key| {
-        let patterns = Vec::<String>::from_value(setting(cx, key).unwrap_or_default())
-            .map_err(|error| error.context(key))?;
+    let listed = |option: opt::Opt<Vec<String>>| {
+        let patterns = option.parse(setting(cx, option.name))?;
         Ok::<_, Error>((!patterns.is_empty()).then(|| patterns.iter().any(|pattern| glob(pattern, line))))
     };
     if options.published
-        && (listed("cmd_blacklist_glob")? == Some(true) || listed("cmd_whitelist_glob")? == Some(false))
+        && (listed(opt::CMD_BLACKLIST_GLOB)? == Some(true) || listed(opt::CMD_WHITELIST_GLOB)? == Some(false))
     {
         return Err(Error::execution(format!("The shell command \"{line}\" is not permitted")));
     }

@@ -1,6 +1,7 @@
 //! Builds, lists and changes schedule entries, with Salt's wording.
 
 use proxyhost_core::{Context, SCHEDULE_SETTINGS, Timed, is_deferred};
+use proxyhost_options as opt;
 use proxyhost_timetable::{Moment, TIME_FORMAT, UNITS};
 use proxyhost_types::{Error, Kwargs, Map, Result, Value, map};
 
@@ -39,7 +40,7 @@ pub fn changed(result: bool, comment: impl Into<Value>, changes: Map) -> Map {
 }
 
 pub fn is_test(cx: &Context, kwargs: &Kwargs) -> bool {
-    kwargs.0.get("test").or(cx.opts().get("test")).is_some_and(Value::is_truthy)
+    kwargs.0.get("test").or(opt::TEST.given(&cx.opts())).is_some_and(Value::is_truthy)
 }
 
 pub fn persists(kwargs: &Kwargs) -> Result<bool> {

@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 use proxyhost_core::Fleet;
 use proxyhost_format::inventory::Entry;
 use proxyhost_matcher::Subject;
+use proxyhost_options as opt;
 use proxyhost_types::{Map, Value};
 
 use super::Args;
@@ -57,8 +58,8 @@ impl Direct {
 
 /// If so, a device's pillar is not known before it starts.
 fn has_pillar_roots(opts: &Map) -> bool {
-    let roots = opts.get("pillar_roots").and_then(Value::as_map).into_iter().flat_map(Map::values);
-    let mut folders = roots.flat_map(|roots| roots.as_list().unwrap_or(std::slice::from_ref(roots)));
+    let roots = opt::PILLAR_ROOTS.get(opts);
+    let mut folders = roots.values().flat_map(|roots| roots.as_list().unwrap_or(std::slice::from_ref(roots)));
     folders.any(|folder| std::path::Path::new(&folder.to_string()).is_dir())
 }
 
@@ -70,16 +71,13 @@ fn pillar(entry: &Entry) -> Map {
 
 /// The inventory's grains outrank the driver's, and so spare a login, unless something outranks them in turn.
 fn final_grains(entry: &Entry, opts: &Map) -> Map {
-    let folders = [boot::path(opts, "saved_dir"), boot::path(opts, "conf_file").with_file_name("proxy.d")];
+    let folders = [opt::SAVED_DIR.get(opts), opt::CONF_FILE.get(opts).with_file_name("proxy.d")];
     let has_own_files = || folders.iter().any(|folder| folder.join(&entry.id).exists());
-    if entry.grains.is_empty()
-        || opts.get("grains_deep_merge").is_some_and(Value::is_truthy)
-        || has_own_files()
-    {
+    if entry.grains.is_empty() || opt::GRAINS_DEEP_MERGE.get(opts) || has_own_files() {
         return Map::new();
     }
     let mut grains = entry.grains.clone();
-    grains.extend(opts.get("grains").and_then(Value::as_map).cloned().unwrap_or_default());
+    grains.extend(opt::GRAINS.get(opts));
     grains
 }
 

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use proxyhost_matcher::Target;
+use proxyhost_options as opt;
 use proxyhost_types::{Map, Value, map};
 
 #[derive(clap::Args)]
@@ -98,7 +99,7 @@ impl TargetArgs {
         if self.kind.tgt_type.is_some() {
             return Ok(None);
         }
-        let nodegroups = opts.read("nodegroups")?.unwrap_or_default();
+        let nodegroups = opt::NODEGROUPS.read(opts)?;
         Ok(Some(Target::compile(&self.tgt(), self.tgt_type(), &self.delimiter, &nodegroups)?))
     }
 }

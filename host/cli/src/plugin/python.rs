@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use proxyhost_core::PYTHON_RUNTIME;
+use proxyhost_options as opt;
 use proxyhost_types::Map;
 use proxyhost_wasm::Runtime;
 
@@ -18,7 +19,7 @@ const SOURCES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/python.rs")
 const BUILDER: &str = "componentize-py==0.25.1";
 
 pub async fn run(opts: &Map) -> Result<()> {
-    let (folder, began) = (boot::path(opts, "plugins_dir"), Instant::now());
+    let (folder, began) = (opt::PLUGINS_DIR.get(opts), Instant::now());
     // Before the slow part, in case it cannot be written.
     std::fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
     tempfile::tempfile_in(&folder).with_context(|| format!("cannot write in {}", folder.display()))?;
@@ -52,7 +53,7 @@ pub async fn run(opts: &Map) -> Result<()> {
     let file = folder.join(PYTHON_RUNTIME);
     replace(&file, &bytes)?;
     say(format!("Wrote {} in {} s. Python modules now run.", file.display(), began.elapsed().as_secs()));
-    if opts.get("plugin_trusted_keys").is_some_and(|keys| !keys.is_nil()) {
+    if opt::PLUGIN_TRUSTED_KEYS.get(opts).is_some() {
         say("plugin_trusted_keys is set, so first sign that file with `proxyhost plugin sign`.");
     }
     Ok(())

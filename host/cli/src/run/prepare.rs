@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use proxyhost_core::opts::Layout;
+use proxyhost_options as opt;
 use proxyhost_os::{Account, PidFile};
 use tracing::warn;
 
@@ -17,7 +18,7 @@ use crate::logging::{self, Log};
 pub fn plan(args: &Args) -> Result<Plan> {
     let read = || Plan::new(&args.config, &args.devices, Master::Allowed(args.master.clone()));
     let mut plan = read()?;
-    let name = args.user.clone().map_or_else(|| plan.opts.read("user"), |name| Ok(Some(name)))?;
+    let name = args.user.clone().or_else(|| opt::USER.get(&plan.opts));
     if let Some(account) = name.map(|name| find(&name)).transpose()?.filter(|it| !it.is_current_user()) {
         let name = &account.name;
         if !boot::is_root() {
@@ -33,7 +34,7 @@ pub fn plan(args: &Args) -> Result<Plan> {
             // Every reload and every later worker reads it again.
             std::fs::File::open(file).with_context(|| format!("{name} cannot read {}", file.display()))?;
         }
-        plan.opts.insert("user", name);
+        plan.opts.insert(opt::USER.name, name);
     } else if plan.layout == Layout::System && boot::is_root() {
         // Were these made along with the private folders in them, no `user` could be set later.
         folders(args, &plan)?
@@ -41,7 +42,7 @@ pub fn plan(args: &Args) -> Result<Plan> {
             .filter_map(|it| it.parent())
             .for_each(|it| _ = std::fs::create_dir_all(it));
     }
-    plan.opts.insert("daemon", args.daemon);
+    plan.opts.insert(opt::DAEMON.name, args.daemon);
     Ok(plan)
 }
 
@@ -56,10 +57,11 @@ fn find(name: &str) -> Result<Account> {
 /// choose what root does next time.
 fn folders(args: &Args, plan: &Plan) -> Result<Vec<PathBuf>> {
     let config = std::path::absolute(args.config.path())?;
-    let keys = ["pki_dir", "cachedir", "extension_modules", "compiled_dir"];
-    let mut folders = Vec::from(keys.map(|key| boot::path(&plan.opts, key)));
+    let options = [opt::PKI_DIR, opt::CACHEDIR, opt::EXTENSION_MODULES];
+    let mut folders = Vec::from(options.map(|option| option.get(&plan.opts)));
+    folders.extend(opt::COMPILED_DIR.get(&plan.opts));
     folders.extend(plan.control_socket().parent().map(Path::to_owned));
-    folders.extend(Some(boot::path(&plan.opts, "saved_dir")).filter(|path| !path.starts_with(&config)));
+    folders.extend(Some(opt::SAVED_DIR.get(&plan.opts)).filter(|path| !path.starts_with(&config)));
     folders.retain(|folder| !config.starts_with(folder));
     // One inside another goes with it.
     folders.sort();
@@ -84,7 +86,7 @@ fn hand_over(args: &Args, plan: &Plan, account: &Account) -> Result<()> {
 }
 
 fn pid_path(args: &Args, plan: &Plan) -> PathBuf {
-    args.pid_file.clone().unwrap_or_else(|| boot::path(&plan.opts, "pidfile"))
+    args.pid_file.clone().unwrap_or_else(|| opt::PIDFILE.get(&plan.opts))
 }
 
 /// Without the flag, a folder that cannot be written is no reason not to run: the control socket's lock
@@ -102,7 +104,7 @@ pub fn pid_file(args: &Args, plan: &Plan) -> Result<Option<PidFile>> {
 
 /// Salt always keeps a file. Someone in their own folders gets one by asking, or with `-d`.
 pub fn log_path(args: &Args, plan: &Plan) -> Option<PathBuf> {
-    let configured = boot::path(&plan.opts, "log_file");
+    let configured = opt::LOG_FILE.get(&plan.opts);
     let unasked = matches!(&plan.layout, Layout::User { state, .. } if configured == state.join("log"));
     args.log_file.clone().or((args.daemon || !unasked).then_some(configured))
 }
@@ -112,19 +114,15 @@ fn is_url(path: &Path) -> bool {
 }
 
 pub fn log(args: &Args, plan: &Plan) -> Result<Log> {
-    let level = |flag: &Option<String>, key| match flag {
+    let level = |flag: &Option<String>, key: &'static str, configured: Option<String>| match flag {
         Some(name) => {
             logging::level(name).map(Some).map_err(|error| Coded(exit::USAGE, error.to_string()).into())
         }
-        None => plan.opts.read::<String>(key)?.map(|name| logging::level(&name).context(key)).transpose(),
+        None => configured.map(|name| logging::level(&name).context(key)).transpose(),
     };
-    let console = level(&args.log_level, "log_level")?.context("log_level is empty")?;
-    let format = plan.opts.read::<String>("log_format")?.map(|name| name.to_ascii_lowercase());
-    let log = Log::console(console).json(match format.as_deref() {
-        None | Some("text") => false,
-        Some("json") => true,
-        Some(other) => bail!("log_format is '{other}'; use text or json"),
-    });
+    let console = level(&args.log_level, opt::LOG_LEVEL.name, Some(opt::LOG_LEVEL.get(&plan.opts)))?
+        .context("log_level is empty")?;
+    let log = Log::console(console).json(opt::LOG_FORMAT.get(&plan.opts) == "json");
     match log_path(args, plan) {
         None => Ok(log),
         Some(path) if is_url(&path) => {
@@ -134,6 +132,10 @@ pub fn log(args: &Args, plan: &Plan) -> Result<Log> {
             );
             Ok(log)
         }
-        Some(path) => log.file(&path, level(&args.log_file_level, "log_level_logfile")?.unwrap_or(console)),
+        Some(path) => log.file(
+            &path,
+            level(&args.log_file_level, opt::LOG_LEVEL_LOGFILE.name, opt::LOG_LEVEL_LOGFILE.get(&plan.opts))?
+                .unwrap_or(console),
+        ),
     }
 }

@@ -9,6 +9,7 @@ use anyhow::Result;
 use proxyhost_core::{Exit, Fatal, Fleet, Successor};
 use proxyhost_format::inventory::{self, Inventory};
 use proxyhost_format::output::printable;
+use proxyhost_options as opt;
 use proxyhost_os::{Event, Launch, Worker};
 use tokio::time::timeout;
 use tracing::{error, info, warn};
@@ -173,11 +174,11 @@ async fn succeed(successor: Successor, secrets: &Secrets, log: Option<&Path>) ->
 fn greet(plan: &Plan, devices: usize) {
     if std::io::stderr().is_terminal() {
         let what = if plan.sole {
-            boot::path(&plan.opts, "id").display().to_string()
+            opt::ID.get(&plan.opts).unwrap_or_default()
         } else {
             format!("{devices} devices")
         };
-        let master = plan.opts.get("master").filter(|_| !plan.masterless);
+        let master = opt::MASTER.given(&plan.opts).filter(|_| !plan.masterless);
         let master =
             master.map_or_else(|| "with no master".to_owned(), |master| format!("for the master {master}"));
         eprintln!("Running {what} {master}. See `proxyhost status`; Ctrl-C stops it.");

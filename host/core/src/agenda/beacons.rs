@@ -1,8 +1,8 @@
 //! Beacons: plugins that are asked at an interval whether anything has happened.
 
 use std::sync::Arc;
-use std::time::Duration;
 
+use proxyhost_options as opt;
 use proxyhost_timetable::Timetable;
 use proxyhost_types::{Args, Error, Map, Result, Value, list, map};
 use tracing::warn;
@@ -23,7 +23,7 @@ pub fn settings(config: &Value) -> Map {
 
 pub(super) fn timetables(facts: &Facts, entries: &Map) -> Vec<(String, Map, Result<Timetable>)> {
     let is_on = |settings: &Map| settings.read("enabled") != Ok(Some(false));
-    let default = facts.setting("loop_interval").unwrap_or(Duration::from_secs(1));
+    let default = opt::LOOP_INTERVAL.get(&facts.opts);
     let timetable = |(name, config): (&Value, &Value)| {
         let mut entry = settings(config);
         let timetable = entry.read("interval").map(|interval| Timetable::every(interval.unwrap_or(default)));

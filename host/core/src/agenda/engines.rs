@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use proxyhost_options as opt;
 use proxyhost_types::{Args, Error, Map, Result, Value};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep};
@@ -31,7 +32,7 @@ pub(super) struct Engine {
 pub(super) fn follow(fleet: &Arc<Fleet>, device: &Arc<Device>, running: &mut Vec<Engine>) {
     let facts = device.facts();
     let mut wanted = Map::new();
-    for listed in [&facts.config, &facts.pillar].into_iter().filter_map(|tree| tree.get("engines")) {
+    for listed in [&facts.config, &facts.pillar].into_iter().filter_map(|tree| opt::ENGINES.given(tree)) {
         let names = listed.as_list().unwrap_or_default().iter().filter_map(Value::as_str);
         wanted.extend(names.map(|name| (name, ())));
         wanted.extend(settings(listed));

@@ -6,6 +6,7 @@
 use std::path::PathBuf;
 
 use proxyhost_format::yaml;
+use proxyhost_options as opt;
 use proxyhost_types::{Map, Result, Value, map};
 
 use super::{Timed, section};
@@ -26,7 +27,7 @@ fn is_call(list: Timed, name: &Value) -> bool {
 impl Device {
     fn saved_path(&self, fleet: &Fleet, list: Timed) -> PathBuf {
         let name = if list == Timed::Schedule { "_schedule.conf" } else { "beacons.conf" };
-        fleet.path("saved_dir").join(&self.id).join(name)
+        opt::SAVED_DIR.get(&fleet.opts).join(&self.id).join(name)
     }
 
     async fn saved_edits(&self, fleet: &Fleet, list: Timed) -> Result<Map> {

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use jiff::{Timestamp, Zoned};
+use proxyhost_options as opt;
 use proxyhost_timetable::Timetable;
 use proxyhost_types::{Args, Error, Map, Result, Value, map};
 use tracing::{info, warn};
@@ -40,14 +41,14 @@ pub(super) fn salts_own(fleet: &Fleet, device: &Device) -> Map {
         (name.to_owned(), entry)
     };
     let mut entries = if device.is_sole() { fleet.upstream.own_schedule() } else { Map::new() };
-    if facts.flag("mine_enabled", true) {
+    if opt::MINE_ENABLED.get(&facts.opts) {
         let from_pillar =
-            facts.pillar.get("mine_interval").filter(|_| facts.flag("proxy_mines_pillar", true));
-        let more = map! { "run_on_start" => true, "return_job" => facts.flag("mine_return_job", false) };
+            opt::MINE_INTERVAL.given(&facts.pillar).filter(|_| opt::PROXY_MINES_PILLAR.get(&facts.opts));
+        let more = map! { "run_on_start" => true, "return_job" => opt::MINE_RETURN_JOB.get(&facts.opts) };
         entries.extend([entry(
             MINE,
             "mine.update",
-            from_pillar.or(facts.opts.get("mine_interval")),
+            from_pillar.or(opt::MINE_INTERVAL.given(&facts.opts)),
             2,
             more,
         )]);
@@ -57,7 +58,7 @@ pub(super) fn salts_own(fleet: &Fleet, device: &Device) -> Map {
         entries.extend([entry(
             KEEPALIVE,
             "status.proxy_reconnect",
-            facts.opts.get("proxy_keep_alive_interval"),
+            opt::PROXY_KEEP_ALIVE_INTERVAL.given(&facts.opts),
             1,
             more,
         )]);
@@ -100,8 +101,9 @@ pub(super) fn timetables(
         }
     }
     // With nothing to mine, 10,000 hourly jobs would do nothing.
-    let mines =
-        [&facts.opts, &facts.pillar, &facts.grains].iter().any(|tree| tree.contains("mine_functions"));
+    let mines = [&facts.opts, &facts.pillar, &facts.grains]
+        .iter()
+        .any(|tree| tree.contains(opt::MINE_FUNCTIONS.name));
     found.retain(|(name, ..)| mines || name != MINE);
     found
 }
@@ -216,7 +218,7 @@ impl Fleet {
         entry: &Map,
         ret: Return,
     ) {
-        let common = device.facts().opts.get("schedule_returner").cloned();
+        let common = opt::SCHEDULE_RETURNER.given(&device.facts().opts).cloned();
         let returners: Value =
             entry.get("returner").cloned().into_iter().chain(common).filter(Value::is_truthy).collect();
         let mut load = ret.into_load(job);

@@ -17,6 +17,7 @@ use std::sync::{Arc, Weak};
 use anyhow::ensure;
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
+use proxyhost_options as opt;
 use proxyhost_types::{Export, Map, Value, map};
 use sha2::{Digest, Sha256};
 use tokio::sync::{Notify, OnceCell};
@@ -226,14 +227,14 @@ impl Catalog {
         bundled: &'static [(&'static str, &'static [u8])],
         lasting: bool,
     ) -> anyhow::Result<Self> {
-        let path = |key| anyhow::Ok(PathBuf::from(opts.read::<String>(key)?.unwrap_or_default()));
-        let ledger = ledger::Ledger::open(lasting.then_some(path("cachedir")?.join("proxyhost/plugins")));
+        let ledger =
+            ledger::Ledger::open(lasting.then_some(opt::CACHEDIR.read(opts)?.join("proxyhost/plugins")));
         Ok(Self {
             runtime,
             bundled: bundled.iter().map(|(name, bytes)| (*name, *bytes, OnceCell::new())).collect(),
-            plugins_dir: path("plugins_dir")?,
-            plugins_dir_is_set: opts.read("plugins_dir_is_set")?.unwrap_or_default(),
-            synced_dir: path("extension_modules")?,
+            plugins_dir: opt::PLUGINS_DIR.read(opts)?,
+            plugins_dir_is_set: opt::PLUGINS_DIR_IS_SET.get(opts),
+            synced_dir: opt::EXTENSION_MODULES.read(opts)?,
             active: ArcSwap::default(),
             staging: tokio::sync::Mutex::new(reconcile::Staging::new(ledger)),
             rolling: AtomicBool::new(false),

@@ -1,8 +1,8 @@
 //! Moves devices to a new version of their driver: one first, then in batches, and all back if it fails.
 
+use proxyhost_options as opt;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::Duration;
 
 use futures::future::join_all;
 use tokio::sync::oneshot;
@@ -68,8 +68,7 @@ impl Fleet {
 
     /// Lets the device's jobs finish first. New ones that need the driver wait their turn behind the swap.
     async fn swap(&self, device: &Device, plugin: &Arc<Loaded>) -> Swap {
-        let patience =
-            self.opts.read("plugin_drain_timeout").ok().flatten().unwrap_or(Duration::from_secs(60));
+        let patience = opt::PLUGIN_DRAIN_TIMEOUT.get(&self.opts);
         let Ok(_drained) = tokio::time::timeout(patience, device.version_lock.write()).await else {
             warn!(
                 device = device.id,

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use proxyhost_matcher::Target;
-use proxyhost_types::{Code, Error, Result, Value};
+use proxyhost_options as opt;
+use proxyhost_types::{Code, Error, Map, Result, Value};
 use sha2::{Digest, Sha224, Sha256, Sha384, Sha512};
 use tracing::warn;
 
@@ -196,7 +197,7 @@ impl Fleet {
             }
             // A list on one call says what to fetch. It is no wish to take a driver from under its devices.
             let narrowed = form == "proxy" && !(request.whitelist.is_nil() && request.blacklist.is_nil());
-            if clean && !narrowed && self.opts.read("clean_dynamic_modules")? != Some(false) {
+            if clean && !narrowed && opt::CLEAN_DYNAMIC_MODULES.get(&self.opts) {
                 let (form, wanted) = (form.clone(), wanted.into_keys().collect::<BTreeSet<_>>());
                 store::on_file(self.catalog.synced_dir.clone(), move |root| {
                     let is_stale =
@@ -278,22 +279,22 @@ impl Fleet {
     }
 
     fn is_allowed(&self, request: &SyncRequest, form: &str, name: &str) -> bool {
-        let listed = |given: &Value, key| {
-            let list = match if given.is_nil() { self.opts.get(key)? } else { given } {
+        let listed = |given: &Value, option: opt::Opt<Map>| {
+            let list = match if given.is_nil() { option.given(&self.opts)? } else { given } {
                 Value::Map(by_form) => by_form.get(form)?,
                 list => list,
             };
             Some(names(list).iter().any(|listed| listed == name))
         };
-        listed(&request.whitelist, "extmod_whitelist") != Some(false)
-            && listed(&request.blacklist, "extmod_blacklist") != Some(true)
+        listed(&request.whitelist, opt::EXTMOD_WHITELIST) != Some(false)
+            && listed(&request.blacklist, opt::EXTMOD_BLACKLIST) != Some(true)
     }
 }
 
 fn add_environments(environments: &mut Vec<String>, top: &[(String, Vec<Target>)], device: &Device) {
     let matching =
         top.iter().filter(|(_, targets)| targets.iter().any(|target| device.matches(target) != Some(false)));
-    let own = match device.facts().setting::<String>("saltenv") {
+    let own = match opt::SALTENV.get(&device.facts().opts) {
         Some(env) => vec![env],
         None => matching.map(|(env, _)| env.clone()).collect(),
     };

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use proxyhost_matcher::Target;
+use proxyhost_options as opt;
 use proxyhost_render::{Template, top};
 use proxyhost_types::{Result, Value};
 use tracing::warn;
@@ -24,9 +25,9 @@ pub(super) struct Top {
 
 impl Top {
     pub async fn read(fleet: &Fleet, id: &str) -> Result<Self> {
-        let name: String = fleet.opts.read("state_top")?.unwrap_or_default();
+        let name = opt::STATE_TOP.get(&fleet.opts);
         let name = name.trim_start_matches("salt://").to_owned();
-        let bytes = match fleet.opts.get("saltenv").is_some_and(Value::is_truthy) {
+        let bytes = match opt::SALTENV.get(&fleet.opts).is_some() {
             true => None,
             false => fleet.upstream.file(id, "base", &name).await?,
         };

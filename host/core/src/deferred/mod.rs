@@ -15,6 +15,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use proxyhost_options as opt;
 use proxyhost_types::{Error, Map, Result, Value};
 use tokio::time::Instant;
 
@@ -62,7 +63,12 @@ impl Shelf {
 impl Device {
     fn shelf(&self, fleet: &Fleet) -> Result<Shelf> {
         let place = self.peer.place().ok_or_else(|| self.not_ready())?;
-        Ok(Shelf { saved_dir: fleet.path("saved_dir"), id: self.id.clone(), place, keys: self.peer.keys() })
+        Ok(Shelf {
+            saved_dir: opt::SAVED_DIR.get(&fleet.opts),
+            id: self.id.clone(),
+            place,
+            keys: self.peer.keys(),
+        })
     }
 
     /// Whether the device that is connected now still has this record.

@@ -14,7 +14,8 @@ use crate::grant::Grant;
 
 /// Whether the config turns the master off.
 pub fn is_masterless(config: &Map) -> bool {
-    opt::MASTER_TYPE.get(config) == "disable" || (opt::FILE_CLIENT.get(config) == "local" && !opt::USE_MASTER_WHEN_LOCAL.get(config))
+    opt::MASTER_TYPE.get(config) == "disable"
+        || (opt::FILE_CLIENT.get(config) == "local" && !opt::USE_MASTER_WHEN_LOCAL.get(config))
 }
 
 /// An id becomes part of paths here and on the master.

@@ -19,8 +19,9 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use proxyhost_options as opt;
 use proxyhost_types::{Map, Result};
 
 use crate::Template;
@@ -35,7 +36,6 @@ use syntax::Syntax;
 use tree::{Body, Name, Tree};
 pub use usage::unused;
 
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 /// Of statements, expressions, macros and imports together.
 const MAX_NESTING: usize = 3000;
 
@@ -130,7 +130,7 @@ impl<'a> Vm<'a> {
             link,
             template,
             syntax,
-            strict: link.opts.read("allow_undefined")? != Some(true),
+            strict: !opt::ALLOW_UNDEFINED.read(&link.opts)?,
             started: Instant::now(),
             nesting: Cell::new(0),
             globals: Dict::blank(),
@@ -158,7 +158,7 @@ impl<'a> Vm<'a> {
 }
 
 fn start_budget(link: &Link) -> Result<Budget> {
-    Ok(Budget::start(link.opts.read("render_timeout")?.unwrap_or(DEFAULT_TIMEOUT), link.stop.clone()))
+    Ok(Budget::start(opt::RENDER_TIMEOUT.read(&link.opts)?, link.stop.clone()))
 }
 
 /// Renders `text`, which is the template's own or what an earlier renderer made of it.

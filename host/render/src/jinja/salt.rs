@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use proxyhost_options as opt;
 use proxyhost_types::{Args, Map, Result, Value};
 
 use super::{Object, Vm, imports};
@@ -17,7 +18,7 @@ impl Vm<'_> {
     pub(super) fn set_path_variables(&self) {
         let crate::Template { name, saltenv, sls, context, .. } = self.template;
         let path = if sls.as_deref() == Some("") { name.rsplit('/').next().unwrap_or(name) } else { name };
-        let cache = self.link.opts.get("cachedir").map(Value::to_string).unwrap_or_default();
+        let cache = opt::CACHEDIR.get(&self.link.opts).display().to_string();
         imports::describe_path(&self.globals, path);
         self.globals.set("tplpath", format!("{cache}/files/{saltenv}/{name}").into());
         self.globals.set("saltenv", saltenv.as_str().into());

@@ -6,7 +6,8 @@ use std::sync::{Arc, LazyLock};
 use minijinja::syntax::SyntaxConfig;
 use parking_lot::Mutex;
 use proxyhost_format::json;
-use proxyhost_types::{Error, Map, Result, Value};
+use proxyhost_options as opt;
+use proxyhost_types::{Error, Map, Result};
 
 use super::parse::parse;
 use super::tree::Tree;
@@ -39,10 +40,12 @@ pub struct Syntax {
 impl Syntax {
     /// From the options, and then from the settings of the template's own header.
     pub fn new(opts: &Map, is_sls: bool, header: Map) -> Result<Self> {
-        let option = if is_sls { "jinja_sls_env" } else { "jinja_env" };
-        let mut given = opts.get(option).and_then(Value::as_map).cloned().unwrap_or_default();
-        for name in ["trim_blocks", "lstrip_blocks"] {
-            if opts.read(&format!("jinja_{name}"))? == Some(true) {
+        let option = if is_sls { opt::JINJA_SLS_ENV } else { opt::JINJA_ENV };
+        let mut given = option.get(opts);
+        for (name, option) in
+            [("trim_blocks", opt::JINJA_TRIM_BLOCKS), ("lstrip_blocks", opt::JINJA_LSTRIP_BLOCKS)]
+        {
+            if option.read(opts)? {
                 given.insert(name, true);
             }
         }

@@ -2,6 +2,7 @@
 
 use proxyhost_builtins::{rendering, setting};
 use proxyhost_core::Context;
+use proxyhost_options as opt;
 use proxyhost_types::{Args, Error, Map, Value, map};
 
 use crate::compile::top::{self, Matches};
@@ -40,7 +41,7 @@ pub async fn run_top(cx: &Context, top_file: Option<&str>, asked: Map) -> Answer
         return Ok(map! { "name" => name, "result" => "False", "comment" => "Disabled" }.into());
     }
     let mut session = Session::for_files(cx, "state.highstate", asked).await?;
-    session.opts.extend(top_file.map(|file| ("state_top", file)));
+    session.opts.extend(top_file.map(|file| (opt::STATE_TOP.name, file)));
     let mut matches = top::matches(&session).await?;
     if matches.is_empty() {
         return Ok(no_states(
@@ -53,7 +54,7 @@ pub async fn run_top(cx: &Context, top_file: Option<&str>, asked: Map) -> Answer
         matches.values_mut().for_each(|names| names.retain(|name| whitelist.contains(name)));
         matches.retain(|_, names| !names.is_empty());
     }
-    if !matches.is_empty() && session.opts.read("autoload_dynamic_modules")? != Some(false) {
+    if !matches.is_empty() && opt::AUTOLOAD_DYNAMIC_MODULES.read(&session.opts)? {
         let keywords = map! { "saltenv" => Value::from_iter(matches.keys()), "refresh" => false };
         if let Err(error) = cx.call("saltutil.sync_all", Args { positional: Vec::new(), keywords }).await {
             tracing::warn!(device = cx.id(), "Cannot sync plugins before the highstate: {error}");
@@ -107,7 +108,7 @@ pub async fn run_single(cx: &Context, fun: &str, name: Value, keywords: Map) -> 
     low.extend([("__id__", &name), ("name", &name)]);
     let chunk = Chunk::new(low);
     let mut session = Session::open(cx, "state.single", asked).await?;
-    session.opts.insert("state_events", false);
+    session.opts.insert(opt::STATE_EVENTS.name, false);
     let runner = Runner::new(&mut session, Vec::new());
     runner.vet(std::slice::from_ref(&chunk)).await?;
     let errors = crate::run::arguments::verify(cx, &chunk);
@@ -185,7 +186,7 @@ fn prepare(session: &Session, mut high: High) -> Result<(Vec<Chunk>, Vec<String>
 
 fn conclude(session: &Session, Report { mut results, succeeded }: Report) -> Value {
     session.cx.set_retcode(if succeeded { 0 } else { STATE_FAILURE });
-    if flag(&session.asked, "terse") || setting(&session.cx, "state_data").as_str() == Some("terse") {
+    if flag(&session.asked, "terse") || setting(&session.cx, opt::STATE_DATA.name).as_str() == Some("terse") {
         let is = |result: &Value, key| result.get(key).is_some_and(Value::is_truthy);
         results.retain(|_, result| !is(result, "result") || is(result, "changes"));
     }

@@ -11,6 +11,7 @@ pub mod top;
 mod verify;
 
 use proxyhost_matcher::glob;
+use proxyhost_options as opt;
 use proxyhost_types::{Map, Result, Value};
 
 pub use low::{Chunk, flatten};
@@ -89,7 +90,7 @@ pub fn chunks(mut high: High, opts: &Map) -> Result<Vec<Chunk>, Vec<String>> {
     }
     errors.extend(verify(&high.states).err().into_iter().flatten());
     if errors.is_empty() {
-        let disabled: Vec<String> = opts.read("disabled_requisites").ok().flatten().unwrap_or_default();
+        let disabled = opt::DISABLED_REQUISITES.get(opts);
         errors = inverse::apply(&mut high, &disabled);
     }
     high.apply_exclude();

@@ -3,6 +3,7 @@
 use std::collections::{HashSet, VecDeque};
 
 use proxyhost_builtins::rendering::{self, Template};
+use proxyhost_options as opt;
 use proxyhost_types::{Code, Map, Result, Value, list, map};
 
 use super::top::Matches;
@@ -47,7 +48,7 @@ pub async fn find(
 
 impl<'a> Loader<'a> {
     pub fn new(session: &'a Session) -> Self {
-        let next_order = (session.opts.read("state_auto_order") != Ok(Some(false))).then_some(10_000);
+        let next_order = opt::STATE_AUTO_ORDER.get(&session.opts).then_some(10_000);
         Self { session, seen: HashSet::new(), next_order, errors: Vec::new() }
     }
 

@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 pub use proxyhost_builtins::rendering::top::Matches;
 use proxyhost_builtins::rendering::{self, Template};
 use proxyhost_matcher::{Subject, Target};
+use proxyhost_options as opt;
 use proxyhost_types::{FromValue, Map, Value, map};
 
 use super::{sls, text};
@@ -19,7 +20,7 @@ pub async fn matches(session: &Session) -> Result<Matches, Halt> {
     verify(&top)?;
     let (grains, pillar) = (cx.grains(), cx.pillar());
     let subject = Subject { id: cx.id(), grains: &grains, pillar: &pillar };
-    let nodegroups = opts.read("nodegroups")?.unwrap_or_default();
+    let nodegroups = opt::NODEGROUPS.read(opts)?;
     let mut matches = rendering::top::matches(&top, &subject, &nodegroups, session.saltenv.as_deref())?;
     if cx.upstream().is_remote() {
         let known = map! { "id" => cx.id(), "saltenv" => session.saltenv.clone(), "grains" => grains };
@@ -28,7 +29,7 @@ pub async fn matches(session: &Session) -> Result<Matches, Halt> {
         for (env, names) in request.await?.into_map().unwrap_or_default() {
             let (first, mut second) =
                 (matches.entry(env.to_string()).or_default(), Vec::<String>::from_value(names)?);
-            if flag(opts, "master_tops_first") {
+            if opt::MASTER_TOPS_FIRST.get(opts) {
                 std::mem::swap(first, &mut second);
             }
             second.retain(|name| !first.contains(name));
@@ -39,9 +40,9 @@ pub async fn matches(session: &Session) -> Result<Matches, Halt> {
 }
 
 async fn gather(session: &Session) -> Result<Tops, Halt> {
-    let path = text(session.opts.get("state_top"));
-    let path = path.strip_prefix("salt://").unwrap_or(path).trim_start_matches('/');
-    let envs = match session.saltenv.clone().or(session.opts.read("state_top_saltenv")?) {
+    let path = opt::STATE_TOP.read(&session.opts)?;
+    let path = path.strip_prefix("salt://").unwrap_or(&path).trim_start_matches('/');
+    let envs = match session.saltenv.clone().or(opt::STATE_TOP_SALTENV.read(&session.opts)?) {
         Some(only) => vec![only],
         None => session.envs().await?,
     };
@@ -88,8 +89,8 @@ async fn render(session: &Session, saltenv: &str, path: &str, bytes: &[u8]) -> R
 
 /// Follows `top_file_merging_strategy`.
 fn merge(mut tops: Tops, opts: &Map) -> Result<Map, Halt> {
-    let strategy = opts.read::<String>("top_file_merging_strategy")?.unwrap_or_default();
-    let default_top = opts.read::<String>("default_top")?.unwrap_or_else(|| "base".into());
+    let strategy = opt::TOP_FILE_MERGING_STRATEGY.get(opts);
+    let default_top = opt::DEFAULT_TOP.read(opts)?;
     if let Some(base) = tops.get_index_of("base").filter(|_| !matches!(&*strategy, "same" | "merge_all")) {
         tops.move_index(base, 0);
     }

@@ -8,6 +8,7 @@ use proxyhost_builtins::rendering::{self, Template};
 use proxyhost_builtins::setting;
 use proxyhost_core::{Context, store};
 use proxyhost_macros::module;
+use proxyhost_options as opt;
 use proxyhost_types::{Error, Kwargs, Map, Result, Value, map};
 
 use super::disk::{self, Access, Mode};
@@ -261,9 +262,9 @@ fn choose(
 
 /// The folder for copies of replaced files, if they are wanted.
 fn backups(cx: &Context, asked: Option<&Value>) -> Option<PathBuf> {
-    let mode = asked.cloned().unwrap_or_else(|| setting(cx, "backup_mode"));
+    let mode = asked.cloned().unwrap_or_else(|| setting(cx, opt::BACKUP_MODE.name));
     matches!(mode.as_str(), Some("minion" | "both"))
-        .then(|| Path::new(&setting(cx, "cachedir").to_string()).join("file_backup"))
+        .then(|| opt::CACHEDIR.get(cx.fleet().opts()).join("file_backup"))
 }
 
 #[module(name = "file")]
@@ -343,7 +344,8 @@ mod states {
         let access = Access { user, group, mode };
         let folder_mode =
             dir_mode.or(mode.map(Mode::for_folders)).or(umask.map(|umask| Mode(0o777 & !umask.0)));
-        let obfuscated = setting(cx, "obfuscate_templates").is_truthy().then_some("<Obfuscated Template>");
+        let obfuscated =
+            setting(cx, opt::OBFUSCATE_TEMPLATES.name).is_truthy().then_some("<Obfuscated Template>");
         let target = Target {
             folders: makedirs.then(|| Access { mode: folder_mode, ..access.clone() }),
             dry: is_dry(cx),

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use proxyhost_core::Context;
+use proxyhost_options as opt;
 use proxyhost_types::{Args, Error, FromValue, Map, Result, Value, map};
 
 use super::graph::{has_changes, result_of};
@@ -90,7 +91,7 @@ impl Runner<'_> {
     pub(super) fn context_for(&self, chunk: &Chunk, dry: bool) -> Context {
         let session = &*self.session;
         let chosen =
-            chunk.low.get("saltenv").filter(|env| !env.is_nil() && !flag(&session.opts, "lock_saltenv"));
+            chunk.low.get("saltenv").filter(|env| !env.is_nil() && !opt::LOCK_SALTENV.get(&session.opts));
         let saltenv =
             chosen.or(chunk.low.get("__env__")).map_or_else(|| session.env().to_owned(), Value::to_string);
         session.cx.with_opts(map! { "test" => dry, "saltenv" => saltenv })
@@ -210,7 +211,7 @@ pub async fn announce(session: &Session, chunk: &Chunk, result: &Map, count: usi
     let (tag, count) = match chunk.low.get("fire_event") {
         Some(Value::Bool(true)) => (format!("salt/state_result/{jid}/{id}/{}", field("name")), None),
         Some(Value::Str(name)) if !name.is_empty() => (format!("salt/state_result/{jid}/{id}/{name}"), None),
-        _ if flag(&session.opts, "state_events") => {
+        _ if opt::STATE_EVENTS.get(&session.opts) => {
             (format!("salt/job/{jid}/prog/{id}/{}", field("__run_num__")), Some(count))
         }
         _ => return,

@@ -13,6 +13,7 @@ use std::fmt::Write;
 
 use indexmap::IndexSet;
 use proxyhost_matcher::glob;
+use proxyhost_options as opt;
 use proxyhost_types::{Map, Value, map};
 
 pub use self::checks::CHECK_OPTIONS;
@@ -62,7 +63,7 @@ impl Frame {
 
 impl<'a> Runner<'a> {
     pub fn new(session: &'a mut Session, files: Vec<String>) -> Self {
-        let conditions = proxyhost_builtins::setting(&session.cx, "global_state_conditions")
+        let conditions = proxyhost_builtins::setting(&session.cx, opt::GLOBAL_STATE_CONDITIONS.name)
             .into_map()
             .unwrap_or_default();
         let (nodes, results) = (Vec::new(), Map::new());
@@ -106,7 +107,7 @@ impl<'a> Runner<'a> {
             self.prepare(chunk).await;
         }
         let Session { cx, opts, .. } = &*self.session;
-        let off: Vec<String> = opts.read("disabled_requisites").ok().flatten().unwrap_or_default();
+        let off = opt::DISABLED_REQUISITES.get(opts);
         let reacts =
             |module: &str| cx.with_signature("state", &format!("{module}.mod_watch"), |_| ()).is_some();
         (self.nodes, self.halted) = (graph::link(chunks, &self.files, &off, reacts), false);
@@ -282,7 +283,8 @@ impl<'a> Runner<'a> {
     async fn finish(&mut self, at: usize, result: Map) {
         let (session, chunk) = (&*self.session, &self.nodes[at].chunk);
         let failhard = if chunk.low.contains("failhard") { &chunk.low } else { &session.opts };
-        self.halted |= result_of(&result) == Some(false) && !session.dry && flag(failhard, "failhard");
+        self.halted |=
+            result_of(&result) == Some(false) && !session.dry && flag(failhard, opt::FAILHARD.name);
         call::announce(session, chunk, &result, self.nodes.len()).await;
         self.results.insert(chunk.tag(), result.clone());
         self.nodes[at].result = Some(result);

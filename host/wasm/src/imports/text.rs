@@ -2,9 +2,10 @@
 
 use std::sync::LazyLock;
 
+use proxyhost_options as opt;
 use proxyhost_parse::textfsm::{self, Folder};
 use proxyhost_parse::{Budget, regex, xml};
-use proxyhost_types::{Error, FromValue, Map, Result, msgpack};
+use proxyhost_types::{Error, Map, Result, msgpack};
 use tokio::sync::Semaphore;
 
 use super::State;
@@ -34,11 +35,12 @@ async fn compute<T: Send + 'static>(
 
 /// Grains are never read, since drivers write them.
 fn folder_setting(env: &dyn Environment) -> Result<Option<String>> {
-    let (own, general) = (["proxy".into(), "textfsm_path".into()], ["textfsm_path".into()]);
+    let key = opt::TEXTFSM_PATH.name;
+    let (own, general) = ([opt::PROXY.name.into(), key.into()], [key.into()]);
     let places: [(_, &[String]); 3] = [(Tree::Opts, &own), (Tree::Opts, &general), (Tree::Pillar, &general)];
     let found =
         places.into_iter().find_map(|(tree, path)| env.lookup(tree, path).filter(|it| it.is_truthy()));
-    found.map(String::from_value).transpose().map_err(|error| error.context("textfsm_path"))
+    opt::TEXTFSM_PATH.parse(found)
 }
 
 impl wit::text::Host for State {

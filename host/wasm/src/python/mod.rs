@@ -11,6 +11,7 @@ use anyhow::{Result, anyhow, bail};
 use async_trait::async_trait;
 use proxyhost_core::{Call, Health, Host, PYTHON_RUNTIME};
 use proxyhost_net::Network;
+use proxyhost_options as opt;
 use proxyhost_types::{Manifest, Map, Needs, Value};
 use tokio::sync::Mutex;
 
@@ -36,9 +37,8 @@ type Outcome = Result<Arc<Code>, String>;
 
 impl Interpreter {
     pub fn new(opts: &Map, compiler: Compiler) -> Result<Self> {
-        let folder = PathBuf::from(opts.read::<String>("plugins_dir")?.unwrap_or_default());
-        let path: Vec<String> = opts.read::<Option<_>>("python_path")?.flatten().unwrap_or_default();
-        let config = PathBuf::from(opts.read::<String>("conf_file")?.unwrap_or_default());
+        let (folder, config) = (opt::PLUGINS_DIR.read(opts)?, opt::CONF_FILE.read(opts)?);
+        let path = opt::PYTHON_PATH.read(opts)?;
         let path = path.iter().map(|entry| config.parent().unwrap_or(&config).join(entry)).collect();
         Ok(Self { file: folder.join(PYTHON_RUNTIME), compiler, path, loaded: Mutex::default() })
     }
