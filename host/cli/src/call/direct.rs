@@ -7,11 +7,11 @@ use proxyhost_core::Fleet;
 use proxyhost_format::inventory::Entry;
 use proxyhost_matcher::Subject;
 use proxyhost_options as opt;
-use proxyhost_types::{Map, Value};
+use proxyhost_types::Map;
 
 use super::Args;
 use super::report::{Report, condition};
-use crate::boot::{self, Master, Plan, Secrets};
+use crate::boot::{Master, Plan, Secrets};
 
 /// The devices that the target may match, with their secrets, ready to be opened.
 pub struct Direct {

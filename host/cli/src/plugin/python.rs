@@ -13,7 +13,6 @@ use proxyhost_wasm::Runtime;
 
 use super::new::{SDK, write};
 use super::{read, replace, say};
-use crate::boot;
 
 const SOURCES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/python.rs"));
 const BUILDER: &str = "componentize-py==0.25.1";

@@ -16,7 +16,7 @@ use tracing::{error, info, warn};
 
 use super::exit::{self, Coded};
 use super::{ANSWERS_VARIABLE, Args, prepare, tidy};
-use crate::boot::{self, Plan, Secrets};
+use crate::boot::{Plan, Secrets};
 use crate::control;
 
 /// How long the last returns get to reach the master before they are queued on disk.

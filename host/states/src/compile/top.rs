@@ -7,8 +7,8 @@ use proxyhost_matcher::{Subject, Target};
 use proxyhost_options as opt;
 use proxyhost_types::{FromValue, Map, Value, map};
 
-use super::{sls, text};
-use crate::session::{Halt, Session, flag};
+use super::sls;
+use crate::session::{Halt, Session};
 
 /// Each environment's rendered top file, and those that it includes.
 type Tops = IndexMap<String, Vec<Map>>;
