@@ -4,6 +4,7 @@
 
 pub mod args;
 pub mod config;
+pub mod credential;
 pub mod inventory;
 pub mod json;
 mod node;

@@ -30,6 +30,9 @@ impl Kwargs {
 
 /// The value itself is left out: it may be a secret.
 fn expected(what: &str, value: &Value) -> Error {
+    if let Err(withheld) = value.usable() {
+        return withheld;
+    }
     let found = match value {
         Value::Nil => "empty",
         Value::Bool(_) => "a boolean",
@@ -51,6 +54,7 @@ impl FromValue for Value {
 impl FromValue for String {
     fn from_value(value: Value) -> Result<Self> {
         match value {
+            Value::Str(_) if value.is_withheld() => Err(expected("text", &value)),
             Value::Str(text) => Ok(text),
             Value::Bool(_) | Value::Int(_) | Value::Float(_) => Ok(value.to_string()),
             _ => Err(expected("text", &value)),

@@ -58,6 +58,8 @@ codes! {
     Exception exception,
     /// The sandbox refused. The message names the setting that would allow it.
     Denied denied,
+    /// A value that is withheld was used. The message names it, and the setting that would give it.
+    Withheld withheld,
     /// A deadline passed.
     Timeout timeout,
     /// The device cannot be reached, or the connection broke.

@@ -13,6 +13,7 @@ mod serialize;
 mod signature;
 mod template;
 mod value;
+pub mod withheld;
 
 pub use convert::{FromValue, Kwargs, Rest};
 pub use error::{Code, Error, Result};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use crate::{Error, FromValue, Result, Value};
+use crate::{Code, Error, FromValue, Result, Value};
 
 /// Keeps insertion order, as Python's `dict` does, and like it ignores order when compared.
 ///
@@ -135,7 +135,10 @@ impl Map {
 }
 
 fn named<T: FromValue>(key: &str, value: Value) -> Result<T> {
-    T::from_value(value).map_err(|error| Error::invocation(format!("'{key}' {}", error.message)))
+    T::from_value(value).map_err(|error| match error.code {
+        Code::Withheld => error,
+        _ => Error::invocation(format!("'{key}' {}", error.message)),
+    })
 }
 
 impl<K: Into<Value>, V: Into<Value>> FromIterator<(K, V)> for Map {

@@ -116,6 +116,8 @@ impl Value {
                     items.get(if index < 0 { items.len().checked_add_signed(index)? } else { index as usize })
                 })
             }
+            // What lies inside a withheld value is withheld, and not absent.
+            _ if self.is_withheld() => Some(self),
             _ => None,
         }
     }

@@ -26,7 +26,9 @@ pub fn call_kind(kind: &str, name: &str, mut args: Args) -> Result<Value> {
     unpack(host::salt::call(kind, name, &positional, &msgpack::encode_map(&args.keywords))?)
 }
 
-/// `__pillar__`, with credentials removed.
+/// `__pillar__`. Asking for a credential that is not granted fails the job.
+///
+/// A map may hold one: [`Value::is_withheld`] tells, reading it as a type is an error, and the host refuses to send it.
 pub fn pillar(path: &str) -> Option<Value> {
     unpack(host::salt::pillar(&steps(path))?).ok()
 }
@@ -36,7 +38,7 @@ pub fn grains(path: &str) -> Option<Value> {
     unpack(host::salt::grains(&steps(path))?).ok()
 }
 
-/// `__opts__`, with credentials removed.
+/// `__opts__`. Credentials are withheld as in [`pillar`].
 pub fn opts(path: &str) -> Option<Value> {
     unpack(host::salt::opts(&steps(path))?).ok()
 }
