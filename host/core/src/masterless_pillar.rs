@@ -45,6 +45,10 @@ impl Host for Files {
     fn lane(&self) -> Lane {
         self.cx.lane()
     }
+
+    fn is_pillar(&self) -> bool {
+        true
+    }
 }
 
 struct Compiler {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use proxyhost_matcher::Glob;
 use proxyhost_types::{Map, Value};
 
-use crate::{inventory, text, yaml};
+use crate::{inventory, logins, text, yaml};
 
 const MAX_INCLUDE_DEPTH: usize = 16;
 const MAX_FILES: usize = 20_000;
@@ -130,8 +130,7 @@ impl Reader {
 }
 
 fn parse(text: &str) -> Result<Map> {
-    let is_login = |key: &Value| key.as_str() == Some("proxy");
-    let document = yaml::parse(text)?.build(&|key, node| is_login(key).then(|| inventory::as_typed(node)))?;
+    let document = yaml::parse(text)?.build(&mut logins::as_typed)?;
     let mut config = match document {
         Value::Map(config) => config,
         empty if !empty.is_truthy() => Map::new(),

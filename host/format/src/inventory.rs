@@ -1,6 +1,9 @@
 //! Devices listed in a YAML, JSON or CSV file, or on the command line.
 
 mod document;
+mod entry;
+mod header;
+mod names;
 mod secrets;
 mod table;
 mod typing;
@@ -13,7 +16,6 @@ use proxyhost_types::{MAX_DEPTH, Map, Value};
 
 use crate::output::printable;
 use crate::{json, text, yaml};
-pub(crate) use typing::as_typed;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Inventory {
@@ -45,14 +47,23 @@ struct Row {
     entry: Result<Entry, String>,
 }
 
+impl Row {
+    /// `id_key` is the key or column that gave the id.
+    fn new(line: usize, id: &str, id_key: &str, entry: Result<Entry, String>) -> Self {
+        let id = if id_key == "id" { id } else { entry::without_prefix(id) };
+        let entry = entry.and_then(|mut entry| entry.choose_host(id_key).map(|()| entry));
+        Self { line, id: id.to_owned(), entry }
+    }
+}
+
 /// The extension gives the format; without a known one, the content does.
 ///
 /// An error means that no device could be read.
 pub fn read(path: &Path) -> Result<Inventory> {
     let text = text::read(path)?;
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-    let from_yaml = || document::rows(&*yaml::parse(&text)?, &text);
-    let from_json = || document::rows(&*json::parse(&text, MAX_DEPTH)?, &text);
+    let from_yaml = || document::rows(&*yaml::parse(&text)?);
+    let from_json = || document::rows(&*json::parse(&text, MAX_DEPTH)?);
     let rows = match extension.as_str() {
         "csv" | "tsv" => table::rows(&text),
         "json" => from_json(),
@@ -97,11 +108,12 @@ pub fn from_settings(id: Option<&str>, proxytype: &str, sets: &[String]) -> Resu
         let (key, text) = setting
             .split_once('=')
             .with_context(|| format!("--set number {} is not of the form KEY=VALUE", index + 1))?;
-        let path = typing::key_path(key);
-        if let Err(why) = entry.set(&path, typing::cell(&path, text)) {
+        let path = names::column_path(key);
+        if let Err(why) = typing::cell(&path, text).and_then(|value| entry.set(&path, value)) {
             bail!("--set {}: {why}", printable(key));
         }
     }
+    entry.choose_host("id").map_err(|why| anyhow!("--set: {why}"))?;
     let host = entry.proxy.get("host").filter(|host| host.is_truthy()).map(Value::to_string);
     let id = id.or(host.as_deref()).unwrap_or(proxytype);
     entry.finish(id, Path::new("")).map_err(|why| anyhow!("device '{}': {why}", printable(id)))
@@ -117,53 +129,5 @@ pub fn check_id(id: &str) -> Result<(), &'static str> {
             Err("an id cannot hold a slash or a control character")
         }
         _ => Ok(()),
-    }
-}
-
-impl Entry {
-    /// Stores a value under `pillar`, `grains` or, for any other path, `proxy`.
-    fn set(&mut self, path: &[String], value: Value) -> Result<(), String> {
-        if path.len() > MAX_DEPTH / 2 || path.iter().any(String::is_empty) {
-            return Err("the key is empty, has an empty part or has too many".to_owned());
-        }
-        let (section, steps) = match path.split_first() {
-            Some((first, rest)) if first == "pillar" => (&mut self.pillar, rest),
-            Some((first, rest)) if first == "grains" => (&mut self.grains, rest),
-            Some((first, rest)) if first == "proxy" => (&mut self.proxy, rest),
-            _ => (&mut self.proxy, path),
-        };
-        let nested =
-            steps.iter().rev().fold(value, |inner, step| Map::from_iter([(step.as_str(), inner)]).into());
-        match nested {
-            Value::Map(map) => section.merge(map, false),
-            Value::Nil => {}
-            other => {
-                return Err(format!("'{}' must be a mapping, not {}", path.join("."), other.type_name()));
-            }
-        }
-        Ok(())
-    }
-
-    fn finish(mut self, id: &str, folder: &Path) -> Result<Self, String> {
-        check_id(id)?;
-        id.clone_into(&mut self.id);
-        // An entry pasted from pillar keeps its settings there.
-        if let Some(Value::Map(mut proxy)) = self.pillar.remove("proxy") {
-            proxy.merge(std::mem::take(&mut self.proxy), false);
-            self.proxy = proxy;
-        }
-        for key in ["proxytype", "host"] {
-            if let Some(Value::Str(name)) = self.proxy.get_mut(key) {
-                *name = name.trim().to_owned();
-            }
-        }
-        if self.proxy.get("proxytype").and_then(Value::as_str).is_none_or(str::is_empty) {
-            return Err("it has no proxytype".to_owned());
-        }
-        if let Some(port) = self.proxy.get_mut("port").filter(|port| !port.is_nil()) {
-            *port = typing::port(port).ok_or("'port' must be a number from 1 to 65535")?;
-        }
-        self.anchor_secrets(folder)?;
-        Ok(self)
     }
 }

@@ -9,21 +9,11 @@ use base64::engine::general_purpose::STANDARD;
 use proxyhost_types::{MAX_DEPTH, Map, Value, list, map};
 
 pub use crate::node::Error;
-use crate::node::{Kind, Node};
 pub(crate) use parse::parse;
 
 /// Of two equal keys, the last wins.
 pub fn load(text: &str) -> Result<Value, Error> {
-    parse(text, MAX_DEPTH).map(|node| build(&node))
-}
-
-fn build(node: &Node) -> Value {
-    match &node.kind {
-        Kind::Text(text) | Kind::Plain(text) => text.as_str().into(),
-        Kind::Typed(_, value) => value.clone(),
-        Kind::List(items) => items.iter().map(|item| build(item)).collect(),
-        Kind::Map(pairs) => Value::Map(pairs.iter().map(|(key, value)| (build(key), build(value))).collect()),
-    }
+    parse(text, MAX_DEPTH)?.build_json(&mut |_, _| None)
 }
 
 /// On one line. Keys become text, and bytes that are not UTF-8 become their `repr`, as in Salt.
@@ -103,7 +93,7 @@ pub fn dump_exact(value: &Value) -> String {
 /// Reads what [`dump_exact`] wrote.
 pub fn load_exact(text: &str) -> Result<Value, Error> {
     // A wrapped map takes three levels, and a message has a few of its own around a value.
-    parse(text, 3 * MAX_DEPTH + 8).map(|node| unwrap(build(&node)))
+    parse(text, 3 * MAX_DEPTH + 8)?.build_json(&mut |_, _| None).map(unwrap)
 }
 
 fn wrap(value: &Value) -> Value {

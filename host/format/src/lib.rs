@@ -7,6 +7,7 @@ pub mod config;
 pub mod credential;
 pub mod inventory;
 pub mod json;
+pub mod logins;
 mod node;
 pub mod output;
 pub mod text;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::rc::Rc;
 
-use proxyhost_types::Value;
+use proxyhost_types::{Map, Value};
 
 /// Where a document is wrong, and how. It never quotes a value.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,10 +47,12 @@ impl Place {
 pub struct Node {
     pub place: Place,
     pub kind: Kind,
+    /// How many of a mapping's pairs, which come first, were merged in by `<<`.
+    pub merged: usize,
 }
 
-/// Sees a map's key and node first, and may supply the value.
-type Special<'a> = dyn Fn(&Value, &Node) -> Option<Result<Value, Error>> + 'a;
+/// Sees each scalar first, with the keys that lead to it, and may supply the value. A key itself has none.
+pub type Scalar<'a> = dyn FnMut(&[&str], &Node) -> Option<Result<Value, Error>> + 'a;
 
 pub type Pair = (Rc<Node>, Rc<Node>);
 
@@ -59,50 +61,97 @@ pub enum Kind {
     Text(String),
     /// Unquoted in YAML: its spelling decides its type.
     Plain(String),
-    /// A tagged YAML scalar or a JSON literal, with its spelling.
-    Typed(String, Value),
+    /// Empty, because YAML takes the `#abc` of `password: #abc` for a comment, and `&abc` for an anchor.
+    Swallowed,
+    /// A YAML scalar with a tag, and its spelling.
+    Tagged(String, Value),
+    /// A number, flag or null of JSON, and its spelling.
+    Literal(String, Value),
     List(Vec<Rc<Node>>),
     /// Merge keys are already applied; duplicate keys are still there.
     Map(Vec<Pair>),
 }
 
 impl Node {
+    pub fn new(place: Place, kind: Kind) -> Rc<Self> {
+        Rc::new(Self { place, kind, merged: 0 })
+    }
+
     /// The spelling of a scalar.
     pub fn text(&self) -> Option<&str> {
         match &self.kind {
-            Kind::Text(text) | Kind::Plain(text) | Kind::Typed(text, _) => Some(text),
+            Kind::Text(text) | Kind::Plain(text) | Kind::Tagged(text, _) | Kind::Literal(text, _) => {
+                Some(text)
+            }
+            Kind::Swallowed => Some(""),
             Kind::List(_) | Kind::Map(_) => None,
         }
     }
 
-    pub fn build(&self, special: &Special) -> Result<Value, Error> {
+    pub fn is_null(&self) -> bool {
+        self.text().is_some() && self.value() == Ok(Value::Nil)
+    }
+
+    /// The error for a [`Kind::Swallowed`] under `path`.
+    pub fn swallowed(&self, path: &[&str]) -> Error {
+        let key = path.last().unwrap_or(&"a key");
+        self.place.error(format!("'{key}' starts with a character that YAML reserves; put it in quotes"))
+    }
+
+    /// The value as Salt reads it.
+    pub fn value(&self) -> Result<Value, Error> {
+        self.build(&mut |_, _| None)
+    }
+
+    pub fn build(&self, scalar: &mut Scalar) -> Result<Value, Error> {
+        self.build_under(&mut Vec::new(), scalar)
+    }
+
+    pub fn build_under<'a>(&'a self, path: &mut Vec<&'a str>, scalar: &mut Scalar) -> Result<Value, Error> {
+        self.build_with(path, scalar, false)
+    }
+
+    /// As [`Self::build`], but of two equal keys the last wins, as in Python's `json`.
+    pub fn build_json(&self, scalar: &mut Scalar) -> Result<Value, Error> {
+        self.build_with(&mut Vec::new(), scalar, true)
+    }
+
+    fn build_with<'a>(
+        &'a self,
+        path: &mut Vec<&'a str>,
+        scalar: &mut Scalar,
+        last_wins: bool,
+    ) -> Result<Value, Error> {
+        if self.text().is_some()
+            && let Some(value) = scalar(path, self)
+        {
+            return value;
+        }
         Ok(match &self.kind {
             Kind::Text(text) => text.as_str().into(),
             Kind::Plain(text) => crate::yaml::scalar::resolve(text).map_err(|why| self.place.error(why))?,
-            Kind::Typed(_, value) => value.clone(),
+            Kind::Swallowed => Value::Nil,
+            Kind::Tagged(_, value) | Kind::Literal(_, value) => value.clone(),
             Kind::List(items) => {
-                Value::List(items.iter().map(|item| item.build(special)).collect::<Result<_, _>>()?)
+                items.iter().map(|item| item.build_with(path, scalar, last_wins)).collect::<Result<_, _>>()?
             }
             Kind::Map(pairs) => {
-                let mut map = proxyhost_types::Map::new();
+                let mut map = Map::new();
                 for (name, node) in pairs {
-                    let key = match name.text() {
-                        None => return Err(name.place.error("found unacceptable key: a list or a mapping")),
-                        Some("=") => "=".into(),
-                        Some(_) => name.value()?,
+                    let Some(spelling) = name.text() else {
+                        return Err(name.place.error("found unacceptable key: a list or a mapping"));
                     };
-                    if map.get_key(&key).is_some() {
+                    let key = if spelling == "=" { spelling.into() } else { name.build(scalar)? };
+                    if !last_wins && map.get_key(&key).is_some() {
                         return Err(name.place.error(format!("found conflicting ID '{key}'")));
                     }
-                    let value = special(&key, node).unwrap_or_else(|| node.build(special))?;
-                    map.insert(key, value);
+                    path.push(spelling);
+                    let value = node.build_with(path, scalar, last_wins);
+                    path.pop();
+                    map.insert(key, value?);
                 }
                 Value::Map(map)
             }
         })
-    }
-
-    pub fn value(&self) -> Result<Value, Error> {
-        self.build(&|_, _| None)
     }
 }

@@ -65,6 +65,11 @@ pub trait Host: Send + Sync {
 
     /// Which threads to render on. A render may wait only for renders in other lanes, and never in a circle.
     fn lane(&self) -> Lane;
+
+    /// Whether the files are those of pillar, whose logins stay the text that was typed.
+    fn is_pillar(&self) -> bool {
+        false
+    }
 }
 
 /// A share of the rendering threads.

@@ -52,7 +52,7 @@ pub fn render(link: &Link, template: &Template, default: Option<&str>) -> Result
         };
         value = match stage {
             "jinja" => jinja::render(link, template, input)?.into(),
-            _ => load(stage, input).map_err(|error| locate(error, name, input != text))?,
+            _ => load(Some(link), stage, input).map_err(|error| locate(error, name, input != text))?,
         };
     }
     Ok(value)
@@ -64,7 +64,7 @@ pub fn check(opts: &Map, template: &Template) -> Vec<Error> {
     match stages(opts, name, text, None).as_deref() {
         Ok(["jinja", ..]) => jinja::check(opts, template),
         Ok([format, ..]) => {
-            load(format, text).err().map(|error| locate(error, name, false)).into_iter().collect()
+            load(None, format, text).err().map(|error| locate(error, name, false)).into_iter().collect()
         }
         Ok([]) => Vec::new(),
         Err(error) => vec![error.clone()],
@@ -85,11 +85,16 @@ fn locate(yaml::Error { line, column, message }: yaml::Error, name: &str, render
     Error::execution(format!("{message}; line {line}, column {column} of {name}{whose}"))
 }
 
-fn load(format: &str, text: &str) -> Result<Value, yaml::Error> {
+/// A check has no `link`.
+fn load(link: Option<&Link>, format: &str, text: &str) -> Result<Value, yaml::Error> {
     if format == "yaml" {
-        return yaml::load(text).map(|value| if value.is_truthy() { value } else { Map::new().into() });
+        let value = link.map_or_else(|| yaml::load(text), |link| link.load_yaml(text))?;
+        return Ok(if value.is_truthy() { value } else { Map::new().into() });
     }
     // The shebang's line ending stays, so that lines keep their numbers.
     let text = if text.starts_with("#!") { text.find('\n').map_or("", |end| &text[end..]) } else { text };
-    if text.trim().is_empty() { Ok(Map::new().into()) } else { json::load(text) }
+    if text.trim().is_empty() {
+        return Ok(Map::new().into());
+    }
+    link.map_or_else(|| json::load(text), |link| link.load_json(text))
 }

@@ -5,7 +5,9 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use proxyhost_types::{Error, Map, Result};
+use proxyhost_format::logins::PillarReader;
+use proxyhost_format::{json, yaml};
+use proxyhost_types::{Error, Map, Result, Value};
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -38,9 +40,18 @@ pub struct Link {
     pub opts: Map,
     pub stop: CancellationToken,
     runtime: Handle,
+    pillar: Option<Arc<PillarReader>>,
 }
 
 impl Link {
+    pub fn load_yaml(&self, text: &str) -> Result<Value, yaml::Error> {
+        self.pillar.as_ref().map_or_else(|| yaml::load(text), |reader| reader.yaml(text))
+    }
+
+    pub fn load_json(&self, text: &str) -> Result<Value, json::Error> {
+        self.pillar.as_ref().map_or_else(|| json::load(text), |reader| reader.json(text))
+    }
+
     /// Blocks this thread on `work`, which is dropped if the render is stopped or `patience` runs out.
     pub fn wait<T>(&self, patience: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
         self.runtime.block_on(async {
@@ -64,7 +75,9 @@ pub async fn run<T: Send + 'static>(
     let lane = host.lane();
     let seats = LANES.lock().entry(lane).or_insert_with(|| Arc::new(Semaphore::new(width(lane)))).clone();
     let seat = seats.acquire_owned().await.map_err(Error::exception)?;
-    let link = Link { opts: host.opts(), host, stop: CancellationToken::new(), runtime: Handle::current() };
+    let pillar = host.is_pillar().then(Arc::default);
+    let link =
+        Link { opts: host.opts(), host, pillar, stop: CancellationToken::new(), runtime: Handle::current() };
     let _stop_when_dropped = link.stop.clone().drop_guard();
     let task = threads.spawn_blocking(move || {
         let _seat = seat;

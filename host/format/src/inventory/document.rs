@@ -2,70 +2,168 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 
-use super::{Entry, Row, typing};
-use crate::node::{Kind, Node};
+use super::{Entry, Row, names, typing};
+use crate::node::{Kind, Node, Pair};
 
-/// A mapping from ids to entries, or a list of entries that each have an `id`.
-pub fn rows(root: &Node, text: &str) -> Result<Vec<Row>> {
-    let lines: Vec<&str> = text.lines().collect();
-    let row = |start: &Node, id: Option<&str>, node: &Node| {
-        let id = id.unwrap_or_default().trim().to_owned();
-        match entry(node, &lines) {
-            Ok(entry) => Row { line: start.place.line, id, entry: Ok(entry) },
-            Err((line, why)) => Row { line, id, entry: Err(why) },
+/// The keys that the devices may stand under.
+const WRAPPERS: [&str; 2] = ["devices", "hosts"];
+
+/// A line, and what is wrong there.
+type Fault = (usize, String);
+
+/// A mapping from ids to entries or a list of entries, bare or under `devices`, with `defaults` beside them.
+pub fn rows(root: &Node) -> Result<Vec<Row>> {
+    let Kind::Map(pairs) = &root.kind else { return devices(root, &Entry::default()) };
+    let defaults = match only(pairs, is_defaults)? {
+        Some((_, node)) if node.text() != Some("") => {
+            entry(node, "id").map_err(|(line, why)| anyhow!("line {line}: defaults: {why}"))?
         }
+        _ => Entry::default(),
     };
-    Ok(match &root.kind {
-        Kind::Map(pairs) => pairs
-            .iter()
-            // Such an entry only holds an anchor for others to merge.
-            .filter(|(id, _)| !id.text().is_some_and(|id| id.starts_with('.') && !id.contains('/')))
-            .map(|(id, node)| row(id, id.text(), node))
-            .collect(),
-        Kind::List(items) => items.iter().map(|node| row(node, own_id(node), node)).collect(),
-        Kind::Plain(text) if text.is_empty() => Vec::new(),
-        _ => bail!("line {}: expected a mapping of the form `id: {{proxytype: ...}}`", root.place.line),
+    let others = pairs.iter().filter(|pair| !is_defaults(pair) && !is_template(pair) && !is_wrapper(pair));
+    let Some((_, wrapped)) = only(pairs, is_wrapper)? else {
+        return Ok(others.map(|pair| keyed_row(pair, &defaults)).collect());
+    };
+    let mut rows = devices(wrapped, &defaults)?;
+    for (key, _) in others {
+        let why = "it stands outside the list of devices; indent it, or start a template's name with a dot";
+        rows.push(Row::new(key.place.line, key.text().unwrap_or_default(), "id", Err(why.to_owned())));
+    }
+    Ok(rows)
+}
+
+fn only(pairs: &[Pair], wanted: fn(&Pair) -> bool) -> Result<Option<&Pair>> {
+    let mut found = pairs.iter().filter(|pair| wanted(pair));
+    match (found.next(), found.next()) {
+        (Some((first, _)), Some((second, _))) => {
+            let key = second.text().unwrap_or_default();
+            bail!("line {}: '{key}' repeats line {}; join the two", second.place.line, first.place.line)
+        }
+        (first, _) => Ok(first),
+    }
+}
+
+fn is_named(key: &Node, name: &str) -> bool {
+    key.text().is_some_and(|key| key.eq_ignore_ascii_case(name))
+}
+
+fn is_defaults((key, _): &Pair) -> bool {
+    is_named(key, "defaults")
+}
+
+/// Such an entry only holds an anchor for others to merge.
+fn is_template((key, _): &Pair) -> bool {
+    key.text().is_some_and(|id| id.starts_with('.') && !id.contains('/'))
+}
+
+fn is_wrapper((key, node): &Pair) -> bool {
+    WRAPPERS.iter().any(|name| is_named(key, name)) && !has_proxytype(node)
+}
+
+fn has_proxytype(node: &Node) -> bool {
+    let Kind::Map(pairs) = &node.kind else { return false };
+    pairs.iter().any(|(key, node)| {
+        let path = names::key_path(key.text().unwrap_or_default());
+        names::is_proxytype(&path) || (matches!(path[0].as_str(), "proxy" | "pillar") && has_proxytype(node))
     })
 }
 
-fn own_id(node: &Node) -> Option<&str> {
-    let Kind::Map(pairs) = &node.kind else { return None };
-    pairs.iter().find(|(key, _)| key.text().and_then(typing::known_key) == Some("id"))?.1.text()
+fn devices(node: &Node, defaults: &Entry) -> Result<Vec<Row>> {
+    Ok(match &node.kind {
+        Kind::Map(pairs) => {
+            if let Some((key, _)) = pairs.iter().find(|pair| is_defaults(pair)) {
+                bail!("line {}: 'defaults' belongs beside the devices' key, not under it", key.place.line);
+            }
+            pairs.iter().filter(|pair| !is_template(pair)).map(|pair| keyed_row(pair, defaults)).collect()
+        }
+        Kind::List(items) => items.iter().map(|item| listed_row(item, defaults)).collect(),
+        _ if node.text() == Some("") => Vec::new(),
+        _ => bail!("line {}: expected a mapping of the form `id: {{proxytype: ...}}`", node.place.line),
+    })
 }
 
-/// The error has its line.
-fn entry(node: &Node, lines: &[&str]) -> Result<Entry, (usize, String)> {
+fn keyed_row((key, node): &Pair, defaults: &Entry) -> Row {
+    let id = key.text().unwrap_or_default().trim();
+    if let Some(own) = find(node, "id").filter(|own| own.text().map(str::trim) != Some(id)) {
+        return Row::new(
+            own.place.line,
+            id,
+            "id",
+            Err("its 'id' is not the key that it stands under".to_owned()),
+        );
+    }
+    row(key.place.line, id, "id", node, defaults)
+}
+
+fn listed_row(item: &Node, defaults: &Entry) -> Row {
+    // `- core1: {...}`
+    if let Kind::Map(pairs) = &item.kind
+        && let [pair] = pairs.as_slice()
+        && matches!(pair.1.kind, Kind::Map(_))
+        && !has_proxytype(item)
+    {
+        return keyed_row(pair, defaults);
+    }
+    let keys = scalars(item);
+    let find = |name: &str| keys.iter().rfind(|(path, _)| path == &[name]).map(|(_, node)| *node);
+    let id_key = names::id_key(|name| find(name).is_some()).unwrap_or("id");
+    let id = find(id_key).filter(|id| !id.is_null()).and_then(Node::text).unwrap_or_default();
+    row(item.place.line, id.trim(), id_key, item, defaults)
+}
+
+/// The scalars of a mapping, by the paths that their keys spell.
+fn scalars(node: &Node) -> Vec<(Vec<String>, &Node)> {
+    let Kind::Map(pairs) = &node.kind else { return Vec::new() };
+    let scalars = pairs.iter().filter(|(_, node)| node.text().is_some());
+    scalars.map(|(key, node)| (names::key_path(key.text().unwrap_or_default()), &**node)).collect()
+}
+
+/// An entry's own value for a key, and not one that it has merged from another's.
+fn find<'a>(node: &'a Node, name: &str) -> Option<&'a Node> {
+    let Kind::Map(pairs) = &node.kind else { return None };
+    pairs.iter().skip(node.merged).find(|(key, _)| is_named(key, name)).map(|(_, node)| &**node)
+}
+
+fn row(line: usize, id: &str, id_key: &'static str, node: &Node, defaults: &Entry) -> Row {
+    match entry(node, id_key) {
+        Ok(own) => Row::new(line, id, id_key, Ok(defaults.clone().overlaid(own))),
+        Err((line, why)) => Row::new(line, id, id_key, Err(why)),
+    }
+}
+
+fn entry(node: &Node, id_key: &str) -> Result<Entry, Fault> {
     let Kind::Map(pairs) = &node.kind else {
         return Err((node.place.line, "expected a mapping of settings, such as `proxytype: ssh`".to_owned()));
     };
+    // What `<<` brings may be set again in another spelling, as `pillar.role` over `pillar: {role: ...}`.
+    let (merged, own) = pairs.split_at(node.merged);
     let mut entry = Entry::default();
-    let mut seen = HashSet::new();
-    for (name, node) in pairs {
-        let fail = |why: String| (name.place.line, why);
-        let key = name.text().ok_or_else(|| fail("a key must be text".to_owned()))?.trim();
-        let key = typing::known_key(key).unwrap_or(key);
-        if key.contains([':', '=']) {
-            // Not quoted, since `password:secret` is one way to get here.
-            return Err(fail("a setting needs ': ' between its key and its value".to_owned()));
-        } else if !seen.insert(key) {
-            return Err(fail(format!("'{key}' is set twice")));
-        } else if typing::is_secret(key) && is_swallowed(node, lines.get(name.place.line - 1)) {
-            return Err(fail(format!(
-                "'{key}' starts with a character that YAML reserves; put it in quotes"
-            )));
-        } else if key != "id" {
-            let value = typing::field(key, node).map_err(|error| (error.line, error.message))?;
-            entry.set(&[key.to_owned()], value).map_err(fail)?;
-        }
+    for layer in merged.chunks(1).chain([own]) {
+        entry = entry.overlaid(settings(layer, id_key)?);
     }
     Ok(entry)
 }
 
-/// `password: #abc` is a comment and `password: &abc` an anchor. Either would leave no password at all.
-fn is_swallowed(node: &Node, line: Option<&&str>) -> bool {
-    let after = line.and_then(|line| line.split_once(':')).map_or("", |(_, after)| after.trim());
-    matches!(&node.kind, Kind::Plain(text) if text.is_empty())
-        && after.strip_prefix(['#', '&']).is_some_and(|rest| !rest.starts_with(' '))
+fn settings(pairs: &[Pair], id_key: &str) -> Result<Entry, Fault> {
+    let mut entry = Entry::default();
+    let mut seen = HashSet::new();
+    for (name, node) in pairs {
+        let fail = |why: String| (name.place.line, why);
+        let key = name.text().ok_or_else(|| fail("a key must be text".to_owned()))?;
+        if key.contains([':', '=']) {
+            // Not quoted, since `password:secret` is one way to get here.
+            return Err(fail("a setting needs ': ' between its key and its value".to_owned()));
+        }
+        let path = names::key_path(key);
+        if !seen.insert(path.clone()) {
+            return Err(fail(format!("'{}' is set twice", path.join("."))));
+        }
+        if !names::is_only_id(&path, id_key) {
+            let value = typing::field(&path, node).map_err(|error| (error.line, error.message))?;
+            entry.set(&path, value).map_err(fail)?;
+        }
+    }
+    Ok(entry)
 }

@@ -1,98 +1,94 @@
-//! What type a setting gets. A password is the text that was typed, whatever it looks like.
+//! What type a value gets. It is a number or a flag only if nothing that was typed is lost.
 
 use proxyhost_types::Value;
 
-use crate::node::{Error, Node};
+use crate::logins::is_login;
+use crate::node::{Error, Kind, Node};
 use crate::yaml;
 
-/// Whether the last word of a key, as in `enable_password`, says that it holds a secret.
-pub fn is_secret(key: &str) -> bool {
-    const WORDS: [&str; 8] =
-        ["password", "passwd", "passphrase", "pwd", "secret", "token", "community", "psk"];
-    let key = key.to_ascii_lowercase();
-    WORDS.iter().any(|word| key.ends_with(word)) || matches!(last_word(&key), "pass" | "pin")
+/// The value of a YAML or JSON node that stands under `path`.
+pub fn field(path: &[String], node: &Node) -> Result<Value, Error> {
+    let mut path = path.iter().map(String::as_str).collect();
+    node.build_under(&mut path, &mut scalar)
 }
 
-fn last_word(key: &str) -> &str {
-    key.rsplit(['_', '-']).next().unwrap_or(key)
-}
-
-fn stays_text(key: &str, text: &str) -> bool {
-    // `api_key` holds text, but `check_host_key` a switch.
-    let is_switch = || matches!(yaml::scalar::resolve(text), Ok(Value::Bool(_)));
-    is_secret(key)
-        || matches!(key, "proxytype" | "host" | "hostname" | "user" | "username" | "sudo_user")
-        || (last_word(key) == "key" && !is_switch())
-}
-
-/// The value of a YAML or JSON node, in which secrets and names keep their spelling.
-pub fn as_typed(node: &Node) -> Result<Value, Error> {
-    node.build(&|key, node| spelling(key.as_str()?, node).map(Ok))
-}
-
-/// As [`as_typed`], for a node that stands under `key`.
-pub fn field(key: &str, node: &Node) -> Result<Value, Error> {
-    spelling(key, node).map_or_else(|| as_typed(node), Ok)
-}
-
-fn spelling(key: &str, node: &Node) -> Option<Value> {
-    let text = node.text().filter(|text| stays_text(key, text))?;
-    (!matches!(node.value(), Ok(Value::Nil | Value::Bytes(_)))).then(|| text.into())
-}
-
-/// The value of a CSV cell or a `--set`. Neither has quotes to mark text with, so a number is one only
-/// if it reads back the same: `0123`, `1e5` and `15.10` are text.
-pub fn cell(path: &[String], text: &str) -> Value {
-    if path.last().is_some_and(|key| stays_text(key, text)) {
-        return text.into();
-    }
-    let typed = if text.starts_with(['[', '{']) {
-        yaml::parse(text).and_then(|node| as_typed(&node)).ok()
-    } else if let Ok(flag) = text.to_ascii_lowercase().parse() {
-        Some(Value::Bool(flag))
-    } else {
-        let float = || text.parse().ok().filter(|number: &f64| number.is_finite()).map(Value::Float);
-        let number = text.parse::<i64>().ok().map(Value::from).or_else(float);
-        number.filter(|number| number.to_string() == text)
+fn scalar(path: &[&str], node: &Node) -> Option<Result<Value, Error>> {
+    let text = node.text()?;
+    let value = match &node.kind {
+        Kind::Swallowed => return Some(Err(node.swallowed(path))),
+        Kind::Plain(_) | Kind::Literal(..) if yaml::scalar::is_null(text) => Value::Nil,
+        Kind::Plain(_) if is_yaml_flag(path, text) => yaml::scalar::boolean(text)?,
+        Kind::Plain(_) | Kind::Literal(..) => word(text),
+        Kind::Tagged(_, value) => value.clone(),
+        _ => return None,
     };
-    typed.unwrap_or_else(|| text.into())
+    let has_type = matches!(value, Value::Bool(_) | Value::Int(_) | Value::Float(_));
+    Some(Ok(if has_type && path.last().is_some_and(|key| is_login(key, text)) { text.into() } else { value }))
 }
 
-/// The steps of a column's name. `Proxy Type` is `proxytype`, and `Key File` is `key_file`.
-///
-/// Pillar and grains tell cases apart, so what follows a lower-case `pillar.` or `grains.` is kept as it is.
-pub fn key_path(name: &str) -> Vec<String> {
-    let steps = name.split('.').map(str::trim);
-    if matches!(steps.clone().next(), Some("pillar" | "grains")) {
-        return steps.map(str::to_owned).collect();
+/// As text, `shutdown: no` would be true in a template, and `use_ssl: off` in a Python driver. But `NO` is a
+/// country, and in pillar `on` is a mode of LACP.
+fn is_yaml_flag(path: &[&str], text: &str) -> bool {
+    let is_setting =
+        !matches!(path, ["grains", ..] | ["pillar", ..]) || path.starts_with(&["pillar", "proxy"]);
+    let is_flag = matches!(text, "yes" | "Yes" | "no" | "No") || (is_setting && matches!(text, "on" | "off"));
+    is_flag && !path.is_empty()
+}
+
+/// `0123`, `1e5`, `15.10` and `65000:10` are text, since no number is written so.
+fn word(text: &str) -> Value {
+    if let Ok(flag) = text.to_ascii_lowercase().parse() {
+        return Value::Bool(flag);
     }
-    steps.map(|step| known_key(step).map_or_else(|| snake_case(step), str::to_owned)).collect()
+    let number = if let Ok(whole) = text.parse::<i64>() {
+        Value::from(whole)
+    } else if let Ok(whole) = text.parse::<u64>() {
+        Value::from(whole)
+    } else if let Ok(fraction) = text.parse::<f64>()
+        && fraction.is_finite()
+    {
+        Value::Float(fraction)
+    } else {
+        return text.into();
+    };
+    if number.to_string() == text { number } else { text.into() }
 }
 
-fn snake_case(name: &str) -> String {
-    name.to_lowercase().split_whitespace().collect::<Vec<_>>().join("_")
+/// The value of a CSV cell or a `--set`.
+pub fn cell(path: &[String], text: &str) -> Result<Value, String> {
+    let value = word(text);
+    let is_bracketed = text.starts_with(['[', '{']) && text.ends_with([']', '}']);
+    if (is_bracketed || value.as_str().is_none()) && path.last().is_some_and(|key| is_login(key, text)) {
+        return Ok(text.into());
+    }
+    if is_bracketed
+        && !is_label(text)
+        && let Ok(node) = yaml::parse(text)
+        && is_collection(text, &node)
+    {
+        return field(path, &node).map_err(|error| format!("'{}': {}", path.join("."), error.message));
+    }
+    Ok(value)
 }
 
-/// The usual spelling of one of the keys that every inventory has.
-pub fn known_key(name: &str) -> Option<&'static str> {
-    const KEYS: [&str; 12] = [
-        "id",
-        "proxytype",
-        "proxy",
-        "pillar",
-        "grains",
-        "host",
-        "port",
-        "username",
-        "user",
-        "password",
-        "passwd",
-        "key_file",
-    ];
-    let letters =
-        |name: &str| name.chars().filter(|c| c.is_alphanumeric()).collect::<String>().to_lowercase();
-    let wanted = letters(name);
-    KEYS.into_iter().find(|key| key.bytes().filter(|c| *c != b'_').eq(wanted.bytes()))
+/// `[PROD]`: with no comma, quote or further bracket, nothing in it says that it is a list.
+pub fn is_label(text: &str) -> bool {
+    let inner = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).map(str::trim);
+    inner.is_some_and(|inner| {
+        !inner.is_empty() && !inner.contains(',') && !inner.starts_with(['"', '\'', '[', '{'])
+    })
+}
+
+/// YAML also makes mappings of `{PROD}`, `{{ name }}` and `[a]: [b]`.
+fn is_collection(text: &str, node: &Node) -> bool {
+    match &node.kind {
+        Kind::List(_) => true,
+        Kind::Map(pairs) => {
+            let has_value = |node: &Node| !matches!(&node.kind, Kind::Plain(text) if text.is_empty());
+            text.starts_with('{') && pairs.iter().all(|(key, value)| key.text().is_some() && has_value(value))
+        }
+        _ => false,
+    }
 }
 
 /// Also in quotes, and as a spreadsheet writes it: `22.0`.

@@ -66,9 +66,9 @@ impl<'a> Parser<'a> {
             let word = self.take_while(|c| c.is_ascii_alphanumeric() || "+-.".contains(c));
             let value =
                 literal(word).ok_or_else(|| place.error("expected a value; text needs double quotes"))?;
-            Kind::Typed(word.to_owned(), value)
+            Kind::Literal(word.to_owned(), value)
         };
-        Ok(Rc::new(Node { place, kind }))
+        Ok(Node::new(place, kind))
     }
 
     fn key(&mut self) -> Result<Rc<Node>, Error> {
@@ -76,7 +76,7 @@ impl<'a> Parser<'a> {
         self.expect("\"", "a name in double quotes; JSON has no comments")?;
         let kind = Kind::Text(self.string()?);
         self.expect(":", "':'")?;
-        Ok(Rc::new(Node { place, kind }))
+        Ok(Node::new(place, kind))
     }
 
     fn members<T>(

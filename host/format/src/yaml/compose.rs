@@ -10,7 +10,7 @@ use proxyhost_types::MAX_DEPTH;
 use regex::Regex;
 
 use super::scalar;
-use crate::node::{Error, Kind, Node, Pair, Place};
+use crate::node::{Error, Kind, Node, Place};
 use crate::text::MAX_BYTES;
 
 /// Of a document with its aliases written out. A value counts as one, and one more for each 64 bytes.
@@ -37,7 +37,7 @@ pub fn parse(text: &str) -> Result<Rc<Node>, Error> {
     parser.set_input(BufReader::new(text.as_bytes()));
     parser.set_encoding(Encoding::Utf8);
     let padded_length = padded.then_some(text.len() as u64);
-    Composer { parser, anchors: HashMap::new(), size: 0, padded_length, last }
+    Composer { text: &text, parser, anchors: HashMap::new(), size: 0, padded_length, last }
         .document()
         .map_err(|error| explain(error, &text))
 }
@@ -115,6 +115,7 @@ struct Measured {
 }
 
 struct Composer<'a> {
+    text: &'a str,
     parser: Parser<BufReader<&'a [u8]>>,
     /// `None` while the anchored node is still open.
     anchors: HashMap<String, Option<Measured>>,
@@ -149,7 +150,7 @@ impl Composer<'_> {
                 _ => {}
             }
         }
-        Ok(root.unwrap_or_else(|| Rc::new(Node { place: Place::START, kind: Kind::Plain(String::new()) })))
+        Ok(root.unwrap_or_else(|| Node::new(Place::START, Kind::Plain(String::new()))))
     }
 
     fn spend(&mut self, size: usize, place: Place) -> Result<(), Error> {
@@ -175,7 +176,7 @@ impl Composer<'_> {
             return Err(place.error("found duplicate anchor"));
         }
         let tag = tag.as_deref().map(|tag| tag.strip_prefix("tag:yaml.org,2002:").unwrap_or("unknown"));
-        let (kind, height) = match event.data {
+        let (node, height) = match event.data {
             EventData::Scalar { mut value, plain_implicit, .. } => {
                 if self.padded_length == Some(event.end_mark.index) && value.ends_with(LAST_BREAK) {
                     value.pop();
@@ -184,12 +185,15 @@ impl Composer<'_> {
                 let kind = match tag {
                     Some(tag) => {
                         let typed = scalar::tagged(tag, &value).map_err(|why| place.error(why))?;
-                        Kind::Typed(value, typed)
+                        Kind::Tagged(value, typed)
+                    }
+                    None if plain_implicit && value.is_empty() && self.swallows(event.start_mark) => {
+                        Kind::Swallowed
                     }
                     None if plain_implicit => Kind::Plain(value),
                     None => Kind::Text(value),
                 };
-                (kind, 0)
+                (Node::new(place, kind), 0)
             }
             start => {
                 let (children, height) = self.children(place, depth)?;
@@ -198,10 +202,15 @@ impl Composer<'_> {
             }
         };
         self.spend(1, place)?;
-        let measured =
-            Measured { node: Rc::new(Node { place, kind }), size: self.size - size_before, height };
+        let measured = Measured { node, size: self.size - size_before, height };
         self.anchors.extend(anchor.map(|name| (name, Some(measured.clone()))));
         Ok(measured)
+    }
+
+    /// Whether an empty value has what looks like text in its place.
+    fn swallows(&self, start: Mark) -> bool {
+        let rest = self.text.get(start.index as usize..).unwrap_or_default().trim_start_matches([' ', '\t']);
+        rest.strip_prefix(['#', '&']).is_some_and(|rest| rest.starts_with(|c: char| !c.is_whitespace()))
     }
 
     fn alias(&mut self, name: &str, place: Place, depth: usize) -> Result<Measured, Error> {
@@ -237,25 +246,26 @@ fn collection(
     tag: Option<&str>,
     children: Vec<Rc<Node>>,
     place: Place,
-) -> Result<Kind, Error> {
+) -> Result<Rc<Node>, Error> {
     let as_pair = |item: &Rc<Node>| match &item.kind {
         Kind::Map(pairs) if pairs.len() == 1 => {
             let kind = Kind::List(vec![pairs[0].0.clone(), pairs[0].1.clone()]);
-            Ok(Rc::new(Node { place: item.place, kind }))
+            Ok(Node::new(item.place, kind))
         }
         _ => Err(item.place.error("expected a mapping of length 1")),
     };
-    Ok(match (is_list, tag) {
+    let kind = match (is_list, tag) {
         (true, None | Some("seq")) => Kind::List(children),
         (true, Some("omap" | "pairs")) => Kind::List(children.iter().map(as_pair).collect::<Result<_, _>>()?),
         (false, Some("set")) => Kind::List(children.into_iter().step_by(2).collect()),
-        (false, None | Some("map" | "omap")) => Kind::Map(merge(&children)?),
+        (false, None | Some("map" | "omap")) => return merge(&children, place),
         _ => return Err(place.error(scalar::UNKNOWN_TAG)),
-    })
+    };
+    Ok(Node::new(place, kind))
 }
 
 /// Applies `<<`. Merged entries come first, a mapping's own keys win, and then the earliest source.
-fn merge(children: &[Rc<Node>]) -> Result<Vec<Pair>, Error> {
+fn merge(children: &[Rc<Node>], place: Place) -> Result<Rc<Node>, Error> {
     let (mut own, mut sources) = (Vec::new(), Vec::new());
     for [key, value] in children.as_chunks().0 {
         match (&key.kind, &value.kind) {
@@ -265,7 +275,7 @@ fn merge(children: &[Rc<Node>]) -> Result<Vec<Pair>, Error> {
         }
     }
     if sources.is_empty() {
-        return Ok(own);
+        return Ok(Node::new(place, Kind::Map(own)));
     }
     let mut taken: HashSet<_> = own.iter().map(|(key, _)| key.text()).collect();
     let mut all = Vec::new();
@@ -277,6 +287,7 @@ fn merge(children: &[Rc<Node>]) -> Result<Vec<Pair>, Error> {
         taken.extend(pairs.iter().map(|(key, _)| key.text()));
     }
     all.reverse();
+    let merged = all.len();
     all.append(&mut own);
-    Ok(all)
+    Ok(Rc::new(Node { place, kind: Kind::Map(all), merged }))
 }

@@ -30,9 +30,13 @@ static NUMERIC: LazyLock<RegexSet> = LazyLock::new(|| {
     .expect("the patterns are valid")
 });
 
+pub fn is_null(text: &str) -> bool {
+    matches!(text, "" | "~" | "null" | "Null" | "NULL")
+}
+
 pub fn classify(text: &str) -> Type {
     match text {
-        "" | "~" | "null" | "Null" | "NULL" => Type::Null,
+        _ if is_null(text) => Type::Null,
         "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => Type::Bool,
         "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => Type::Bool,
         "<<" | "=" => Type::Reserved,
@@ -80,7 +84,7 @@ pub fn tagged(name: &str, text: &str) -> Result<Value, &'static str> {
 pub const UNKNOWN_TAG: &str =
     "could not determine a constructor for the tag; text that starts with '!' needs quotes";
 
-fn boolean(text: &str) -> Option<Value> {
+pub fn boolean(text: &str) -> Option<Value> {
     match text.to_ascii_lowercase().as_str() {
         "yes" | "true" | "on" => Some(true.into()),
         "no" | "false" | "off" => Some(false.into()),

@@ -143,6 +143,81 @@ fn a_file_that_cannot_be_read_says_where_and_keeps_its_secrets() {
 }
 
 #[test]
+fn columns_give_the_id_and_the_host() {
+    for (header, row, id, host) in [
+        ("Name,Hostname", "a,b", "a", Some("b")),
+        ("Hostname", "b", "b", Some("b")),
+        ("Hostname,IP", "b,192.0.2.1", "b", Some("192.0.2.1")),
+        ("id,hostname,ip", "a,b,192.0.2.1", "a", Some("b")),
+        ("Host,IP Address", "b,192.0.2.1", "b", Some("192.0.2.1")),
+        ("Name,Host,IP Address", "a,b,192.0.2.1", "a", Some("b")),
+        ("Name,Hostname,IP Address", "a,b,2001:db8::1/64", "a", Some("2001:db8::1")),
+        ("Name,Hostname,IP Address", "a,b,", "a", Some("b")),
+        ("Device Name,IP Address,Mgmt. IP", "a,192.0.2.1,192.0.2.2", "a", Some("192.0.2.2")),
+        ("IP Address", "192.0.2.1/24", "192.0.2.1", Some("192.0.2.1")),
+        ("Name,ID", "a,017", "017", None),
+        ("#,Name,Address", "1,a,Oslo", "a", None),
+    ] {
+        let entry = only("a.csv", format!("Name,All devices\n{header},Proxy Type\n{row},x"));
+        assert_eq!((&*entry.id, entry.proxy.get("host").and_then(Value::as_str)), (id, host), "{header}");
+    }
+}
+
+#[test]
+fn a_device_wins_over_defaults_and_templates_at_every_level() {
+    let text = ".t: &t {pillar: {a: t, b: t}}
+defaults: {proxytype: x, username: all, pillar: {a: d, c: d}}
+devices:
+  - r1: {<<: *t, user: own, pillar.b: own, myKey: 1}";
+    let entry = only("a.yaml", text);
+    assert_eq!(entry.proxy, map! { "proxytype" => "x", "user" => "own", "myKey" => 1 });
+    assert_eq!(entry.pillar, map! { "a" => "t", "c" => "d", "b" => "own" });
+    assert_eq!(only("a.yaml", "devices: {proxytype: x}").id, "devices");
+}
+
+#[test]
+fn brackets_make_a_list_only_where_they_say_so() {
+    let value = |text: &str| settings(&[&format!("pillar.v={text}")]).unwrap().pillar.remove("v").unwrap();
+    for text in ["[PROD]", "[PROD] core", "[a] [b]", "{PROD}", "{{ a }}", "[a]: [b]", "[a, b] # c"] {
+        assert_eq!(value(text), text.into());
+    }
+    assert_eq!([value("['a']"), value("[a,]"), value("[]")], [list!["a"], list!["a"], list![]]);
+    assert_eq!(value("{010: [1.10, 2]}"), map! { "010" => list!["1.10", 2] }.into());
+}
+
+#[test]
+fn nothing_is_overwritten_or_dropped() {
+    for (name, text, cause) in [
+        ("a.yaml", "a: {proxytype: x, pillar.r: 1, pillar: {r: 2}}", "'pillar.r' is set twice"),
+        ("a.yaml", "a: {proxytype: x, host: a, proxy: {host: b}}", "'host' is set twice"),
+        ("a.yaml", "a: {proxytype: x, host: a, pillar: {proxy: {host: b}}}", "'host' is set twice"),
+        ("a.yaml", "a: {proxytype: x, id: b}", "its 'id' is not the key"),
+        (
+            "a.yaml",
+            "a:\n  proxytype: x\n  pillar:\n    colour: #ff0000",
+            "line 4: device 'a': 'colour' starts",
+        ),
+        ("a.yaml", "devices: []\na: {proxytype: x}", "line 2: device 'a': it stands outside"),
+        ("a.yaml", "devices: []\ndevices: []", "line 2: 'devices' repeats line 1"),
+        ("a.json", r#"{"a": {"proxytype": "x", "grains": {"r": 1, "r": 2}}}"#, "conflicting ID 'r'"),
+        ("a.csv", "id,proxytype,pillar.a,pillar.a.b\na,x,1,2", "'pillar.a' is set twice"),
+        ("a.csv", "id,proxytype,pillar.a\na,x,\"{b: 1, b: 2}\"", "conflicting ID 'b'"),
+        (
+            "a.csv",
+            "id,proxytype,pillar.a\na,x,[1]\nb,x,\"[1, 2]\"",
+            "line 2: device 'a': 'pillar.a' may be text",
+        ),
+        ("a.csv", "a,x\nid,proxytype\nz,x", "line 1: device 'a': the row stands above the header"),
+        ("a.csv", "id,proxytype\na,x\nproxytype,id\nx,b", "line 3: this header differs"),
+        ("a.csv", "id,proxytype,host\na,x,192.0.2.010", "no leading zeros"),
+    ] {
+        let said = try_read(name, text).map_or_else(|error| error, |read| read.problems.concat());
+        assert!(said.contains(cause), "{text}: {said}");
+    }
+    assert_eq!(settings(&["port=1", "Port=2"]).unwrap_err().to_string(), "--set Port: 'port' is set twice");
+}
+
+#[test]
 fn the_id_defaults_to_the_host_and_then_the_proxytype() {
     assert_eq!(settings(&["host=10.0.0.1"]).unwrap().id, "10.0.0.1");
     assert_eq!(settings(&[]).unwrap().id, "ssh");

@@ -1,3 +1,4 @@
+use proxyhost_format::logins::PillarReader;
 use proxyhost_format::output::{Options, Outputter};
 use proxyhost_format::{args, inventory, json, text, yaml};
 use proxyhost_types::{Value, list, map};
@@ -60,6 +61,65 @@ fn any_text_gives_a_value_or_an_error_at_a_place() {
             std::fs::write(&file, format!("id,proxytype\nfirst,x\n{soup}")).unwrap();
             assert_eq!(inventory::read(file.path()).unwrap().devices[0].id, "first");
         }
+    }
+}
+
+/// Text that YAML may take for a number, a date or a time.
+fn numeral(rng: &mut StdRng) -> String {
+    const PARTS: &[&str] =
+        &["0", "00", "1", "7", "59", ".", ":", "_", "-", "+", "e", "E", "x", "b", "o", "F"];
+    let middle: String = (0..rng.random_range(0..6)).map(|_| *PARTS.choose(rng).unwrap()).collect();
+    format!("{middle}{}", rng.random_range(0..10))
+}
+
+fn read_inventory(suffix: &str, text: &str) -> inventory::Inventory {
+    let file = tempfile::Builder::new().suffix(suffix).tempfile().unwrap();
+    std::fs::write(&file, text).unwrap();
+    inventory::read(file.path()).unwrap()
+}
+
+#[test]
+fn an_inventorys_value_prints_as_typed_in_every_format() {
+    let mut rng = StdRng::seed_from_u64(4);
+    for _ in 0..rounds(500) {
+        let typed = numeral(&mut rng);
+        let wanted = inventory::from_settings(Some("a"), "x", &[format!("pillar.v={typed}")]).unwrap();
+        assert_eq!(wanted.pillar.get("v").unwrap().to_string(), typed);
+        let mut files = vec![
+            (".csv", format!("id,proxytype,pillar.v\na,x,{typed}")),
+            (".yaml", format!("a:\n  proxytype: x\n  pillar.v: {typed}")),
+            (".yaml", format!("devices:\n- name: a\n  proxytype: x\n  pillar:\n    v: {typed}")),
+        ];
+        if json::load(&typed).is_ok() {
+            files.push((".json", format!(r#"{{"a": {{"proxytype": "x", "pillar.v": {typed}}}}}"#)));
+        }
+        for (suffix, text) in files {
+            assert_eq!(read_inventory(suffix, &text).devices, std::slice::from_ref(&wanted), "{text}");
+        }
+    }
+}
+
+#[test]
+fn every_row_of_a_table_is_loaded_or_named() {
+    let mut rng = StdRng::seed_from_u64(5);
+    for _ in 0..rounds(500) {
+        let cell = soup(&mut rng).replace(['\n', '\r', '\0', '"', ','], "");
+        let read = read_inventory(".csv", &format!("notes,id,proxytype\n{cell},a,x\n"));
+        assert_eq!(read.devices.len() + read.problems.len(), 1, "{cell:?}");
+    }
+}
+
+#[test]
+fn in_pillar_a_login_is_as_typed_and_the_rest_as_in_salt() {
+    let mut rng = StdRng::seed_from_u64(6);
+    for _ in 0..rounds(2000) {
+        let typed = numeral(&mut rng);
+        let text =
+            format!("other: &a {typed}\nenable_secret: *a\nproxy:\n  optional_args:\n    secret: {typed}");
+        let pillar = PillarReader::default().yaml(&text).unwrap().into_map().unwrap();
+        assert_eq!(pillar.lookup("proxy:optional_args:secret", ":"), Some(&typed.as_str().into()));
+        assert_eq!(pillar.get("enable_secret").unwrap().to_string(), typed);
+        assert_eq!(pillar.get("other"), yaml::load(&text).unwrap().get("other"));
     }
 }
 

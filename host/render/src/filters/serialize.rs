@@ -24,9 +24,13 @@ pub const FILTERS: Table = &[
         let [sort, indent] = call.bind(["sort_keys", "indent"])?;
         lenient(val, |val| to_json(val, sort.flag(true)?, &indent).map(Val::from))
     }),
-    ("load_json", |_, val, call| lenient(val, |val| load(val, call, "json", json::load))),
+    ("load_json", |vm, val, call| {
+        lenient(val, |val| load(val, call, "json", |text| vm.link.load_json(text)))
+    }),
     ("load_text", |_, val, call| lenient(val, |val| on_text(val, call, str::to_owned))),
-    ("load_yaml", |_, val, call| lenient(val, |val| load(val, call, "yaml", yaml::load))),
+    ("load_yaml", |vm, val, call| {
+        lenient(val, |val| load(val, call, "yaml", |text| vm.link.load_yaml(text)))
+    }),
     ("tojson", |vm, val, call| lenient(val, |val| to_safe_json(vm, val, call))),
     ("yaml", |_, val, call| lenient(val, |val| to_yaml(val, &call.bind(["flow_style"])?[0].or(true)))),
     ("yaml_dquote", |_, val, call| on_text(&val, call, |text| double_quoted(text, false))),
@@ -45,7 +49,7 @@ fn lenient(val: Val, convert: impl FnOnce(&Val) -> Outcome) -> Outcome {
     if val.is_undefined() { Ok(val) } else { convert(&val) }
 }
 
-fn load(val: &Val, call: Call, format: &str, parse: fn(&str) -> Result<Value, yaml::Error>) -> Outcome {
+fn load(val: &Val, call: Call, format: &str, parse: impl Fn(&str) -> Result<Value, yaml::Error>) -> Outcome {
     call.none()?;
     let (text, source) = match val {
         Val::Object(object) if let Object::Module { name, output, .. } = &**object => {

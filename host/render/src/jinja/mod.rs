@@ -41,7 +41,7 @@ const MAX_NESTING: usize = 3000;
 
 /// One render.
 pub struct Vm<'a> {
-    link: &'a Link,
+    pub link: &'a Link,
     template: &'a Template,
     syntax: Syntax,
     strict: bool,

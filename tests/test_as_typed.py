@@ -1,0 +1,185 @@
+"""Inventories, logins and files reach a device as they were typed, or are refused by name."""
+
+import base64
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+import yaml
+from harness.host import proxyhost
+
+WORDS = ["65000:10", "52:54:00:12:34:56", "15.10", "0123", "1e5", "1_000", "0x1F", "2024-01-01"]
+WORDS += ["NO", "on", "off", "+47", "12:30", ".5", "1.", "1e+5", ".inf", "=", "1" * 30]
+PASSWORDS = ["0123", "12:30", "1.10", "0x1F", "1_000", "yes", "false", "2024-01-01", "123", "="]
+
+
+@pytest.fixture
+def call(tmp_path):
+    """Writes files, and calls a function on all devices with no master."""
+
+    def run(files, *args, config=None):
+        roots = {name + "_roots": {"base": [str(tmp_path / name)]} for name in ("pillar", "file")}
+        config = yaml.safe_dump({"file_client": "local"} | roots) + (config or "")
+        for name, text in (files | {"conf/proxy": config}).items():
+            (tmp_path / name).parent.mkdir(exist_ok=True)
+            (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        inventory = [f"--inventory={name}" for name in files if name.startswith("devices")]
+        command = ["call", "-c", "conf", "--out", "json", *inventory, *args]
+        done = proxyhost(*command, home=tmp_path, cwd=tmp_path)
+        done.returns = json.loads(done.stdout or "{}")
+        return done
+
+    return run
+
+
+@pytest.fixture
+def device():
+    """Notes each login, and answers in JSON with a byte order mark."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            server.logins.add(base64.b64decode(self.headers["Authorization"][6:]).decode())
+            self.send_response(200)
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write('{"ret": true}'.encode("utf-8-sig"))
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.logins, server.url = set(), f"http://127.0.0.1:{server.server_port}/"
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.mark.parametrize("form", ["yaml", "csv", "set"])
+def test_values_are_read_as_typed(call, form):
+    typed = {f"k{number}": word for number, word in enumerate([*WORDS, "22", "2.5", "true"])}
+    keys, args = [f"pillar.v.{key}" for key in typed], []
+    pairs = list(zip(keys, typed.values(), strict=True))
+    if form == "yaml":
+        lines = "".join(f"  {key}: {word}\n" for key, word in pairs)
+        files = {"devices.yaml": f"007:\n  proxytype: dummy\n{lines}"}
+    elif form == "csv":
+        header, row = ",".join(keys), ",".join(typed.values())
+        files = {"devices.csv": f"id,proxytype,{header}\n007,dummy,{row}\n"}
+    else:
+        files, args = {}, ["--proxytype=dummy", "--proxyid=007"]
+        args += [f"--set={key}={word}" for key, word in pairs]
+    got = call(files, *args, "*", "pillar.get", "v").returns["007"]
+    assert [got[key] for key in typed] == [*WORDS, 22, 2.5, True]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("csv", "Name,Status,Rack,Serial No.,IP Address,Proxy Type\nr1,Up,A1,7,192.0.2.1/24,dummy"),
+        ("csv", "Caption;IP_Address;Vendor;Notes;Proxy Type\nr1;192.0.2.1;Cisco;[PROD];dummy"),
+        ("csv", "Name,Hostname,Proxy Type\nr1,192.0.2.1,dummy"),
+        ("csv", "Host Name,IP Address,Proxy Type\nr1,192.0.2.1,dummy"),
+        ("yaml", "defaults: {proxytype: dummy}\ndevices:\n  r1: {host: 192.0.2.1}"),
+        ("yaml", "devices:\n  - {name: r1, ip: 192.0.2.1, proxytype: dummy}"),
+        ("json", '{"devices": [{"Name": "r1", "IP Address": "192.0.2.1", "Proxy Type": "dummy"}]}'),
+    ],
+)
+def test_an_export_names_the_device_and_its_address(call, name, text):
+    done = call({f"devices.{name}": text}, "*", "pillar.get", "proxy:host")
+    assert (done.returns, done.returncode) == ({"r1": "192.0.2.1"}, 0), done.stderr
+
+
+def test_no_row_vanishes_as_a_comment(call):
+    text = 'pillar.tag,id,proxytype\n#abc,r1,dummy\n"#abc",r2,dummy\n[PROD],r3,dummy\n'
+    done = call(
+        {"devices.csv": text + "# A note, or two\n#x,#r4,dummy\n"}, "*", "pillar.get", "tag"
+    )
+    assert done.returns == {"r2": "#abc", "r3": "[PROD]"} and done.returncode != 0
+    assert "devices.csv: line 2: device 'r1': the row starts with '#'" in done.stderr
+    assert "r4" not in done.stderr
+
+    done = call({"devices.csv": "id,proxytype\n#r1,dummy\n# r2,dummy\nr3,dummy"}, "*", "test.ping")
+    assert (done.returns, done.returncode) == ({"r3": True}, 0)
+    assert "'#r1', is taken for a comment" in done.stderr and "r2" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    "sls",
+    [
+        "proxy:\n  username: 007\n  password: WORD",
+        "word: &word WORD\nproxy:\n  username: 007\n  password: *word",
+        "{% load_yaml as data %}\nproxy:\n  username: 007\n  password: WORD\n{% endload %}"
+        "{{ data | yaml(False) }}",
+    ],
+    ids=["plain", "anchor", "load_yaml"],
+)
+def test_a_login_in_pillar_is_sent_as_typed(call, device, sls):
+    words = dict(enumerate(word for word in PASSWORDS if word != "=" or "&" not in sls))
+    entry = {"proxytype": "rest_sample", "url": device.url}
+    files = {f"pillar/d{number}.sls": sls.replace("WORD", word) for number, word in words.items()}
+    files["pillar/top.sls"] = "base: {'*': [{{ grains.id }}]}"
+    files["devices.json"] = json.dumps({f"d{number}": entry for number in words})
+    assert list(call(files, "*", "test.ping").returns.values()) == [True] * len(words)
+    assert device.logins == {f"007:{word}" for word in words.values()}
+
+
+def test_a_login_is_sent_as_typed_from_an_import_an_include_and_the_config(call, device):
+    proxy = f"proxy:\n  proxytype: rest_sample\n  url: {device.url}\n"
+    files = {
+        "pillar/top.sls": "base: {'*': [{{ grains.id }}], config: [{ignore_missing: true}]}",
+        "pillar/config.sls": "",
+        "pillar/data.yaml": "username: 01\npasswords: {core: 12:30}",
+        "pillar/imported.sls": "{% import_yaml 'data.yaml' as data %}\n"
+        + proxy
+        + "  username: {{ data.username }}\n  password: '{{ data.passwords.core }}'",
+        "pillar/login.sls": "username: 02\npassword: 1.10",
+        "pillar/included.sls": "include: [{login: {key: proxy}}]\n" + proxy,
+    }
+    for name in ("imported", "included"):
+        assert call(files, "--proxyid", name, "*", "test.ping").returns == {name: True}
+    config = proxy + "  username: 03\n  password: 0x1F\n"
+    call(files, "--proxyid", "config", "*", "test.ping", config=config)
+    assert device.logins == {"01:12:30", "02:1.10", "03:0x1F"}
+
+
+@pytest.mark.parametrize(
+    ("password", "cause"),
+    [("{{ data.core }}", "an imported file spells another way"), ("#abc", "put it in quotes")],
+)
+def test_a_password_whose_spelling_is_lost_is_not_sent(call, device, password, cause):
+    files = {
+        "pillar/top.sls": "base: {'*': [login]}",
+        "pillar/data.yaml": "core: 0123",
+        "pillar/login.sls": "{% import_yaml 'data.yaml' as data %}\nproxy:\n"
+        f"  proxytype: rest_sample\n  url: {device.url}\n  username: u\n  password: {password}",
+    }
+    done = call(files, "--proxyid", "r1", "*", "test.ping")
+    assert cause in done.stdout + done.stderr and not device.logins
+
+
+def test_a_template_gets_secrets_as_typed_and_other_pillar_as_in_salt(call):
+    files = {
+        "devices.yaml": "r1: {proxytype: dummy}",
+        "pillar/top.sls": "base: {'*': [data]}",
+        "pillar/data.sls": "text: {enable_secret: 0123, community: 1.10, md5_key: 0x1F, psk: yes}\n"
+        "salt: {mode: 0644, up: yes, key: 1, use_password: no, secret: false, host_key: off}",
+        "file/line.j2": "{{ pillar.text.values() | join('|') }} {{ pillar.salt.values() | list }}",
+    }
+    rendered = call(files, "*", "slsutil.renderer", "salt://line.j2", "default_renderer=jinja")
+    assert rendered.returns == {"r1": "0123|1.10|0x1F|yes [644, True, 1, False, False, False]"}
+
+
+def test_a_mark_gives_the_encoding_and_nothing_is_guessed(call, tmp_path):
+    text = "id,proxytype,pillar.site\r\nr1,dummy,Zürich\r\n"
+    for encoding in ("utf-8", "utf-16-le", "utf-16-be"):
+        data = ("\ufeff" + text).encode(encoding)
+        files = {"devices.csv": data, "file/copy": data}
+        assert call(files, "*", "pillar.get", "site").returns == {"r1": "Zürich"}
+        assert call(files, "*", "cp.get_file_str", "salt://copy").returns == {"r1": text}
+    for encoding, line in (("cp1252", 2), ("utf-16-le", 1)):
+        error = call({"devices.csv": text.encode(encoding)}, "*", "test.ping").stderr
+        assert f"devices.csv: line {line} is not UTF-8 text; save the file as UTF-8" in error
+
+    files = {"devices.csv": text, "latin": text.encode("cp1252")}
+    assert "line 2 is not UTF-8" in call(files, "*", "file.read", tmp_path / "latin").stdout
