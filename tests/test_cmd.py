@@ -131,7 +131,9 @@ def test_large_input_and_output_do_not_block_and_output_has_a_limit(host, run):
     assert run("cmd.run", "echo unread", stdin="x" * 300_000) == "unread"
     # A master trims so large an event.
     cut = host.call(ID, "cmd.run", "head -c 20000000 /dev/zero | tr '\\0' x")[ID]
-    assert (len(cut), cut[-24:]) == ((16 << 20) + 23, "x\n[output cut at 16 MiB]")
+    assert cut.startswith("ERROR: The command ended with code 0, but wrote more than 16 MiB")
+    assert host.call(ID, "cmd.retcode", "head -c 20000000 /dev/zero") == {ID: 0}
+    assert "cannot have a timeout" in host.call(ID, "cmd.run_bg", "true", "timeout=5")[ID]
 
 
 def test_a_command_inherits_no_descriptor_and_no_blocked_signal(run):

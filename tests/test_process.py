@@ -196,6 +196,19 @@ def test_the_log_follows_logrotate(make_host, tmp_path):
         assert "test.ping" not in log.with_suffix(".1").read_text()
 
 
+@pytest.mark.parametrize("family", [socket.AF_INET, socket.AF_UNIX], ids=["udp", "file"])
+def test_the_log_can_go_to_syslog(tmp_path, family):
+    with socket.socket(family, socket.SOCK_DGRAM) as syslog, tempfile.TemporaryDirectory() as short:
+        syslog.bind(("127.0.0.1", 0) if family == socket.AF_INET else f"{short}/log")
+        syslog.settimeout(60)
+        address = syslog.getsockname()
+        url = f"udp://127.0.0.1:{address[1]}" if family == socket.AF_INET else f"file://{address}"
+        config = {"log_file": f"{url}/LOG_LOCAL1", "log_level_logfile": "error"}
+        with Host(tmp_path, config=config, inventory={"sw1": {"proxytype": "absent"}}):
+            line = syslog.recv(9000).decode()
+    assert line.startswith("<139>proxyhost[") and "sw1: Proxymodule absent" in line
+
+
 @pytest.mark.parametrize("how", ["crash", "restart"])
 def test_a_typed_secret_outlasts_the_worker_and_shows_nowhere(make_host, tmp_path, how):
     file, secret = tmp_path / "pid", "secret:prompt:Word"

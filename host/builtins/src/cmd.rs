@@ -104,7 +104,7 @@ mod module {
         runas: Option<String>,
         kwargs: Kwargs,
     ) -> Result<Option<i32>> {
-        let options = Options::new(cx, cwd, stdin, runas, kwargs.0)?;
+        let options = Options { hide_output: true, ..Options::new(cx, cwd, stdin, runas, kwargs.0)? };
         Ok(runner::command(cx, &cmd, &options, Capture::Merged).await?.retcode)
     }
 

@@ -7,7 +7,7 @@ mod module {
     use proxyhost_core::Context;
     use proxyhost_matcher::Glob;
     use proxyhost_options as opt;
-    use proxyhost_types::{Map, Value, map};
+    use proxyhost_types::{Error, Map, Result, Value, map};
 
     use crate::lookup::Key;
 
@@ -55,15 +55,28 @@ mod module {
         #[default(false)] omit_pillar: bool,
         #[default(false)] omit_master: bool,
         #[default(false)] omit_grains: bool,
-    ) -> Value {
+    ) -> Result<Value> {
         let omit = Omit { opts: omit_opts, grains: omit_grains, pillar: omit_pillar, master: omit_master };
         let find = |place: Map| key.find(&place, delimiter).cloned();
-        let Some(strategy) = merge else { return places(cx, omit).find_map(find).unwrap_or(default) };
-        let mut merged = Map::new();
-        for place in places(cx, omit).rev() {
-            if strategy == "overwrite" { merged.extend(place) } else { merged.merge(place, false) }
+        let found = match merge {
+            None => places(cx, omit).find_map(find),
+            Some(strategy) => {
+                let mut merged = Map::new();
+                for place in places(cx, omit).rev() {
+                    if strategy == "overwrite" { merged.extend(place) } else { merged.merge(place, false) }
+                }
+                find(merged)
+            }
+        };
+        let value = found.unwrap_or(default);
+        // Salt would give what the address stands for, so a template would push the address in its place.
+        if value.as_str().is_some_and(|text| text.starts_with("sdb://")) {
+            return Err(Error::execution(format!(
+                "{} is an sdb:// address, which proxyhost cannot look up",
+                key.0
+            )));
         }
-        find(merged).unwrap_or(default)
+        Ok(value)
     }
 
     /// As `config.get`, for a top-level key. With `wildcard=True`, return all whose names fit a glob.

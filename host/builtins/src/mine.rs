@@ -111,8 +111,9 @@ fn read_locally(cx: &Context, tgt: &Value, fun: &Value, tgt_type: &str) -> Resul
     let mut devices = Vec::new();
     for device in cx.fleet().devices() {
         // An answer that left it out would read as if the device had gone.
-        let unknown =
-            || Error::execution(format!("the target needs the pillar of {}, which is broken", device.id));
+        let unknown = || {
+            Error::execution(format!("cannot tell whether the target matches {}; see its status", device.id))
+        };
         if device.matches(&target).ok_or_else(unknown)? {
             devices.push(device);
         }

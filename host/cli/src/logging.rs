@@ -13,6 +13,8 @@ use tracing::level_filters::LevelFilter;
 use tracing::{Event, Level, Metadata, Subscriber};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
+use crate::syslog::Syslog;
+
 /// One of Salt's names for a level.
 pub fn level(name: &str) -> anyhow::Result<LevelFilter> {
     Ok(match name.to_ascii_lowercase().as_str() {
@@ -28,13 +30,19 @@ pub fn level(name: &str) -> anyhow::Result<LevelFilter> {
 
 pub struct Log {
     console: LevelFilter,
-    file: Option<(LevelFilter, Mutex<LogFile>)>,
+    sink: Option<(LevelFilter, Sink)>,
     json: bool,
+}
+
+/// Where `log_file` leads.
+enum Sink {
+    File(Mutex<LogFile>),
+    Syslog(Syslog),
 }
 
 impl Log {
     pub fn console(level: LevelFilter) -> Self {
-        Self { console: level, file: None, json: false }
+        Self { console: level, sink: None, json: false }
     }
 
     pub fn json(self, json: bool) -> Self {
@@ -43,7 +51,15 @@ impl Log {
 
     pub fn file(self, path: &Path, level: LevelFilter) -> anyhow::Result<Self> {
         let file = open(path).with_context(|| format!("cannot open the log file {}", path.display()))?;
-        Ok(Self { file: Some((level, Mutex::new(LogFile { path: path.to_owned(), file }))), ..self })
+        Ok(Self {
+            sink: Some((level, Sink::File(Mutex::new(LogFile { path: path.to_owned(), file })))),
+            ..self
+        })
+    }
+
+    pub fn syslog(self, url: &str, level: LevelFilter) -> anyhow::Result<Self> {
+        let syslog = Syslog::open(url).with_context(|| format!("log_file {url}"))?;
+        Ok(Self { sink: Some((level, Sink::Syslog(syslog))), ..self })
     }
 
     pub fn install(self) {
@@ -51,7 +67,7 @@ impl Log {
     }
 
     fn most(&self) -> LevelFilter {
-        self.console.max(self.file.as_ref().map_or(LevelFilter::OFF, |(level, _)| *level))
+        self.console.max(self.sink.as_ref().map_or(LevelFilter::OFF, |(level, _)| *level))
     }
 
     fn line(&self, level: Level, fields: &Fields, stamped: bool) -> String {
@@ -99,8 +115,10 @@ impl<S: Subscriber> Layer<S> for Log {
         if level <= self.console {
             _ = std::io::stderr().write_all(self.line(level, &fields, false).as_bytes());
         }
-        if let Some((_, file)) = self.file.as_ref().filter(|(most, _)| level <= *most) {
-            file.lock().append(&self.line(level, &fields, true));
+        match self.sink.as_ref().filter(|(most, _)| level <= *most) {
+            Some((_, Sink::File(file))) => file.lock().append(&self.line(level, &fields, true)),
+            Some((_, Sink::Syslog(syslog))) => syslog.send(level, &self.line(level, &fields, false)),
+            None => {}
         }
     }
 }

@@ -11,6 +11,7 @@ mod metrics;
 mod plugin;
 mod run;
 mod status;
+mod syslog;
 
 use std::ffi::OsString;
 use std::path::Path;

@@ -152,6 +152,7 @@ impl Context {
             return Ok(self.pillar());
         }
         query.pillarenv = query.pillarenv.or_else(|| Some(self.overlaid("pillarenv")?.as_str()?.to_owned()));
+        self.require_set_grains("pillar").await?;
         let pillar = self.device.compile_pillar(&self.fleet, query).await?;
         Ok(if self.is_guest() { self.device.facts().secrets_with(&pillar).redact(&pillar) } else { pillar })
     }

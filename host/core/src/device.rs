@@ -217,13 +217,19 @@ impl Device {
         self.role == Role::Sole
     }
 
-    /// `None` if the target reads pillar, and there is no whole one: `not I@role:core` must not match by default.
+    /// `None` if it cannot be told, since pillar or grains are missing: `not I@role:core` must not match by default.
     pub fn matches(&self, target: &Target) -> Option<bool> {
         if target.reads_pillar() && !self.has_whole_pillar() {
             return None;
         }
         let facts = self.facts.load();
-        Some(target.matches(&Subject { id: &self.id, grains: &facts.grains, pillar: &facts.pillar }))
+        let subject = Subject { id: &self.id, grains: &facts.grains, pillar: &facts.pillar };
+        if target.negates_grains()
+            && let Some(final_grains) = self.grains_if_incomplete()
+        {
+            return target.early_verdict(&Subject { grains: &final_grains, ..subject });
+        }
+        target.verdict(&subject)
     }
 
     /// Ends once the first attempt to start is over, whatever its outcome. Until then pillar and grains are partial.

@@ -84,7 +84,7 @@ impl Fleet {
     }
 
     /// The verdict that could not be given at once.
-    /// `None` if the device is still starting after `patience`, or if it would take a pillar that is broken.
+    /// `None` if the device is still starting after `patience`, or lacks the pillar or grains to tell by.
     pub async fn hits(
         self: &Arc<Self>,
         aim: &Aim,
@@ -103,7 +103,11 @@ impl Fleet {
             Aim::Plugin(_) => None,
         };
         if verdict.is_none() {
-            warn!(device = device.id, jid = job.jid, "Not running a job whose target needs a whole pillar");
+            warn!(
+                device = device.id,
+                jid = job.jid,
+                "Not running a job, as its target cannot be judged here"
+            );
         }
         verdict
     }

@@ -35,6 +35,8 @@ pub(crate) struct Sources {
     pub pillar_grains: Option<u64>,
     pub plugin_grains: Map,
     pub driver_grains: Map,
+    /// Whether the driver has ever given its grains, in this process or an earlier one.
+    pub has_driver_grains: bool,
     /// From `grains.setval` and its kin.
     pub set_grains: Map,
 }

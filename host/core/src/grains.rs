@@ -68,7 +68,9 @@ impl Device {
 
     pub(crate) async fn load_grains(&self, fleet: &Fleet) -> Result<()> {
         let _turn = self.refresh_lock.lock().await;
-        let grains = store::read_yaml(self.grains_file(fleet)).await?;
+        let grains = store::read_yaml(self.grains_file(fleet)).await;
+        self.pillar_health.lock().lacks_set_grains &= grains.is_err();
+        let grains = grains?;
         if grains != self.sources().set_grains {
             self.update(fleet, |sources| sources.set_grains = grains);
         }
@@ -96,11 +98,33 @@ impl Device {
         }
         let mut grains = self.facts().secrets().scrub_tree(grains);
         grains.shrink_to_fit();
-        if grains != self.sources().driver_grains {
-            self.update(fleet, |sources| sources.driver_grains = grains.clone());
+        let known = self.sources();
+        if !known.has_driver_grains || grains != known.driver_grains {
+            self.update(fleet, |sources| {
+                (sources.driver_grains, sources.has_driver_grains) = (grains.clone(), true)
+            });
             self.save_last_grains(fleet).await;
         }
         Ok(grains)
+    }
+
+    /// If some grains have never come in, those that they could not change.
+    pub(crate) fn grains_if_incomplete(&self) -> Option<Map> {
+        let (facts, sources) = (self.facts(), self.sources());
+        let configured = opt::GRAINS.get(&facts.config);
+        if self.pillar_health.lock().lacks_set_grains {
+            return Some(configured);
+        }
+        let wants_drivers = !facts.is_control() && opt::PROXY_MERGE_GRAINS_IN_MODULE.get(&facts.opts);
+        if sources.has_driver_grains || !wants_drivers {
+            return None;
+        }
+        let layers = [&sources.listed_grains, &sources.set_grains, &configured];
+        let mut grains = facts.grains.clone();
+        grains.retain(|key, _| {
+            key.as_str() == Some("id") || layers.iter().any(|layer| layer.get_key(key).is_some())
+        });
+        Some(grains)
     }
 
     pub(crate) async fn save_last_grains(&self, fleet: &Fleet) {
@@ -117,6 +141,7 @@ impl Device {
         {
             self.update(fleet, |sources| {
                 sources.driver_grains = last.take("driver").unwrap_or_default();
+                sources.has_driver_grains = !sources.driver_grains.is_empty();
                 sources.plugin_grains = last.take("plugins").unwrap_or_default();
             });
         }

@@ -6,7 +6,6 @@ use proxyhost_options as opt;
 use proxyhost_types::{Code, Error, Map, Result, Value, list, map};
 use tracing::error;
 
-use crate::pillar_health::PillarHealth;
 use crate::{Context, Device, Fleet, PillarQuery, masterless_pillar, store};
 
 impl Device {
@@ -90,7 +89,7 @@ impl Device {
             store::write_cache(fleet.cache_file("pillar", &self.id), pillar.clone().into()).await;
         }
         self.set_pillar(fleet, pillar, Some(digest(&grains)));
-        *self.pillar_health.lock() = PillarHealth::SOUND;
+        self.pillar_health.lock().set_sound();
         Ok(())
     }
 
@@ -120,7 +119,7 @@ impl Device {
             && let Some(Value::Map(pillar)) = store::read_cache(fleet.cache_file("pillar", &self.id)).await
         {
             self.set_pillar(fleet, pillar, None);
-            *self.pillar_health.lock() = PillarHealth::SOUND;
+            self.pillar_health.lock().set_sound();
             return !self.facts().proxy.is_empty();
         }
         false

@@ -39,10 +39,14 @@ pub(crate) struct PillarHealth {
     pub is_whole: bool,
     /// Why the newest pillar is not in use.
     pub fault: Option<Arc<str>>,
+    /// Whether the file of `grains.setval` has yet to be read. Pillar and templates both go by grains.
+    pub lacks_set_grains: bool,
 }
 
 impl PillarHealth {
-    pub const SOUND: Self = Self { is_whole: true, fault: None };
+    pub fn set_sound(&mut self) {
+        (self.is_whole, self.fault) = (true, None);
+    }
 
     pub fn is_awaited(&self) -> bool {
         !self.is_whole && self.fault.is_none()
@@ -94,13 +98,27 @@ impl Context {
 
     /// Fails unless the newest pillar is the one in use. It first tries again, as the file may have been mended.
     pub(crate) async fn require_newest_pillar(&self, what: &str) -> Result<()> {
-        // A state run has compiled a pillar of its own, and a pillar file cannot wait for itself.
-        let has_own = self.overlay.pillar.is_some() || self.overlay.detached;
-        if has_own || self.is_saved_work() || self.device.pillar_health.lock().is_sound() {
+        // A pillar file cannot wait for itself.
+        if self.overlay.detached || self.is_saved_work() {
+            return Ok(());
+        }
+        self.require_set_grains(what).await?;
+        // A state run has compiled a pillar of its own.
+        if self.overlay.pillar.is_some() || self.device.pillar_health.lock().is_sound() {
             return Ok(());
         }
         let mended = Box::pin(self.device.mend_pillar(&self.fleet)).await;
         mended.map_err(|error| Error::execution(format!("{what} needs a whole pillar. {error}")))
+    }
+
+    /// Fails while the grains that were set by hand cannot be read. Once they can, pillar follows them.
+    pub(crate) async fn require_set_grains(&self, what: &str) -> Result<()> {
+        if self.overlay.detached || !self.device.pillar_health.lock().lacks_set_grains {
+            return Ok(());
+        }
+        let unread = |error| Error::execution(format!("{what} needs the grains in {error}"));
+        self.device.load_grains(&self.fleet).await.map_err(unread)?;
+        Box::pin(self.device.refresh_pillar(&self.fleet, true)).await
     }
 
     fn pushes(&self, function: &Function) -> bool {

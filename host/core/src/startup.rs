@@ -28,7 +28,8 @@ pub(crate) async fn live(fleet: Arc<Fleet>, device: Arc<Device>, orders: mpsc::R
 
 async fn prepare(fleet: &Arc<Fleet>, device: &Arc<Device>) {
     if let Err(error) = device.load_grains(fleet).await {
-        error!(device = device.id, "Ignoring the grains in {error}");
+        error!(device = device.id, "Starting without the grains in {error}");
+        device.pillar_health.lock().lacks_set_grains = true;
     }
     device.recall_last_grains(fleet).await;
     device.load_saved_entries(fleet).await;

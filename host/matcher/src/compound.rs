@@ -12,24 +12,22 @@ use crate::{Glob, MAX_NESTING, Regex, Test, address};
 pub fn parse(words: Vec<String>, nodegroups: &Map, exact_pillar: bool) -> Result<Test> {
     let mut expander = Expander::new(nodegroups);
     let mut expanded = Vec::new();
-    let mut unknown = None;
+
     for word in words {
         match nodegroup::reference(&word) {
-            Some(name) if !nodegroups.contains(name) => unknown = Some(name.to_owned()),
             Some(name) => expanded.extend(expander.expand(name)?),
             None => expanded.push(word),
         }
     }
     let mut parser = Parser { words: expanded.into_iter().peekable(), exact_pillar };
-    let parsed = parser.any(0).and_then(|test| match parser.words.next() {
+    let test = parser.any(0)?;
+    match parser.words.next() {
         None => Ok(test),
         Some(word) => Err(invalid(&format!("expected 'and' or 'or' before '{word}'"))),
-    });
-    // A missing group leaves a gap in the expression, and is the better explanation of it.
-    parsed.map_err(|error| unknown.map_or(error, |name| invalid(&format!("unknown nodegroup '{name}'"))))
+    }
 }
 
-fn invalid(why: &str) -> Error {
+pub fn invalid(why: &str) -> Error {
     Error::invocation(format!("Invalid compound target: {why}"))
 }
 
@@ -93,7 +91,7 @@ impl Parser {
             "I" => Test::Pillar(subdict(Mode::Glob)?),
             "J" => Test::Pillar(subdict(Mode::Regex)?),
             "L" => Test::List(pattern.split(',').map(str::to_owned).collect()),
-            "S" => address::parse(pattern).map_or(Test::NEVER, Test::Network),
+            "S" => Test::Network(address::parse(pattern)?),
             "E" => Test::Regex(Regex::new(pattern)?),
             _ => return Err(invalid(&format!("unrecognized target engine '{engine}' in '{word}'"))),
         })

@@ -93,16 +93,32 @@ impl Target {
     }
 
     pub fn matches(&self, subject: &Subject) -> bool {
-        self.test.verdict(subject, true) == Some(true)
+        self.verdict(subject) == Some(true)
+    }
+
+    /// `None` if it hangs on a regular expression that is wrong or runs out of steps. `not` cannot make that a match.
+    pub fn verdict(&self, subject: &Subject) -> Option<bool> {
+        self.test.verdict(subject, true)
+    }
+
+    /// As [`Target::verdict`], and also `None` if it hangs on a grain that the subject does not have yet.
+    pub fn early_verdict(&self, subject: &Subject) -> Option<bool> {
+        self.test.verdict(subject, false)
     }
 
     /// Whether the device could match once its driver has added grains. The grains that it already has are final.
     pub fn may_match(&self, subject: &Subject) -> bool {
-        self.test.verdict(subject, false) != Some(false)
+        self.early_verdict(subject) != Some(false)
     }
 
     pub fn reads_pillar(&self) -> bool {
-        self.test.reads_pillar()
+        self.test.has(&|test| matches!(test, Test::Pillar(_)))
+    }
+
+    /// Whether a device could match merely for lack of a grain, as with `not G@os:junos`.
+    pub fn negates_grains(&self) -> bool {
+        let reads_grains = |test: &Test| matches!(test, Test::Grain(_) | Test::Network(_));
+        self.test.has(&|test| matches!(test, Test::Not(inner) if inner.has(&reads_grains)))
     }
 
     /// The ids, each once, when the target only lists them: a fleet can look these up.
@@ -114,16 +130,17 @@ impl Target {
 impl Test {
     const NEVER: Self = Self::Any(Vec::new());
 
-    fn reads_pillar(&self) -> bool {
-        match self {
-            Self::Pillar(_) => true,
-            Self::Not(test) => test.reads_pillar(),
-            Self::All(tests) | Self::Any(tests) => tests.iter().any(Self::reads_pillar),
-            Self::Glob(_) | Self::List(_) | Self::Regex(_) | Self::Grain(_) | Self::Network(_) => false,
-        }
+    /// Whether this test, or any part of it, is as wanted.
+    fn has(&self, wanted: &dyn Fn(&Self) -> bool) -> bool {
+        let parts = match self {
+            Self::Not(test) => std::slice::from_ref(&**test),
+            Self::All(tests) | Self::Any(tests) => tests,
+            _ => &[],
+        };
+        wanted(self) || parts.iter().any(|part| part.has(wanted))
     }
 
-    /// `None` when the answer depends on grains that are not known.
+    /// `None` when the answer depends on grains that are not known, or on a regular expression that gave none.
     fn verdict(&self, subject: &Subject, grains_known: bool) -> Option<bool> {
         let first = |tests: &[Self], decisive: bool| {
             let mut otherwise = Some(!decisive);
@@ -139,10 +156,12 @@ impl Test {
         match self {
             Self::Glob(glob) => Some(glob.matches(subject.id)),
             Self::List(ids) => Some(ids.contains(subject.id)),
-            Self::Regex(regex) => Some(regex.matches(subject.id)),
-            Self::Pillar(subdict) => Some(subdict.matches(subject.pillar)),
-            Self::Grain(subdict) => (grains_known || subdict.is_decided_by(subject.grains))
-                .then(|| subdict.matches(subject.grains)),
+            Self::Regex(regex) => regex.verdict(subject.id),
+            Self::Pillar(subdict) => subdict.verdict(subject.pillar),
+            Self::Grain(subdict) if grains_known || subdict.is_decided_by(subject.grains) => {
+                subdict.verdict(subject.grains)
+            }
+            Self::Grain(_) => None,
             Self::Network(network) => (grains_known || subject.grains.contains(address::grain(network)))
                 .then(|| address::matches(network, subject.grains)),
             Self::Not(test) => test.verdict(subject, grains_known).map(|verdict| !verdict),

@@ -3,6 +3,7 @@
 use proxyhost_types::{Error, Map, Result, Value};
 
 use crate::MAX_NESTING;
+use crate::compound::invalid;
 
 /// Groups that each name the next one twice would otherwise grow exponentially.
 const MAX_WORDS: usize = 200_000;
@@ -35,25 +36,23 @@ impl<'a> Expander<'a> {
         Self { groups, open: Vec::new(), seen: 0 }
     }
 
-    /// As in Salt, a group that is unknown or contains itself has no words.
+    /// A group is always one operand. In Salt it may be none or several, so `not N@core` can match the core.
     pub fn expand(&mut self, name: &str) -> Result<Vec<String>> {
-        let Some(own) = self.groups.get(name).and_then(words) else { return Ok(Vec::new()) };
+        let Some(own) = self.groups.get(name).and_then(words) else {
+            return Err(invalid(&format!("unknown nodegroup '{name}'")));
+        };
         self.seen += own.len() + 1;
         if self.seen > MAX_WORDS || self.open.len() >= MAX_NESTING {
             return Err(Error::invocation(format!("nodegroup '{name}' is too large or too deeply nested")));
         }
         if self.open.iter().any(|open| open == name) {
-            return Ok(Vec::new());
+            return Err(invalid(&format!("nodegroup '{name}' contains itself")));
         }
         if let Some(word) = bare_names(&own) {
             return Ok(vec![word]);
         }
-        // Salt brackets a group only when it is nested or has others nested in it.
-        if self.open.is_empty() && !own.iter().any(|word| reference(word).is_some()) {
-            return Ok(own);
-        }
         self.open.push(name.to_owned());
-        let mut all = Vec::new();
+        let mut all = vec!["(".to_owned()];
         for word in own {
             match reference(&word) {
                 Some(inner) => all.extend(self.expand(inner)?),
@@ -61,10 +60,7 @@ impl<'a> Expander<'a> {
             }
         }
         self.open.pop();
-        if !all.is_empty() {
-            all.insert(0, "(".to_owned());
-            all.push(")".to_owned());
-        }
+        all.push(")".to_owned());
         Ok(all)
     }
 }

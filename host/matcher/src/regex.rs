@@ -23,7 +23,12 @@ impl Regex {
 
     /// A search that runs out of steps does not match.
     pub fn matches(&self, text: &str) -> bool {
-        self.0.is_match(text).unwrap_or(false)
+        self.verdict(text) == Some(true)
+    }
+
+    /// `None` if the search runs out of steps.
+    pub fn verdict(&self, text: &str) -> Option<bool> {
+        self.0.is_match(text).ok()
     }
 }
 

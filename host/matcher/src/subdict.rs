@@ -34,8 +34,13 @@ enum Pattern {
     Exact(String),
 }
 
-/// The maps and tails already tried. Without it, `*:*:*:...` takes exponential time on nested data.
-type Tried = HashSet<(*const Map, usize)>;
+#[derive(Default)]
+struct Tried {
+    /// The maps and tails already tried. Without it, `*:*:*:...` takes exponential time on nested data.
+    places: HashSet<(*const Map, usize)>,
+    /// Whether a regular expression was wrong, or ran out of steps.
+    gave_up: bool,
+}
 
 impl Subdict {
     pub fn new(expression: &str, delimiter: &str, mode: Mode) -> Result<Self> {
@@ -54,8 +59,11 @@ impl Subdict {
         Ok(Self { expression: expression.to_owned(), delimiter: delimiter.to_owned(), mode, tails })
     }
 
-    pub fn matches(&self, data: &Map) -> bool {
-        self.search(data, &self.expression, &self.delimiter, &mut Tried::new())
+    /// `None` if nothing matched, but a regular expression gave no answer.
+    pub fn verdict(&self, data: &Map) -> Option<bool> {
+        let mut tried = Tried::default();
+        let found = self.search(data, &self.expression, &self.delimiter, &mut tried);
+        (found || !tried.gave_up).then_some(found)
     }
 
     /// Whether `data` has the one top-level key that the expression reads.
@@ -73,50 +81,63 @@ impl Subdict {
                 None => false,
                 Some(Value::Map(map)) => !map.is_empty() && self.in_map(map, tail, tried),
                 Some(Value::List(items)) => items.iter().any(|item| {
-                    item.as_map().is_some_and(|map| self.in_map(map, tail, tried)) || self.compare(item, tail)
+                    item.as_map().is_some_and(|map| self.in_map(map, tail, tried))
+                        || self.compare(item, tail, tried)
                 }),
-                Some(value) => self.compare(value, tail),
+                Some(value) => self.compare(value, tail, tried),
             }
         })
     }
 
     fn in_map(&self, map: &Map, tail: &str, tried: &mut Tried) -> bool {
-        if !tried.insert((map, tail.len())) {
+        if !tried.places.insert((map, tail.len())) {
             return false;
         }
         let (anywhere, tail) = tail.strip_prefix("*:").map_or((false, tail), |rest| (true, rest));
         tail == "*"
             || map.contains(tail)
-            || map.keys().any(|key| self.compare(key, tail))
+            || map.keys().any(|key| self.compare(key, tail, tried))
             // Salt forgets a custom delimiter here.
             || self.search(map, tail, ":", tried)
             || anywhere
                 && map.values().any(|value| match value {
                     Value::Map(inner) => self.in_map(inner, tail, tried),
-                    Value::List(items) => items.iter().any(|item| self.compare(item, tail)),
-                    _ => self.compare(value, tail),
+                    Value::List(items) => items.iter().any(|item| self.compare(item, tail, tried)),
+                    _ => self.compare(value, tail, tried),
                 })
     }
 
-    fn compare(&self, value: &Value, tail: &str) -> bool {
-        let compile = || {
-            // Lower-cased whole, as Salt does it, so that `\D` reads as `\d`.
-            let pattern = tail.to_lowercase();
-            match self.mode {
-                Mode::Glob => Pattern::Glob(Glob::new(&pattern)),
-                Mode::Regex => Pattern::Regex(Regex::new(&pattern).ok()),
-                Mode::Exact => Pattern::Exact(pattern),
-            }
+    fn compare(&self, value: &Value, tail: &str, tried: &mut Tried) -> bool {
+        let compile = || match self.mode {
+            Mode::Glob => Pattern::Glob(Glob::new(&tail.to_lowercase())),
+            Mode::Regex => Pattern::Regex(Regex::new(&lower_but_for_escapes(tail)).ok()),
+            Mode::Exact => Pattern::Exact(tail.to_lowercase()),
         };
         let text = value.to_string().to_lowercase();
         let test = |pattern: &Pattern| match pattern {
-            Pattern::Glob(glob) => glob.matches(&text),
-            Pattern::Regex(regex) => regex.as_ref().is_some_and(|regex| regex.matches(&text)),
-            Pattern::Exact(wanted) => *wanted == text,
+            Pattern::Glob(glob) => Some(glob.matches(&text)),
+            Pattern::Regex(regex) => regex.as_ref()?.verdict(&text),
+            Pattern::Exact(wanted) => Some(*wanted == text),
         };
-        match self.tails.get(&tail.len()) {
+        let verdict = match self.tails.get(&tail.len()) {
             Some(cell) => test(cell.get_or_init(compile)),
             None => test(&compile()),
-        }
+        };
+        tried.gave_up |= verdict.is_none();
+        verdict == Some(true)
     }
+}
+
+/// Salt lower-cases the whole pattern, which turns `\D` into its opposite.
+fn lower_but_for_escapes(pattern: &str) -> String {
+    let (mut lowered, mut is_escaped) = (String::new(), false);
+    for c in pattern.chars() {
+        if is_escaped && "ABDSWZ".contains(c) {
+            lowered.push(c);
+        } else {
+            lowered.extend(c.to_lowercase());
+        }
+        is_escaped = c == '\\' && !is_escaped;
+    }
+    lowered
 }

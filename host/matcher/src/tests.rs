@@ -47,6 +47,9 @@ fn a_bad_target_says_why() {
     for (target, kind, why) in [
         ("a b", "compound", "expected 'and' or 'or' before 'b'"),
         ("edge", "nodegroup", "unknown nodegroup 'edge'"),
+        ("N@edge not sw1", "compound", "unknown nodegroup 'edge'"),
+        ("not ( N@edge )", "compound", "unknown nodegroup 'edge'"),
+        ("not S@10.0.0.1/8", "compound", "its network is 10.0.0.0/8"),
         ("os", "grain", "has the form KEY:VALUE"),
         ("10.0.0.1/8", "ipcidr", "its network is 10.0.0.0/8"),
         ("a)(b", "pcre", "unbalanced parenthesis"),
@@ -58,6 +61,22 @@ fn a_bad_target_says_why() {
     ] {
         let message = compile(target, kind).unwrap_err().message;
         assert!(message.contains(why), "{message}");
+    }
+}
+
+#[test]
+fn not_turns_no_mistake_into_a_match() {
+    let grains = map! { "os" => "eos", "motd" => "a".repeat(200) };
+    let subject = Subject { id: "sw2", grains: &grains, pillar: &map! { "role" => "core" } };
+    for (target, verdict) in [
+        ("not N@core", Some(false)),
+        ("N@core and r*", Some(false)),
+        ("not P@os:(eos", None),
+        (r"not P@motd:(a*)*\1b", None),
+        (r"P@os:\D+", Some(true)),
+        (r"not P@os:\S+", Some(false)),
+    ] {
+        assert_eq!(compile(target, "compound").unwrap().verdict(&subject), verdict, "{target}");
     }
 }
 

@@ -82,6 +82,9 @@ pub async fn execute(
     let program = launch.argv.first().map(|name| name.display().to_string()).unwrap_or_default();
     let unable = |error| Error::execution(format!("Unable to run command '{program}', reason: {error}"));
     let _turn = RUNNING.acquire().await;
+    if options.bg && options.timeout.is_some() {
+        return Err(Error::invocation("a command in the background cannot have a timeout"));
+    }
     if options.bg {
         let pid = launch.detach(keep).await.map_err(unable)?;
         cx.set_retcode(0);
@@ -94,6 +97,12 @@ pub async fn execute(
     let (pid, jid) = (finished.pid, cx.job().map(|job| job.jid.as_str()));
     debug!(device = cx.id(), jid, "Command {pid} ended with {:?}", finished.code);
     let mut outcome = match finished.code {
+        Some(code) if finished.cut && !options.hide_output => {
+            return Err(Error::execution(format!(
+                "The command ended with code {code}, but wrote more than {} MiB. Send its output to a file, or give hide_output=True",
+                MAX_OUTPUT_BYTES >> 20
+            )));
+        }
         Some(code) => judge(code, finished, options),
         None => {
             let stdout = format!("{shown} : Timed out after {} seconds", seconds.unwrap_or_default());
@@ -120,9 +129,7 @@ fn judge(code: i32, finished: Finished, options: &Options) -> Outcome {
         if options.rstrip {
             text.truncate(text.trim_end().len());
         }
-        if finished.cut && bytes.len() == MAX_OUTPUT_BYTES {
-            text += &format!("\n[output cut at {} MiB]", MAX_OUTPUT_BYTES >> 20);
-        }
+
         text
     };
     let (stdout, stderr) = (text(finished.stdout), text(finished.stderr));

@@ -109,7 +109,7 @@ pub fn log_path(args: &Args, plan: &Plan) -> Option<PathBuf> {
     args.log_file.clone().or((args.daemon || !unasked).then_some(configured))
 }
 
-fn is_url(path: &Path) -> bool {
+pub fn is_url(path: &Path) -> bool {
     path.to_string_lossy().contains("://")
 }
 
@@ -123,19 +123,8 @@ pub fn log(args: &Args, plan: &Plan) -> Result<Log> {
     let console = level(&args.log_level, opt::LOG_LEVEL.name, Some(opt::LOG_LEVEL.get(&plan.opts)))?
         .context("log_level is empty")?;
     let log = Log::console(console).json(opt::LOG_FORMAT.get(&plan.opts) == "json");
-    match log_path(args, plan) {
-        None => Ok(log),
-        Some(path) if is_url(&path) => {
-            eprintln!(
-                "proxyhost: log_file {} is not a file; the log goes to standard error only",
-                path.display()
-            );
-            Ok(log)
-        }
-        Some(path) => log.file(
-            &path,
-            level(&args.log_file_level, opt::LOG_LEVEL_LOGFILE.name, opt::LOG_LEVEL_LOGFILE.get(&plan.opts))?
-                .unwrap_or(console),
-        ),
-    }
+    let Some(path) = log_path(args, plan) else { return Ok(log) };
+    let option = opt::LOG_LEVEL_LOGFILE;
+    let most = level(&args.log_file_level, option.name, option.get(&plan.opts))?.unwrap_or(console);
+    if is_url(&path) { log.syslog(&path.to_string_lossy(), most) } else { log.file(&path, most) }
 }

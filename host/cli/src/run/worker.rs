@@ -129,7 +129,7 @@ async fn serve(worker: &mut Worker, brief: &mut Brief, inventory: Option<Invento
         End::Fatal(Fatal::Rejected(why)) => return Err(Coded(exit::REJECTED, why).into()),
         End::Fatal(Fatal::Broken(why)) => return Err(Coded(exit::FAILURE, why).into()),
         End::Asked(Exit { successor: Some(successor), .. }) => {
-            let log = prepare::log_path(args, plan);
+            let log = prepare::log_path(args, plan).filter(|path| !prepare::is_url(path));
             if let Err(error) = succeed(successor, secrets, log.as_deref()).await {
                 return Err(Coded(exit::FAILURE, format!("Restart failed: {error}")).into());
             }

@@ -55,11 +55,12 @@ def differs_on_purpose(kind, arguments, answer):
         # So is a repeated look-ahead.
         return re.search(r"\(\?[=!].*\)[*+?{]", arguments[0])
     if kind == "match":
-        # And a missing operator before a bracket, which Python may never evaluate.
-        return re.search(
-            r"(?<!and)(?<!or)(?<!not)(?<!\() N@nested",
-            " ".join(arguments[1]) if isinstance(arguments[1], list) else arguments[1],
-        )
+        # A nodegroup is always one operand, and a part that is wrong spoils the whole target.
+        target = " ".join(arguments[1]) if isinstance(arguments[1], list) else arguments[1]
+        is_spliced = "N@either" in target and target != "N@either"
+        # Python may never evaluate a missing operator before a bracket.
+        lacks_operator = re.search(r"(?<!and)(?<!or)(?<!not)(?<!\() N@nested", target)
+        return is_spliced or lacks_operator or re.search("N@none|N@loop|S@x", target)
     if re.fullmatch(r"[-+]?0[0bx]*_+", arguments[0].strip()):
         # A number without digits crashes Salt's loader, and is text here.
         return True

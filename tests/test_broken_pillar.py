@@ -1,0 +1,177 @@
+"""A pillar that does not render stops what depends on it, and nothing else."""
+
+import os
+import resource
+
+import pytest
+from harness.frr import Frr
+from harness.host import Host
+from harness.lab import Lab
+from harness.python import write
+from harness.util import wait_for
+
+NETS = "role: core\nnets:\n  A: 10.1.0.0/16\n  B: 10.2.0.0/16\n"
+BROKEN = NETS + "\tC: 10.3.0.0/16\n"
+TEMPLATE = """hostname r1
+{% for name, net in salt['pillar.get']('nets', {}).items() -%}
+ip prefix-list {{ name }} seq 5 permit {{ net }}
+{% endfor %}"""
+DUMMY = {"proxytype": "dummy"}
+
+
+def lab_with(directory, devices, nets, top="base: {'*': [nets]}"):
+    write(directory / "pillar", {"top.sls": top, "nets.sls": nets})
+    lab = Lab(directory, devices, pillar_roots={"base": [str(directory / "pillar")]})
+    write(lab.files, {"all.jinja": TEMPLATE, "note.sls": "x: test.nop"})
+    return lab
+
+
+def edit(lab, nets):
+    write(lab.dir / "pillar", {"nets.sls": nets})
+
+
+def matched(lab, *target):
+    done = lab.run("call", "--out", "yaml", *target, "test.true")
+    return [line.split(":")[0] for line in done.stdout.splitlines()], done.stderr
+
+
+@pytest.fixture(scope="module")
+def router():
+    with Frr("r1") as router:
+        yield router
+
+
+def napalm(router):
+    return router.settings(proxytype="napalm", driver="frr", device_type=None)
+
+
+def test_a_broken_pillar_pushes_nothing_and_the_last_good_one_serves_the_rest(router, tmp_path):
+    with lab_with(tmp_path, {"r1": napalm(router)}, NETS) as lab:
+        lab.wait_ready().ok("r1", "net.load_template", "salt://all.jinja")
+        late = "ip prefix-list LATE seq 5 permit 10.9.0.0/16"
+        lab.ok("r1", "net.load_config", text=late, revert_in="8s")
+        edit(lab, BROKEN)
+        assert "nets.sls" in lab.fails("r1", "saltutil.refresh_pillar")
+        assert "nets.sls" in lab.status()["r1"]["error"]
+        for job in [
+            ["net.load_template", "salt://all.jinja", "replace=True"],
+            ["net.load_config", "text=ip prefix-list NEW seq 5 permit 10.8.0.0/16"],
+            ["slsutil.renderer", "salt://all.jinja", "default_renderer=jinja"],
+            ["state.single", "netconfig.managed", "all", "template_name=salt://all.jinja"],
+            ["state.high", '{"x": {"test": ["nop"]}}'],
+            ["state.apply", "note", "force=True"],
+            ["pillar.get", "nets", "pillarenv=base"],
+        ]:
+            assert "nets.sls" in lab.fails("r1", *job), job
+        assert "nets.sls" in str(lab.ok("r1", "pillar.items")["_errors"])
+        assert lab.ok("r1", "pillar.get", "nets:B") == "10.2.0.0/16"
+        assert matched(lab, "-I", "role:core")[0] == ["r1"]
+        assert "10.2.0.0/16" in lab.ok("r1", "net.config")["out"]["running"]
+        wait_for(lambda: "LATE" not in router.running(), 90, lab.log)
+        assert "10.2.0.0/16" in router.running() and "NEW" not in router.running()
+
+        # Mending the file is enough.
+        edit(lab, NETS + "  C: 10.3.0.0/16\n")
+        lab.ok("r1", "net.load_template", "salt://all.jinja")
+        assert "10.3.0.0/16" in router.running() and lab.status()["r1"]["error"] is None
+
+
+def test_a_host_that_starts_with_a_broken_pillar_still_runs_an_undo(router, tmp_path):
+    with lab_with(tmp_path, {"r1": napalm(router)}, NETS) as lab:
+        doomed = "ip prefix-list DOOMED seq 5 permit 10.7.0.0/16"
+        lab.wait_ready().ok("r1", "net.load_config", text=doomed, revert_in="6s")
+        lab.kill()
+        assert "DOOMED" in router.running()
+        edit(lab, BROKEN)
+        lab.start()
+        wait_for(lambda: "DOOMED" not in router.running(), 90, lab.log)
+
+
+def test_a_blackout_outlasts_a_broken_pillar(tmp_path):
+    with lab_with(tmp_path, {"d": DUMMY}, "minion_blackout: true") as lab:
+        assert "blackout" in lab.wait_ready().fails("d", "test.ping")
+        edit(lab, BROKEN)
+        lab.fails("d", "saltutil.refresh_pillar")
+        assert "blackout" in lab.fails("d", "test.ping")
+
+
+@pytest.mark.parametrize(
+    "top",
+    ["base: {'*': [nets]}", "base: {'G@dummy_grain_1:one': [nets]}"],
+    ids=["at-once", "once-the-drivers-grains-are-in"],
+)
+def test_with_no_good_pillar_nothing_reads_as_absent(tmp_path, top):
+    with lab_with(tmp_path, {"d": DUMMY}, BROKEN, top) as lab:
+        assert lab.wait_ready().ok("d", "test.ping") is True
+        for target in [
+            ("-I", "role:core"),
+            ("-C", "not I@role:core"),
+            ("-C", "* and not J@role:c"),
+        ]:
+            ids, notes = matched(lab, *target)
+            assert ids == [] and "Cannot tell whether the target matches d" in notes
+        for job in [
+            ["pillar.get", "role", "edge"],
+            ["config.get", "role"],
+            ["match.pillar", "role:core"],
+        ]:
+            assert "nets.sls" in lab.fails("d", *job), job
+        edit(lab, NETS)
+        assert lab.ok("d", "pillar.get", "role", "edge") == "core"
+        assert matched(lab, "-I", "role:core")[0] == ["d"]
+
+
+def test_under_a_master_too(master, tmp_path):
+    id = "broken-pillar"
+    master.set_pillar(id, {"proxy": DUMMY, "role": "core"})
+    with Host(tmp_path, "--proxyid", id, master=master) as host:
+        host.wait_ready()
+        master.set_pillar(id, {"_errors": ["the vault is sealed"]})
+        try:
+            assert "the vault is sealed" in master.job(id, "saltutil.refresh_pillar")[id]["return"]
+            assert master.job(id, "pillar.get", "role")[id]["return"] == "core"
+            refused = master.job(id, "state.single", "test.nop", "x")[id]
+            assert (refused["retcode"], refused["return"][1:]) == (5, ["the vault is sealed"])
+        finally:
+            master.set_pillar(id, {"proxy": DUMMY})
+
+
+def test_a_file_that_cannot_be_read_is_not_a_missing_one(tmp_path):
+    with lab_with(tmp_path, {"d": DUMMY}, NETS) as lab:
+        assert lab.wait_ready().ok("d", "pillar.get", "role") == "core"
+        # One descriptor is left, for the call itself.
+        pid, files = lab.worker_pid, resource.RLIMIT_NOFILE
+        free = set(range(999)) - {int(name) for name in os.listdir(f"/proc/{pid}/fd")}
+        limits = resource.prlimit(pid, files, (min(free) + 1, resource.prlimit(pid, files)[1]))
+        assert "Too many open files" in lab.fails("d", "saltutil.refresh_pillar")
+        resource.prlimit(pid, files, limits)
+        assert lab.ok("d", "pillar.get", "role") == "core"
+
+        top = tmp_path / "pillar/top.sls"
+        top.rename(tmp_path / "top.sls")
+        top.symlink_to(tmp_path / "top.sls")
+        assert "top.sls" in lab.fails("d", "saltutil.refresh_pillar")
+        top.unlink()
+        assert lab.ok("d", "saltutil.refresh_pillar") is True
+        assert lab.ok("d", "pillar.get", "role") == ""
+
+
+def test_grains_that_are_missing_make_no_match_and_no_template(tmp_path):
+    devices = {
+        "up": DUMMY,
+        "down": DUMMY | {"raise_minion_error": True, "grains": {"site": "oslo"}},
+        "damaged": DUMMY,
+    }
+    lab = lab_with(tmp_path, devices, NETS)
+    write(lab.config_dir / "proxy.d", {"damaged/grains": "role: [core"})
+    with lab:
+        lab.wait_ready("up", "damaged")
+        assert matched(lab, "-C", "not G@role:core")[0] == ["up"]
+        assert sorted(matched(lab, "-C", "not damaged and not G@site:rome")[0]) == ["down", "up"]
+        for job in [
+            ["state.single", "test.nop", "x"],
+            ["slsutil.render_template", "{{ grains.role }}"],
+        ]:
+            assert "damaged/grains" in lab.fails("damaged", *job)
+        write(lab.config_dir / "proxy.d", {"damaged/grains": "role: core"})
+        assert lab.ok("damaged", "slsutil.render_template", "x{{ grains.role }}") == "xcore"
