@@ -266,7 +266,7 @@ mod module {
             _ => (dest.into(), makedirs),
         };
         let mut context = kwargs.clean();
-        let slips = proxyhost_core::safety::Slip::among(&context);
+        let slips = cx.slips_of("cp.get_template", &context);
         let extra = context.remove("context").and_then(Value::into_map);
         context.extend(extra.unwrap_or_default());
         let source = Template { context, ..source };

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use proxyhost_core::Context;
-use proxyhost_core::safety::Slip;
 use proxyhost_render::config::{self, Origin, Request};
 use proxyhost_types::{Error, Map, Result, Value, map};
 
@@ -73,7 +72,7 @@ mod module {
         }
         let jid = template_vars.0.get("__pub_jid").cloned();
         let variables = template_vars.clean();
-        let slips = Slip::among(&variables);
+        let slips = cx.slips_of("net.load_template", &variables);
         let variables: Map = defaults.into_iter().chain(context).flatten().chain(variables).collect();
         let rendered = async {
             config::check_engine(template_engine)?;

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use futures::future::OptionFuture;
 use proxyhost_options as opt;
+use proxyhost_settings::device::SKIP_CONNECT_ON_INIT;
 use proxyhost_types::{Code, Error, Map, Result, Value};
 use tokio::sync::{OwnedRwLockWriteGuard, mpsc, oneshot};
 use tokio::time::{Instant, sleep_until, timeout};
@@ -170,11 +171,14 @@ impl Driver {
                 self.device.plugin.store(wanted.clone().ok().flatten());
                 match wanted {
                     Ok(None) => self.usable(State::Ready),
-                    Ok(Some(_)) if facts.proxy_flag("skip_connect_on_init") == Some(true) => {
+                    Ok(Some(_)) if SKIP_CONNECT_ON_INIT.read(&facts.proxy) == Ok(true) => {
                         self.usable(State::Idle)
                     }
                     Ok(Some(_)) => _ = self.connect().await,
-                    Err(cause) => self.fleet.lacks_driver(&self.device, &cause),
+                    Err(cause) => {
+                        let misspelt = crate::settings::check_without_driver(&facts).err();
+                        self.fleet.lacks_driver(&self.device, &misspelt.map_or(cause, |error| error.message));
+                    }
                 }
             }
         }
@@ -361,6 +365,9 @@ impl Driver {
 
     async fn init_until(&mut self, cancel: CancellationToken) -> Result<()> {
         let facts = self.device.facts();
+        if let Some(session) = &self.session {
+            session.plugin.check_settings(&facts)?;
+        }
         let cx = self.context("init", cancel);
         self.call(&cx, Call::Init(facts.secrets().redact(&facts.proxy))).await.map(drop)
     }

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use proxyhost_matcher::glob;
 use proxyhost_options as opt;
+use proxyhost_settings::device::{ALWAYS_ALIVE, PROXYTYPE};
 use proxyhost_types::{Map, Value};
 
 use crate::secrets::Secrets;
@@ -77,6 +78,7 @@ impl Facts {
         if opt::PROXY_MERGE_PILLAR_IN_OPTS.get(&facts.opts) {
             facts.merge_pillar_in_opts();
         }
+        proxyhost_settings::settle_flags(&mut facts.proxy);
         facts.grains = facts.layer_grains(sources, host_grains, presence);
         facts.grains.insert("id", id);
         facts.grains.shrink_to_fit();
@@ -131,12 +133,8 @@ impl Facts {
         grains
     }
 
-    pub fn proxy_flag(&self, key: &str) -> Option<bool> {
-        self.proxy.read(key).ok().flatten()
-    }
-
     pub fn proxytype(&self) -> &str {
-        self.proxy.get("proxytype").and_then(Value::as_str).unwrap_or_default()
+        self.proxy.get(PROXYTYPE.name()).and_then(Value::as_str).unwrap_or_default()
     }
 
     /// Whether this id stands for other devices, and has none of its own.
@@ -145,7 +143,7 @@ impl Facts {
     }
 
     pub fn always_alive(&self) -> bool {
-        self.proxy_flag("always_alive").unwrap_or(true) && opt::PROXY_ALWAYS_ALIVE.get(&self.opts)
+        ALWAYS_ALIVE.read(&self.proxy) != Ok(false) && opt::PROXY_ALWAYS_ALIVE.get(&self.opts)
     }
 
     pub fn keeps_alive(&self) -> bool {

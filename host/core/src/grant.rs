@@ -120,9 +120,14 @@ impl Grant {
             return Err(Error::invocation(format!("'{key}' is not a grant; use {}", KEYS.join(", "))));
         }
         let folders: Map = settings.read("folders")?.unwrap_or_default();
+        let endpoints: Map = settings.read("endpoints")?.unwrap_or_default();
+        for (name, endpoint) in &endpoints {
+            let checked = endpoint.as_map().map_or(Ok(()), crate::settings::check_endpoint);
+            checked.map_err(|error| error.context(format!("endpoints:{name}")))?;
+        }
         Ok(Self {
             calls: settings.take("calls")?,
-            endpoints: settings.read("endpoints")?.unwrap_or_default(),
+            endpoints,
             secrets: settings.take("secrets")?,
             folders: folders
                 .into_iter()

@@ -197,8 +197,16 @@ impl Host {
         let granted = self.sandbox.grant.endpoints.get(name);
         let setting = self.sandbox.setting(&format!("endpoints:{name}"));
         if name == "device" {
-            if self.sandbox.plugin.code.is_driver() || granted == Some(&Value::Bool(true)) {
-                return Ok(self.cx.device.facts().proxy.clone());
+            let facts = self.cx.device.facts();
+            if self.sandbox.plugin.code.is_driver() {
+                return Ok(facts.proxy.clone());
+            }
+            if granted == Some(&Value::Bool(true)) {
+                // Settings that the driver was refused for must not reach the device by another way.
+                if let Some(driver) = self.cx.device.plugin() {
+                    driver.check_settings(&facts)?;
+                }
+                return Ok(facts.proxy.clone());
             }
             return Err(self.sandbox.denied("connect to the device", &format!("set {setting} to true")));
         }
@@ -217,12 +225,15 @@ impl Host {
     }
 
     /// For a guest that finds its credentials among the settings: the granted ones, and the paths of the others.
-    pub fn secrets(&self) -> Map {
+    pub fn secrets(&self) -> Result<Map> {
         let facts = self.cx.device.facts();
+        for name in &self.sandbox.grant.secrets {
+            crate::settings::check_granted(&facts.proxy, name)?;
+        }
         let granted = self.sandbox.grant.secrets.iter();
         let granted: Map = granted.filter_map(|name| Some((name, facts.proxy.lookup(name, ":")?))).collect();
         let withheld = missing_paths(&facts.proxy, &facts.secrets().redact(&facts.proxy));
-        map! { "name" => self.plugin_name(), "granted" => granted, "withheld" => withheld }
+        Ok(map! { "name" => self.plugin_name(), "granted" => granted, "withheld" => withheld })
     }
 
     /// A credential from the device's `proxy` settings.
@@ -236,9 +247,7 @@ impl Host {
                 .sandbox
                 .denied(&what, &format!("add {name} to {}", self.sandbox.setting("secrets"))));
         }
-        let value = self.cx.device.facts().proxy.lookup(name, ":").cloned();
-        value
-            .and_then(|value| String::from_value(value).ok())
+        proxyhost_settings::secret_at(&self.cx.device.facts().proxy, name)?
             .ok_or_else(|| Error::invocation(format!("the device has no setting proxy:{name}")))
     }
 

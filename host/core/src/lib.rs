@@ -37,6 +37,7 @@ mod plugin;
 mod roster;
 pub mod safety;
 mod secrets;
+mod settings;
 mod stand_in;
 mod startup;
 mod startup_states;

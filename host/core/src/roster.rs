@@ -7,6 +7,7 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use proxyhost_format::inventory::Entry;
 use proxyhost_options as opt;
+use proxyhost_settings::control::{IDS, PARALLEL_STARTUP};
 use proxyhost_types::{Error, Map, Result};
 use tracing::{error, info, warn};
 
@@ -50,9 +51,9 @@ impl Fleet {
                 "A control id cannot be listed by another; its ids are ignored"
             );
         }
-        match facts.proxy.read::<Vec<String>>("ids") {
+        match crate::settings::check_without_driver(&facts).and_then(|()| IDS.read(&facts.proxy)) {
             Ok(ids) => {
-                self.logins.take_turns(facts.proxy_flag("parallel_startup") == Some(false));
+                self.logins.take_turns(PARALLEL_STARTUP.read(&facts.proxy) == Ok(false));
                 let entry = |id| Entry { id, ..Entry::default() };
                 let entries = ids.unwrap_or_default().into_iter().map(entry).collect();
                 let role = Role::Member(control.id.as_str().into());

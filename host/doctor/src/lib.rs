@@ -6,6 +6,7 @@
 mod config;
 mod files;
 mod known;
+mod proxy;
 mod python;
 mod reference;
 mod report;
@@ -70,6 +71,7 @@ struct Survey {
     report: Report,
     uses: Vec<Use>,
     devices: Vec<Device>,
+    proxies: Vec<proxy::Block>,
     /// Whether there may be devices whose proxytype cannot be read.
     unseen_devices: bool,
     /// Whether pillar grants anything, which may then be what a plugin lacks.

@@ -1,19 +1,21 @@
-//! The manual's list of every function and state, made from the signatures.
+//! The manual's list of every function, state and device setting, made from their declarations.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use proxyhost_core::Plugin as _;
-use proxyhost_types::{Map, Signature};
+use proxyhost_settings::TABLES;
+use proxyhost_types::setting::Setting;
+use proxyhost_types::{Manifest, Map, Signature};
 
 use crate::known::{Known, Provider};
 
 const INTRODUCTION: &str = "\
 # Reference
 
-Every function and state in the binary. `make reference` writes this page from their signatures, so edit those and not
-this file. `sys.doc NAME` and `sys.state_doc NAME` give the full text, with examples.
+Every function, state and device setting in the binary. `make reference` writes this page from their declarations, so
+edit those and not this file. `sys.doc NAME` and `sys.state_doc NAME` give the full text, with examples.
 
 A device has the built-ins and its own driver's functions, and the driver's win. A plugin needs a
 [grant](sandbox.md) to call a built-in that is marked †.
@@ -22,7 +24,7 @@ A device has the built-ins and its own driver's functions, and the driver's win.
 /// The page, as Markdown. `compiled_dir` is as in [`crate::Request`].
 pub async fn reference(compiled_dir: Option<PathBuf>) -> Result<String> {
     let known = Known::new(crate::runtime_opts(&Map::new(), compiled_dir)).await?;
-    let mut sections = Vec::new();
+    let mut sections = vec![("Device settings".to_owned(), shared_settings())];
     for provider in &known.providers {
         match &provider.code {
             None => sections.extend([
@@ -31,14 +33,13 @@ pub async fn reference(compiled_dir: Option<PathBuf>) -> Result<String> {
             ]),
             Some(code) => {
                 let role = if provider.is_driver { "Driver" } else { "Plugin" };
-                sections.push((format!("{role} {}", provider.name), by_kind(provider, &code.manifest().doc)));
+                sections.push((format!("{role} {}", provider.name), by_kind(provider, code.manifest())));
             }
         }
     }
     sections.sort_by(|a, b| a.0.cmp(&b.0));
-    let link =
-        |(title, _): &(String, _)| format!("- [{title}](#{})\n", title.to_lowercase().replace(' ', "-"));
-    let mut page = format!("{INTRODUCTION}\n{}", sections.iter().map(link).collect::<String>());
+    let contents: String = sections.iter().map(|(title, _)| format!("- {}\n", link(title))).collect();
+    let mut page = format!("{INTRODUCTION}\n{contents}");
     page.extend(sections.iter().map(|(title, body)| format!("\n## {title}\n{body}")));
     Ok(page)
 }
@@ -63,7 +64,7 @@ fn by_module(provider: &Provider, wanted: &str) -> String {
     tables(provider, |kind, name| name.split('.').next().filter(|_| kind == wanted).map(Into::into))
 }
 
-fn by_kind(provider: &Provider, doc: &str) -> String {
+fn by_kind(provider: &Provider, manifest: &Manifest) -> String {
     let heading = |kind: &str, _: &str| {
         Some(match kind {
             "module" => "Functions".into(),
@@ -72,7 +73,40 @@ fn by_kind(provider: &Provider, doc: &str) -> String {
             other => format!("Hooks of the {other}"),
         })
     };
-    format!("\n{}\n{}", summary(doc), tables(provider, heading))
+    let settings = if provider.is_driver { driver_settings(manifest) } else { String::new() };
+    format!("\n{}\n{settings}{}", summary(&manifest.doc), tables(provider, heading))
+}
+
+/// Those that the host reads.
+fn shared_settings() -> String {
+    let mut text = "\nThe keys under `proxy` that the host reads. Of a setting's names, the first that has a value counts. \
+                    They are [checked](drivers.md#settings-are-checked) before any login.\n"
+        .to_owned();
+    for table in TABLES.iter() {
+        text += &format!("\n### {}\n{}", table.title, settings_table(&table.settings));
+    }
+    text
+}
+
+fn driver_settings(manifest: &Manifest) -> String {
+    let shared = TABLES.iter().filter(|table| table.serves(&manifest.needs.transports));
+    let links: Vec<_> = shared.map(|table| link(table.title)).collect();
+    let own = manifest.settings.as_deref().filter(|own| !own.is_empty()).map(settings_table);
+    format!("\n### Settings\n\nShared: {}.\n{}", links.join(", "), own.unwrap_or_default())
+}
+
+fn settings_table(settings: &[Setting]) -> String {
+    let mut table = "\n| Setting | Type | Default | Meaning |\n|---|---|---|---|\n".to_owned();
+    for Setting { names, kind, default, doc } in settings {
+        let default = if default.is_nil() { String::new() } else { format!("`{default}`") };
+        let cells = [format!("`{}`", names.join("`, `")), kind.as_str().into(), default, summary(doc)];
+        table += &format!("| {} |\n", cells.map(|it| it.replace('|', "\\|")).join(" | "));
+    }
+    table
+}
+
+fn link(title: &str) -> String {
+    format!("[{title}](#{})", title.to_lowercase().replace(' ', "-"))
 }
 
 fn parameters(Signature { params, varargs, kwargs, .. }: &Signature) -> String {

@@ -3,13 +3,14 @@
 use std::path::Path;
 
 use proxyhost_render::UNKNOWN;
+use proxyhost_settings::device::LITERAL_SECRETS;
 
 use crate::report::{Level, Place};
 use crate::sketch::{Node, is_word};
 use crate::{Device, Survey};
 
 /// The keys under `proxy` by which a driver picks its platform.
-const PLATFORM: [&str; 4] = ["driver", "os", "provider", "device_type"];
+const PLATFORM: [&str; 3] = ["driver", "os", "device_type"];
 
 /// Whether a document describes a device.
 pub fn has_proxy(root: &Node) -> bool {
@@ -59,7 +60,9 @@ pub fn read(path: &Path, root: &Node, level: Level, survey: &mut Survey) {
     }
     for proxy in root.all("proxy") {
         read_proxy(path, proxy, survey);
-        find_sdb(path, proxy, survey);
+        survey.proxies.push(crate::proxy::Block::new(path, proxy));
+        let literal = proxy.all(LITERAL_SECRETS.name()).flat_map(Node::scalars);
+        find_references(path, proxy, &literal.map(|it| it.value.as_str()).collect::<Vec<_>>(), survey);
     }
 }
 
@@ -85,17 +88,31 @@ fn read_proxy(path: &Path, proxy: &Node, survey: &mut Survey) {
     }
 }
 
-fn find_sdb(path: &Path, node: &Node, survey: &mut Survey) {
-    if node.value.starts_with("sdb://") {
-        let problem = format!("{} is an sdb:// address, which is not looked up", node.key());
-        let remedy = "Look it up in a pillar template on the master, with salt['sdb.get'].";
-        survey.report.add(
-            Level::Blocker,
-            &Place::new(path, node.line),
-            ("config", node.key()),
-            problem,
-            remedy,
-        );
+/// Those that no master resolves.
+fn find_references(path: &Path, node: &Node, literal: &[&str], survey: &mut Survey) {
+    const KINDS: [(&str, &str, &str); 2] = [
+        (
+            "sdb://",
+            "an sdb:// address",
+            "Look it up in a pillar template on the master, with salt['sdb.get'].",
+        ),
+        (
+            "secret:",
+            "a secret: reference",
+            "Move the device to an inventory, where such references are read.",
+        ),
+    ];
+    for (start, what, remedy) in KINDS {
+        if node.value.starts_with(start) && !literal.contains(&node.key()) {
+            let problem = format!("{} is {what}, which is not looked up", node.key());
+            survey.report.add(
+                Level::Blocker,
+                &Place::new(path, node.line),
+                ("config", node.key()),
+                problem,
+                remedy,
+            );
+        }
     }
-    node.children.iter().for_each(|child| find_sdb(path, child, survey));
+    node.children.iter().for_each(|child| find_references(path, child, literal, survey));
 }

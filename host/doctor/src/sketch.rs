@@ -12,7 +12,7 @@ const MAX_DEPTH: usize = 64;
 const MAX_FLOW_LINES: usize = 5000;
 
 /// A key with what is under it, or a bare scalar.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Node {
     pub line: usize,
     /// Whether a list holds it. A list of maps is flattened into their keys.

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use proxyhost_core::Call;
-use proxyhost_core::safety::Slip;
+use proxyhost_core::safety::{Slip, misspelt};
 use proxyhost_matcher::glob;
 use proxyhost_types::{Code, FromValue, Map, Signature, map};
 use proxyhost_wasm::{Environment, Guest};
@@ -16,10 +16,11 @@ use crate::report::{Level, Place, Report};
 use crate::{Device, Survey, Use};
 
 /// The host itself serves it.
-const CONTROL: &str = "deltaproxy";
+pub const CONTROL: &str = "deltaproxy";
 
 pub async fn judge(site: &Site, known: &Known, survey: &mut Survey) {
-    let Survey { report, uses, devices, unseen_devices, pillar_grants } = survey;
+    let Survey { report, uses, devices, proxies, unseen_devices, pillar_grants } = survey;
+    proxies.iter().for_each(|block| block.judge(known, report));
     let mut asked = HashMap::new();
     for device in devices.iter().filter(|device| device.proxytype != CONTROL) {
         let Some(driver) = known.driver(&device.proxytype) else {
@@ -76,14 +77,10 @@ async fn refusal(driver: &Provider, device: &Device, key: &str, value: &str) -> 
     let mut settings = map! { "proxytype" => &device.proxytype };
     settings.extend(device.platform.iter().filter(|it| it.1 != key).map(|(_, key, value)| (key, value)));
     settings.insert(key, value);
-    if key != "provider" {
-        settings.remove("provider");
-    }
     let mut guest = Guest::new(driver.code.clone()?, None);
     let error = guest.run(Arc::new(NoDevice), Call::Init(settings)).await.err()?;
     let mut words = error.message.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c));
-    let is_about_it =
-        words.any(|word| word.eq_ignore_ascii_case(if key == "provider" { key } else { value }));
+    let is_about_it = words.any(|word| word.eq_ignore_ascii_case(value));
     (error.code == Code::Invocation && is_about_it).then_some(error.message)
 }
 
@@ -183,6 +180,9 @@ fn check_arguments(used: &Use, signature: &Signature, report: &mut Report) {
         let is_read =
             renders || used.name.starts_with("module.") || signature.params.iter().any(|it| it.name == *key);
         let slip = Slip::of(key, &(*is_on).into()).filter(|slip| slip.is_certain && !is_read);
+        let near_misses = misspelt(signature, true, &map! { key => *is_on }, &proxyhost_states::steering());
+        let is_reserved = proxyhost_states::RESERVED.contains(&key.as_str());
+        let slip = slip.or(near_misses.into_iter().find(|_| !is_read && !is_reserved));
         let problem = match slip {
             Some(slip) => Some(slip.refusal(&used.name).message),
             None => proxyhost_states::argument_fault(signature, &used.name, key, *is_on, checks),

@@ -29,7 +29,7 @@ pub fn plugin(options: TokenStream, mut module: ItemMod) -> Result<TokenStream> 
 }
 
 pub fn proxy(options: TokenStream, mut block: ItemImpl) -> Result<TokenStream> {
-    let options = Options::parse(options, MANIFEST)?;
+    let options = Options::parse(options, &[MANIFEST, &["settings"]].concat())?;
     let driver = block.self_ty.clone();
     let Some(name) = &options.name else {
         return Err(Error::new_spanned(driver, "name the driver: `#[proxy(name = \"acme\")]`"));
@@ -161,15 +161,20 @@ fn table(module: &str, kind: &str, owner: &TokenStream, functions: &[Function]) 
 }
 
 fn manifest(name: &str, options: &Options, doc: &str, own: TokenStream) -> TokenStream {
-    let Options { version, proxytypes, modules, needs, .. } = options;
+    let Options { version, proxytypes, modules, needs, settings, .. } = options;
     let version = version.as_ref().map_or_else(|| quote!(env!("CARGO_PKG_VERSION")), |given| quote!(#given));
     let needs = needs.iter().map(|(key, entry)| quote!((#key, #entry)));
+    let settings = match settings {
+        Some(tables) => quote!(Some(&[#(#tables::declared),*])),
+        None => quote!(None),
+    };
     quote!(::proxyhost_sdk::export::Plugin {
         name: #name,
         version: #version,
         doc: #doc,
         proxytypes: &[#(#proxytypes),*],
         needs: &[#(#needs),*],
+        settings: #settings,
         modules: &[#own, #(#modules::FUNCTIONS),*],
     })
 }

@@ -41,12 +41,13 @@ pub fn module(options: TokenStream, item: TokenStream) -> TokenStream {
 ///
 /// Further options: `version = "1.2.0"` (else the crate's), `proxytypes("other")`, `modules(path, ...)` and
 /// `needs(ssh, http, tcp, datagram, calls("event.send"), endpoints("name"), secrets("key"), folders("name"))`.
+/// `settings(path, ...)` names the modules whose `settings!` declare all that it reads beside its transports' settings.
 #[proc_macro_attribute]
 pub fn proxy(options: TokenStream, item: TokenStream) -> TokenStream {
     expand(guest::proxy, options, item)
 }
 
-/// A plugin that only adds functions: `#[plugin] mod hello { ... }`. It takes the options of `proxy`.
+/// A plugin that only adds functions: `#[plugin] mod hello { ... }`. It takes the options of `proxy` but `settings`.
 #[proc_macro_attribute]
 pub fn plugin(options: TokenStream, item: TokenStream) -> TokenStream {
     expand(guest::plugin, options, item)

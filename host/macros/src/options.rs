@@ -13,6 +13,8 @@ pub struct Options {
     pub version: Option<syn::Expr>,
     pub proxytypes: Vec<LitStr>,
     pub modules: Vec<Path>,
+    /// The modules that declare a driver's settings. An empty list says that it has none of its own.
+    pub settings: Option<Vec<Path>>,
     /// Each need, as the manifest's key and one entry under it.
     pub needs: Vec<(&'static str, String)>,
 }
@@ -28,6 +30,7 @@ impl Options {
                 Some("version") => options.version = Some(meta.value()?.parse()?),
                 Some("proxytypes") => options.proxytypes = list(&meta)?,
                 Some("modules") => options.modules = list(&meta)?,
+                Some("settings") => options.settings = Some(list(&meta)?),
                 Some("needs") => meta.parse_nested_meta(|need| options.need(&need))?,
                 _ => return Err(meta.error(format!("expected one of: {}", accepted.join(", ")))),
             }

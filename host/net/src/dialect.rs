@@ -1,72 +1,47 @@
-//! The settings of Salt's network proxies, under the names that the transports read.
+//! What the settings of Salt's network proxies imply for those that the transports read.
 
 use std::time::Duration;
 
-use proxyhost_types::{Map, Result, Value};
+use proxyhost_settings::endpoint::{TIMEOUT, TRANSPORT};
+use proxyhost_settings::{device, host_keys, ssh, tls};
+use proxyhost_types::Result;
+use proxyhost_types::setting::{OPTIONAL_ARGS, value_of};
 
 use crate::Endpoint;
-use crate::endpoint::seconds;
 
-/// Each library's name for a setting, and ours, which wins where both are set.
-const SYNONYMS: [(&str, &str); 10] = [
-    ("ssh_private_key_file", "key_file"),
-    ("ssh_config", "ssh_config_file"),
-    ("enable_password", "secret"),
-    ("enablepwd", "secret"),
-    ("eos_transport", "transport"),
-    ("nxos_protocol", "transport"),
-    ("ssl_verify", "verify"),
-    ("enforce_verification", "verify"),
-    ("ca_file", "ca_bundle"),
-    ("cert_file", "client_cert"),
-];
 /// Salt's proxies of these types use paramiko, which accepts SHA-1 and CBC from a server that has no better.
 const LENIENT: [&str; 3] = ["netmiko", "napalm", "junos"];
 
 impl Endpoint {
-    /// These settings with napalm's `optional_args` among them, and each under the transports' own name.
+    /// These settings with napalm's `optional_args` among them, so that a transport can change any of them.
     pub fn plain(&self) -> Result<Self> {
         let mut plain = self.clone();
-        let optional: Map = self.settings.read("optional_args")?.unwrap_or_default();
-        plain.settings.extend(optional.into_iter().filter(|(_, value)| !value.is_nil()));
-        plain.settings.remove("optional_args");
-        for (theirs, ours) in SYNONYMS {
-            plain.default_to(ours, Value::from(plain.settings.get(theirs)));
-        }
-        if plain.text(&["cert_file"])?.is_some() {
-            plain.default_to("client_key", plain.text(&["key_file"])?);
-        }
-        if plain.text(&["transport"])?.is_some_and(|name| name == "https_certs") {
-            plain.settings.insert("transport", "https");
-        }
-        if plain.text(&["proxytype"])?.is_some_and(|name| LENIENT.contains(&name.as_str())) {
-            plain.default_to("legacy_algorithms", true);
-        }
-        // Without ssh_strict, new keys are recorded, and that must not happen in the user's own files.
-        if plain.flag(&["ssh_strict"])? {
-            if plain.flag(&["alt_host_keys"])? {
-                plain.default_to("known_hosts_file", plain.text(&["alt_key_file"])?);
+        if let Some(optional) = plain.settings.remove(OPTIONAL_ARGS).and_then(|it| it.into_map()) {
+            for name in optional.keys().filter_map(|key| key.as_str()) {
+                plain.settings.insert(name, value_of(&self.settings, name));
             }
-            if plain.flag(&["system_host_keys"])? {
-                plain.default_to("known_hosts_file", "~/.ssh/known_hosts");
-            }
+        }
+        // pyeapi has one name for the keys of SSH and of TLS.
+        if value_of(&plain.settings, "cert_file").is_some() {
+            plain.default_to(&tls::CLIENT_KEY, value_of(&self.settings, "key_file"));
+        }
+        if plain.get(&TRANSPORT)?.is_some_and(|name| name == "https_certs") {
+            plain.set(&TRANSPORT, "https");
+        }
+        if plain.get(&device::PROXYTYPE)?.is_some_and(|name| LENIENT.contains(&name.as_str())) {
+            plain.default_to(&ssh::LEGACY_ALGORITHMS, true);
+        }
+        if !plain.get(&host_keys::KEY_ACCEPT)? {
+            plain.default_to(&host_keys::SYSTEM, true);
         }
         let mut login = Duration::ZERO;
-        for key in ["conn_timeout", "banner_timeout", "auth_timeout"] {
-            login += seconds(&plain.settings, key)?.unwrap_or_default();
+        for key in [ssh::CONN_TIMEOUT, ssh::BANNER_TIMEOUT, ssh::AUTH_TIMEOUT] {
+            login += plain.get(&key)?.unwrap_or_default();
         }
         if login > plain.timeout()? {
-            plain.settings.insert("timeout", login.as_secs_f64());
+            plain.set(&TIMEOUT, login.as_secs_f64());
         }
         Ok(plain)
-    }
-
-    /// Sets a key, unless it has a value.
-    pub(crate) fn default_to(&mut self, key: &str, value: impl Into<Value>) {
-        let value = value.into();
-        if !value.is_nil() && self.settings.get(key).is_none_or(|it| it.is_nil() || it.as_str() == Some("")) {
-            self.settings.insert(key, value);
-        }
     }
 }
 
@@ -84,13 +59,14 @@ mod tests {
         };
         let settings = map! { "proxytype" => "napalm", "port" => 22, "optional_args" => optional };
         let plain = Endpoint { name: "device".into(), settings }.plain().unwrap();
-        let expected = map! {
-            "port" => 8443, "transport" => "https", "secret" => "x", "verify" => false, "client_cert" => "c",
-            "client_key" => "k", "timeout" => 45.0, "legacy_algorithms" => true,
-        };
-        expected
-            .iter()
-            .for_each(|(key, value)| assert_eq!(plain.settings.get_key(key), Some(value), "{key}"));
+        assert_eq!(plain.get(&proxyhost_settings::endpoint::PORT), Ok(Some(8443)));
+        assert_eq!(plain.get(&TRANSPORT), Ok(Some("https".into())));
+        assert_eq!(plain.secret(&proxyhost_settings::endpoint::SECRET), Ok(Some("x".into())));
+        assert_eq!(plain.get(&tls::VERIFY), Ok(false.into()));
+        assert_eq!(plain.get(&tls::CLIENT_CERT), Ok(Some("c".into())));
+        assert_eq!(plain.get(&tls::CLIENT_KEY), Ok(Some("k".into())));
+        assert_eq!(plain.timeout(), Ok(Duration::from_secs(45)));
+        assert_eq!(plain.get(&ssh::LEGACY_ALGORITHMS), Ok(true));
         assert!(plain.plain().unwrap() == plain);
     }
 }

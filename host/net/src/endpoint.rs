@@ -5,10 +5,11 @@ use std::net::Ipv6Addr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use proxyhost_types::{Error, FromValue, Map, Result};
+use proxyhost_settings::Secret;
+use proxyhost_settings::endpoint::{HOST, JUMP_HOST, PASSWORD, PORT, TIMEOUT, USERNAME};
+use proxyhost_types::setting::Key;
+use proxyhost_types::{Error, FromValue, Map, Result, Value};
 use tokio::net::TcpStream;
-
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Somewhere a plugin may connect to.
 #[derive(Clone, PartialEq)]
@@ -19,44 +20,74 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    /// The first of several spellings of a setting that has a value.
-    pub(crate) fn first<T: FromValue>(&self, keys: &[&str]) -> Result<Option<T>> {
-        keys.iter().find_map(|key| self.settings.read(key).transpose()).transpose()
+    pub(crate) fn get<T: FromValue>(&self, key: &Key<T>) -> Result<T> {
+        key.read(&self.settings)
     }
 
-    /// As [`Endpoint::first`], but an empty string, such as a blank cell of an inventory, is no value.
-    pub(crate) fn text(&self, keys: &[&str]) -> Result<Option<String>> {
-        let filled = |key: &&str| self.settings.read(key).map(|text| text.filter(|t: &String| !t.is_empty()));
-        keys.iter().find_map(|key| filled(key).transpose()).transpose()
+    pub(crate) fn has<T>(&self, key: &Key<T>) -> bool {
+        key.given(&self.settings).is_some()
     }
 
-    pub(crate) fn flag(&self, keys: &[&str]) -> Result<bool> {
-        Ok(self.first(keys)?.unwrap_or(false))
+    pub(crate) fn path(&self, key: &Key<Option<String>>) -> Result<Option<PathBuf>> {
+        Ok(self.get(key)?.map(|path| expand_home(&path)))
     }
 
-    pub(crate) fn path(&self, keys: &[&str]) -> Result<Option<PathBuf>> {
-        Ok(self.text(keys)?.map(|path| expand_home(&path)))
+    pub(crate) fn secret(&self, key: &Key<Option<Secret>>) -> Result<Option<String>> {
+        Secret::read(key, &self.settings)
+    }
+
+    /// Gives a setting a value, under the name that wins.
+    pub(crate) fn set<T>(&mut self, key: &Key<T>, value: impl Into<Value>) {
+        self.settings.insert(key.name(), value);
+    }
+
+    /// Gives a setting a value, unless it has one.
+    pub(crate) fn default_to<T>(&mut self, key: &Key<T>, value: impl Into<Value>) {
+        if !self.has(key) {
+            self.set(key, value);
+        }
     }
 
     pub(crate) fn username(&self) -> Result<Option<String>> {
-        self.text(&["username", "user"])
+        self.get(&USERNAME)
     }
 
     pub(crate) fn password(&self) -> Result<Option<String>> {
-        self.text(&["password", "passwd", "pass"])
+        self.secret(&PASSWORD)
     }
 
     /// How long the device may take to accept a connection and a login, or to answer a request.
     pub(crate) fn timeout(&self) -> Result<Duration> {
-        Ok(seconds(&self.settings, "timeout")?.unwrap_or(DEFAULT_TIMEOUT))
+        self.time(&TIMEOUT)
+    }
+
+    /// A time limit, where 0 stands for the default.
+    pub(crate) fn time(&self, key: &Key<Duration>) -> Result<Duration> {
+        let time = self.get(key)?;
+        if time.is_zero() { key.read(&Map::new()) } else { Ok(time) }
+    }
+
+    /// The jump hosts, as they were written.
+    pub(crate) fn jump_route(&self) -> Result<Option<String>> {
+        Ok(self.get(&JUMP_HOST)?.filter(|route| !route.eq_ignore_ascii_case("none")))
+    }
+
+    /// Without its jump host, an address may be some other machine's.
+    pub(crate) fn refuse_jump_host(&self, protocol: &str) -> Result<()> {
+        if self.jump_route()?.is_some() {
+            return Err(Error::invocation(format!(
+                "jump_host does not work with {protocol}; set it to none to connect directly"
+            )));
+        }
+        Ok(())
     }
 
     pub(crate) fn address(&self, default_port: Option<u16>) -> Result<Address> {
-        let Some(text) = self.text(&["host", "hostname", "fqdn", "ip"])? else {
+        let Some(text) = self.get(&HOST)? else {
             return Err(Error::invocation("there is no address to connect to: set host"));
         };
         let (host, inline_port) = split_port(text.trim())?;
-        let port = match (self.first::<u16>(&["port"])?, inline_port) {
+        let port = match (self.get(&PORT)?, inline_port) {
             (Some(port), Some(other)) if port != other => {
                 return Err(Error::invocation(format!("host names port {other}, but port is {port}")));
             }

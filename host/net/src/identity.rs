@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use proxyhost_settings::endpoint::TRANSPORT;
+use proxyhost_settings::terminal::DEVICE_TYPE;
 use proxyhost_types::{Result, map};
 
 use crate::endpoint::Address;
@@ -46,12 +48,13 @@ impl Endpoint {
 
     /// The host, and those that lead to it.
     async fn route(&self) -> Option<String> {
-        let word = |key| self.text(&[key]).ok().flatten().unwrap_or_default().to_ascii_lowercase();
-        let port = match word("transport").as_str() {
+        let word =
+            |key| self.get::<Option<String>>(key).ok().flatten().unwrap_or_default().to_ascii_lowercase();
+        let port = match word(&TRANSPORT).as_str() {
             "http" => 80,
             "https" => 443,
             "telnet" => 23,
-            _ if word("device_type").ends_with("_telnet") => 23,
+            _ if word(&DEVICE_TYPE).ends_with("_telnet") => 23,
             _ => 22,
         };
         let given = self.address(Some(port)).ok()?;
@@ -73,7 +76,10 @@ impl Endpoint {
             self.settings.keys().filter_map(|key| key.as_str()).filter(|key| names_url(key)).collect();
         keys.sort_by_key(|key| (*key != "url", *key));
         keys.into_iter().find_map(|key| {
-            let url = Self { name: String::new(), settings: map! { "url" => self.text(&[key]).ok()?? } };
+            let url = Self {
+                name: String::new(),
+                settings: map! { "url" => self.settings.get(key)?.as_str().filter(|it| !it.is_empty())? },
+            };
             let (address, path) = http::place(&url)?;
             Some(format!("{}{}", spell(&address), path.trim_end_matches('/')))
         })

@@ -56,6 +56,7 @@ struct Scope {
 impl Scope {
     async fn tcp(&self, endpoint: &Endpoint, options: &Map) -> Result<Channel> {
         only_options(options, &["timeout"])?;
+        endpoint.refuse_jump_host("plain TCP")?;
         let address = endpoint.address(None)?;
         let wait = seconds(options, "timeout")?.unwrap_or(endpoint.timeout()?);
         let late = |_| Err(Error::timeout(format!("cannot connect: timed out after {wait:?}")));

@@ -19,7 +19,7 @@ mod turn;
 
 use proxyhost_core::Builtin;
 
-pub use run::arguments::{RESERVED, argument_fault, is_unsupported};
+pub use run::arguments::{RESERVED, argument_fault, is_unsupported, steering};
 
 /// The execution functions `state.*` and `file.*`.
 pub fn functions() -> Vec<Builtin> {

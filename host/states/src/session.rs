@@ -233,7 +233,10 @@ fn check_keywords(asked: &Map) -> Result<()> {
     if unknown.is_empty() {
         return Ok(());
     }
-    Err(Error::invocation(format!("The following keyword arguments are not valid: {}", unknown.join(", "))))
+    let mut message = format!("The following keyword arguments are not valid: {}", unknown.join(", "));
+    let meant = |key: &String| proxyhost_options::near::miss(key, KEYWORDS.into_iter().chain(FILE_KEYWORDS));
+    message.extend(unknown.iter().find_map(meant).map(|meant| format!("; did you mean '{meant}'?")));
+    Err(Error::invocation(message))
 }
 
 fn is_dry(cx: &Context, fresh_pillar: &Map, opts: &Map, asked: &Map) -> bool {

@@ -10,6 +10,7 @@ pub mod msgpack;
 mod python;
 #[cfg(feature = "serde")]
 mod serialize;
+pub mod setting;
 mod signature;
 mod template;
 mod value;

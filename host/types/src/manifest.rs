@@ -1,5 +1,6 @@
 //! What a plugin says about itself. `describe` in the WIT documents the keys.
 
+use crate::setting::Setting;
 use crate::{Error, Map, Param, Result, Signature, TemplateParams, Value, map};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -11,6 +12,8 @@ pub struct Manifest {
     /// For any other plugin, the proxytypes that it is offered to; empty means all.
     pub proxytypes: Vec<String>,
     pub needs: Needs,
+    /// A driver's own settings, beside those of its transports. `None` if it does not say which it reads.
+    pub settings: Option<Vec<Setting>>,
     pub functions: Vec<Export>,
 }
 
@@ -58,6 +61,7 @@ impl Manifest {
                 "folders" => folders,
                 "templates" => templates,
             },
+            "settings" => self.settings.map(|all| all.into_iter().map(Setting::into_map).collect::<Value>()),
             "functions" => self.functions.into_iter().map(Export::into_map).collect::<Value>(),
         }
     }
@@ -76,12 +80,14 @@ impl Manifest {
         if let Some((need, _)) = asked.iter().find(|(_, wanted)| wanted.is_truthy()) {
             return Err(Error::invocation(format!("it needs '{need}', which this release does not offer")));
         }
+        let settings: Option<Vec<Map>> = map.take("settings")?;
         Ok(Self {
             name: map.take("name")?,
             version: map.read("version")?.unwrap_or_default(),
             doc: map.read("doc")?.unwrap_or_default(),
             proxytypes: map.take("proxytypes")?,
             needs,
+            settings: settings.map(|all| all.into_iter().map(Setting::from_map).collect()).transpose()?,
             functions: map
                 .take::<Vec<Map>>("functions")?
                 .into_iter()

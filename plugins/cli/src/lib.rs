@@ -4,6 +4,7 @@ mod config;
 mod output;
 mod platform;
 mod push;
+pub mod settings;
 mod structured;
 
 use netconfig::bytes;

@@ -3,7 +3,9 @@
 use netconfig::Refusal;
 use proxyhost_sdk::prelude::*;
 
-const SETTING: &str = "cli_platforms";
+use crate::settings::CLI_PLATFORMS;
+
+const SETTING: &str = CLI_PLATFORMS.name();
 const MAX_LIKENESS: usize = 8;
 
 /// A row of data. docs/netmiko.md describes each field; an empty one means that there is no such thing.
@@ -76,7 +78,8 @@ impl Platform {
     pub fn find(name: &str, config: &Map) -> Result<Self> {
         let name = name.trim().to_ascii_lowercase();
         let mut custom = Map::new();
-        for rows in [salt::opts(SETTING), salt::pillar(SETTING), config.get(SETTING).cloned()] {
+        for rows in [salt::opts(SETTING), salt::pillar(SETTING), CLI_PLATFORMS.read(config)?.map(Value::from)]
+        {
             let rows = Option::<Map>::from_value(rows.into()).map_err(|error| error.context(SETTING))?;
             custom.merge(rows.unwrap_or_default(), false);
         }

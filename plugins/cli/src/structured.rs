@@ -26,8 +26,9 @@ fn fetch(url: &str) -> Result<String> {
 
 /// None if there is no template for the command.
 pub fn structured(parse: &Parse<'_>, output: &str) -> Result<Option<Vec<Map>>> {
-    let setting =
-        [salt::opts("proxy:textfsm_path"), salt::opts("textfsm_path"), salt::pillar("textfsm_path")];
+    let key = crate::settings::TEXTFSM_PATH;
+    let own = key.read(&salt::opts("proxy").and_then(Value::into_map).unwrap_or_default())?;
+    let setting = [own.map(Value::from), salt::opts(key.name()), salt::pillar(key.name())];
     let setting = setting.into_iter().flatten().find(Value::is_truthy).map(|path| path.to_string());
     let urls = match (parse.template, parse.path.or(setting.as_deref())) {
         (Some(url), _) if is_served(url) => vec![url.to_owned()],

@@ -2,6 +2,7 @@
 
 mod pkg;
 mod service;
+mod settings;
 
 use proxyhost_sdk::prelude::*;
 
@@ -9,13 +10,18 @@ use proxyhost_sdk::prelude::*;
 pub struct Dummy;
 
 /// A device that exists only in memory, for trials and tests.
-#[proxy(name = "dummy", modules(pkg::module, pkg::proxy, service::module, service::proxy))]
+#[proxy(
+    name = "dummy",
+    settings(settings),
+    modules(pkg::module, pkg::proxy, service::module, service::proxy)
+)]
 impl Dummy {
     fn init(config: Map) -> Result<Self> {
-        for (setting, class) in
-            [("raise_minion_error", "MinionError"), ("raise_commandexec_error", "CommandExecutionError")]
-        {
-            if config.get(setting).is_some_and(Value::is_truthy) {
+        for (setting, class) in [
+            (settings::RAISE_MINION_ERROR, "MinionError"),
+            (settings::RAISE_COMMANDEXEC_ERROR, "CommandExecutionError"),
+        ] {
+            if setting.read(&config)? {
                 return Err(Error::execution(format!("Raising A {class}.")));
             }
         }

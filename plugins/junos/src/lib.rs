@@ -5,6 +5,7 @@ mod config;
 mod facts;
 mod load;
 mod operate;
+mod settings;
 
 use proxyhost_sdk::prelude::*;
 use vendor_api::job::{answered, pop};
@@ -19,14 +20,12 @@ pub struct Device {
 /// Juniper devices, over NETCONF.
 #[proxy(
     name = "junos",
+    settings(settings),
     needs(netconf, calls("slsutil.deserialize", "deferred.*")),
     modules(config::module, config::states, operate::module)
 )]
 impl Device {
-    fn init(config: Map) -> Result<Self> {
-        if let Some(mode) = config.read::<String>("mode")? {
-            return Err(Error::invocation(format!("mode: {mode} is not supported, only NETCONF over SSH")));
-        }
+    fn init() -> Result<Self> {
         Ok(Self { junos: Junos::open()?, facts: None })
     }
 

@@ -5,6 +5,7 @@ mod frr;
 mod functions;
 mod link;
 mod os;
+mod settings;
 
 use proxyhost_sdk::prelude::*;
 
@@ -22,16 +23,13 @@ pub struct Napalm {
 /// Routers and switches, with NAPALM's drivers ios, eos, junos, nxos and nxos_ssh, and frr.
 #[proxy(
     name = "napalm",
+    settings(settings, cli::settings, vendor_api::eapi::settings),
     needs(terminal, http, netconf, calls("cp.get_file_str", "deferred.*", "slsutil.deserialize")),
     modules(bgp::module, commit::module, load::module, states::module, read::module)
 )]
 impl Napalm {
     fn init(config: Map) -> Result<Self> {
-        let driver = first(&config, &["driver", "os"]).map(|name| name.to_string().trim().to_lowercase());
-        let driver = driver.ok_or_else(|| Error::invocation("proxy:driver is not set"))?;
-        if first(&config, &["provider"]).is_some() {
-            return Err(Error::invocation("proxy:provider names a Python library, which cannot be loaded"));
-        }
+        let driver = settings::DRIVER.read(&config)?.trim().to_lowercase();
         let link = Some(Link::open(&driver, &config)?);
         Ok(Self { driver, settings: config, link })
     }
@@ -143,7 +141,24 @@ impl Napalm {
             "frr" => frr::get(getter, link, args),
             _ => proxyhost_getters::get(&driver, getter, link, args),
         });
-        answer.map(netconfig::bytes::faithful)
+        let mut answer = netconfig::bytes::faithful(answer?);
+        if (&*driver, getter) == ("ios", "get_mac_address_table")
+            && settings::CANONICAL_INT.read(&self.settings)?
+        {
+            spell_out_interfaces(&mut answer);
+        }
+        Ok(answer)
+    }
+}
+
+fn spell_out_interfaces(table: &mut Value) {
+    let Value::List(rows) = table else { return };
+    for row in rows {
+        if let Value::Map(row) = row
+            && let Some(Value::Str(name)) = row.get_mut("interface")
+        {
+            *name = proxyhost_getters::names::interface(name);
+        }
     }
 }
 

@@ -7,8 +7,7 @@ use vendor_api::eapi::Eapi;
 use vendor_api::junos::Junos;
 use vendor_api::nxapi;
 
-/// NAPALM's default for `timeout`.
-const TIMEOUT: Duration = Duration::from_secs(60);
+use crate::settings::{FORCE_NO_ENABLE, TIMEOUT};
 
 /// The systems that are reached through a terminal.
 #[derive(Clone, Copy, PartialEq)]
@@ -39,8 +38,8 @@ impl Link {
     pub fn open(driver: &str, settings: &Map) -> Result<Self> {
         let terminal = |platform, dialect| -> Result<Self> {
             let mut cli = Cli::open(Platform::find(platform, settings)?)?;
-            cli.timeout = settings.read("timeout")?.unwrap_or(TIMEOUT);
-            if !settings.lookup("optional_args:force_no_enable", ":").is_some_and(Value::is_truthy) {
+            cli.timeout = TIMEOUT.read(settings)?;
+            if !FORCE_NO_ENABLE.read(settings)? {
                 cli.enable()?;
             }
             Ok(Self::Terminal(Box::new(cli), dialect))
@@ -50,7 +49,11 @@ impl Link {
             "ios" => return terminal("cisco_ios", Dialect::Ios),
             "nxos_ssh" => return terminal("cisco_nxos", Dialect::Nxos),
             "junos" => return Ok(Self::Junos(Junos::open()?)),
-            "eos" => Self::Eapi(Eapi::new(settings)),
+            "eos" => {
+                let mut eapi = Eapi::new(settings)?;
+                eapi.send_enable &= !FORCE_NO_ENABLE.read(settings)?;
+                Self::Eapi(eapi)
+            }
             "nxos" => Self::Nxapi,
             _ => {
                 let known = "eos, frr, ios, junos, nxos and nxos_ssh";

@@ -17,7 +17,7 @@ pub struct Netconf {
 }
 
 /// Any standard NETCONF server.
-#[proxy(name = "netconf", needs(netconf, calls("deferred.*")), modules(states))]
+#[proxy(name = "netconf", settings(), needs(netconf, calls("deferred.*")), modules(states))]
 impl Netconf {
     fn init() -> Result<Self> {
         Client::open().map(|client| Self { client })

@@ -2,6 +2,7 @@
 
 mod call;
 mod methods;
+mod settings;
 
 use call::Call;
 use cli::{Cli, Platform};
@@ -14,12 +15,12 @@ pub struct Netmiko {
 }
 
 /// Network equipment with a command line, over SSH or telnet.
-#[proxy(name = "netmiko", needs(terminal, calls("cp.get_file_str")))]
+#[proxy(name = "netmiko", settings(settings, cli::settings), needs(terminal, calls("cp.get_file_str")))]
 impl Netmiko {
     fn init(config: Map) -> Result<Self> {
-        let name = config.read::<String>("device_type")?;
+        let name = settings::DEVICE_TYPE.read(&config)?;
         let name = name.ok_or_else(|| Error::invocation("set device_type, such as cisco_ios"))?;
-        let read_timeout = config.read("read_timeout_override")?;
+        let read_timeout = settings::READ_TIMEOUT_OVERRIDE.read(&config)?;
         Ok(Self { cli: Cli::open(Platform::find(&name, &config)?)?, read_timeout })
     }
 

@@ -1,6 +1,7 @@
 //! Salt's `nxos` proxy.
 
 mod link;
+mod settings;
 
 use link::{Link, PLATFORM};
 use proxyhost_sdk::prelude::*;
@@ -12,10 +13,10 @@ pub struct Nxos {
 }
 
 /// Cisco Nexus switches, over SSH or NX-API.
-#[proxy(name = "nxos", needs(terminal, http))]
+#[proxy(name = "nxos", settings(settings, cli::settings), needs(terminal, http))]
 impl Nxos {
     fn init(config: Map) -> Result<Self> {
-        Ok(Self { save_config: config.read("save_config")?.unwrap_or(true), link: Link::open(&config)? })
+        Ok(Self { save_config: settings::SAVE_CONFIG.read(&config)?, link: Link::open(&config)? })
     }
 
     fn alive(&mut self) -> bool {

@@ -5,6 +5,8 @@ use netconfig::Rules;
 use proxyhost_sdk::prelude::*;
 use vendor_api::nxapi;
 
+use crate::settings::{CONNECTION, TIMEOUT};
+
 pub const PLATFORM: &str = "cisco_nxos";
 pub const SAVE: &str = "copy running-config startup-config";
 
@@ -15,15 +17,15 @@ pub enum Link {
 
 impl Link {
     pub fn open(config: &Map) -> Result<Self> {
-        match config.read::<String>("connection")?.map(|name| name.to_ascii_lowercase()).as_deref() {
-            None | Some("ssh") => {
+        match CONNECTION.read(config)?.to_ascii_lowercase().as_str() {
+            "ssh" => {
                 let mut cli = Cli::open(Platform::find(PLATFORM, config)?)?;
                 // Saving takes a switch many seconds.
-                cli.timeout = config.read("timeout")?.unwrap_or(Duration::from_secs(60));
+                cli.timeout = TIMEOUT.read(config)?;
                 Ok(Self::Ssh(cli.into()))
             }
-            Some("nxapi") => nxapi::text("show clock").map(|_| Self::Api),
-            Some(_) => Err(Error::invocation("connection must be ssh or nxapi")),
+            "nxapi" => nxapi::text("show clock").map(|_| Self::Api),
+            _ => Err(Error::invocation("connection must be ssh or nxapi")),
         }
     }
 

@@ -10,7 +10,7 @@ const RUNNING: &str = "show running-config";
 pub struct NxosApi;
 
 /// Cisco Nexus switches, over NX-API.
-#[proxy(name = "nxos_api", needs(http))]
+#[proxy(name = "nxos_api", settings(), needs(http))]
 impl NxosApi {
     fn init() -> Result<Self> {
         nxapi::rpc(&["show clock"], "cli").map(|_| Self)

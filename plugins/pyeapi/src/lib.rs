@@ -9,10 +9,10 @@ pub struct Pyeapi {
 }
 
 /// Arista switches, over eAPI.
-#[proxy(name = "pyeapi", needs(http))]
+#[proxy(name = "pyeapi", settings(vendor_api::eapi::settings), needs(http))]
 impl Pyeapi {
     fn init(config: Map) -> Result<Self> {
-        let eapi = Eapi::new(&config);
+        let eapi = Eapi::new(&config)?;
         eapi.json("show clock").map(|_| Self { eapi })
     }
 

@@ -2,6 +2,7 @@
 
 mod resource;
 mod sensors;
+mod settings;
 
 use proxyhost_sdk::prelude::*;
 use resource::{allowed, link, members, members_at, pick, read};
@@ -15,11 +16,11 @@ pub struct Redfish {
 }
 
 /// Servers, through their Redfish controllers. `system` picks one by its id, where there are several.
-#[proxy(name = "redfish", needs(http))]
+#[proxy(name = "redfish", settings(settings), needs(http))]
 impl Redfish {
     fn init(config: Map) -> Result<Self> {
         system_paths()?;
-        Ok(Self { system: config.read("system")? })
+        Ok(Self { system: settings::SYSTEM.read(&config)? })
     }
 
     /// The root answers without a login, so it would prove too little.

@@ -1,14 +1,16 @@
 //! Salt's `rest_sample` proxy: packages and services behind a small REST interface.
 
+mod settings;
+
 use proxyhost_sdk::prelude::*;
 
 pub struct Sample;
 
 /// Salt's example of a device with a REST interface.
-#[proxy(name = "rest_sample", needs(http), modules(pkg, service, utils))]
+#[proxy(name = "rest_sample", settings(settings), needs(http), modules(pkg, service, utils))]
 impl Sample {
     fn init(config: Map) -> Result<Self> {
-        if config.contains("url") {
+        if settings::URL.given(&config).is_some() {
             Ok(Self)
         } else {
             Err(Error::invocation("rest_sample needs the setting url"))

@@ -11,7 +11,7 @@ const UNSURE: &str = "The request got no clear answer, and is not sent again. It
 pub struct Restconf;
 
 /// Any RESTCONF server.
-#[proxy(name = "restconf", needs(http, calls("slsutil.serialize")), modules(manage::states))]
+#[proxy(name = "restconf", settings(), needs(http, calls("slsutil.serialize")), modules(manage::states))]
 impl Restconf {
     fn init() -> Result<Self> {
         probe().map(|()| Self)

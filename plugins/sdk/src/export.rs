@@ -5,6 +5,7 @@ use std::cell::{Cell, RefCell};
 use std::marker::PhantomData;
 
 pub use proxyhost_types::TemplateParams;
+use proxyhost_types::setting::Setting;
 use proxyhost_types::{
     Args, Error, Export, FromValue, Manifest, Map, Needs, Param, Result, Signature, Value, msgpack,
 };
@@ -16,6 +17,7 @@ use crate::bindings::{host, unpack};
 type Text = &'static str;
 type Reply<T> = Result<T, host::types::Error>;
 type MakeDefault = fn() -> Value;
+type Declare = fn() -> Vec<Setting>;
 
 pub struct Plugin {
     pub name: Text,
@@ -23,6 +25,7 @@ pub struct Plugin {
     pub doc: Text,
     pub proxytypes: &'static [Text],
     pub needs: &'static [(Text, Text)],
+    pub settings: Option<&'static [Declare]>,
     pub modules: &'static [&'static [Function]],
 }
 
@@ -145,6 +148,7 @@ impl Plugin {
                 secrets: needs("secrets"),
                 folders: needs("folders"),
             },
+            settings: self.settings.map(|tables| tables.iter().flat_map(|declare| declare()).collect()),
             functions: self.functions().flat_map(exports).collect(),
         }
     }

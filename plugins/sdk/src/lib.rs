@@ -47,7 +47,10 @@ pub mod xml;
 
 pub use io::{Channel, Shell};
 pub use proxyhost_macros::{guest_module as module, plugin, proxy};
-pub use proxyhost_types::{Args, Code, Error, FromValue, Kwargs, Map, Rest, Result, Value, list, map};
+pub use proxyhost_types::setting::{NoEffect, Refused};
+pub use proxyhost_types::{
+    Args, Code, Error, FromValue, Kwargs, Map, Rest, Result, Value, list, map, settings,
+};
 pub use quote::quote;
 
 /// The endpoint that stands for the device itself, as its `proxy` settings describe it.

@@ -11,7 +11,7 @@ const IF_X_TABLE: &str = "1.3.6.1.2.1.31.1.1.1";
 pub struct Agent;
 
 /// Any SNMP agent, with version 2c or 3. OIDs are numbers and dots.
-#[proxy(name = "snmp", needs(snmp))]
+#[proxy(name = "snmp", settings(), needs(snmp))]
 impl Agent {
     fn init() -> Result<Self> {
         snmp::get(&[format!("{SYSTEM}.3.0")]).map(|_| Self)

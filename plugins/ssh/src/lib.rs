@@ -5,6 +5,7 @@ mod command;
 mod grains;
 mod pkg;
 mod service;
+mod settings;
 
 use proxyhost_sdk::prelude::*;
 use proxyhost_sdk::ssh::{Output, Session};
@@ -22,17 +23,16 @@ pub struct Unix {
 /// A Unix host over SSH: commands, packages, services and grains, all of the device.
 #[proxy(
     name = "ssh",
+    settings(settings),
     needs(ssh, calls("cp.get_file_str")),
     modules(cmd::functions, pkg::functions, service::functions)
 )]
 impl Unix {
     fn init(config: Map) -> Result<Self> {
+        let timeout = settings::TIMEOUT.read(&config)?;
         Ok(Self {
-            shell: config
-                .read("shell")?
-                .filter(|shell: &String| !shell.is_empty())
-                .unwrap_or("/bin/sh".into()),
-            timeout: config.read("timeout")?.filter(|seconds| *seconds > 0.0).unwrap_or(30.0),
+            shell: settings::SHELL.read(&config)?,
+            timeout: if timeout > 0.0 { timeout } else { settings::TIMEOUT.read(&Map::new())? },
             session: ssh::connect()?,
             packages: None,
             services: None,

@@ -11,7 +11,7 @@ pub struct Sample {
 }
 
 /// Salt's example of a device with a command line.
-#[proxy(name = "ssh_sample", needs(ssh), modules(pkg, service))]
+#[proxy(name = "ssh_sample", settings(), needs(ssh), modules(pkg, service))]
 impl Sample {
     fn init() -> Result<Self> {
         let session = ssh::connect()?;

@@ -1,5 +1,7 @@
 //! Arista's eAPI. It needs `needs(http)`; the host adds the enable password.
 
+pub mod settings;
+
 use netconfig::{Command, Rules};
 use proxyhost_sdk::prelude::*;
 
@@ -29,8 +31,8 @@ pub struct Refused {
 
 impl Eapi {
     /// `config` is the device's settings.
-    pub fn new(config: &Map) -> Self {
-        Self { send_enable: config.read("send_enable") != Ok(Some(false)), params: Map::new() }
+    pub fn new(config: &Map) -> Result<Self> {
+        Ok(Self { send_enable: settings::SEND_ENABLE.read(config)?, params: Map::new() })
     }
 
     /// One result for each command. The device stops at the first that it rejects.

@@ -12,6 +12,7 @@ use tempfile::TempDir;
 use super::options::Options;
 use super::run::{Outcome, check_permitted, execute, split};
 use crate::cp::source::Source;
+use crate::rendering;
 
 /// The script's bytes, rendered if `template` says so. `None` if there is no such file.
 pub async fn fetch(cx: &Context, source: &str, kwargs: &mut Map) -> Result<Option<Vec<u8>>> {
@@ -19,6 +20,13 @@ pub async fn fetch(cx: &Context, source: &str, kwargs: &mut Map) -> Result<Optio
     let Some(template) = kwargs.remove("template").filter(Value::is_truthy) else {
         return Source::parse(cx, source, saltenv)?.read(cx).await;
     };
+    let slips = cx.slips_of("cmd.script", kwargs);
+    if !slips.is_empty()
+        && let Some(script) = rendering::read(cx, source, saltenv).await?
+    {
+        let script = rendering::Template { context: kwargs.clone(), ..script };
+        rendering::refuse_unused(cx, "cmd.script", slips, &[script]).await?;
+    }
     let folder = tempfile::tempdir().map_err(Error::execution)?;
     let rendered = folder.path().join("script");
     // As in Salt, every keyword is also a variable of the template.

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use proxyhost_core::{Fleet, Masterless, Plugin as _, Setup, Source};
+use proxyhost_types::setting::Setting;
 use proxyhost_types::{Export, Map, Param, Signature, Value, map};
 use proxyhost_wasm::{Runtime, bundled, trust};
 use sha2::{Digest, Sha256};
@@ -47,6 +48,7 @@ pub async fn inspect(file: &Path, out: Out) -> Result<()> {
         lines.extend(text.map(|text| format!("{label:<11}{text}")));
     }
     lines.push(String::new());
+    lines.extend(manifest.settings.iter().flatten().map(setting));
     lines.extend(manifest.functions.iter().map(synopsis));
     lines.into_iter().for_each(say);
     Ok(())
@@ -55,6 +57,11 @@ pub async fn inspect(file: &Path, out: Out) -> Result<()> {
 fn words(value: &Value) -> String {
     let list = |items: &[Value]| items.iter().map(Value::to_string).collect::<Vec<_>>().join(", ");
     value.as_list().map_or_else(|| value.to_string(), list)
+}
+
+fn setting(Setting { names, kind, default, doc }: &Setting) -> String {
+    let default = if default.is_nil() { String::new() } else { format!(" = {}", default.repr()) };
+    format!("{:<11}{}: {}{default}  {doc}", "setting", names.join(", "), kind.as_str())
 }
 
 fn synopsis(export: &Export) -> String {

@@ -26,6 +26,7 @@ pub use self::folder::{MAX_PYTHON_BYTES, PYTHON_RUNTIME};
 pub(crate) use self::sync::Syncer;
 pub use self::sync::{FORMS, SyncRequest, Synced};
 use crate::function::{RESERVED, module_of};
+use crate::settings::Wording;
 use crate::{Fleet, Plugin, Runtime, Source};
 
 /// Where a plugin came from, in rising precedence.
@@ -47,6 +48,7 @@ pub(crate) struct Loaded {
     pub code: Arc<dyn Plugin>,
     /// The look-alikes of safety words, such as `dry_run`, that its source has a use for.
     pub words: BTreeSet<String>,
+    pub wording: Wording,
     /// By kind, then by name.
     exports: Exports,
     verdict: Mutex<Verdict>,
@@ -73,11 +75,12 @@ impl Loaded {
     ) -> anyhow::Result<Arc<Self>> {
         let (name, hash, words) =
             (source.name.clone(), fingerprint(&source), crate::safety::words_in(&source));
+        let wording = Wording::of(&source);
         let code = runtime.load(source).await?;
         let exports = Self::index(&code.manifest().functions, code.is_driver())?;
         let verdict = Mutex::new(if code.is_driver() { Verdict::Untried(None) } else { Verdict::Good });
         let variants = Mutex::default();
-        Ok(Arc::new(Self { name, origin, place, hash, code, words, exports, verdict, variants }))
+        Ok(Arc::new(Self { name, origin, place, hash, code, words, wording, exports, verdict, variants }))
     }
 
     /// This plugin, with the functions that it has said it offers on a device.
@@ -96,6 +99,7 @@ impl Loaded {
             hash: self.hash.clone(),
             code: self.code.clone(),
             words: self.words.clone(),
+            wording: self.wording.clone(),
             exports,
             verdict: Mutex::new(Verdict::Good),
             variants: Mutex::default(),

@@ -2,8 +2,10 @@
 //!
 //! Every call passes through here. The binder refuses a keyword that a function does not take, so the danger is in
 //! the functions that take any. A built-in of that sort refuses `test=True` unless a table below says otherwise.
+//! A near miss of any other keyword is refused here too.
 
 mod flags;
+mod keywords;
 mod positional;
 mod words;
 
@@ -12,6 +14,7 @@ use std::collections::BTreeSet;
 use proxyhost_types::{Args, Error, Map, Result, TemplateParams, Value, map};
 
 pub use self::flags::settle;
+pub use self::keywords::misspelt;
 pub use self::words::{Slip, is_word};
 use crate::catalog::Origin;
 use crate::function::{Function, module_of};
@@ -178,7 +181,8 @@ impl<'a> Callee<'a> {
         Ok(())
     }
 
-    fn slips(&self, args: &Args) -> Vec<Slip> {
+    /// `also` are the keywords that its caller acts on.
+    fn slips(&self, args: &Args, also: &[&str]) -> Vec<Slip> {
         // These take the arguments of some state, which are checked against that state.
         if self.name().ends_with(".mod_watch") || self.is_builtin_in(&["state.single"]) {
             return Vec::new();
@@ -193,6 +197,24 @@ impl<'a> Callee<'a> {
         // Its keywords are the data of an event, which may well tell of a commit or a rollback.
         if self.is_builtin_in(&["event"]) {
             slips.retain(|slip| slip.meant == "test");
+        }
+        slips.extend(self.misspelt(args, also));
+        slips
+    }
+
+    /// Someone else's function may hand its `**kwargs` on as data, or read one that is like a parameter.
+    fn misspelt(&self, args: &Args, also: &[&str]) -> Vec<Slip> {
+        let signature = self.function.signature();
+        let mut slips = misspelt(signature, self.is_state, &args.keywords, also);
+        // A safety word has rules of its own, which weigh its value.
+        slips.retain(|slip| !is_word(&slip.meant));
+        if let Function::Plugin(plugin, _) = self.function
+            && !self.is_bundled()
+            && signature.kwargs.as_deref().is_some_and(|name| name != "ignored")
+        {
+            slips.retain(|slip| {
+                slip.is_certain && !args.keywords.contains(&slip.meant) && !plugin.wording.has(&slip.key)
+            });
         }
         slips
     }
@@ -211,15 +233,30 @@ impl<'a> Callee<'a> {
     }
 }
 
+/// A function that only reads has no safety words, but `sanitise=True` would still show what it was meant to hide.
+fn refuse_misspelt_read(function: &Function, keywords: &Map) -> Result<()> {
+    let Function::Builtin(builtin) = function else { return Ok(()) };
+    let signature = &builtin.signature;
+    if !keywords::are_listed(&signature.name) {
+        return Ok(());
+    }
+    misspelt(signature, false, keywords, &[])
+        .first()
+        .map_or(Ok(()), |slip| Err(slip.refusal(&signature.name)))
+}
+
 impl Context {
-    /// Refuses a call whose safety words would be lost. Gives the context to make it in.
+    /// Refuses a call whose safety words or other keywords would be lost. Gives the context to make it in.
     pub(crate) fn screen(&self, function: &Function, args: &mut Args) -> Result<Self> {
-        let Some(callee) = Callee::new(self, function) else { return Ok(self.clone()) };
+        let Some(callee) = Callee::new(self, function) else {
+            refuse_misspelt_read(function, &args.keywords)?;
+            return Ok(self.clone());
+        };
         callee.settle_flags(args)?;
         // Without `**kwargs` the binder refuses these, in Salt's words.
         if function.signature().kwargs.is_some() {
             callee.check_test(args)?;
-            if let Some(slip) = callee.slips(args).first().filter(|_| !callee.defers_slips(args)) {
+            if let Some(slip) = callee.slips(args, &[]).first().filter(|_| !callee.defers_slips(args)) {
                 return Err(slip.refusal(callee.name()));
             }
         }
@@ -237,7 +274,7 @@ impl Context {
         let Some(callee) = Callee::new(self, function) else { return Ok(()) };
         let Some(name) = &function.signature().kwargs else { return Ok(()) };
         let args = Args { positional: Vec::new(), keywords: bound.read(name)?.unwrap_or_default() };
-        callee.slips(&args).first().map_or(Ok(()), |slip| Err(slip.refusal(callee.name())))
+        callee.slips(&args, &[]).first().map_or(Ok(()), |slip| Err(slip.refusal(callee.name())))
     }
 
     /// Refuses the mistakes of a command line. From a program, the same arguments would be meant as they are.
@@ -253,13 +290,25 @@ impl Context {
     }
 
     /// Checks a call without making it. The slips are left to the caller, who may know of a template that uses them.
-    pub fn vet(&self, kind: &str, name: &str, mut args: Args) -> Result<Vec<Slip>> {
+    ///
+    /// `also` are the keywords that the caller itself acts on, as a state run does on `onlyif`.
+    pub fn vet(&self, kind: &str, name: &str, mut args: Args, also: &[&str]) -> Result<Vec<Slip>> {
         // A function that is missing cannot write.
         let Ok(function) = self.resolve(kind, name) else { return Ok(Vec::new()) };
         let Some(callee) = Callee::new(self, &function) else { return Ok(Vec::new()) };
         callee.check_positional(&args)?;
         callee.settle_flags(&mut args)?;
         callee.check_test(&args)?;
-        Ok(callee.slips(&args))
+        Ok(callee.slips(&args, also))
+    }
+
+    /// The slips among the `**kwargs` of a built-in that hands them to a template, which may have a use for them.
+    pub fn slips_of(&self, name: &str, keywords: &Map) -> Vec<Slip> {
+        let Some(builtin) = self.fleet.builtins.get("module").and_then(|table| table.get(name)) else {
+            return Vec::new();
+        };
+        let function = Function::Builtin(builtin.clone());
+        let args = Args { positional: Vec::new(), keywords: keywords.clone() };
+        Callee { function: &function, is_state: false }.slips(&args, &[])
     }
 }

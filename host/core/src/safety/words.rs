@@ -56,12 +56,12 @@ const AMBIGUOUS: [(&str, &[&str]); 5] = [
 /// A shorter synonym is one edit away from too many other words, as `noop` is from `loop`.
 const SHORTEST_FUZZY_SYNONYM: usize = 6;
 
-/// A keyword that was meant to hold a change back, and that would not.
+/// A keyword that was meant to count, such as one that holds a change back, and that would not.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Slip {
     pub key: String,
     /// It equals `key` if the word is spelt well, and the function does not take it.
-    pub meant: &'static str,
+    pub meant: String,
     /// Whether the key could hardly be meant as anything else.
     pub is_certain: bool,
 }
@@ -72,7 +72,8 @@ impl Slip {
         if key == "test" || key.starts_with("__pub_") {
             return None;
         }
-        let slip = |meant, is_certain| Self { key: key.to_owned(), meant, is_certain };
+        let slip =
+            |meant: &str, is_certain| Self { key: key.to_owned(), meant: meant.to_owned(), is_certain };
         if let Some((word, _)) = WORDS.iter().find(|(word, _)| *word == key) {
             return holds_back(word, value).then(|| slip(word, false));
         }
@@ -90,7 +91,7 @@ impl Slip {
 
     pub fn refusal(&self, function: &str) -> Error {
         let Self { key, meant, .. } = self;
-        Error::invocation(match *meant {
+        Error::invocation(match meant.as_str() {
             "confirm" if key == meant => {
                 format!("'{key}' is not an argument of {function}; did you mean 'revert_in'?")
             }
@@ -166,7 +167,7 @@ fn suits(word: &str, value: &Value) -> bool {
 mod tests {
     use super::*;
 
-    fn meant(key: &str, value: impl Into<Value>) -> Option<&'static str> {
+    fn meant(key: &str, value: impl Into<Value>) -> Option<String> {
         Slip::of(key, &value.into()).map(|slip| slip.meant)
     }
 
@@ -184,7 +185,7 @@ mod tests {
             ("repalce replac", "replace"),
         ] {
             for key in keys.split(' ') {
-                assert_eq!(meant(key, "anything"), Some(word), "{key}");
+                assert_eq!(meant(key, "anything").as_deref(), Some(word), "{key}");
             }
         }
     }
@@ -193,14 +194,14 @@ mod tests {
     fn an_ordinary_name_counts_only_with_a_value_that_suits_the_word() {
         for key in ["host", "comment", "timeout", "reload", "loop", "check_cmd", "test_name", "__pub_tgt", ""]
         {
-            assert_eq!(meant(key, true), None, "{key}");
+            assert_eq!(meant(key, true).as_deref(), None, "{key}");
         }
         for key in ["text", "dest", "commit", "commit_id", "replace", "rollback"] {
-            assert_eq!(meant(key, "c0ffee"), None, "{key}");
+            assert_eq!(meant(key, "c0ffee").as_deref(), None, "{key}");
         }
-        assert_eq!(meant("text", true), Some("test"));
-        assert_eq!(meant("commit", false), Some("commit"));
-        assert_eq!(meant("rollback", "5m"), Some("revert_in"));
+        assert_eq!(meant("text", true).as_deref(), Some("test"));
+        assert_eq!(meant("commit", false).as_deref(), Some("commit"));
+        assert_eq!(meant("rollback", "5m").as_deref(), Some("revert_in"));
     }
 
     #[test]

@@ -6,6 +6,8 @@ use std::io;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
+use proxyhost_settings::device::LITERAL_SECRETS;
+use proxyhost_settings::is_reference;
 use proxyhost_types::{Map, Value};
 
 use super::Entry;
@@ -36,22 +38,36 @@ impl Entry {
     /// the caller should remember each answer.
     pub fn resolve_secrets(&mut self, prompt: &mut dyn FnMut(&str) -> io::Result<String>) -> Result<()> {
         let id = self.id.clone();
-        self.rewrite(&mut |key, source| match source {
-            Source::Text(text) => Ok(Some(text.to_owned())),
+        let mut resolve = |key: &str, source: Source| match source {
+            Source::Text(text) => Ok(text.to_owned()),
             // `VarError` would quote a value that is not Unicode.
             Source::Env(name) => std::env::var(name)
-                .map(Some)
                 .map_err(|_| anyhow!("the environment variable {name} is not set, or is not UTF-8")),
             Source::File(path) => {
                 let text = text::read(Path::new(path))?;
-                Ok(Some(text.strip_suffix('\n').unwrap_or(&text).to_owned()))
+                Ok(text.strip_suffix('\n').unwrap_or(&text).to_owned())
             }
             Source::Prompt(label) => {
                 let label = label.map_or_else(|| format!("{key} for {id}"), str::to_owned);
-                prompt(&crate::output::printable(&label)).map(Some).context("cannot ask for it")
+                prompt(&crate::output::printable(&label)).context("cannot ask for it")
             }
-        })
-        .map_err(|why| anyhow!("device '{id}': {why}"))
+        };
+        // What a person typed as the secret itself must not be refused later for looking like a reference.
+        let mut literal = Vec::new();
+        let in_proxy = in_map(&mut self.proxy, &mut |key, source| {
+            let is_typed = matches!(source, Source::Text(_) | Source::Prompt(_));
+            let secret = resolve(key, source)?;
+            literal.extend((is_typed && is_reference(&secret)).then(|| key.to_owned()));
+            Ok(Some(secret))
+        });
+        let resolved = in_proxy
+            .and_then(|()| in_map(&mut self.pillar, &mut |key, source| resolve(key, source).map(Some)));
+        resolved.map_err(|why| anyhow!("device '{id}': {why}"))?;
+        if !literal.is_empty() {
+            literal.extend(LITERAL_SECRETS.read(&self.proxy)?);
+            self.proxy.insert(LITERAL_SECRETS.name(), literal);
+        }
+        Ok(())
     }
 
     /// Checks the references, and makes their paths independent of the working folder.

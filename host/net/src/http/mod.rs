@@ -6,6 +6,8 @@ mod tls;
 
 use std::time::Duration;
 
+use proxyhost_settings::endpoint::{SECRET, TRANSPORT};
+use proxyhost_settings::http::{FOLLOW_REDIRECTS, TOKEN, URL};
 use proxyhost_types::{Error, FromValue, Map, Result};
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, redirect};
@@ -49,10 +51,11 @@ enum Credentials {
 
 impl Settings {
     pub fn read(endpoint: &Endpoint) -> Result<Self> {
+        endpoint.refuse_jump_host("HTTP")?;
         let mut base = base_url(endpoint)?;
         let decoded =
             |text: &str| percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned();
-        let credentials = match (endpoint.text(&["token"])?, endpoint.username()?) {
+        let credentials = match (endpoint.secret(&TOKEN)?, endpoint.username()?) {
             (Some(token), _) => Some(Credentials::Bearer(token.trim().into())),
             (None, Some(user)) => Some(Credentials::Basic(user, endpoint.password()?)),
             (None, None) if base.username().is_empty() => None,
@@ -64,8 +67,8 @@ impl Settings {
         }
         let tls =
             if base.scheme() == "https" { tls::Settings::read(endpoint)? } else { tls::Settings::UNUSED };
-        let enable_password = endpoint.text(&["secret"])?;
-        let follows_redirects = endpoint.first(&["follow_redirects"])?.unwrap_or(true);
+        let enable_password = endpoint.secret(&SECRET)?;
+        let follows_redirects = endpoint.get(&FOLLOW_REDIRECTS)?;
         Ok(Self { base, credentials, enable_password, timeout: endpoint.timeout()?, tls, follows_redirects })
     }
 
@@ -86,11 +89,10 @@ pub(crate) fn place(endpoint: &Endpoint) -> Option<(Address, String)> {
 }
 
 fn base_url(endpoint: &Endpoint) -> Result<Url> {
-    let text = match endpoint.text(&["url"])? {
+    let text = match endpoint.get(&URL)? {
         Some(url) => url,
         None => {
-            let scheme =
-                endpoint.text(&["transport"])?.map_or("https".into(), |text| text.to_ascii_lowercase());
+            let scheme = endpoint.get(&TRANSPORT)?.map_or("https".into(), |text| text.to_ascii_lowercase());
             let port = match scheme.as_str() {
                 "http" => 80,
                 "https" => 443,

@@ -2,13 +2,14 @@
 
 use std::fmt;
 
+use proxyhost_settings::endpoint::{TIMEOUT, TRANSPORT};
+use proxyhost_settings::http::{FOLLOW_REDIRECTS, URL};
+use proxyhost_settings::tls::{CA_BUNDLE, CLIENT_CERT, CLIENT_KEY, VERIFY};
 use proxyhost_types::{Error, Map, Result, Value, map};
 use url::Url;
 
 use super::base_url;
 use crate::endpoint::{Endpoint, printable};
-
-const VERIFY: [&str; 3] = ["verify", "verify_ssl", "ca_bundle"];
 
 /// A scheme, a host and a port.
 pub struct Origin {
@@ -42,21 +43,21 @@ impl Origin {
             |key: &Value| key.as_str().is_some_and(|key| key.ends_with("url") || key.ends_with("uri"));
         let by_url = |(key, url)| names_url(key) && self.is_base_of(&map! { "url" => url });
         let mut by_host = settings.clone();
-        by_host.remove("url");
-        if !matches!(by_host.get("transport").and_then(Value::as_str), Some("http" | "https")) {
-            by_host.insert("transport", self.url.scheme());
+        by_host.remove(URL.name());
+        if !matches!(TRANSPORT.given(&by_host).and_then(|(_, name)| name.as_str()), Some("http" | "https")) {
+            by_host.insert(TRANSPORT.name(), self.url.scheme());
         }
         if !settings.iter().any(by_url) && !self.is_base_of(&by_host) {
             return None;
         }
         let kept = |key: &str| {
-            VERIFY.contains(&key)
-                || key == "timeout"
-                || (logs_in && matches!(key, "client_cert" | "client_key"))
+            let is_among = |names: &[&str]| names.contains(&key);
+            [VERIFY.names(), CA_BUNDLE.names(), TIMEOUT.names()].into_iter().any(is_among)
+                || (logs_in && [CLIENT_CERT.names(), CLIENT_KEY.names()].into_iter().any(is_among))
         };
         settings.retain(|key, value| key.as_str().is_some_and(kept) && !value.is_nil());
-        if self.unverified && !VERIFY.iter().any(|key| settings.contains(key)) {
-            settings.insert("verify", false);
+        if self.unverified && VERIFY.given(&settings).is_none() && CA_BUNDLE.given(&settings).is_none() {
+            settings.insert(VERIFY.name(), false);
         }
         Some(self.with(settings))
     }
@@ -67,14 +68,14 @@ impl Origin {
     }
 
     fn with(&self, mut settings: Map) -> Map {
-        if !settings.contains("url") {
-            settings.insert("url", self.to_string());
+        if URL.given(&settings).is_none() {
+            settings.insert(URL.name(), self.to_string());
         }
-        if !settings.contains("timeout") {
+        if TIMEOUT.given(&settings).is_none() {
             // Salt's `http_request_timeout`.
-            settings.insert("timeout", 3600);
+            settings.insert(TIMEOUT.name(), 3600);
         }
-        settings.insert("follow_redirects", false);
+        settings.insert(FOLLOW_REDIRECTS.name(), false);
         settings
     }
 }

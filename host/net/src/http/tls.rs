@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
+use proxyhost_settings::tls::{CA_BUNDLE, CLIENT_CERT, CLIENT_KEY, VERIFY};
 use proxyhost_types::{Error, FromValue, Result};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{Resumption, WebPkiServerVerifier};
@@ -15,7 +16,7 @@ use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStor
 use sha2::{Digest, Sha256};
 
 use crate::Witness;
-use crate::endpoint::Endpoint;
+use crate::endpoint::{Endpoint, expand_home};
 
 #[derive(Clone, PartialEq)]
 pub(super) struct Settings {
@@ -36,14 +37,15 @@ impl Settings {
     pub const UNUSED: Self = Self { verify: Verify::Nothing, identity: None };
 
     pub fn read(endpoint: &Endpoint) -> Result<Self> {
-        // Read as text, so that a blank cell leaves verification on.
-        let keys = ["verify", "verify_ssl"];
-        let verify = match endpoint.text(&keys)?.map(|text| bool::from_value(text.into())) {
-            Some(Ok(false)) => Verify::Nothing,
-            Some(Err(_)) => endpoint.path(&keys)?.map_or(Verify::SystemRoots, Verify::File),
-            Some(Ok(true)) | None => endpoint.path(&["ca_bundle"])?.map_or(Verify::SystemRoots, Verify::File),
+        let given = endpoint.get(&VERIFY)?;
+        let verify = match (bool::from_value(given.clone()), given.as_str()) {
+            // To `bool`, a text of spaces is false.
+            (Ok(false), text) if text.is_none_or(|text| !text.trim().is_empty()) => Verify::Nothing,
+            (Ok(_), _) => endpoint.path(&CA_BUNDLE)?.map_or(Verify::SystemRoots, Verify::File),
+            (Err(_), Some(path)) => Verify::File(expand_home(path)),
+            (Err(_), None) => return Err(Error::invocation("'verify' must be true, false or a PEM file")),
         };
-        let identity = match (endpoint.path(&["client_cert"])?, endpoint.path(&["client_key"])?) {
+        let identity = match (endpoint.path(&CLIENT_CERT)?, endpoint.path(&CLIENT_KEY)?) {
             (None, Some(_)) => return Err(Error::invocation("client_key needs client_cert")),
             (certificate, key) => {
                 certificate.map(|certificate| (certificate.clone(), key.unwrap_or(certificate)))

@@ -6,6 +6,7 @@ mod message;
 
 use std::time::Duration;
 
+use proxyhost_settings as settings;
 use proxyhost_types::{Error, Map, Result, map};
 use tokio::sync::Mutex;
 use tokio::time::timeout;
@@ -43,7 +44,7 @@ impl Connections {
     /// The session that was handed over, or else a new one, on a standing SSH connection that only NETCONF uses.
     pub async fn netconf(&self, endpoint: &Endpoint, options: &Map) -> Result<Session> {
         let mut endpoint = endpoint.plain()?;
-        let versions: &[&str] = match endpoint.text(&["netconf_version"])?.as_deref() {
+        let versions: &[&str] = match endpoint.get(&settings::netconf::VERSION)?.as_deref() {
             None => &["1.0", "1.1"],
             Some("1.0") => &["1.0"],
             Some("1.1") => &["1.1"],
@@ -51,7 +52,7 @@ impl Connections {
         };
         endpoint.name += " netconf";
         let peer = endpoint.address(Some(PORT))?;
-        endpoint.settings.insert("port", peer.port);
+        endpoint.set(&settings::endpoint::PORT, peer.port);
         let (ssh, wait) = (self.ssh(&endpoint, options).await?, endpoint.timeout()?);
         let handover = self.0.netconf.lock().entry(endpoint.name.clone()).or_default().clone();
         let greeting = async {

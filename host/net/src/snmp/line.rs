@@ -3,12 +3,13 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::time::Duration;
 
+use proxyhost_settings::snmp::{RETRIES, TIMEOUT};
 use proxyhost_types::{Error, Result};
 use tokio::net::{UdpSocket, lookup_host};
 use tokio::time::timeout;
 
 use crate::Endpoint;
-use crate::endpoint::{Address, seconds};
+use crate::endpoint::Address;
 
 pub(super) struct Line {
     pub peer: Address,
@@ -23,9 +24,10 @@ fn unreachable(error: std::io::Error) -> Error {
 
 impl Line {
     pub async fn open(endpoint: &Endpoint) -> Result<Self> {
+        endpoint.refuse_jump_host("SNMP")?;
         let peer = endpoint.address(Some(161))?;
-        let wait = seconds(&endpoint.settings, "timeout")?.unwrap_or(Duration::from_secs(2));
-        let tries = endpoint.first(&["retries"])?.unwrap_or(2_u32).saturating_add(1);
+        let wait = endpoint.time(&TIMEOUT)?;
+        let tries = endpoint.get(&RETRIES)?.saturating_add(1);
         let connect = async {
             // UDP cannot tell which of a name's addresses listens, and agents most often do on IPv4.
             let found = lookup_host((peer.host.as_str(), peer.port)).await?.min_by_key(|it| it.is_ipv6());

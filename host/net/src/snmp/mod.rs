@@ -9,6 +9,7 @@ mod usm;
 use std::collections::HashMap;
 
 use parking_lot::Mutex;
+use proxyhost_settings::snmp::{COMMUNITY, MAX_REPETITIONS, VERSION};
 use proxyhost_types::{Error, Map, Result, Value};
 
 use crate::endpoint::only_options;
@@ -40,7 +41,7 @@ impl Connections {
     /// As [`Connections::snmp_get`], for everything below an OID.
     pub async fn snmp_walk(&self, endpoint: &Endpoint, root: &str, options: &Map) -> Result<Value> {
         let root = Oid::parse(root)?;
-        let repetitions = endpoint.first(&["max_repetitions"])?.unwrap_or(25_u32).clamp(1, 1000);
+        let repetitions = endpoint.get(&MAX_REPETITIONS)?.clamp(1, 1000);
         let mut agent = Agent::open(self, endpoint, options).await?;
         let outcome = agent.walk(&root, repetitions).await;
         agent.finish(outcome)
@@ -54,8 +55,8 @@ enum Security {
 
 impl Security {
     fn read(endpoint: &Endpoint) -> Result<Self> {
-        let community = endpoint.text(&["community"])?;
-        let version = endpoint.text(&["version"])?.map(|version| version.trim().to_ascii_lowercase());
+        let community = endpoint.secret(&COMMUNITY)?;
+        let version = endpoint.get(&VERSION)?.map(|version| version.trim().to_ascii_lowercase());
         match (version.as_deref().map(|version| version.trim_start_matches('v')), community) {
             (None | Some("2" | "2c"), Some(community)) => Ok(Self::Community(community)),
             (None, None) if endpoint.username()?.is_some() => User::read(endpoint).map(Self::User),

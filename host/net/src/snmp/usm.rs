@@ -1,5 +1,8 @@
 //! SNMPv3 messages, under the user-based security model of RFC 3414.
 
+use proxyhost_settings::Secret;
+use proxyhost_settings::snmp::{AUTH_PASSWORD, AUTH_PROTOCOL, CONTEXT, PRIV_PASSWORD, PRIV_PROTOCOL};
+use proxyhost_types::setting::Key;
 use proxyhost_types::{Error, Result};
 use tokio::time::Instant;
 
@@ -25,25 +28,21 @@ pub(super) struct User {
 impl User {
     pub fn read(endpoint: &Endpoint) -> Result<Self> {
         // A protocol without its password is refused, since it would silently send in the clear.
-        let pair = |kind: &str, default: &str| {
-            let protocol = endpoint.text(&[&format!("{kind}_protocol")])?;
-            match endpoint.text(&[&format!("{kind}_password")])? {
-                None if protocol.is_none() => Ok(None),
-                Some(password) if password.len() >= 8 => {
-                    Ok(Some((protocol.unwrap_or(default.into()), password)))
-                }
-                _ => Err(Error::invocation(format!("{kind}_password must have at least 8 characters"))),
-            }
+        let pair = |protocol: &Key<String>, key: &Key<Option<Secret>>| match endpoint.secret(key)? {
+            None if !endpoint.has(protocol) => Ok(None),
+            Some(password) if password.len() >= 8 => Ok(Some((endpoint.get(protocol)?, password))),
+            _ => Err(Error::invocation(format!("{} must have at least 8 characters", key.name()))),
         };
-        let auth = pair("auth", "SHA")?.map(|(name, password)| Hash::named(&name).map(|it| (it, password)));
-        let privacy =
-            pair("priv", "AES")?.map(|(name, password)| Cipher::named(&name).map(|it| (it, password)));
+        let auth = pair(&AUTH_PROTOCOL, &AUTH_PASSWORD)?;
+        let auth = auth.map(|(name, password)| Hash::named(&name).map(|it| (it, password)));
+        let privacy = pair(&PRIV_PROTOCOL, &PRIV_PASSWORD)?;
+        let privacy = privacy.map(|(name, password)| Cipher::named(&name).map(|it| (it, password)));
         if privacy.is_some() && auth.is_none() {
             return Err(Error::invocation("priv_password needs auth_password too"));
         }
         Ok(Self {
             name: endpoint.username()?.ok_or_else(|| Error::invocation("SNMP version 3 needs username"))?,
-            context: endpoint.text(&["context"])?.unwrap_or_default(),
+            context: endpoint.get(&CONTEXT)?.unwrap_or_default(),
             auth: auth.transpose()?,
             privacy: privacy.transpose()?,
         })

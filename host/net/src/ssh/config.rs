@@ -4,6 +4,9 @@ use std::io::Read;
 use std::path::Path;
 
 use proxyhost_matcher::glob;
+use proxyhost_settings::endpoint::{HOST, JUMP_HOST, PORT, TIMEOUT, USERNAME};
+use proxyhost_settings::{device, host_keys, ssh};
+use proxyhost_types::setting::Key;
 use proxyhost_types::{Error, Map, Result, map};
 
 use super::settings::apply_option;
@@ -16,20 +19,6 @@ const MAX_INCLUDE_DEPTH: usize = 8;
 const HARMLESS: &str = "addkeystoagent addressfamily checkhostip connectionattempts escapechar forwardagent \
     forwardx11 forwardx11trusted gssapiauthentication gssapidelegatecredentials hashknownhosts ignoreunknown \
     numberofpasswordprompts protocol requesttty sendenv setenv updatehostkeys usekeychain visualhostkey";
-/// What a jump host takes from the device's settings. Its password is not among them.
-const INHERITED: [&str; 11] = [
-    "ssh_config_file",
-    "timeout",
-    "conn_timeout",
-    "strict_host_keys",
-    "ssh_strict",
-    "known_hosts_file",
-    "agent_socket",
-    "priv",
-    "key_file",
-    "priv_passwd",
-    "passphrase",
-];
 
 /// An option that applies to a host.
 struct Entry {
@@ -41,7 +30,7 @@ struct Entry {
 /// The endpoint, with what its config file adds to it. It reads files.
 pub(super) fn resolve(endpoint: &Endpoint) -> Result<Endpoint> {
     let mut endpoint = endpoint.clone();
-    let Some(path) = endpoint.path(&["ssh_config_file"])? else { return Ok(endpoint) };
+    let Some(path) = endpoint.path(&ssh::SSH_CONFIG_FILE)? else { return Ok(endpoint) };
     let given = endpoint.address(Some(22))?;
     let mut entries = Vec::new();
     read(&path, &given.host, 0, &mut entries)?;
@@ -50,7 +39,8 @@ pub(super) fn resolve(endpoint: &Endpoint) -> Result<Endpoint> {
     // As in netmiko, a port of 22 counts as not set.
     let port =
         find(&["port"]).filter(|_| given.port == 22).map_or(given.port.to_string(), |it| it.value.clone());
-    endpoint.settings.extend(map! { "host" => &host, "port" => &port });
+    endpoint.set(&HOST, &host);
+    endpoint.set(&PORT, &port);
     if let Some(entry) = find(&["proxyjump", "proxycommand"]) {
         apply_option(&mut endpoint, &entry.name, &entry.value).map_err(|it| it.context(&entry.place))?;
     }
@@ -154,12 +144,9 @@ pub(super) fn forwarding(command: &str) -> Result<Map> {
     }
 }
 
-/// The last jump host on the way to an endpoint, with the earlier ones as its own, and what it may inherit.
-pub(super) fn jump(endpoint: &Endpoint) -> Result<Option<(Endpoint, Map)>> {
-    let Some(route) = endpoint.text(&["jump_host"])?.filter(|route| !route.eq_ignore_ascii_case("none"))
-    else {
-        return Ok(None);
-    };
+/// The last jump host on the way to an endpoint, with the earlier ones as its own.
+pub(super) fn jump(endpoint: &Endpoint) -> Result<Option<Endpoint>> {
+    let Some(route) = endpoint.jump_route()? else { return Ok(None) };
     let (earlier, last) = route.rsplit_once(',').unzip();
     let last = last.unwrap_or(&route).trim().trim_start_matches("ssh://");
     let (user, host) = last.rsplit_once('@').unzip();
@@ -168,17 +155,35 @@ pub(super) fn jump(endpoint: &Endpoint) -> Result<Option<(Endpoint, Map)>> {
     }
     let host = host.unwrap_or(last);
     split_port(host).map_err(|error| error.context("jump_host"))?;
-    let settings = endpoint.settings.read("jump_settings")?.unwrap_or_default();
-    let mut jump = Endpoint { name: printable(host), settings };
-    jump.settings.insert("host", host);
-    jump.default_to("user", user);
-    jump.default_to("jump_host", earlier);
-    jump.default_to("ssh_config_file", endpoint.settings.get("ssh_config_file"));
-    let mut inherited: Map = INHERITED.iter().map(|key| (*key, endpoint.settings.get(key))).collect();
-    let key = inherited.remove("priv").filter(|key| !key.is_nil());
-    inherited.extend(key.map(|key| ("key_file", key)));
-    inherited.insert("user", endpoint.username()?);
-    Ok(Some((jump, inherited)))
+    let settings = endpoint.get(&ssh::JUMP_SETTINGS)?.unwrap_or_default();
+    let mut jump = Endpoint { name: printable(host), settings }.plain()?;
+    jump.set(&HOST, host);
+    jump.default_to(&USERNAME, user);
+    jump.default_to(&JUMP_HOST, earlier);
+    jump.default_to(&ssh::SSH_CONFIG_FILE, endpoint.get(&ssh::SSH_CONFIG_FILE)?);
+    Ok(Some(jump))
+}
+
+/// Gives a jump host what it lacks of the settings of the host beyond it. The password is not among them.
+pub(super) fn inherit(jump: &mut Endpoint, beyond: &Endpoint) {
+    fn take<T>(key: &Key<T>, jump: &mut Endpoint, beyond: &Endpoint) {
+        if let Some((name, value)) = key.given(&beyond.settings).filter(|_| !jump.has(key)) {
+            // Under the same name, which `literal_secrets` may list.
+            jump.settings.insert(name, value);
+        }
+    }
+    take(&USERNAME, jump, beyond);
+    take(&TIMEOUT, jump, beyond);
+    take(&ssh::CONN_TIMEOUT, jump, beyond);
+    take(&ssh::AGENT_SOCKET, jump, beyond);
+    take(&ssh::KEY_FILE, jump, beyond);
+    take(&ssh::PASSPHRASE, jump, beyond);
+    take(&device::LITERAL_SECRETS, jump, beyond);
+    take(&host_keys::KNOWN_HOSTS_FILE, jump, beyond);
+    take(&host_keys::ALT_FILE, jump, beyond);
+    for key in [host_keys::STRICT, host_keys::KEY_ACCEPT, host_keys::SYSTEM, host_keys::ALT] {
+        take(&key, jump, beyond);
+    }
 }
 
 #[cfg(test)]

@@ -29,9 +29,9 @@ impl KnownHosts {
 
     /// The types of the keys on record, such as `ssh-ed25519`. A server is asked for one of them first.
     pub fn key_types(&self, address: &Address, trust: &Trust) -> Result<Vec<String>> {
-        let Trust::Known { file, .. } = trust else { return Ok(Vec::new()) };
-        self.with_index(file.as_deref(), |index, _| {
-            let name = host_name(address);
+        let Trust::Known { consulted, file, .. } = trust else { return Ok(Vec::new()) };
+        let name = host_name(address);
+        self.with_index(self.first_to_know(consulted, &name, None)?.or(file.as_deref()), |index, _| {
             Ok(index.keys_of(&name).filter_map(|key| key.split(' ').next()).map(String::from).collect())
         })
     }
@@ -39,7 +39,7 @@ impl KnownHosts {
     pub fn verify(&self, address: &Address, trust: &Trust, key: &PublicKey) -> Result<()> {
         let fingerprint = || key.fingerprint(HashAlg::Sha256).to_string();
         let shown = || format!("{} {}", key.algorithm(), fingerprint());
-        let (file, accept_new, accept_changed) = match trust {
+        let (consulted, file, accept_new, accept_changed) = match trust {
             Trust::Any => return Ok(()),
             Trust::Pinned(pins) if pins.contains(&fingerprint()) => return Ok(()),
             Trust::Pinned(_) => {
@@ -48,11 +48,14 @@ impl KnownHosts {
                     shown()
                 )));
             }
-            Trust::Known { file, accept_new, accept_changed } => (file, *accept_new, *accept_changed),
+            Trust::Known { consulted, file, accept_new, accept_changed } => {
+                (consulted, file, *accept_new, *accept_changed)
+            }
         };
         let name = host_name(address);
         let text = format!("{} {}", key.algorithm(), BASE64.encode(key.to_bytes().map_err(Error::auth)?));
-        self.with_index(file.as_deref(), |index, path| {
+        let file = self.first_to_know(consulted, &name, Some(&text))?.or(file.as_deref());
+        self.with_index(file, |index, path| {
             let file = path.display();
             if index.revoked.contains(&text) {
                 return Err(Error::auth(format!("the host key {} is revoked in {file}", shown())));
@@ -80,6 +83,24 @@ impl KnownHosts {
                 ))),
             }
         })
+    }
+
+    /// The first of the files that has a key for this host, or that revokes `key`.
+    fn first_to_know<'a>(
+        &self,
+        files: &'a [PathBuf],
+        name: &str,
+        key: Option<&String>,
+    ) -> Result<Option<&'a Path>> {
+        for file in files {
+            let knows = |index: &mut Index, _: &Path| {
+                Ok(index.keys_of(name).next().is_some() || key.is_some_and(|key| index.revoked.contains(key)))
+            };
+            if self.with_index(Some(file), knows)? {
+                return Ok(Some(file));
+            }
+        }
+        Ok(None)
     }
 
     fn with_index<T>(

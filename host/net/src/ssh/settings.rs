@@ -4,11 +4,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use proxyhost_types::{Error, Map, Result, Value};
+use proxyhost_settings::endpoint::{JUMP_HOST, PORT, TIMEOUT, USERNAME};
+use proxyhost_settings::{host_keys, ssh, sudo};
+use proxyhost_types::{Error, FromValue, Result, Value};
 use russh::MethodKind;
 
 use super::config;
-use crate::endpoint::{Address, Endpoint, seconds};
+use crate::endpoint::{Address, Endpoint, expand_home};
 use crate::identity::DEVICE;
 
 const MAX_JUMPS: usize = 4;
@@ -62,14 +64,24 @@ pub(crate) struct Sudo {
 pub(crate) enum Trust {
     Any,
     Pinned(Vec<String>),
-    Known { file: Option<PathBuf>, accept_new: bool, accept_changed: bool },
+    Known {
+        /// The user's own files, which are asked first and never written.
+        consulted: Vec<PathBuf>,
+        file: Option<PathBuf>,
+        accept_new: bool,
+        accept_changed: bool,
+    },
 }
 
 impl Settings {
     /// As [`Settings::read`], but a file is read away from the tasks that serve devices.
     pub async fn load(endpoint: &Endpoint) -> Result<Self> {
         let endpoint = endpoint.plain()?;
-        if ["ssh_config_file", "ssh_options", "jump_host"].iter().any(|key| endpoint.settings.contains(key)) {
+        if endpoint.has(&ssh::SSH_CONFIG_FILE)
+            || endpoint.has(&ssh::SSH_OPTIONS)
+            || endpoint.has(&ssh::SSH_ARGS)
+            || endpoint.has(&JUMP_HOST)
+        {
             crate::blocking(move || Self::read(&endpoint)).await
         } else {
             Self::read(&endpoint)
@@ -83,56 +95,94 @@ impl Settings {
             Some(" netconf") => Some("netconf"),
             _ => None,
         };
-        Ok(Self { witnessed_as, ..Self::read_hop(endpoint, Map::new(), MAX_JUMPS)? })
+        Ok(Self { witnessed_as, ..Self::read_hop(endpoint, None, MAX_JUMPS)? })
     }
 
-    fn read_hop(endpoint: &Endpoint, inherited: Map, jumps_left: usize) -> Result<Self> {
+    /// `beyond` is the host that this one leads to, if it is a jump host.
+    fn read_hop(endpoint: &Endpoint, beyond: Option<&Endpoint>, jumps_left: usize) -> Result<Self> {
         let mut endpoint = config::resolve(&with_ssh_options(endpoint)?)?;
-        inherited.into_iter().for_each(|(key, value)| endpoint.default_to(&key.to_string(), value));
+        if let Some(beyond) = beyond {
+            config::inherit(&mut endpoint, beyond);
+        }
         let endpoint = &endpoint;
-        let jump = config::jump(endpoint)?.map(|(jump, inherited)| {
+        let jump = config::jump(endpoint)?.map(|jump| {
             let endless =
                 || Error::invocation(format!("there are more than {MAX_JUMPS} jump hosts, or a loop"));
-            let settings = Self::read_hop(&jump, inherited, jumps_left.checked_sub(1).ok_or_else(endless)?);
+            let settings =
+                Self::read_hop(&jump, Some(endpoint), jumps_left.checked_sub(1).ok_or_else(endless)?);
             settings.map(Arc::new).map_err(|error| error.context(format!("jump host {}", jump.name)))
         });
-        let mut disabled: Map = endpoint.first(&["disabled_algorithms"])?.unwrap_or_default();
-        let disabled_signatures = disabled.read("pubkeys")?.unwrap_or_default();
-        let disabled = ["kex", "keys", "ciphers", "macs"].map(|kind| disabled.take::<Vec<String>>(kind));
+        let (disabled, disabled_signatures) = disabled_algorithms(endpoint)?;
         let login = Login::read(endpoint)?;
-        // salt-ssh has a switch and an interval; netmiko has one key that is the interval.
-        let interval = match endpoint.settings.get("keepalive") {
-            Some(Value::Int(_) | Value::Float(_)) => seconds(&endpoint.settings, "keepalive")?,
-            _ => endpoint.first(&["keepalive"])?.unwrap_or(true).then_some(Duration::from_secs(60)),
-        };
-        let keepalive = interval.and(endpoint.first(&["keepalive_interval"])?.or(interval));
-        let sudo_user = endpoint.text(&["sudo_user"])?;
-        let sudo = endpoint.first(&["sudo"])?.unwrap_or(sudo_user.is_some());
+        let elevates = endpoint.get(&sudo::SUDO)?.unwrap_or(endpoint.has(&sudo::USER));
         Ok(Self {
             address: endpoint.address(Some(22))?,
             witnessed_as: None,
             timeout: endpoint.timeout()?,
-            keepalive: keepalive.filter(|interval| !interval.is_zero()),
-            keepalive_count: endpoint.first(&["keepalive_count_max"])?.unwrap_or(3),
-            legacy: endpoint.flag(&["legacy_algorithms"])?,
-            dial_timeout: seconds(&endpoint.settings, "conn_timeout")?,
-            disabled: disabled.into_iter().collect::<Result<Vec<_>>>()?.concat(),
+            keepalive: keepalive(endpoint)?,
+            keepalive_count: endpoint.get(&ssh::KEEPALIVE_COUNT_MAX)?,
+            legacy: endpoint.get(&ssh::LEGACY_ALGORITHMS)?,
+            dial_timeout: endpoint.get(&ssh::CONN_TIMEOUT)?.filter(|time| !time.is_zero()),
+            disabled,
             disabled_signatures,
             jump: jump.transpose()?,
             trust: Trust::read(endpoint)?,
             sudo: Sudo {
-                user: sudo.then(|| sudo_user.unwrap_or_else(|| "root".into())),
-                password: endpoint.text(&["sudo_password"])?.or_else(|| login.password.clone()),
+                user: elevates.then_some(endpoint.get(&sudo::USER)?),
+                password: endpoint.secret(&sudo::PASSWORD)?.or_else(|| login.password.clone()),
             },
             login,
         })
     }
 }
 
+/// salt-ssh has a switch and an interval; netmiko has one key that is the interval.
+fn keepalive(endpoint: &Endpoint) -> Result<Option<Duration>> {
+    const USUAL: Duration = Duration::from_secs(60);
+    let given = endpoint.get(&ssh::KEEPALIVE)?;
+    let interval = match (&given, bool::from_value(given.clone())) {
+        (Value::Bool(_) | Value::Str(_), Ok(is_on)) => {
+            if is_on {
+                USUAL
+            } else {
+                Duration::ZERO
+            }
+        }
+        _ => Duration::from_value(given)
+            .map_err(|_| Error::invocation("'keepalive' must be true, false or a number of seconds"))?,
+    };
+    if interval.is_zero() {
+        return Ok(None);
+    }
+    Ok(Some(endpoint.get(&ssh::KEEPALIVE_INTERVAL)?.unwrap_or(interval)).filter(|it| !it.is_zero()))
+}
+
+/// The algorithms not to offer, and those not to sign with.
+fn disabled_algorithms(endpoint: &Endpoint) -> Result<(Vec<String>, Vec<String>)> {
+    let lists = endpoint.get(&ssh::DISABLED_ALGORITHMS)?.unwrap_or_default();
+    let (mut offers, mut signatures) = (Vec::new(), Vec::new());
+    for kind in lists.keys().map(Value::to_string) {
+        let names: Vec<String> = lists.read(&kind)?.unwrap_or_default();
+        let names = names.iter().flat_map(|names| names.split(',')).map(|name| name.trim().to_owned());
+        match kind.as_str() {
+            "kex" | "keys" | "ciphers" | "macs" => offers.extend(names),
+            "pubkeys" => signatures.extend(names),
+            // Nothing is ever compressed.
+            "compression" => {}
+            _ => {
+                return Err(Error::invocation(format!(
+                    "disabled_algorithms has '{kind}'; use kex, keys, ciphers, macs or pubkeys"
+                )));
+            }
+        }
+    }
+    Ok((offers, signatures))
+}
+
 impl Login {
     fn read(endpoint: &Endpoint) -> Result<Self> {
         let password = endpoint.password()?;
-        let mut key_file = endpoint.path(&["priv", "key_file"])?;
+        let mut key_file = endpoint.path(&ssh::KEY_FILE)?;
         if key_file.as_ref().is_some_and(|path| path.to_string_lossy().contains('\n')) {
             return Err(Error::invocation(
                 "priv and key_file take the path of a key file, not the key itself",
@@ -140,20 +190,20 @@ impl Login {
         }
         // salt-ssh's word for "use the agent".
         let asks_for_agent = key_file.take_if(|path| path.as_os_str() == "agent-forwarding").is_some();
-        let agent_socket = endpoint.path(&["agent_socket"])?;
+        let agent_socket = endpoint.path(&ssh::AGENT_SOCKET)?;
         let by_default =
             asks_for_agent || agent_socket.is_some() || (password.is_none() && key_file.is_none());
-        let agent = endpoint.first(&["allow_agent"])?.unwrap_or(by_default);
+        let agent = endpoint.get(&ssh::ALLOW_AGENT)?.unwrap_or(by_default);
         Ok(Self {
             user: endpoint.username()?.unwrap_or_else(|| "root".into()),
             password,
             key_file,
-            passphrase: endpoint.text(&["priv_passwd", "passphrase"])?,
-            search_keys: endpoint.flag(&["use_keys"])?,
-            agent: agent && !endpoint.flag(&["identities_only"])?,
+            passphrase: endpoint.secret(&ssh::PASSPHRASE)?,
+            search_keys: endpoint.get(&ssh::USE_KEYS)?,
+            agent: agent && !endpoint.get(&ssh::IDENTITIES_ONLY)?,
             agent_socket,
             methods: methods(endpoint)?,
-            retry_interval: endpoint.first(&["auth_retry_interval"])?.unwrap_or(Duration::from_secs(60)),
+            retry_interval: endpoint.get(&ssh::AUTH_RETRY_INTERVAL)?,
         })
     }
 }
@@ -161,7 +211,7 @@ impl Login {
 fn methods(endpoint: &Endpoint) -> Result<Vec<MethodKind>> {
     const ALL: [MethodKind; 3] =
         [MethodKind::PublicKey, MethodKind::Password, MethodKind::KeyboardInteractive];
-    let Some(names) = endpoint.first::<Vec<String>>(&["auth_methods"])? else { return Ok(ALL.into()) };
+    let names = endpoint.get(&ssh::AUTH_METHODS)?;
     let wrong = || Error::invocation("auth_methods may name publickey, password and keyboard-interactive");
     let names = names.iter().flat_map(|names| names.split(','));
     names.map(|name| name.trim().parse().ok().filter(|kind| ALL.contains(kind)).ok_or_else(wrong)).collect()
@@ -169,7 +219,7 @@ fn methods(endpoint: &Endpoint) -> Result<Vec<MethodKind>> {
 
 impl Trust {
     fn read(endpoint: &Endpoint) -> Result<Self> {
-        let mut pins = endpoint.first::<Vec<String>>(&["host_key_fingerprint"])?.unwrap_or_default();
+        let mut pins = endpoint.get(&host_keys::FINGERPRINT)?;
         pins.retain(|pin| !pin.is_empty());
         if !pins.is_empty() {
             let wrong =
@@ -180,55 +230,92 @@ impl Trust {
             };
             return pins.iter().map(fingerprint).collect::<Result<_>>().map(Self::Pinned);
         }
-        let strict = endpoint.flag(&["strict_host_keys", "ssh_strict"])?;
-        let (unchecked, lenient) = (endpoint.flag(&["no_host_keys"])?, endpoint.flag(&["ignore_host_keys"])?);
+        let strict = endpoint.get(&host_keys::STRICT)? || !endpoint.get(&host_keys::KEY_ACCEPT)?;
+        let (unchecked, lenient) = (endpoint.get(&host_keys::NONE)?, endpoint.get(&host_keys::IGNORE)?);
         if strict && (unchecked || lenient) {
-            return Err(Error::invocation("strict_host_keys contradicts no_host_keys and ignore_host_keys"));
+            return Err(Error::invocation(
+                "strict_host_keys and key_accept: false contradict no_host_keys and ignore_host_keys",
+            ));
         }
-        let file = endpoint.path(&["known_hosts_file"])?;
-        Ok(if unchecked {
-            Self::Any
-        } else {
-            Self::Known { file, accept_new: !strict, accept_changed: lenient }
-        })
+        if unchecked {
+            return Ok(Self::Any);
+        }
+        let mut consulted = Vec::new();
+        if endpoint.get(&host_keys::ALT)? {
+            consulted.extend(endpoint.path(&host_keys::ALT_FILE)?);
+        }
+        if endpoint.get(&host_keys::SYSTEM)? {
+            consulted.push(expand_home("~/.ssh/known_hosts"));
+        }
+        let mut file = endpoint.path(&host_keys::KNOWN_HOSTS_FILE)?;
+        if strict && file.is_none() {
+            // The user's files are then the whole record: a key that we once took on trust does not count.
+            file = consulted.pop();
+        }
+        Ok(Self::Known { consulted, file, accept_new: !strict, accept_changed: lenient })
     }
 }
 
-/// Turns salt-ssh's `ssh_options` into settings. One that cannot be honoured is an error, since going on
-/// without `ProxyCommand`, say, could reach another machine.
+/// Turns salt-ssh's `ssh_options` and nxos's `ssh_args` into settings. One that cannot be honoured is an error, since
+/// going on without `ProxyCommand`, say, could reach another machine.
 fn with_ssh_options(endpoint: &Endpoint) -> Result<Endpoint> {
     let mut merged = endpoint.clone();
-    for option in endpoint.first::<Vec<String>>(&["ssh_options"])?.unwrap_or_default() {
-        let (name, value) = option.trim().split_once(['=', ' ']).unwrap_or((&option, ""));
-        let value = value.trim_start_matches(['=', ' ']);
-        apply_option(&mut merged, name, value).map_err(|error| error.context("ssh_options"))?;
+    for option in endpoint.get(&ssh::SSH_OPTIONS)? {
+        apply_line(&mut merged, &option).map_err(|error| error.context("ssh_options"))?;
     }
+    let flags = endpoint.get(&ssh::SSH_ARGS)?.unwrap_or_default();
+    apply_flags(&mut merged, &flags).map_err(|error| error.context("ssh_args"))?;
     Ok(merged)
+}
+
+fn apply_flags(endpoint: &mut Endpoint, flags: &str) -> Result<()> {
+    let wrong = || Error::invocation("only -o, -p, -l, -i and -J are supported, each with its value");
+    let mut words = shlex::split(flags).ok_or_else(wrong)?.into_iter();
+    while let Some(word) = words.next() {
+        let (flag, attached) = word.split_at_checked(2).ok_or_else(wrong)?;
+        let option = match flag {
+            "-o" => "",
+            "-p" => "Port=",
+            "-l" => "User=",
+            "-i" => "IdentityFile=",
+            "-J" => "ProxyJump=",
+            // These only say how much to print, and whether to ask for a terminal.
+            "-q" | "-v" | "-t" if attached.chars().all(|letter| "qvt".contains(letter)) => continue,
+            _ => return Err(wrong()),
+        };
+        let value = if attached.is_empty() { words.next().ok_or_else(wrong)? } else { attached.to_owned() };
+        apply_line(endpoint, &format!("{option}{value}"))?;
+    }
+    Ok(())
+}
+
+fn apply_line(endpoint: &mut Endpoint, option: &str) -> Result<()> {
+    let (name, value) = option.trim().split_once(['=', ' ']).unwrap_or((option, ""));
+    apply_option(endpoint, name, value.trim_start_matches(['=', ' ']))
 }
 
 /// Turns one of OpenSSH's options into a setting, unless that is set.
 pub(super) fn apply_option(endpoint: &mut Endpoint, name: &str, value: &str) -> Result<()> {
-    let (key, value) = match (name.to_ascii_lowercase().as_str(), value.to_ascii_lowercase().as_str()) {
-        ("stricthostkeychecking", "yes" | "ask") => ("strict_host_keys", "yes"),
-        ("stricthostkeychecking", "no" | "off") => ("ignore_host_keys", "yes"),
-        ("stricthostkeychecking", "accept-new") => return Ok(()),
-        ("userknownhostsfile", _) => ("known_hosts_file", value),
-        ("identitiesonly", _) => ("identities_only", value),
-        ("identityfile", _) => ("key_file", value),
-        ("identityagent", _) => ("agent_socket", value),
-        ("preferredauthentications", _) => ("auth_methods", value),
-        ("connecttimeout", _) => ("timeout", value),
-        ("serveraliveinterval", _) => ("keepalive_interval", value),
-        ("serveralivecountmax", _) => ("keepalive_count_max", value),
-        ("port", _) => ("port", value),
-        ("proxyjump", _) => ("jump_host", value),
-        ("proxycommand", _) => {
-            if endpoint.text(&["jump_host"])?.is_none() {
-                endpoint.settings.extend(config::forwarding(value)?);
-            }
-            return Ok(());
+    match (name.to_ascii_lowercase().as_str(), value.to_ascii_lowercase().as_str()) {
+        ("stricthostkeychecking", "yes" | "ask") => endpoint.default_to(&host_keys::STRICT, true),
+        ("stricthostkeychecking", "no" | "off") => endpoint.default_to(&host_keys::IGNORE, true),
+        ("stricthostkeychecking", "accept-new") => {}
+        ("userknownhostsfile", _) => endpoint.default_to(&host_keys::KNOWN_HOSTS_FILE, value),
+        ("identitiesonly", _) => endpoint.default_to(&ssh::IDENTITIES_ONLY, value),
+        ("identityfile", _) => endpoint.default_to(&ssh::KEY_FILE, value),
+        ("identityagent", _) => endpoint.default_to(&ssh::AGENT_SOCKET, value),
+        ("preferredauthentications", _) => endpoint.default_to(&ssh::AUTH_METHODS, value),
+        ("pubkeyauthentication", "no") => {
+            endpoint.default_to(&ssh::AUTH_METHODS, "password,keyboard-interactive")
         }
-        ("user", _) => ("user", value),
+        ("connecttimeout", _) => endpoint.default_to(&TIMEOUT, value),
+        ("serveraliveinterval", _) => endpoint.default_to(&ssh::KEEPALIVE_INTERVAL, value),
+        ("serveralivecountmax", _) => endpoint.default_to(&ssh::KEEPALIVE_COUNT_MAX, value),
+        ("port", _) => endpoint.default_to(&PORT, value),
+        ("proxyjump", _) => endpoint.default_to(&JUMP_HOST, value),
+        ("proxycommand", _) if endpoint.has(&JUMP_HOST) => {}
+        ("proxycommand", _) => endpoint.settings.extend(config::forwarding(value)?),
+        ("user", _) => endpoint.default_to(&USERNAME, value),
         (
             "kexalgorithms"
             | "ciphers"
@@ -237,16 +324,15 @@ pub(super) fn apply_option(endpoint: &mut Endpoint, name: &str, value: &str) -> 
             | "pubkeyacceptedalgorithms"
             | "pubkeyacceptedkeytypes",
             added,
-        ) if added.starts_with('+') => ("legacy_algorithms", "yes"),
+        ) if added.starts_with('+') => endpoint.default_to(&ssh::LEGACY_ALGORITHMS, true),
         (
             "batchmode" | "compression" | "controlmaster" | "controlpath" | "controlpersist" | "loglevel"
             | "tcpkeepalive",
             _,
         )
-        | ("forwardagent" | "forwardx11" | "gssapiauthentication", "no") => return Ok(()),
+        | ("forwardagent" | "forwardx11" | "gssapiauthentication", "no") => {}
         _ => return Err(Error::invocation(format!("this use of {name} is not supported"))),
-    };
-    endpoint.default_to(key, value);
+    }
     Ok(())
 }
 

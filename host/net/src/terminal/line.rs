@@ -5,6 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use proxyhost_parse::regex::Regex;
+use proxyhost_settings::endpoint::{PORT, TRANSPORT};
+use proxyhost_settings::ssh::CONN_TIMEOUT;
+use proxyhost_settings::terminal::DEVICE_TYPE;
 use proxyhost_types::{Code, Error, Map, Result, map};
 use tokio::time::{Instant, timeout};
 
@@ -37,16 +40,14 @@ enum Carrier {
 impl Line {
     pub async fn open(scope: &Scope, endpoint: &Endpoint) -> Result<Self> {
         // The operator chooses telnet, never the guest, as it sends the password in the clear.
-        let telnet = endpoint.text(&["transport"])?.is_some_and(|name| name.eq_ignore_ascii_case("telnet"))
-            || endpoint.text(&["device_type"])?.is_some_and(|name| name.to_lowercase().ends_with("_telnet"));
+        let telnet = endpoint.get(&TRANSPORT)?.is_some_and(|name| name.eq_ignore_ascii_case("telnet"))
+            || endpoint.get(&DEVICE_TYPE)?.is_some_and(|name| name.to_lowercase().ends_with("_telnet"));
         let (address, channel, carrier) = if telnet {
-            if endpoint.text(&["jump_host"])?.is_some() {
-                return Err(Error::invocation("jump_host does not work with telnet"));
-            }
+            endpoint.refuse_jump_host("telnet")?;
             let mut endpoint = endpoint.clone();
             let address = endpoint.address(Some(23))?;
-            endpoint.settings.insert("port", address.port);
-            let options = map! { "timeout" => endpoint.settings.get("conn_timeout") };
+            endpoint.set(&PORT, address.port);
+            let options = map! { "timeout" => endpoint.get(&CONN_TIMEOUT)?.map(|time| time.as_secs_f64()) };
             let channel = scope.tcp(&endpoint, &options).await?;
             channel.write(&PROBE).await?;
             (address, channel, Carrier::Telnet(Telnet::default()))

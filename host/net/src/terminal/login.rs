@@ -6,6 +6,8 @@
 use std::time::Duration;
 
 use proxyhost_parse::regex;
+use proxyhost_settings::endpoint::SECRET;
+use proxyhost_settings::terminal::ENABLE_COMMAND;
 use proxyhost_types::{Error, Result};
 use tokio::time::Instant;
 
@@ -61,9 +63,9 @@ impl<'a> Login<'a> {
             return Err(self.refusal("the device asks for a second login"));
         }
         self.log_in(&mut cue).await?;
-        let secret = self.endpoint.text(&["secret"])?;
+        let secret = self.endpoint.secret(&SECRET)?;
         let wanted = self.style.privileged || (secret.is_some() && self.style.enable_at_login);
-        let command = self.endpoint.text(&["enable_command"])?;
+        let command = self.endpoint.get(&ENABLE_COMMAND)?;
         let command = command.as_ref().or(self.style.enable.as_ref());
         if let Some(command) = command.filter(|_| wanted && !is_privileged(&self.asked)) {
             self.enable(command, secret).await?;
@@ -85,8 +87,7 @@ impl<'a> Login<'a> {
     }
 
     async fn enable(&mut self, command: &str, secret: Option<String>) -> Result<()> {
-        if self.endpoint.text(&["enable_command"])?.is_none() && !matches(&*regex::compile(ENABLE)?, command)
-        {
+        if !self.endpoint.has(&ENABLE_COMMAND) && !matches(&*regex::compile(ENABLE)?, command) {
             return Err(Error::denied("set enable_command to use a command other than enable or sudo -s"));
         }
         let mut cue = self.answer(command).await?;

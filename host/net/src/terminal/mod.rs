@@ -13,6 +13,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use proxyhost_parse::regex::{self, Regex};
+use proxyhost_settings::terminal::ENCODING;
 use proxyhost_types::{Error, Map, Result};
 use tokio::sync::Mutex;
 
@@ -21,7 +22,7 @@ use crate::{Endpoint, Scope};
 use console::Console;
 use line::Line;
 use login::{Login, is_privileged};
-use request::Request;
+use request::{Encoding, Request};
 
 /// A connection that has been silent for longer is probed before it is trusted with a command.
 const FRESH: Duration = Duration::from_secs(1);
@@ -36,6 +37,7 @@ pub struct Terminal(Arc<Mutex<Option<Box<Standing>>>>);
 struct Standing {
     endpoint: Endpoint,
     style: Style,
+    encoding: Encoding,
     console: Console,
 }
 
@@ -93,21 +95,22 @@ impl Terminal {
             old.console.line.close().await;
         }
         let plain = endpoint.plain()?;
+        let encoding = Encoding::named(&plain.get(&ENCODING)?)?;
         let mut line = Box::pin(Line::open(scope, &plain)).await?;
         let prompt = Login::new(&mut line, &plain, &style).run().await?;
         let mut console = Console::new(line, prompt);
         for command in &style.setup {
-            console.send(&Request::new(command, &Map::new())?, &style).await?;
+            console.send(&Request::new(command, &Map::new(), encoding)?, &style).await?;
         }
-        *slot = Some(Box::new(Standing { endpoint: endpoint.clone(), style, console }));
+        *slot = Some(Box::new(Standing { endpoint: endpoint.clone(), style, encoding, console }));
         Ok(())
     }
 
     /// Types a line and gives `{echo, output, prompt}`. It never logs in, so nothing is ever typed twice, or
     /// in another mode than the caller thinks.
     pub async fn send(&self, text: &str, options: &Map) -> Result<Map> {
-        let request = Request::new(text, options)?;
         let mut slot = self.0.lock().await;
+        let request = Request::new(text, options, slot.as_ref().map_or(Encoding::Utf8, |it| it.encoding))?;
         // It goes back only after a whole answer, so the rest of one can never pass for the next.
         let mut standing = slot.take().ok_or_else(|| Error::disconnected("the terminal is closed"))?;
         let reply = standing.console.send(&request, &standing.style).await?;

@@ -18,9 +18,11 @@ pub(super) struct Request {
 }
 
 impl Request {
-    pub fn new(text: &str, options: &Map) -> Result<Self> {
+    /// `usual` is the device's own encoding.
+    pub fn new(text: &str, options: &Map, usual: Encoding) -> Result<Self> {
         only_options(options, &["timeout", "until", "question", "quiet", "raw", "encoding"])?;
-        let encoding = Encoding::named(options.read::<String>("encoding")?.as_deref())?;
+        let encoding =
+            options.read::<String>("encoding")?.map_or(Ok(usual), |name| Encoding::named(&name))?;
         let mut keys = encoding.encode(text)?;
         if !options.read("raw")?.unwrap_or(false) {
             if text.contains(|it| encoding.is_control(it)) {
@@ -48,13 +50,13 @@ pub(super) enum Encoding {
 }
 
 impl Encoding {
-    fn named(name: Option<&str>) -> Result<Self> {
-        match name {
-            None | Some("utf-8") => Ok(Self::Utf8),
-            Some("latin-1") => Ok(Self::Latin1),
-            Some(other) => Err(Error::invocation(format!(
+    pub fn named(name: &str) -> Result<Self> {
+        match name.to_ascii_lowercase().replace(['-', '_'], "").as_str() {
+            "utf8" | "ascii" => Ok(Self::Utf8),
+            "latin1" | "iso88591" => Ok(Self::Latin1),
+            _ => Err(Error::invocation(format!(
                 "unknown encoding '{}': use utf-8 or latin-1",
-                printable(other)
+                printable(name)
             ))),
         }
     }

@@ -86,6 +86,14 @@ pub(super) fn is_reserved(key: &str) -> bool {
     RESERVED.contains(&key) || REQUISITES.contains(&key) || (key.starts_with("__") && key != "__reqs__")
 }
 
+/// The arguments that say whether, when and as whom any state runs.
+pub fn steering() -> Vec<&'static str> {
+    const CONDITIONS: [&str; 9] =
+        ["onlyif", "unless", "creates", "check_cmd", "failhard", "retry", "order", "runas", "umask"];
+    let inverse = RESERVED.into_iter().filter(|name| name.ends_with("_in"));
+    CONDITIONS.into_iter().chain(REQUISITES).chain(inverse).collect()
+}
+
 fn names(signature: &Signature, key: &str) -> bool {
     signature.params.iter().any(|param| param.name == key)
 }

@@ -1,18 +1,18 @@
-//! Finds misspelt safety words in all the states of a run before the first one starts, so that none is half applied.
+//! Finds misspelt keywords in all the states of a run before the first one starts, so that none is half applied.
 
 use proxyhost_builtins::rendering::{self, Template};
 use proxyhost_core::Context;
 use proxyhost_core::safety::{self, Slip};
 use proxyhost_types::{Args, Map, Result, Value};
 
-use super::arguments::is_reserved;
+use super::arguments::{is_reserved, steering};
 use super::{Runner, slots};
 use crate::compile::Chunk;
 use crate::modules::module;
 use crate::outcome::{items, saltenv};
 
 impl Runner<'_> {
-    /// One message for each state that has a safety word wrong.
+    /// One message for each state that has a keyword wrong.
     pub async fn vet(&self, chunks: &[Chunk]) -> Result<(), Vec<String>> {
         let mut errors = Vec::new();
         for chunk in chunks {
@@ -34,25 +34,28 @@ async fn vet_chunk(cx: &Context, chunk: &Chunk) -> Result<()> {
     }
     let mut keywords = chunk.low.clone();
     keywords.retain(|key, _| !is_reserved(&key.to_string()));
-    let function = chunk.function();
+    let (function, also) = (chunk.function(), steering());
     if cx.is_builtin("state", &function) {
         if chunk.state == "module" {
             keywords.remove("name");
+            // In the older syntax, the function's arguments stand among the state's own.
+            let is_mixed = !keywords.keys().any(|key| key.to_string().contains('.'));
+            let also = if is_mixed { &also[..] } else { &[] };
             let (calls, others) = module::planned(cx, &chunk.name, keywords);
             for (name, args) in calls {
                 // A function that nothing could be refused for is not worth starting Python for.
                 if args != Args::default() {
                     cx.prepare(name.split('.').next()).await;
-                    vet_call(cx, "module", &name, &name, args).await?;
+                    vet_call(cx, "module", &name, &name, args, also).await?;
                 }
             }
             keywords = others;
         } else if function == "netconfig.managed" {
             let args = Args { positional: Vec::new(), keywords };
-            return vet_call(cx, "module", "net.load_template", &function, args).await;
+            return vet_call(cx, "module", "net.load_template", &function, args, &also).await;
         } else if function == "netconfig.saved" {
             let args = Args { positional: Vec::new(), keywords };
-            return vet_call(cx, "state", "file.managed", &function, args).await;
+            return vet_call(cx, "state", "file.managed", &function, args, &also).await;
         } else if chunk.state == "pkg" {
             // These states hand on whatever the driver's function names.
             let installs = if chunk.fun == "uptodate" { "pkg.upgrade" } else { "pkg.install" };
@@ -62,14 +65,21 @@ async fn vet_chunk(cx: &Context, chunk: &Chunk) -> Result<()> {
             }
         }
     }
-    vet_call(cx, "state", &function, &function, Args { positional: Vec::new(), keywords }).await
+    vet_call(cx, "state", &function, &function, Args { positional: Vec::new(), keywords }, &also).await
 }
 
 /// `shown` is the function as the SLS file names it.
-async fn vet_call(cx: &Context, kind: &str, name: &str, shown: &str, mut args: Args) -> Result<()> {
+async fn vet_call(
+    cx: &Context,
+    kind: &str,
+    name: &str,
+    shown: &str,
+    mut args: Args,
+    also: &[&str],
+) -> Result<()> {
     // A slot has no value yet. The call itself checks it.
     args.keywords.retain(|key, value| !(safety::is_word(&key.to_string()) && slots::is_slot(value)));
-    let slips: Vec<Slip> = cx.vet(kind, name, args.clone())?;
+    let slips: Vec<Slip> = cx.vet(kind, name, args.clone(), also)?;
     if slips.is_empty() {
         return Ok(());
     }

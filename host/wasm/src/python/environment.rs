@@ -58,7 +58,7 @@ impl PythonEnvironment {
             }
             // Code from an instance that has met a device must not reach the other devices.
             ("keep", Some(_)) => Ok(Value::Nil),
-            ("secrets", Some(host)) => Ok(host.secrets().into()),
+            ("secrets", Some(host)) => host.secrets().map(Value::from),
             ("has", Some(host)) => host.has(name, text(1)).await.map(Value::Bool),
             ("functions", Some(host)) => host.function_names(name).await,
             _ => Err(Error::denied(format!("the Python runtime cannot ask for '{question}' here"))),

@@ -24,8 +24,7 @@ fn is_file_system(name: &str) -> bool {
 
 impl<'a> Ios<'a> {
     pub fn new(console: Console<'a>, settings: &Map, login: &Login) -> Result<Self> {
-        let named = settings.lookup("optional_args:dest_file_system", ":").filter(|name| name.is_truthy());
-        let file_system = named.map(Value::to_string);
+        let file_system = crate::settings::DEST_FILE_SYSTEM.read(settings)?;
         if file_system.as_deref().is_some_and(|name| !is_file_system(name)) {
             return Err(Error::invocation("dest_file_system must be a name such as flash:"));
         }

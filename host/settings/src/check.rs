@@ -1,0 +1,310 @@
+//! Holds a device's settings against the declarations, so that none is passed over by mistake.
+
+use std::time::Duration;
+
+use proxyhost_options::near;
+use proxyhost_types::setting::{Kind, OPTIONAL_ARGS, Setting, value_of};
+use proxyhost_types::{Error, FromValue, Manifest, Map, Result, Value};
+
+use crate::table::{OTHER_NAMES, Readers, TABLES, Table};
+use crate::{device, secret, ssh, tls};
+
+/// Honest words that are a slip away from a setting.
+const ORDINARY: [&str; 5] = ["ports", "shelf", "content", "connections", "systems"];
+
+/// The settings that one kind of device or endpoint has.
+pub struct Rules<'a> {
+    /// A driver's own come first, and hide a transport's of the same name.
+    settings: Vec<&'a Setting>,
+    /// Whether the values must suit the declarations too.
+    checks_values: bool,
+}
+
+/// A key that is misspelt or has a wrong value. The message never holds the value.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Fault {
+    /// The keys that lead to it.
+    pub path: Vec<String>,
+    pub cause: Cause,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    Misspelt,
+    Value,
+    /// It stops nothing.
+    NoEffect,
+}
+
+impl<'a> Rules<'a> {
+    fn of_tables(is_wanted: impl Fn(&Table) -> bool) -> Self {
+        let settings =
+            TABLES.iter().filter(|table| is_wanted(table)).flat_map(|table| &table.settings).collect();
+        Self { settings, checks_values: true }
+    }
+
+    /// For a plugin that reaches the device over these transports.
+    pub fn of_transports(transports: &[String]) -> Self {
+        Self::of_tables(|table| table.serves(transports))
+    }
+
+    pub fn of_driver(manifest: &'a Manifest) -> Self {
+        let own: Vec<_> = manifest.settings.iter().flatten().collect();
+        let mut rules = Self::of_transports(&manifest.needs.transports);
+        rules.settings.retain(|setting| !own.iter().any(|it| it.names.contains(&setting.names[0])));
+        rules.settings.splice(0..0, own);
+        rules
+    }
+
+    /// A Python module makes its own logins, and may give any key a type of its own. The host only checks certificates.
+    pub fn of_python() -> Self {
+        let rules =
+            Self::of_tables(|table| table.readers == Readers::EveryDevice || table.title == tls::TITLE);
+        Self { checks_values: false, ..rules }
+    }
+
+    /// For an endpoint that is granted to a plugin. Its values are checked when a transport reads them.
+    pub fn of_endpoint() -> Self {
+        Self { checks_values: false, ..Self::of_tables(|table| table.readers != Readers::Control) }
+    }
+
+    /// For an id that stands for a fleet.
+    pub fn of_control() -> Self {
+        Self::of_tables(|table| table.readers == Readers::Control)
+    }
+
+    /// The first fault, as an error. `is_own` says whether a plugin has a use for a key that it does not declare.
+    pub fn check(&self, settings: &Map, is_own: &dyn Fn(&str) -> bool) -> Result<()> {
+        match self.faults(settings, is_own).first() {
+            Some(fault) => Err(fault.error()),
+            None => Ok(()),
+        }
+    }
+
+    pub fn faults(&self, settings: &Map, is_own: &dyn Fn(&str) -> bool) -> Vec<Fault> {
+        let listed = device::OWN_KEYS.read(settings).unwrap_or_default();
+        let mut faults = Vec::new();
+        for (parent, key, value) in
+            entries(settings).filter(|(_, key, _)| !listed.iter().any(|own| own == key))
+        {
+            let Some(setting) = self.find(key) else {
+                let meant = self.meant(key, value, settings).filter(|_| !is_own(key));
+                faults.extend(
+                    meant.map(|meant| Fault::new(parent, key, Cause::Misspelt, misspelt(key, meant))),
+                );
+                continue;
+            };
+            if self.checks_values
+                && let Err(error) = check_value(setting, key, value, settings)
+            {
+                faults.push(Fault::new(parent, key, Cause::Value, error.message));
+            }
+        }
+        faults.extend(self.faults_of_jump_host(settings));
+        faults
+    }
+
+    /// The settings of other tools that are turned on, and that do nothing here.
+    pub fn without_effect(&self, settings: &Map) -> Vec<Fault> {
+        let mut found = Vec::new();
+        for (parent, key, _) in entries(settings).filter(|(_, _, value)| self.checks_values && is_on(value)) {
+            if let Some(setting) = self.find(key).filter(|setting| setting.kind == Kind::NoEffect) {
+                found.push(Fault::new(
+                    parent,
+                    key,
+                    Cause::NoEffect,
+                    format!("'{key}' has no effect. {}", setting.doc),
+                ));
+            }
+        }
+        found
+    }
+
+    fn faults_of_jump_host(&self, settings: &Map) -> Vec<Fault> {
+        let name = ssh::JUMP_SETTINGS.name();
+        let (Some(_), Ok(Some(mut jump))) = (self.find(name), ssh::JUMP_SETTINGS.read(settings)) else {
+            return Vec::new();
+        };
+        if device::LITERAL_SECRETS.given(&jump).is_none() {
+            jump.extend(device::LITERAL_SECRETS.given(settings));
+        }
+        let mut faults = Rules::of_transports(&["ssh".into()]).faults(&jump, &|_| false);
+        for fault in &mut faults {
+            fault.path.insert(0, name.into());
+        }
+        faults
+    }
+
+    fn find(&self, key: &str) -> Option<&'a Setting> {
+        self.settings.iter().copied().find(|setting| setting.names.iter().any(|name| name == key))
+    }
+
+    /// The setting that an undeclared key was meant to be, unless it is likelier to be the site's own.
+    fn meant(&self, key: &str, value: &Value, settings: &Map) -> Option<&'a str> {
+        // One pillar may serve devices of several kinds.
+        if ORDINARY.contains(&key) || crate::all().any(|setting| setting.names.iter().any(|name| name == key))
+        {
+            return None;
+        }
+        let matters = |setting: &&&Setting| setting.kind != Kind::NoEffect;
+        let names = self.settings.iter().filter(matters).flat_map(|setting| &setting.names);
+        let Some(name) = near::miss(key, names.map(String::as_str)) else {
+            return self.by_other_name(key, settings);
+        };
+        let setting = self.find(name)?;
+        let is_set = |name: &String| value_of(settings, name).is_some();
+        // As with `host_name` beside `host`, the right spelling would change nothing.
+        let is_outranked =
+            setting.kind == Kind::Text && setting.names.iter().take_while(|it| *it != name).any(is_set);
+        // As with `users: 12` beside `username`.
+        let is_plural = !name.contains('_')
+            && (key.strip_suffix('s') == Some(name) || name.strip_suffix('s') == Some(key));
+        let is_beside = is_plural && setting.names.iter().any(is_set);
+        // As with a list of `users`.
+        let is_collection = matches!(value, Value::List(_) | Value::Map(_));
+        let is_other_thing =
+            is_collection && !matches!(setting.kind, Kind::List | Kind::Mapping | Kind::Refused);
+        (!is_outranked && !is_beside && !is_other_thing).then_some(name)
+    }
+
+    /// A key such as `ssh_port` may only describe the device, if the setting itself is there too.
+    fn by_other_name(&self, key: &str, settings: &Map) -> Option<&'a str> {
+        let folded = near::fold(key);
+        let (name, _) =
+            OTHER_NAMES.iter().find(|(_, others)| others.iter().any(|it| near::fold(it) == folded))?;
+        let is_about_ssh = folded.contains("ssh");
+        if is_about_ssh && self.find(ssh::SSH_OPTIONS.name()).is_none() {
+            return None;
+        }
+        let is_set = self.find(name)?.names.iter().any(|name| value_of(settings, name).is_some());
+        (!is_set).then_some(*name)
+    }
+}
+
+/// Makes booleans of flags that came as text, such as a CSV file's `no`, which Python would take for true.
+pub fn settle_flags(settings: &mut Map) {
+    let is_flag = |key: &str| {
+        let mut flags = crate::all().filter(|setting| setting.kind == Kind::Flag);
+        tls::VERIFY.names().contains(&key)
+            || flags.any(|setting| setting.names.iter().any(|name| name == key))
+    };
+    let mut settled = Vec::new();
+    for (key, value) in settings.iter() {
+        if value.as_str().is_some_and(|text| !text.trim().is_empty())
+            && let Ok(flag) = bool::from_value(value.clone())
+            && key.as_str().is_some_and(is_flag)
+        {
+            settled.push((key.clone(), flag));
+        }
+    }
+    // Any write would end the map's sharing with pillar.
+    if !settled.is_empty() {
+        settings.extend(settled);
+    }
+}
+
+impl Fault {
+    fn new(parent: Option<&str>, key: &str, cause: Cause, message: String) -> Self {
+        Self { path: parent.into_iter().chain([key]).map(str::to_owned).collect(), cause, message }
+    }
+
+    pub fn error(&self) -> Error {
+        let parents = self.path.iter().rev().skip(1);
+        parents.fold(Error::invocation(&self.message), Error::context)
+    }
+}
+
+/// Each key with its value, and with the name of the map that it is in unless that is the top.
+fn entries(settings: &Map) -> impl Iterator<Item = (Option<&'static str>, &str, &Value)> {
+    let optional = settings.get(OPTIONAL_ARGS).and_then(Value::as_map).into_iter().flatten();
+    let all =
+        settings.iter().map(|entry| (None, entry)).chain(optional.map(|entry| (Some(OPTIONAL_ARGS), entry)));
+    all.filter_map(|(parent, (key, value))| Some((parent, key.as_str()?, value)))
+}
+
+fn is_on(value: &Value) -> bool {
+    value.is_truthy() && bool::from_value(value.clone()) != Ok(false)
+}
+
+fn misspelt(key: &str, meant: &str) -> String {
+    format!(
+        "'{}' is not a setting; did you mean '{meant}'? If it is a key of your own, list it in own_keys",
+        key.escape_debug()
+    )
+}
+
+fn check_value(setting: &Setting, key: &str, value: &Value, settings: &Map) -> Result<()> {
+    // Salt takes anything false for an empty `optional_args`.
+    if value.is_nil() || value.as_str() == Some("") || (key == OPTIONAL_ARGS && !is_on(value)) {
+        return Ok(());
+    }
+    match setting.kind {
+        Kind::NoEffect => Ok(()),
+        Kind::Refused if !is_on(value) => Ok(()),
+        Kind::Refused => Err(Error::invocation(format!("'{key}' is not supported. {}", setting.doc))),
+        Kind::Secret => secret::text_of(key, value, settings).map(drop),
+        Kind::Text => secret::refuse_reference(key, &read::<String>(key, value)?, settings),
+        Kind::Flag => read::<bool>(key, value).and_then(|_| refuse_contradiction(setting, key, settings)),
+        Kind::Any => refuse_contradiction(setting, key, settings),
+        Kind::Integer => read::<i128>(key, value).map(drop),
+        Kind::Number => read::<f64>(key, value).map(drop),
+        Kind::Seconds => read::<Duration>(key, value).map(drop),
+        Kind::List if value.as_map().is_some() => Err(Error::invocation(format!("'{key}' must be a list"))),
+        Kind::List => Ok(()),
+        Kind::Mapping => read::<Map>(key, value).map(drop),
+    }
+}
+
+fn read<T: FromValue>(key: &str, value: &Value) -> Result<T> {
+    T::from_value(value.clone()).map_err(|why| Error::invocation(format!("'{key}' {}", why.message)))
+}
+
+/// Only one name of a setting counts, so `verify: false` would silence `ssl_verify: true`.
+fn refuse_contradiction(setting: &Setting, key: &str, settings: &Map) -> Result<()> {
+    let is_off =
+        |name: &str| value_of(settings, name).map(|value| bool::from_value(value.clone()) == Ok(false));
+    if is_off(key) != Some(true) {
+        return Ok(());
+    }
+    match setting.names.iter().find(|name| is_off(name) == Some(false)) {
+        Some(other) => {
+            Err(Error::invocation(format!("'{key}' contradicts '{other}', which is the same setting")))
+        }
+        None => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proxyhost_types::map;
+
+    use super::*;
+
+    fn every_transport() -> Rules<'static> {
+        Rules::of_transports(&["ssh", "terminal", "netconf", "http", "snmp"].map(String::from))
+    }
+
+    #[test]
+    fn every_default_suits_its_setting() {
+        for setting in crate::all() {
+            let settings = map! { &setting.names[0] => &setting.default };
+            assert_eq!(every_transport().faults(&settings, &|_| false), [], "{}", setting.names[0]);
+        }
+    }
+
+    #[test]
+    fn every_slip_in_a_longer_name_is_refused() {
+        let rules = every_transport();
+        let names = rules.settings.iter().filter(|it| it.kind != Kind::NoEffect).flat_map(|it| &it.names);
+        for name in names.filter(|name| name.len() >= 6) {
+            for at in 0..name.len() {
+                let (start, end) = name.split_at(at);
+                for slip in [format!("{start}{}", &end[1..]), format!("{start}x{end}"), name.to_uppercase()] {
+                    let is_known = crate::all().any(|setting| setting.names.contains(&slip));
+                    assert!(is_known || rules.check(&map! { &slip => "x" }, &|_| false).is_err(), "{slip}");
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,12 @@
+use proxyhost_sdk::{NoEffect, Refused};
+
+proxyhost_sdk::settings! {
+    /// There is only NETCONF over SSH, and no console.
+    CONSOLE("mode"): Refused;
+    /// They are for a console.
+    CONSOLE_OPTIONS("baud", "attempts"): NoEffect;
+    /// They tune PyEZ, which is not used.
+    PYEZ("gather_facts", "normalize", "huge_tree", "auto_probe"): NoEffect;
+    /// They are NAPALM's. Use `proxytype: napalm`, or take the lock with `junos.lock`.
+    NAPALM_LOCKS("config_lock", "config_private"): Refused;
+}
