@@ -146,3 +146,18 @@ fn inside(folder: &str, mut paths: Vec<String>) -> Result<Vec<String>> {
         None => Ok(paths),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_listing_that_leaves_its_folder_is_refused() {
+        let listed = |folder, path: &str| inside(folder, vec!["network".to_owned(), path.to_owned()]);
+        assert_eq!(listed("net", "net/a"), Ok(vec!["net/a".to_owned()]));
+        for (folder, path) in [("net", "net/../../x"), ("net", "net/../x"), ("net", "net//x"), ("", "/etc/x")]
+        {
+            assert!(listed(folder, path).is_err(), "{path}");
+        }
+    }
+}
