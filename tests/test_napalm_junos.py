@@ -81,3 +81,18 @@ def test_an_rpc_gets_its_arguments_as_text_and_has_a_dry_run_only_if_it_reads(ca
     assert router.seen[-1].findtext("interface-name") == "a<b"
     assert "has no dry run" in call("napalm.junos_rpc", "request-reboot", test=True)["comment"]
     assert router.seen[-1].tag == "get-interface-information"
+
+
+@pytest.mark.parametrize(
+    ("keyword", "hint"),
+    [("colour", ""), ("tset", "; did you mean 'test'?"), ("check", "; did you mean 'test'?")],
+)
+def test_an_unknown_keyword_fails_in_the_shape_of_a_load(call, router, keyword, hint):
+    assert call("net.load_config", text=LINE, **{keyword: True}) == {
+        "result": False,
+        "comment": f"'{keyword}' is not an argument of net.load_config{hint}",
+        "already_configured": False,
+        "diff": "",
+        "loaded_config": "",
+    }
+    assert router.running == START

@@ -209,16 +209,28 @@ PYTHON = {
         init = shutdown = ping = lambda *_: True
         LOADS = []
 
-        def load_config(text, test, commit, debug, replace, commit_in, commit_at, revert_in,
-                        revert_at, **kwargs):
+        def load(text, test, commit, revert_in):
             LOADS.append({"text": repr(text), "test": test, "commit": commit,
-                          "revert_in": revert_in, "others": sorted(kwargs)})
+                          "revert_in": revert_in})
             return {"result": text != "bad", "comment": "Heed this.", "diff": "+a",
                     "already_configured": text == "same"}
 
         def take():
             taken, LOADS[:] = LOADS[:], []
             return taken
+    """,
+    "_modules/recorded.py": """
+        def __virtual__():
+            return __opts__["id"] == "sw" and "net"
+
+        def load_config(filename=None, text=None, test=False, commit=True, debug=False,
+                        replace=False, commit_in=None, commit_at=None, revert_in=None,
+                        revert_at=None, **kwargs):
+            return __proxy__["recorder.load"](text, test, commit, revert_in)
+
+        load_config.__template__ = {
+            "into": "text", "file": "filename", "text": "text", "verbatim": True,
+        }
     """,
     "_modules/site.py": """
         def loads():
@@ -322,22 +334,12 @@ def test_load_config_reads_what_load_template_reads(site, tmp_path):
     for url in ["salt://served.cfg", f"file://{tmp_path}/plain", tmp_path / "windows"]:
         site.ok("sw", "net.load_config", url, revert_in="5m")
     site.ok("sw", "net.load_config", tmp_path / "latin")
-    given = {"test": False, "commit": True, "revert_in": "5m", "others": ["__pub_jid"]}
+    given = {"test": False, "commit": True, "revert_in": "5m"}
     assert loads(site) == [
         *[given | {"text": repr(text)}] * 3,
         given | {"text": repr(latin), "revert_in": None},
     ]
 
-    assert site.job("sw", "net.load_config", text="a", colour="red") == (
-        False,
-        {
-            "result": False,
-            "comment": "'colour' is not an argument of net.load_config",
-            "already_configured": False,
-            "diff": "",
-            "loaded_config": "",
-        },
-    )
     assert "Unable to read from" in site.fails("sw", "net.load_config", tmp_path / "absent")
     assert "line 1 is not UTF-8" in site.fails("sw", "net.load_template", tmp_path / "latin")
     assert "only name salt://" in site.fails("sw", "site.hands_on", filename=f"{tmp_path}/plain")
