@@ -18,7 +18,8 @@ mod scan;
 
 use proxyhost_sdk::{Error, Map, Result, Value, time};
 
-use query::Query;
+pub use query::Query;
+pub use sanitize::sanitize;
 
 /// A way to ask a device. A command that the device rejects is an `execution` error that quotes the device.
 pub trait Device {

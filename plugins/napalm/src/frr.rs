@@ -1,7 +1,7 @@
 //! NAPALM's getters for FRRouting, from the JSON of vtysh.
 
-use proxyhost_getters::Device;
 use proxyhost_getters::model::{Addresses, Facts, Interface, Peer, peers_by_table};
+use proxyhost_getters::{Device, Query, sanitize};
 use proxyhost_sdk::prelude::*;
 
 use crate::link::Link;
@@ -9,7 +9,7 @@ use crate::link::Link;
 pub fn get(getter: &str, link: &mut Link, args: &Map) -> Result<Value> {
     match getter {
         "get_facts" => facts(link),
-        "get_config" => config(link, args.read("retrieve")?.unwrap_or("all".to_owned())),
+        "get_config" => config(link, &Query::new(getter, args)?),
         "get_interfaces" => {
             Ok(ports(link)?.iter().map(|(name, port)| (name, interface(port))).collect::<Map>().into())
         }
@@ -59,12 +59,12 @@ fn facts(link: &mut Link) -> Result<Value> {
     Ok(facts.into())
 }
 
-fn config(link: &mut Link, wanted: String) -> Result<Value> {
+fn config(link: &mut Link, query: &Query) -> Result<Value> {
     let mut configs = map! { "running" => "", "startup" => "", "candidate" => "" };
-    for source in ["running", "startup"].into_iter().filter(|source| wanted == "all" || wanted == *source) {
+    for source in ["running", "startup"].into_iter().filter(|source| query.retrieves(source)) {
         let shown = link.checked(&format!("show {source}-config"))?;
         let config = shown.split_once("Current configuration:\n").map_or(&*shown, |(_, config)| config);
-        configs.insert(source, config);
+        configs.insert(source, if query.sanitized { sanitize("frr", config)? } else { config.to_owned() });
     }
     Ok(configs.into())
 }

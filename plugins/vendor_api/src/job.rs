@@ -13,6 +13,14 @@ pub fn refuse_rest(kwargs: Map) -> Result<()> {
     }
 }
 
+/// For a function that takes any keyword, and that shows a config as it is.
+pub fn refuse_sanitized(kwargs: &Map) -> Result<()> {
+    if kwargs.get("sanitized").is_some_and(Value::is_truthy) {
+        return Err(Error::invocation("this function cannot hide secrets, so it refuses 'sanitized'"));
+    }
+    Ok(())
+}
+
 /// Removes a keyword, and reads it.
 pub fn pop<T: FromValue>(kwargs: &mut Map, key: &str) -> Result<Option<T>> {
     let value = kwargs.read(key);

@@ -104,7 +104,10 @@ pub mod module {
     }
 
     /// The diff that `net.commit` would make.
-    pub fn compare_config(device: &mut Napalm, _kwargs: Kwargs) -> Map {
+    pub fn compare_config(device: &mut Napalm, kwargs: Kwargs) -> Map {
+        if let Err(error) = vendor_api::job::refuse_sanitized(&kwargs.0) {
+            return crate::reply(Err::<Value, _>(error));
+        }
         let forecast = Staged::read().and_then(|staged| {
             if staged.loads.is_empty() { Ok(Default::default()) } else { preview(device, &staged.loads) }
         });

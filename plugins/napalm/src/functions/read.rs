@@ -60,6 +60,7 @@ fn parse(driver: &str, command: &str, text: &str, kwargs: &Map) -> Result<Option
 #[proxyhost_sdk::module(name = "net")]
 pub mod module {
     use proxyhost_getters::Device;
+    use vendor_api::job::refuse_sanitized;
 
     use super::*;
     use crate::change::journal;
@@ -119,10 +120,18 @@ pub mod module {
     }
 
     /// The running, startup and candidate configs. With a `source`, the other two are empty.
-    pub fn config(device: &mut Napalm, source: Option<String>, _kwargs: Kwargs) -> Map {
+    ///
+    /// Keywords: `sanitized`, which hides secrets, `full`, and on Junos `format`.
+    pub fn config(device: &mut Napalm, source: Option<String>, kwargs: Kwargs) -> Map {
+        let mut options = kwargs.clean();
+        // It changes nothing, so it is its own dry run.
+        options.remove("test");
         match source.as_deref().unwrap_or("all") {
             source @ ("all" | "running" | "startup" | "candidate") => {
-                let mut answer = reply(device.get("get_config", &map! { "retrieve" => source }));
+                if !options.contains("retrieve") {
+                    options.insert("retrieve", source);
+                }
+                let mut answer = reply(device.get("get_config", &options));
                 if answer.get("result").is_some_and(Value::is_truthy) {
                     answer.insert("comment", journal::unfinished().unwrap_or_else(|error| error.message));
                 }
@@ -148,6 +157,7 @@ pub mod module {
                 "net.cli has a dry run only for show commands, so nothing was sent",
             ));
         }
+        refuse_sanitized(&kwargs)?;
         let as_json = kwargs.lookup("cli_kwargs:encoding", ":").is_some_and(|it| it.as_str() == Some("json"));
         let outputs = device.with(|link| {
             let run = |command: &String| {
