@@ -218,6 +218,8 @@ class Junos(contextlib.ExitStack):
     def __init__(self, branded=True):
         super().__init__()
         self.branded, self.holder, self.sessions = branded, None, 0
+        # The private candidate of each session that has opened one.
+        self.private = {}
         self.reset()
 
     def reset(self):
@@ -266,6 +268,7 @@ class Junos(contextlib.ExitStack):
                         return
                     stream.sendall(said.encode())
         finally:
+            self.private.pop(stream, None)
             if self.holder is stream:
                 self.holder, self.candidate = None, self.running
             if self.waiting is stream and not self.branded:
@@ -276,7 +279,7 @@ class Junos(contextlib.ExitStack):
         if rpc[0].tag == self.fatal:
             return None
         name = rpc[0].tag if rpc[0].find("check") is None else "check"
-        reply = self.replies.pop(name, self._answer(rpc[0], session) or "<ok/>")
+        reply = self.replies.pop(name, self._answer_in_candidate(rpc[0], session) or "<ok/>")
         if reply is None:
             return None
         head = f'<rpc-reply xmlns:junos="urn:junos" message-id="{rpc.get("message-id")}">'
@@ -311,13 +314,30 @@ class Junos(contextlib.ExitStack):
         listed = "".join(f"<line>{escape(line)}</line>" for line in lines)
         return f"<data><configuration {stamps}>{listed}</configuration></data>"
 
+    def _answer_in_candidate(self, rpc, session):
+        if session not in self.private:
+            return self._answer(rpc, session)
+        if rpc.tag in ("lock", "open-configuration"):
+            return junos_error("configuration database already open")
+        if rpc.tag == "close-configuration":
+            del self.private[session]
+            return None
+        self.candidate = self.private[session]
+        answer = self._answer(rpc, session)
+        self.private[session], self.candidate = self.candidate, self.running
+        return answer
+
     def _answer(self, rpc, session):
+        is_taken = self.holder or self.candidate != self.running
         match rpc.tag:
-            case "lock" if self.holder or self.candidate != self.running:
+            case "lock" | "lock-configuration" | "open-configuration" if is_taken:
                 return junos_error("configuration database modified")
-            case "lock":
+            case "open-configuration":
+                self.private[session] = self.running
+                return junos_error("uncommitted changes will be discarded on exit", "warning")
+            case "lock" | "lock-configuration":
                 self.holder = session
-            case "unlock":
+            case "unlock" | "unlock-configuration":
                 self.holder, self.candidate = None, self.running
             case "discard-changes":
                 self.candidate = self.running

@@ -161,14 +161,21 @@ impl<'a> Job<'a> {
         self.run(|job| {
             if job.dry {
                 job.staged.check_not_dropped()?;
-                let diff = job.staged.restore(&mut job.junos.netconf)?;
-                job.lock()?;
+                let mut diff = job.staged.restore(&mut job.junos.netconf)?;
+                if job.staged.is_open_by_hand() {
+                    diff = job.junos.diff(0)?;
+                } else {
+                    job.lock()?;
+                }
                 return job.rehearse(diff, &OF_COMMIT);
             }
             job.staged.restore_to_commit(&mut job.junos.netconf)?;
-            job.lock()?;
+            let is_by_hand = job.staged.is_open_by_hand();
+            if !is_by_hand {
+                job.lock()?;
+            }
             let timer = job.before_commit()?;
-            if !job.staged.has_work() && timer == Timer::Clear {
+            if !job.staged.has_work() && !is_by_hand && timer == Timer::Clear {
                 job.junos.netconf.warn("Nothing was loaded, so the commit changes no configuration");
             }
             let outcome = job.check_and_commit(timer, options, &OF_COMMIT);
@@ -306,10 +313,16 @@ impl Device {
         Job::begin(&mut self.junos, wait, false)
     }
 
+    /// As [`Staged::send_by_hand`].
+    pub(crate) fn send_by_hand(&mut self, rpc: &str, request: &str) -> Result<Option<Element>> {
+        let mut job = self.raw_job()?;
+        job.staged.send_by_hand(&mut job.junos.netconf, rpc, request)
+    }
+
     pub(crate) fn raw_load(&mut self, request: String, ignored: &Ignored) -> Result<Element> {
         let mut job = self.raw_job()?;
         if !job.junos.is_locked() && !job.staged.has_work() {
-            // It goes to a candidate that the caller looks after, and a later commit is about that.
+            // It goes to the shared candidate, which outlasts the session, and a later commit is about that.
             job.staged.clear()?;
             return job.junos.netconf.rpc(&request);
         }

@@ -89,8 +89,14 @@ impl Device {
         let request = request(rpc, format, kwargs)?;
         self.within(wait)?;
         if !rpc_only_reads(rpc) {
-            // It may open something, such as a private candidate, that lasts as long as the session.
+            // It may begin something that lasts as long as the session.
             self.junos.netconf.keep_session();
+        }
+        if rpc.ends_with("-configuration")
+            && !rpc_only_reads(rpc)
+            && let Some(reply) = self.send_by_hand(rpc, &request)?
+        {
+            return shaped(&reply, format);
         }
         let reply = match rpc {
             "load-configuration" => self.raw_load(request, ignored)?,

@@ -51,8 +51,8 @@ impl Napalm {
         if self.settings.read("always_alive") != Ok(Some(false)) {
             optional_args.insert("keepalive", 5);
         }
-        optional_args
-            .extend(self.settings.get("optional_args").and_then(Value::as_map).into_iter().flatten());
+        let given = self.settings.get("optional_args").and_then(Value::as_map).into_iter().flatten();
+        optional_args.extend(given.filter(|(_, value)| !value.is_withheld()));
         let mut grains = map! {
             "os" => &self.driver,
             "host" => first(&self.settings, &["host", "hostname", "fqdn", "ip"]),
@@ -79,6 +79,16 @@ impl Napalm {
         reply(self.get(method, &kwargs.clean()))
     }
 
+    /// A config of this device's kind, without its secrets.
+    #[kind("proxy")]
+    pub fn sanitize_config(&mut self, text: Value) -> Result<String> {
+        let text = match text {
+            Value::Bytes(raw) => netconfig::bytes::readable(&netconfig::bytes::decode(&raw)),
+            text => String::from_value(text)?,
+        };
+        proxyhost_getters::sanitize(&self.driver, &text)
+    }
+
     /// Whether the connection stands.
     #[name = "alive"]
     pub fn is_alive(&mut self) -> Map {
@@ -99,8 +109,8 @@ impl Napalm {
     ) -> Map {
         let mut kwargs = kwargs.clean();
         let answer = self.with(|link| match (link, dest) {
-            (Link::Junos(_), Some(_)) => Err(Error::invocation("dest is not supported; use the return")),
-            (Link::Junos(junos), None) => {
+            (Link::Junos(..), Some(_)) => Err(Error::invocation("dest is not supported; use the return")),
+            (Link::Junos(junos, _), None) => {
                 let only_reads = vendor_api::junos::rpc_only_reads(cmd);
                 // As in `get-probe-results test=icmp`.
                 let names_test = only_reads && kwargs.get("test").and_then(Value::as_str).is_some();
@@ -108,7 +118,7 @@ impl Napalm {
                 if is_dry && !only_reads {
                     return Err(Error::invocation(format!("{cmd} has no dry run, so it was not sent")));
                 }
-                junos.call(cmd, format.as_deref().unwrap_or("xml"), kwargs).map_err(|error| Error {
+                junos.call_by_hand(cmd, format.as_deref().unwrap_or("xml"), kwargs).map_err(|error| Error {
                     message: format!("RPC execution failed due to \"{error}\""),
                     ..error
                 })

@@ -7,6 +7,7 @@ use vendor_api::eapi::Eapi;
 use vendor_api::junos::Junos;
 use vendor_api::nxapi;
 
+use crate::os::Access;
 use crate::settings::{FORCE_NO_ENABLE, TIMEOUT};
 
 /// The systems that are reached through a terminal.
@@ -21,7 +22,7 @@ pub enum Link {
     Terminal(Box<Cli>, Dialect),
     Eapi(Eapi),
     Nxapi,
-    Junos(Junos),
+    Junos(Junos, Access),
 }
 
 /// Whether the device may have done something that we did not see.
@@ -48,7 +49,11 @@ impl Link {
             "frr" => return terminal("frr", Dialect::Frr),
             "ios" => return terminal("cisco_ios", Dialect::Ios),
             "nxos_ssh" => return terminal("cisco_nxos", Dialect::Nxos),
-            "junos" => return Ok(Self::Junos(Junos::open()?)),
+            "junos" => {
+                let (access, mut junos) = (Access::read(settings)?, Junos::open()?);
+                access.begin_session(&mut junos)?;
+                return Ok(Self::Junos(junos, access));
+            }
             "eos" => {
                 let mut eapi = Eapi::new(settings)?;
                 eapi.send_enable &= !FORCE_NO_ENABLE.read(settings)?;
@@ -72,7 +77,7 @@ impl Link {
         match self {
             // A killed job, or `net.cli`, may have left it in config mode.
             Self::Terminal(cli, _) => cli.ready().and_then(|()| cli.exit_config().map(drop)),
-            Self::Junos(junos) => junos.netconf.revive(),
+            Self::Junos(junos, access) => access.begin_session(junos),
             Self::Eapi(_) | Self::Nxapi => Ok(()),
         }
     }
@@ -80,7 +85,7 @@ impl Link {
     pub fn alive(&mut self) -> bool {
         match self {
             Self::Terminal(cli, _) => cli.alive(),
-            Self::Junos(junos) => junos.netconf.alive(),
+            Self::Junos(junos, _) => junos.netconf.alive(),
             Self::Eapi(_) | Self::Nxapi => true,
         }
     }
@@ -95,7 +100,10 @@ impl Link {
     pub fn close(self) {
         match self {
             Self::Terminal(mut cli, _) => cli.close(),
-            Self::Junos(mut junos) => junos.netconf.close(),
+            // A lock or an open candidate goes to the driver's next instance.
+            Self::Junos(mut junos, _) => {
+                _ = junos.netconf.remember_locks().and_then(|()| junos.netconf.leave())
+            }
             Self::Eapi(_) | Self::Nxapi => {}
         }
     }
@@ -105,7 +113,7 @@ impl Link {
         match self {
             Self::Terminal(cli, _) if !shows_config(command) => cli.checked(command),
             Self::Terminal(cli, _) => cli.config(command),
-            Self::Eapi(_) | Self::Nxapi | Self::Junos(_) => self.text(command),
+            Self::Eapi(_) | Self::Nxapi | Self::Junos(..) => self.text(command),
         }
     }
 }
@@ -117,7 +125,7 @@ impl Device for Link {
             Self::Terminal(cli, _) => cli.command(command),
             Self::Eapi(eapi) => eapi.text(command),
             Self::Nxapi => nxapi::text(command),
-            Self::Junos(junos) => junos.cli(command),
+            Self::Junos(junos, _) => junos.cli(command),
         }
     }
 
@@ -139,7 +147,7 @@ impl Device for Link {
 
     fn rpc(&mut self, xml: &str) -> Result<String> {
         match self {
-            Self::Junos(junos) => junos.netconf.raw(xml),
+            Self::Junos(junos, _) => junos.netconf.raw(xml),
             _ => Err(Error::unavailable("this driver does not speak NETCONF")),
         }
     }

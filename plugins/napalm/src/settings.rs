@@ -17,7 +17,7 @@ proxyhost_sdk::settings! {
     CONFIG_LOCK("config_lock"): bool = false;
     /// On Junos, make changes in a private candidate.
     CONFIG_PRIVATE("config_private"): bool = false;
-    /// On Junos, take no lock. It needs `config_private`.
+    /// On Junos, the same as `config_private`, and it turns `config_lock` off.
     LOCK_DISABLE("lock_disable"): bool = false;
     /// It names a Python library, which cannot be loaded.
     PROVIDER("provider"): Refused;

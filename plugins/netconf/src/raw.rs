@@ -51,6 +51,9 @@ fn store<'a>(request: &'a Element, role: &str) -> Option<&'a str> {
 
 fn write(client: &mut Client, staged: &mut Staged, request: &Element, operation: &str) -> Result<Element> {
     let name = request.name.as_str();
+    if let Some(answer) = staged.send_by_hand(client, name, operation)? {
+        return Ok(answer);
+    }
     let has_candidate = client.has(":candidate");
     match (name, store(request, "target")) {
         ("edit-config" | "edit-data" | "copy-config", Some(CANDIDATE)) | ("load-configuration", _)

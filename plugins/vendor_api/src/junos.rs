@@ -74,6 +74,21 @@ impl Junos {
         self.netconf.unlock(CANDIDATE)
     }
 
+    /// Gives the session a candidate of its own. The device refuses while the shared one is locked or has edits.
+    pub fn open_private(&mut self) -> Result<()> {
+        self.netconf.check_none_open_by_hand()?;
+        // Junos always warns that uncommitted changes will be discarded on exit.
+        let opened = self.netconf.rpc_quietly("<open-configuration><private/></open-configuration>");
+        opened.map(drop).map_err(|error| error.context("cannot open a private candidate"))
+    }
+
+    /// Drops the private candidate. If the device refuses, the session is ended, which does that too.
+    pub fn close_private(&mut self) {
+        if self.netconf.rpc("<close-configuration/>").is_err() {
+            self.netconf.close();
+        }
+    }
+
     pub fn is_locked(&self) -> bool {
         self.netconf.holds(CANDIDATE)
     }

@@ -3,8 +3,9 @@
 use proxyhost_sdk::prelude::*;
 use proxyhost_sdk::xml::Element;
 
-use crate::job::pop;
-use crate::junos::{Junos, output};
+use crate::job::{pop, refuse_sanitized};
+use crate::junos::{Junos, compare, output};
+use crate::netconf::staged::Staged;
 use crate::netconf::{element, fragment, name};
 
 impl Junos {
@@ -12,6 +13,24 @@ impl Junos {
     pub fn call(&mut self, rpc: &str, format: &str, keywords: Map) -> Result<Value> {
         let request = request(rpc, format, keywords)?;
         shaped(&self.netconf.rpc(&request)?, format)
+    }
+
+    /// As [`Junos::call`], for an RPC that a user has named. It fails rather than edit or commit in place of a
+    /// candidate that has ended with its session. It needs `calls("deferred.*")`.
+    pub fn call_by_hand(&mut self, rpc: &str, format: &str, keywords: Map) -> Result<Value> {
+        if rpc_only_reads(rpc) {
+            return self.call(rpc, format, keywords);
+        }
+        let (rpc, client) = (rpc.replace('_', "-"), &mut self.netconf);
+        let request = request(&rpc, format, keywords)?;
+        let mut staged = Staged::begin(client, |client| compare(client, 0))?;
+        if let Some(reply) = staged.send_by_hand(client, &rpc, &request)? {
+            return shaped(&reply, format);
+        }
+        if rpc.starts_with("commit") {
+            staged.check_not_dropped()?;
+        }
+        shaped(&client.rpc(&request)?, format)
     }
 
     /// As [`Junos::call`], for an operational command.
@@ -22,6 +41,7 @@ impl Junos {
 
 /// The RPC of [`Junos::call`].
 pub fn request(rpc: &str, format: &str, mut keywords: Map) -> Result<String> {
+    refuse_sanitized(&keywords)?;
     let (rpc, mut attributes) = (rpc.replace('_', "-"), format!("format=\"{}\"", checked(format)?));
     let request = if rpc == "get-config" {
         let filter = pop::<String>(&mut keywords, "filter")?.map(|text| fragment("configuration", &text));

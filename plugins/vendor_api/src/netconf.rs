@@ -13,6 +13,8 @@ pub const PROBE: &str = "<get-config><source><running/></source><filter/></get-c
 const BASE: &str = "urn:ietf:params:xml:ns:netconf:base:1.0";
 /// A key of `__context__`: the locks that a job left for later ones, which a new instance would not know.
 const HELD: &str = "netconf_locks";
+/// A key of `__context__`: the session that is handed over has a candidate that was opened by hand.
+const OPENED_BY_HAND: &str = "netconf_opened_by_hand";
 const MAX_WARNINGS: usize = 100;
 
 pub struct Client {
@@ -25,6 +27,8 @@ pub struct Client {
     locks: Vec<String>,
     /// Whether something other than a lock would end with the session.
     worth_keeping: bool,
+    /// Whether the user has opened a candidate with Junos's own RPCs.
+    opened_by_hand: bool,
     warnings: Vec<String>,
     /// How many warnings found no room.
     more_warnings: usize,
@@ -49,6 +53,7 @@ impl Client {
             is_junos: false,
             locks: vec![],
             worth_keeping: false,
+            opened_by_hand: false,
             warnings: vec![],
             more_warnings: 0,
         };
@@ -72,6 +77,7 @@ impl Client {
         if hello.contains("resumed") {
             self.locks = remembered_locks()?;
             self.worth_keeping = true;
+            self.opened_by_hand = salt::context(OPENED_BY_HAND).is_some_and(|is_open| is_open.is_truthy());
         }
         self.session = Some(session);
         Ok(())
@@ -107,10 +113,11 @@ impl Client {
     /// For a driver's `shutdown`. A session that carries something goes to the driver's next instance.
     /// If the device is being closed there is none, and the session ends with the connection.
     pub fn leave(&mut self) -> Result<()> {
-        if self.locks.is_empty() && !self.worth_keeping {
+        if self.locks.is_empty() && !self.worth_keeping && !self.opened_by_hand {
             self.close();
             return Ok(());
         }
+        salt::set_context(OPENED_BY_HAND, self.opened_by_hand)?;
         let reply = self.session()?.rpc_with(PROBE, &map! { "hand_over" => true, "timeout" => 8 });
         self.forget();
         reply.map(drop)
@@ -127,6 +134,7 @@ impl Client {
         self.session = None;
         self.locks.clear();
         self.worth_keeping = false;
+        self.opened_by_hand = false;
     }
 
     pub fn is_junos(&self) -> bool {
@@ -173,6 +181,12 @@ impl Client {
             Err(error) if error.code == Code::Invocation => Err(error),
             Err(error) => Err(reply::unsure(what, error)),
         }
+    }
+
+    /// As [`Client::rpc`], for an operation whose warnings are expected and say nothing.
+    pub fn rpc_quietly(&mut self, operation: &str) -> Result<Element> {
+        let reply = reply::parse(&self.raw(operation)?)?;
+        reply::check(&reply).map(|()| reply)
     }
 
     fn exchange(&mut self, operation: &str) -> Result<Element> {
@@ -232,6 +246,7 @@ impl Client {
     }
 
     pub fn lock(&mut self, store: &str) -> Result<()> {
+        self.check_none_open_by_hand()?;
         if !self.holds(store) {
             self.on("lock", "target", store, "")
                 .map_err(|error| error.context(format!("cannot lock {store}")))?;

@@ -77,7 +77,7 @@ const FUNCTIONS: &[Family] = &[
     },
     Family {
         members: "net.config napalm.call",
-        known: "sanitized retrieve full",
+        known: "sanitized retrieve full format",
         unheeded: ANOTHER_DEVICE,
         ..PLAIN
     },

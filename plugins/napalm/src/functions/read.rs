@@ -123,9 +123,9 @@ pub mod module {
     ///
     /// Keywords: `sanitized`, which hides secrets, `full`, and on Junos `format`.
     pub fn config(device: &mut Napalm, source: Option<String>, kwargs: Kwargs) -> Map {
-        let mut options = kwargs.clean();
-        // It changes nothing, so it is its own dry run.
-        options.remove("test");
+        // The host refuses a keyword that resembles one of these.
+        let mut options = kwargs.0;
+        options.retain(|key, _| matches!(key.as_str(), Some("sanitized" | "full" | "format" | "retrieve")));
         match source.as_deref().unwrap_or("all") {
             source @ ("all" | "running" | "startup" | "candidate") => {
                 if !options.contains("retrieve") {

@@ -11,6 +11,7 @@ mod typed;
 use netconfig::{Login, Rules, Running, Script, Tree};
 use proxyhost_sdk::prelude::*;
 
+pub use self::junos::Access;
 use crate::change::Load;
 use crate::link::{Dialect, Link};
 
@@ -145,7 +146,7 @@ impl Link {
             Self::Terminal(_, Dialect::Ios) => "cisco_ios",
             Self::Terminal(_, Dialect::Nxos) | Self::Nxapi => "cisco_nxos",
             Self::Eapi(_) => "arista_eos",
-            Self::Junos(_) => "generic",
+            Self::Junos(..) => "generic",
         })
     }
 
@@ -159,7 +160,7 @@ impl Link {
             Self::Terminal(cli, Dialect::Nxos) => Box::new(nxos::Nxos::Ssh(Console::new(cli, rules))),
             Self::Nxapi => Box::new(nxos::Nxos::api(rules, settings)?),
             Self::Eapi(eapi) => Box::new(eos::Eos::new(eapi, rules)),
-            Self::Junos(device) => Box::new(junos::Junos(device)),
+            Self::Junos(device, access) => Box::new(junos::Junos::new(device, *access)),
         })
     }
 }

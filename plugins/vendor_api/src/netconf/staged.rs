@@ -4,6 +4,8 @@
 //! dropping them all. So each is also kept on disk, with a fingerprint of the diff that they make together. They
 //! are sent again when the candidate lacks them, and count only if they make that same diff.
 
+mod by_hand;
+
 use proxyhost_sdk::prelude::*;
 use proxyhost_sdk::xml::Element;
 
@@ -32,6 +34,8 @@ pub struct Staged {
     shared: bool,
     /// Why the last work went uncommitted. It stays until new work begins, so that no commit passes for it.
     dropped: Option<String>,
+    /// Whether the record stands for a candidate that the user has opened, and not for work that is kept.
+    by_hand: bool,
 }
 
 enum Found {
@@ -44,12 +48,15 @@ enum Found {
 impl Staged {
     /// Starts a job that uses the candidate.
     pub fn begin(client: &mut Client, differ: Differ) -> Result<Self> {
-        let staged = Self::read(differ)?;
+        let mut staged = Self::read(differ)?;
         // With work to restore, a lost lock is taken again.
         if staged.has_work() {
             client.revive()?;
         } else {
             client.ready()?;
+        }
+        if staged.by_hand && client.opened_by_hand {
+            staged.dropped = None;
         }
         // Work that has grown too old may still be in the candidate, where this job would commit it.
         if staged.has_work() && !staged.is_waiting() {
@@ -81,6 +88,7 @@ impl Staged {
         staged.locked = record.take("locked")?;
         staged.shared = record.take("shared")?;
         staged.dropped = record.read("dropped")?;
+        staged.by_hand = record.take("by_hand")?;
         Ok(staged)
     }
 
@@ -95,6 +103,7 @@ impl Staged {
             locked: false,
             shared: false,
             dropped: None,
+            by_hand: false,
         }
     }
 
@@ -108,6 +117,7 @@ impl Staged {
             "locked" => self.locked,
             "shared" => self.shared,
             "dropped" => self.dropped.as_ref(),
+            "by_hand" => self.by_hand,
         };
         let kept = salt::call("deferred.keep", Args::new([Value::from(record_name()), record.into()]));
         kept.map(drop).map_err(|error| error.context("the staged changes cannot be kept"))
@@ -256,6 +266,7 @@ impl Staged {
         self.labels.push(label.into());
         let before = std::mem::replace(&mut self.fingerprint, fingerprint(diff));
         self.dropped = None;
+        self.by_hand = false;
         if let Err(error) = self.save() {
             self.operations.pop();
             self.labels.pop();
@@ -308,6 +319,10 @@ impl Staged {
 
     /// Drops the work, which has been committed or is not wanted.
     pub fn clear(&mut self) -> Result<()> {
+        // Such a candidate stays open after a commit, and may get more edits.
+        if self.is_open_by_hand() {
+            return Ok(());
+        }
         if self.has_work() || self.dropped.is_some() {
             salt::call("deferred.cancel", Args::new([record_name()]))?;
             salt::remove_context(BEGUN_HERE)?;
