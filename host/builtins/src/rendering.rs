@@ -6,7 +6,7 @@ use proxyhost_core::Context;
 use proxyhost_core::safety::Slip;
 pub use proxyhost_render::config::check_engine;
 use proxyhost_render::config::{File, Files};
-pub use proxyhost_render::{Template, decode, top};
+pub use proxyhost_render::{Template, decode, mark, states, top};
 use proxyhost_types::{Result, Value};
 
 /// Renders Jinja, and nothing else.

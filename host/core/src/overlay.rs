@@ -50,6 +50,12 @@ impl Context {
         self.overlay.opts.get(key)
     }
 
+    /// Whether the running function's arguments are those of a command line, which no template, plugin or saved
+    /// schedule has put together.
+    pub fn is_from_command_line(&self) -> bool {
+        self.chain.len() == 1 && !self.is_guest() && self.job().is_some_and(|job| !job.is_scheduled())
+    }
+
     /// The text, with the device's credentials masked.
     pub fn scrub(&self, text: &str) -> String {
         self.device.facts().secrets().scrub(text)

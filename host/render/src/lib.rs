@@ -6,10 +6,12 @@ pub mod config;
 mod fault;
 mod filters;
 mod jinja;
+pub mod mark;
 mod merge;
 mod pipeline;
 mod pool;
 mod python;
+pub mod states;
 pub mod top;
 
 use std::sync::Arc;

@@ -1,8 +1,9 @@
 //! `state.*`, as callers see it.
 
+use proxyhost_builtins::rendering::mark;
 use proxyhost_core::Context;
 use proxyhost_macros::module;
-use proxyhost_types::{Kwargs, Map, Result, Value, map};
+use proxyhost_types::{Error, Kwargs, Map, Result, Value, map};
 
 use self::runs::*;
 use crate::compile::{self, High};
@@ -18,9 +19,9 @@ async fn answer(cx: &Context, work: impl Future<Output = Result<Value, Halt>>) -
         Ok(value) => Ok(value),
         Err(Halt::Messages(retcode, messages)) => {
             cx.set_retcode(retcode);
-            Ok(messages.iter().map(|message| cx.scrub(message)).collect())
+            Ok(messages.iter().map(|message| cx.scrub(&mark::plain(message))).collect())
         }
-        Err(Halt::Error(error)) => Err(error),
+        Err(Halt::Error(error)) => Err(Error { message: mark::plain(&error.message).into(), ..error }),
     }
 }
 
@@ -32,7 +33,8 @@ async fn show(
     work: impl AsyncFnOnce(&Session) -> Result<Value, Halt>,
 ) -> Result<Value> {
     answer(cx, async {
-        let shown = work(&Session::for_files(cx, fun, asked).await?).await?;
+        let mut shown = work(&Session::for_files(cx, fun, asked).await?).await?;
+        mark::remove(&mut shown);
         cx.set_retcode(0);
         Ok(shown)
     })
@@ -145,7 +147,11 @@ mod module {
     ) -> Result<Value> {
         let asked = asked(kwargs, map! { "test" => test, "queue" => queue });
         answer(cx, async {
-            run_high(Session::open(cx, "state.high", asked).await?, High::from_data(data)?).await
+            run_high(
+                Session::open(cx, "state.high", asked).await?,
+                High::from_data(with_typed_slots(cx, data))?,
+            )
+            .await
         })
         .await
     }

@@ -1,5 +1,7 @@
 //! Escapes, encodings and digests.
 
+use std::borrow::Cow;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hmac::{Hmac, KeyInit, Mac};
@@ -9,6 +11,7 @@ use sha2::Digest;
 use super::{Table, on_text};
 use crate::fault::{Fault, Outcome, bail};
 use crate::jinja::Vm;
+use crate::mark;
 use crate::python::budget::{Out, reserve_text};
 use crate::python::{Call, Counted, Val, containers};
 
@@ -26,7 +29,7 @@ pub const FILTERS: Table = &[
             STANDARD.decode(text).map_err(|_| Fault::other("Incorrect padding"))?,
         )))
     }),
-    ("base64_encode", |_, val, call| on_text(&STANDARD.encode(val.bytes()?).into(), call, str::to_owned)),
+    ("base64_encode", |_, val, call| on_text(&STANDARD.encode(input(&val)?).into(), call, str::to_owned)),
     ("e", escape),
     ("escape", escape),
     ("forceescape", escape),
@@ -54,10 +57,18 @@ pub const FILTERS: Table = &[
     ("sha1", digest::<sha1::Sha1>),
     ("sha256", digest::<sha2::Sha256>),
     ("sha512", digest::<sha2::Sha512>),
-    ("to_bytes", |_, val, call| call.none().and_then(|()| Ok(Val::Bytes(Counted::new(val.bytes()?))))),
+    ("to_bytes", |_, val, call| call.none().and_then(|()| Ok(Val::Bytes(Counted::new(&*input(&val)?))))),
     ("urlencode", url_encode),
-    ("uuid", |_, val, call| call.none().and_then(|()| Ok(uuid(val.bytes()?).into()))),
+    ("uuid", |_, val, call| call.none().and_then(|()| Ok(uuid(&input(&val)?).into()))),
 ];
+
+/// The bytes to encode. The mark of a slot could not be taken out afterwards.
+fn input(val: &Val) -> Outcome<Cow<'_, [u8]>> {
+    match val.as_str().map(mark::plain) {
+        Some(Cow::Owned(text)) => Ok(text.into_bytes().into()),
+        _ => Ok(val.bytes()?.into()),
+    }
+}
 
 fn escape(_: &Vm, val: Val, call: Call) -> Outcome {
     let entities = [("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("'", "&#39;"), ("\"", "&#34;")];
@@ -67,12 +78,12 @@ fn escape(_: &Vm, val: Val, call: Call) -> Outcome {
 }
 
 fn digest<D: Digest>(_: &Vm, val: Val, call: Call) -> Outcome {
-    call.none().and_then(|()| Ok(hex::encode(D::digest(val.bytes()?)).into()))
+    call.none().and_then(|()| Ok(hex::encode(D::digest(input(&val)?)).into()))
 }
 
 fn sign(message: &Val, secret: &Val) -> Outcome<Vec<u8>> {
     let mac = Hmac::<sha2::Sha256>::new_from_slice(secret.bytes()?).map_err(Fault::other)?;
-    Ok(mac.chain_update(message.bytes()?).finalize().into_bytes().to_vec())
+    Ok(mac.chain_update(input(message)?).finalize().into_bytes().to_vec())
 }
 
 fn random_hash(vm: &Vm, size: Val, call: Call) -> Outcome {

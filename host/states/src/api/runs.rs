@@ -1,5 +1,6 @@
 //! The steps behind each kind of run.
 
+use proxyhost_builtins::rendering::mark;
 use proxyhost_builtins::{rendering, setting};
 use proxyhost_core::Context;
 use proxyhost_options as opt;
@@ -8,7 +9,7 @@ use proxyhost_types::{Args, Error, Map, Value, map};
 use crate::compile::top::{self, Matches};
 use crate::compile::{self, Chunk, High, Loader};
 use crate::disabled;
-use crate::run::{Report, Runner};
+use crate::run::{Report, Runner, templates};
 use crate::session::{COMPILE_ERROR, Halt, KEYWORDS, STATE_FAILURE, Session, flag, split};
 
 type Answer = Result<Value, Halt>;
@@ -106,7 +107,7 @@ pub async fn run_single(cx: &Context, fun: &str, name: Value, keywords: Map) -> 
     let (asked, mut low): (Map, Map) = keywords.into_iter().partition(|(key, _)| for_run(key));
     low.extend([("state", state), ("fun", fun)]);
     low.extend([("__id__", &name), ("name", &name)]);
-    let chunk = Chunk::new(low);
+    let chunk = Chunk::new(with_typed_slots(cx, low));
     let mut session = Session::open(cx, "state.single", asked).await?;
     session.opts.insert(opt::STATE_EVENTS.name, false);
     let runner = Runner::new(&mut session, Vec::new());
@@ -117,6 +118,14 @@ pub async fn run_single(cx: &Context, fun: &str, name: Value, keywords: Map) -> 
     }
     let report = runner.all(vec![chunk]).await;
     Ok(conclude(&session, report))
+}
+
+/// Slots on a command line are the operator's own. A template or a plugin may be handing on anyone's text.
+pub fn with_typed_slots(cx: &Context, mut given: Map) -> Map {
+    if cx.is_from_command_line() {
+        given.values_mut().for_each(mark::add);
+    }
+    given
 }
 
 pub async fn run_file(cx: &Context, path: &str, asked: Map) -> Answer {
@@ -181,7 +190,10 @@ fn prepare(session: &Session, mut high: High) -> Result<(Vec<Chunk>, Vec<String>
         }
     }
     let files = std::mem::take(&mut high.files);
-    Ok((compile::chunks(high, &session.opts)?, files))
+    let doubted = std::mem::take(&mut high.doubted);
+    let chunks = compile::chunks(high, &session.opts)?;
+    templates::check(&session.opts, &chunks, &doubted)?;
+    Ok((chunks, files))
 }
 
 fn conclude(session: &Session, Report { mut results, succeeded }: Report) -> Value {

@@ -1,6 +1,7 @@
 //! Flattens high data into chunks, one for each call of a state function, and puts them in order.
 
 use indexmap::IndexSet;
+use proxyhost_builtins::rendering::mark;
 use proxyhost_types::{FromValue, Map, Value, map};
 
 use super::{WARNINGS, declarations, is_internal, keywords};
@@ -16,13 +17,24 @@ pub struct Chunk {
     pub fun: String,
     /// Salt's low data: all of the above, with the arguments.
     pub low: Map,
+    /// Those arguments that hold slots which the site wrote, with their marks. `low` has no marks.
+    pub marked: Map,
 }
 
 impl Chunk {
     pub fn new(low: Map) -> Self {
+        let marked: Map = low.iter().filter(|(_, value)| mark::is_in(value)).collect();
+        let mut low = Value::Map(low);
+        mark::remove(&mut low);
+        let low = low.into_map().unwrap_or_default();
         let [state, id, name, fun] = ["state", "__id__", "name", "fun"]
             .map(|key| low.get(key).map(Value::to_string).unwrap_or_default());
-        Self { state, id, name, fun, low }
+        Self { state, id, name, fun, low, marked }
+    }
+
+    /// An argument, with the marks of its slots.
+    pub fn written(&self, key: &str) -> Option<&Value> {
+        self.marked.get(key).or_else(|| self.low.get(key))
     }
 
     /// The key of its result.
@@ -49,7 +61,7 @@ impl Chunk {
     pub fn reaction(&self) -> Self {
         let mut low = self.low.clone();
         low.extend([("sfun", self.fun.as_str()), ("fun", "mod_watch")]);
-        Self::new(low)
+        Self { marked: self.marked.clone(), ..Self::new(low) }
     }
 }
 

@@ -45,6 +45,8 @@ pub struct High {
     pub exclude: Vec<Value>,
     /// The SLS files that were rendered. One that declares nothing can still be required.
     pub files: Vec<String>,
+    /// The IDs whose arguments may hold Jinja tags that the site did not write.
+    pub doubted: Vec<String>,
 }
 
 impl High {
@@ -54,7 +56,7 @@ impl High {
             extend.into_iter().flatten().filter_map(|(id, body)| Some((id, body.into_map()?))).collect();
         let exclude = states.read("__exclude__")?.unwrap_or_default();
         states.retain(|id, _| !is_internal(id));
-        Ok(Self { states, extend, exclude, files: Vec::new() })
+        Ok(Self { states, extend, exclude, ..Self::default() })
     }
 
     fn apply_exclude(&mut self) {

@@ -1,8 +1,10 @@
 //! Renders SLS files, with all that they include, into one body of high data.
 
 use std::collections::{HashSet, VecDeque};
+use std::sync::Arc;
 
-use proxyhost_builtins::rendering::{self, Template};
+use proxyhost_builtins::rendering::states::{self, Rendered};
+use proxyhost_builtins::rendering::{self, Template, mark};
 use proxyhost_options as opt;
 use proxyhost_types::{Code, Map, Result, Value, list, map};
 
@@ -19,6 +21,7 @@ pub struct Loader<'a> {
     seen: HashSet<(String, String)>,
     next_order: Option<i64>,
     errors: Vec<String>,
+    doubted: Vec<String>,
 }
 
 /// A rendered file whose includes are still being loaded.
@@ -32,11 +35,7 @@ struct File {
 type Include = Result<(String, String), String>;
 
 /// The path and the bytes of an SLS file: `a/b.sls`, or else `a/b/init.sls`.
-pub async fn find(
-    session: &Session,
-    saltenv: &str,
-    sls: &str,
-) -> Result<Option<(String, std::sync::Arc<[u8]>)>> {
+pub async fn find(session: &Session, saltenv: &str, sls: &str) -> Result<Option<(String, Arc<[u8]>)>> {
     let stem = sls.replace('.', "/");
     for path in [format!("{stem}.sls"), format!("{stem}/init.sls")] {
         if let Some(bytes) = rendering::fetch(&session.cx, saltenv, &path).await? {
@@ -49,7 +48,7 @@ pub async fn find(
 impl<'a> Loader<'a> {
     pub fn new(session: &'a Session) -> Self {
         let next_order = opt::STATE_AUTO_ORDER.get(&session.opts).then_some(10_000);
-        Self { session, seen: HashSet::new(), next_order, errors: Vec::new() }
+        Self { session, seen: HashSet::new(), next_order, errors: Vec::new(), doubted: Vec::new() }
     }
 
     pub async fn load(mut self, matches: &Matches) -> Result<High, Halt> {
@@ -84,6 +83,7 @@ impl<'a> Loader<'a> {
 
     fn finish(self, mut high: High) -> Result<High, Halt> {
         high.files = self.seen.into_iter().map(|(_, sls)| sls).collect();
+        high.doubted = self.doubted;
         if self.errors.is_empty() { Ok(high) } else { Err(self.errors.into()) }
     }
 
@@ -144,17 +144,21 @@ impl<'a> Loader<'a> {
                 sls: Some(sls.into()),
                 context: Map::new(),
             };
-            rendering::data(&self.session.cx, template, None).await
+            states::render(Arc::new(self.session.cx.clone()), template).await
         };
         match rendered.await {
-            Ok(Value::Map(mut data)) => {
+            Ok(Rendered { data: Value::Map(mut data), may_hold_foreign_tags }) => {
                 let includes = data.remove("include");
                 file.high = self.declare(data, saltenv, sls);
+                if may_hold_foreign_tags {
+                    let ids = file.high.states.keys().chain(file.high.extend.iter().map(|(id, _)| id));
+                    self.doubted.extend(ids.map(|id| mark::plain(&id.to_string()).into_owned()));
+                }
                 if let Some(includes) = includes {
                     file.includes = self.includes(includes, saltenv, sls, is_package).await?;
                 }
             }
-            Ok(other) if other.is_truthy() => {
+            Ok(other) if other.data.is_truthy() => {
                 self.errors.push(format!("SLS {sls} does not render to a dictionary"))
             }
             Ok(_) => {}

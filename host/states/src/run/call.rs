@@ -126,7 +126,7 @@ impl Runner<'_> {
         let select = cx.with_signature("state", &function, |signature| {
             (arguments::select(chunk, signature), signature.params.iter().any(|param| param.name == "test"))
         });
-        let ((mut keywords, warnings), takes_test) =
+        let ((mut keywords, mut warnings), takes_test) =
             select.ok_or_else(|| Error::unavailable(format!("'{function}' is not available.")))?;
         keywords.extend((takes_test && dry).then_some(("test", true)));
         if self.packages_refreshed
@@ -136,7 +136,7 @@ impl Runner<'_> {
             keywords.insert("refresh", false);
         }
         let checks_itself = keywords.contains("check_cmd");
-        slots::fill(cx, &mut keywords).await?;
+        warnings.extend(slots::fill_arguments(cx, chunk, &mut keywords).await?);
         let mut result =
             normalise(cx.call_kind("state", &function, Args { positional: Vec::new(), keywords }).await?)?;
         warn(&mut result, warnings);

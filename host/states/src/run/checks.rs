@@ -1,5 +1,6 @@
 //! `onlyif`, `unless`, `creates` and `check_cmd`. Their commands run wherever `cmd.run` does.
 
+use proxyhost_builtins::rendering::mark;
 use proxyhost_core::Context;
 use proxyhost_types::{Args, Code, Error, FromValue, Map, Result, Value, map};
 
@@ -15,9 +16,10 @@ pub const CHECK_OPTIONS: [&str; 7] =
 pub async fn before(cx: &Context, chunk: &Chunk) -> Result<Option<Map>> {
     let (mut skip, mut comments) = (false, Vec::new());
     for key in ["onlyif", "unless"] {
-        let Some(conditions) = chunk.low.read::<Vec<Value>>(key)?.filter(|all| !all.is_empty()) else {
+        let conditions = Vec::<Value>::from_value(chunk.written(key).cloned().unwrap_or_default())?;
+        if conditions.is_empty() {
             continue;
-        };
+        }
         let holds = all_hold(cx, chunk, key, conditions).await.map_err(|error| error.context(key))?;
         skip |= holds == (key == "unless");
         comments.push(format!("{key} condition is {holds}"));
@@ -57,7 +59,7 @@ async fn all_hold(cx: &Context, chunk: &Chunk, key: &str, conditions: Vec<Value>
         let holds = match condition {
             Value::Bool(holds) => holds,
             Value::Map(function) => function_holds(cx, function).await?,
-            Value::Str(command) => match succeeds(cx, command, options.clone()).await {
+            Value::Str(command) => match succeeds(cx, mark::plain(&command).into(), options.clone()).await {
                 // As in Salt, a command that cannot start, say for want of its `cwd`, keeps the state from running.
                 Err(error) if error.code == Code::Execution => key == "unless",
                 other => other?,
@@ -77,7 +79,9 @@ async fn succeeds(cx: &Context, command: String, mut options: Map) -> Result<boo
 }
 
 async fn function_holds(cx: &Context, mut keywords: Map) -> Result<bool> {
-    slots::fill(cx, &mut keywords).await?;
+    for argument in keywords.values_mut() {
+        slots::fill(cx, argument).await?;
+    }
     let function = keywords.remove("fun").ok_or_else(|| Error::invocation("no `fun` argument"))?;
     let positional = Vec::from_value(keywords.remove("args").unwrap_or_default())?;
     let path = Option::<String>::from_value(keywords.remove("get_return").unwrap_or_default())?;

@@ -35,7 +35,7 @@ fn reaction(chunk: &Chunk) -> Chunk {
     let mut low = chunk.reaction().low;
     low.insert("__id__", format!("listener_{}", chunk.id));
     low.retain(|key, _| !REQUISITES.iter().any(|name| key.as_str() == Some(name)));
-    Chunk::new(low)
+    Chunk { marked: chunk.marked.clone(), ..Chunk::new(low) }
 }
 
 fn fault(kind: &str, name: &Value) -> (String, Map) {

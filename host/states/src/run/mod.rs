@@ -7,6 +7,7 @@ mod graph;
 mod listen;
 mod safety;
 mod slots;
+pub mod templates;
 
 use std::collections::VecDeque;
 use std::fmt::Write;

@@ -1,9 +1,14 @@
 //! Arguments that are worked out when their state runs: `__slot__:salt:test.echo(text).key ~ suffix`.
+//!
+//! Only those that the site wrote are run. They bear its [`mark`].
 
+use proxyhost_builtins::rendering::mark::{self, SLOT};
+use proxyhost_builtins::rendering::states::{Tags, gives_site_data};
 use proxyhost_core::Context;
 use proxyhost_types::{Args, Error, Map, Result, Value};
 
-const MARK: &str = "__slot__:";
+use super::templates;
+use crate::compile::Chunk;
 
 /// Salt looks for slots in an argument, in its items, and in the maps among those.
 const DEPTH: usize = 3;
@@ -16,39 +21,64 @@ struct Slot {
     suffix: Option<String>,
 }
 
-pub async fn fill(cx: &Context, arguments: &mut Map) -> Result<()> {
-    if !arguments.values().any(|value| holds_slot(value, DEPTH)) {
-        return Ok(());
+/// Fills the slots among the arguments of a state function. Gives a warning for each that only looks like one.
+pub async fn fill_arguments(cx: &Context, chunk: &Chunk, arguments: &mut Map) -> Result<Vec<String>> {
+    let mut warnings = Vec::new();
+    for key in Vec::from_iter(arguments.keys().map(Value::to_string)) {
+        if chunk.written(&key).is_some_and(|value| holds(value, DEPTH, |text| text.starts_with(SLOT))) {
+            warnings.push(format!(
+                "The argument '{key}' has text that starts with {SLOT} and came in as data, so it stays text."
+            ));
+        }
+        let Some(mut value) = chunk.marked.get(&key).cloned() else { continue };
+        let brought_tags = fill(cx, &mut value).await?;
+        if brought_tags && templates::renders_tags(&Tags::new(&cx.opts()), chunk, &key, &value) {
+            return Err(Error::invocation(templates::refusal(&key, "the result of its slot")));
+        }
+        arguments.insert(key, value);
     }
-    let mut pending: Vec<_> = arguments.values_mut().map(|value| (value, DEPTH)).rev().collect();
+    Ok(warnings)
+}
+
+/// Fills the slots of one argument, and takes out all other marks. True if a result held Jinja tags that are not
+/// the site's.
+pub async fn fill(cx: &Context, argument: &mut Value) -> Result<bool> {
+    let (mut pending, mut brought_tags) = (vec![(&mut *argument, DEPTH)], false);
     while let Some((value, depth)) = pending.pop() {
         match value {
-            _ if !holds_slot(value, depth) => {}
+            _ if !holds(value, depth, mark::is_slot) => {}
             Value::List(items) => pending.extend(items.iter_mut().map(|item| (item, depth - 1)).rev()),
             Value::Map(map) => pending.extend(map.values_mut().map(|item| (item, depth - 1)).rev()),
-            _ => *value = evaluate(cx, &value.to_string()).await?,
+            _ => {
+                let slot = parse(&mark::plain(&value.to_string())).ok_or_else(|| {
+                    Error::invocation("a slot has the form __slot__:salt:module.function(arguments)")
+                })?;
+                let is_foreign = !gives_site_data(&slot.function) || slot.function.starts_with("config.");
+                *value = evaluate(cx, slot).await?;
+                brought_tags |= is_foreign && Tags::new(&cx.opts()).are_in(value);
+            }
         }
     }
-    Ok(())
+    mark::remove(argument);
+    Ok(brought_tags)
 }
 
+/// Whether this is written as a slot, whoever wrote it.
 pub fn is_slot(value: &Value) -> bool {
-    holds_slot(value, 1)
+    value.as_str().is_some_and(|text| text.starts_with(SLOT))
 }
 
-fn holds_slot(value: &Value, depth: usize) -> bool {
+fn holds(value: &Value, depth: usize, is_wanted: fn(&str) -> bool) -> bool {
     match value {
         _ if depth == 0 => false,
-        Value::Str(text) => text.starts_with(MARK),
-        Value::List(items) => items.iter().any(|item| holds_slot(item, depth - 1)),
-        Value::Map(map) => map.values().any(|item| holds_slot(item, depth - 1)),
+        Value::Str(text) => is_wanted(text),
+        Value::List(items) => items.iter().any(|item| holds(item, depth - 1, is_wanted)),
+        Value::Map(map) => map.values().any(|item| holds(item, depth - 1, is_wanted)),
         _ => false,
     }
 }
 
-async fn evaluate(cx: &Context, text: &str) -> Result<Value> {
-    let slot = parse(text)
-        .ok_or_else(|| Error::invocation("a slot has the form __slot__:salt:module.function(arguments)"))?;
+async fn evaluate(cx: &Context, slot: Slot) -> Result<Value> {
     let returned = cx.call(&slot.function, slot.args).await?;
     let value = returned.descend(slot.path.iter().map(String::as_str)).cloned().unwrap_or_default();
     Ok(match slot.suffix {
@@ -59,7 +89,7 @@ async fn evaluate(cx: &Context, text: &str) -> Result<Value> {
 
 /// Arguments stay text. Outside quotes, spaces are dropped, as Salt's `parse_function` does.
 fn parse(text: &str) -> Option<Slot> {
-    let (function, rest) = text.strip_prefix(MARK)?.strip_prefix("salt:")?.split_once('(')?;
+    let (function, rest) = text.strip_prefix(SLOT)?.strip_prefix("salt:")?.split_once('(')?;
     let mut slot = Slot { function: function.trim().into(), ..Slot::default() };
     let (mut chars, mut word, mut key, mut nesting) = (rest.chars(), None::<String>, None::<String>, 0_usize);
     loop {
