@@ -6,12 +6,12 @@
 mod api;
 mod compile;
 mod disabled;
-#[cfg(unix)]
 // Owners and modes run all through it.
 #[cfg(unix)]
 mod file;
 mod modules;
 mod outcome;
+mod place;
 mod run;
 mod session;
 mod shared;
@@ -26,7 +26,6 @@ pub fn functions() -> Vec<Builtin> {
     let mut all = api::functions();
     all.extend(disabled::functions());
     #[cfg(unix)]
-    #[cfg(unix)]
     all.extend(file::functions());
     all
 }
@@ -35,7 +34,6 @@ pub fn functions() -> Vec<Builtin> {
 pub fn states() -> Vec<Builtin> {
     #[cfg_attr(windows, expect(unused_mut))]
     let mut all = modules::all();
-    #[cfg(unix)]
     #[cfg(unix)]
     all.extend(file::states());
     all

@@ -2,6 +2,7 @@
 
 mod cmd;
 mod command;
+mod files;
 mod grains;
 mod pkg;
 mod service;
@@ -20,12 +21,12 @@ pub struct Unix {
     services: Option<service::Init>,
 }
 
-/// A Unix host over SSH: commands, packages, services and grains, all of the device.
+/// A Unix host over SSH: commands, files, packages, services and grains, all of the device.
 #[proxy(
     name = "ssh",
     settings(settings),
     needs(ssh, calls("cp.get_file_str")),
-    modules(cmd::functions, pkg::functions, service::functions)
+    modules(cmd::functions, files::functions, pkg::functions, service::functions)
 )]
 impl Unix {
     fn init(config: Map) -> Result<Self> {
@@ -69,8 +70,7 @@ impl Unix {
     }
 
     fn sh(&self, script: &str, options: &Map) -> Result<Output> {
-        let script = format!("PATH=$PATH:/usr/sbin:/sbin; export LC_ALL=C; echo {START}; {script}");
-        let mut output = self.session.exec_with(&format!("exec /bin/sh -c {}", quote(&script)), options)?;
+        let mut output = self.session.exec_with(&launcher(script), options)?;
         output.stdout = after_start(&output)?.trim_start_matches('\n').into();
         Ok(output)
     }
@@ -78,6 +78,12 @@ impl Unix {
 
 /// Printed before a command starts. What precedes it is a greeting from the login shell's start-up files.
 const START: &str = "proxyhost-start:";
+
+/// The command that runs one of the driver's own scripts.
+fn launcher(script: &str) -> String {
+    let script = format!("PATH=$PATH:/usr/sbin:/sbin; export LC_ALL=C; echo {START}; {script}");
+    format!("exec /bin/sh -c {}", quote(&script))
+}
 
 fn after_start(output: &Output) -> Result<&str> {
     let missing = || Error::execution(format!("the device did not run /bin/sh: {}", complaint(output)));

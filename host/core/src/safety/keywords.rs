@@ -64,7 +64,7 @@ const FUNCTIONS: &[Family] = &[
     PKG,
     SCHEDULE,
     Family { members: "service", known: "no_block", unheeded: "root", ..PLAIN },
-    Family { members: "file", known: "args", ..PLAIN },
+    Family { members: "file", known: "args on_proxy", ..PLAIN },
     Family { members: "cp.get_template", known: "context defaults", ..PLAIN },
     Family { members: "grains.item", known: "default delimiter sanitize", ..PLAIN },
     Family { members: "mine.send", known: "mine_function allow_tgt allow_tgt_type", ..PLAIN },

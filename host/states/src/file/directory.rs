@@ -1,20 +1,29 @@
 //! The states for folders, and for what must or must not be there.
 
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use proxyhost_core::Context;
 use proxyhost_macros::module;
 use proxyhost_types::{Kwargs, Map, Result, Value, map};
 
-use super::disk::{self, Access, Mode};
+use super::access::{Access, Mode};
+use super::disk::{Disk, Found, Stat};
+use super::locate;
 use crate::outcome::{Outcome, caught, is_dry};
 
 pub use states::functions;
 
 const RECURSE: [&str; 6] = ["user", "group", "mode", "ignore_files", "ignore_dirs", "silent"];
 
-struct Folder {
+/// Something with the wrong owner or mode.
+struct Deviation {
+    path: PathBuf,
+    found: Stat,
+    wanted: Access,
+}
+
+struct Folder<'a> {
+    disk: &'a dyn Disk,
     name: String,
     access: Access,
     /// The mode of the folders that are made.
@@ -31,7 +40,7 @@ struct Folder {
     dry: bool,
 }
 
-impl Folder {
+impl Folder<'_> {
     fn recurses(&self, what: &str) -> bool {
         self.recurse.iter().any(|item| item == what)
     }
@@ -57,19 +66,20 @@ impl Folder {
         }
     }
 
-    fn settle(&self) -> io::Result<Outcome> {
+    async fn settle(&self) -> Result<Outcome> {
         let (name, path, mut changes) = (&self.name, Path::new(&self.name), Map::new());
         if let Some(complaint) = self.complaint() {
             return Ok(Outcome::failed(complaint));
         }
-        let in_the_way = path.is_file() || (path.is_symlink() && (self.force || !self.allow_symlink));
-        if in_the_way && let Some(outcome) = self.clear(path, &mut changes)? {
+        let found = self.disk.look(path).await?;
+        let in_the_way = found.is_file() || (found.is_link() && (self.force || !self.allow_symlink));
+        if in_the_way && let Some(outcome) = self.clear(path, &found, &mut changes).await? {
             return Ok(outcome);
         }
-        let is_new = in_the_way || !path.is_dir();
-        let entries = if is_new { Vec::new() } else { self.deviations(path)? };
+        let is_new = in_the_way || !found.is_dir();
+        let entries = if is_new { Vec::new() } else { self.deviations(path, found).await? };
         let mut planned: Map =
-            entries.iter().map(|(path, _, changes)| (path.display().to_string(), changes.clone())).collect();
+            entries.iter().map(|it| (it.path.display().to_string(), it.wanted.changes(&it.found))).collect();
         planned.extend(is_new.then(|| (name, map! { "directory" => "new" })));
         if planned.is_empty() {
             return Ok(Outcome::ok(format!("The directory {name} is in the correct state")));
@@ -89,15 +99,16 @@ impl Folder {
             return Ok(Outcome::pending(comment).changing(changes));
         }
         if is_new {
-            if !self.makedirs && !path.parent().is_some_and(Path::is_dir) {
+            if !self.makedirs && !self.disk.look(path.parent().unwrap_or(path)).await?.is_dir() {
                 return Ok(Outcome::failed(format!("No directory to create {name} in")));
             }
-            Access { mode: self.new_mode, ..self.access.clone() }.make_folders(path)?;
+            self.access.with_mode(self.new_mode).make_folders(self.disk, path).await?;
             return Ok(Outcome::ok("").changing(changes));
         }
         // Salt also reports the last change of each kind on its own.
-        for (path, access, _) in entries.iter().rev().take(1).chain(&entries) {
-            changes.extend(access.enforce(path)?);
+        let (others, last) = entries.split_at(entries.len().saturating_sub(1));
+        for Deviation { path, found, wanted } in last.iter().chain(others) {
+            changes.extend(wanted.enforce(self.disk, path, found).await?);
         }
         let changes = if self.recurses("silent") {
             map! { "recursion" => "Changes silenced" }
@@ -109,10 +120,10 @@ impl Folder {
     }
 
     /// Deals with a file or a link that is where the folder should be. An outcome ends the state.
-    fn clear(&self, path: &Path, changes: &mut Map) -> io::Result<Option<Outcome>> {
-        let (name, kind) = (&self.name, if path.is_file() { "File" } else { "Symlink" });
+    async fn clear(&self, path: &Path, found: &Found, changes: &mut Map) -> Result<Option<Outcome>> {
+        let (name, kind) = (&self.name, if found.is_file() { "File" } else { "Symlink" });
         match &self.backupname {
-            Some(backup) if !self.force && Path::new(backup).symlink_metadata().is_ok() => {
+            Some(backup) if !self.force && self.disk.look(Path::new(backup)).await?.own.is_some() => {
                 return Ok(Some(Outcome::failed(format!(
                     "File exists where the backup target {backup} should go"
                 ))));
@@ -124,14 +135,17 @@ impl Folder {
                         .changing(changes),
                 ));
             }
-            Some(backup) => disk::remove(Path::new(backup)).and_then(|_| fs::rename(path, backup))?,
+            Some(backup) => {
+                self.disk.remove(Path::new(backup)).await?;
+                self.disk.rename(path, Path::new(backup)).await?;
+            }
             None if self.force => {
                 changes.insert(
                     "forced",
                     format!("{kind} {} forcibly replaced", if self.dry { "would be" } else { "was" }),
                 );
                 if !self.dry {
-                    fs::remove_file(path)?;
+                    self.disk.delete(path).await?;
                 }
             }
             None => {
@@ -145,70 +159,102 @@ impl Folder {
     }
 
     /// Whatever has the wrong owner or mode, the folder itself last. Links to folders are never walked.
-    fn deviations(&self, root: &Path) -> io::Result<Vec<(PathBuf, Access, Map)>> {
-        let mut found = Vec::new();
-        let mut check = |path: PathBuf, access: Access| {
-            let path = if self.follow_symlinks && path.exists() { disk::resolve(&path)? } else { path };
-            let changes = access.changes(&path.symlink_metadata()?);
-            found.extend((!changes.is_empty()).then_some((path, access, changes)));
-            io::Result::Ok(())
-        };
+    async fn deviations(&self, root: &Path, at_root: Found) -> Result<Vec<Deviation>> {
         let inherited = |mode: Option<Mode>| Access {
             user: self.access.user.clone().filter(|_| self.recurses("user")),
             group: self.access.group.clone().filter(|_| self.recurses("group")),
             mode: mode.filter(|_| self.recurses("mode")),
         };
+        let mut deviations = Vec::new();
         let mut pending = Vec::from_iter((!self.recurse.is_empty()).then(|| (root.to_owned(), 0)));
         while let Some((folder, depth)) = pending.pop() {
-            let mut entries =
-                fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-            entries.sort_by_cached_key(|path| (path.is_dir(), path.clone()));
-            for path in entries {
-                let is_dir = path.is_dir();
+            for (path, found) in self.entries(&folder).await? {
+                let is_dir = found.is_dir();
                 if is_dir && self.max_depth.is_some_and(|most| depth >= most) {
                     continue;
                 }
-                pending.extend((is_dir && !path.is_symlink()).then(|| (path.clone(), depth + 1)));
+                pending.extend((is_dir && !found.is_link()).then(|| (path.clone(), depth + 1)));
                 if !self.recurses(if is_dir { "ignore_dirs" } else { "ignore_files" }) {
-                    check(path, inherited(if is_dir { self.access.mode } else { self.file_mode }))?;
+                    let wanted = inherited(if is_dir { self.access.mode } else { self.file_mode });
+                    deviations.extend(self.deviation(path, found, wanted).await?);
                 }
             }
         }
         if !self.children_only {
-            check(root.to_owned(), self.access.clone())?;
+            deviations.extend(self.deviation(root.to_owned(), at_root, self.access.clone()).await?);
         }
-        Ok(found)
+        Ok(deviations)
+    }
+
+    /// What a folder holds, in order, with folders last.
+    async fn entries(&self, folder: &Path) -> Result<Vec<(PathBuf, Found)>> {
+        let mut entries = Vec::new();
+        for (name, stat) in self.disk.list(folder).await? {
+            let path = folder.join(name);
+            let found = if stat.is_link() {
+                self.disk.look(&path).await?
+            } else {
+                Found { own: Some(stat), followed: Some(stat), ..Found::default() }
+            };
+            entries.push((path, found));
+        }
+        entries.sort_by_cached_key(|(path, found)| (found.is_dir(), path.clone()));
+        Ok(entries)
+    }
+
+    async fn deviation(
+        &self,
+        mut path: PathBuf,
+        mut found: Found,
+        wanted: Access,
+    ) -> Result<Option<Deviation>> {
+        if self.follow_symlinks && found.is_link() && found.followed.is_some() {
+            (path, found) = self.disk.resolve(&path).await?;
+        }
+        let deviates = found.own.filter(|found| !wanted.changes(found).is_empty());
+        Ok(deviates.map(|found| Deviation { path, found, wanted }))
     }
 }
 
-fn remove(path: &Path, dry: bool) -> io::Result<Outcome> {
-    let name = path.display().to_string();
-    let kind = match path.components().as_path().symlink_metadata() {
-        _ if !path.is_absolute() => {
-            return Ok(Outcome::failed(format!("Specified file {name} is not an absolute path")));
-        }
-        Ok(found) if found.is_dir() && path.canonicalize()?.parent().is_none() => {
-            return Ok(Outcome::failed("Refusing to make \"/\" absent"));
-        }
-        Ok(found) if found.is_dir() => "Directory",
-        Ok(_) => "File",
-        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => return Err(error),
-        Err(_) => return Ok(Outcome::ok(format!("File {name} is not present"))),
+async fn remove(disk: &dyn Disk, name: &str, dry: bool) -> Result<Outcome> {
+    // With a slash at its end, a link would stand for the folder behind it.
+    let path = Path::new(name).components().as_path();
+    if !path.is_absolute() {
+        return Ok(Outcome::failed(format!("Specified file {name} is not an absolute path")));
+    }
+    let Some(found) = disk.look(path).await?.own else {
+        return Ok(Outcome::ok(format!("File {name} is not present")));
     };
-    let outcome = match dry {
-        true => Outcome::pending(format!("{kind} {name} is set for removal")),
-        false => {
-            disk::remove(path).map(|_| Outcome::ok(format!("Removed {} {name}", kind.to_lowercase())))?
-        }
+    if found.is_dir() && disk.is_root(path).await? {
+        return Ok(Outcome::failed("Refusing to make \"/\" absent"));
+    }
+    let kind = if found.is_dir() { "Directory" } else { "File" };
+    let outcome = if dry {
+        Outcome::pending(format!("{kind} {name} is set for removal"))
+    } else {
+        disk.delete(path).await?;
+        Outcome::ok(format!("Removed {} {name}", kind.to_lowercase()))
     };
     Ok(outcome.changing(map! { "removed" => name }))
+}
+
+/// The state that demands that a path exists, or else that it does not.
+async fn expect(cx: &Context, name: &str, on_proxy: Option<bool>, to_exist: bool) -> Result<Outcome> {
+    let (disk, name) = locate(cx, name, on_proxy).await?;
+    let outcome = match (disk.followed(Path::new(&name)).await?.is_some(), to_exist) {
+        (true, true) => Outcome::ok(format!("Path {name} exists")),
+        (false, true) => Outcome::failed(format!("Specified path {name} does not exist")),
+        (true, false) => Outcome::failed(format!("Specified path {name} exists")),
+        (false, false) => Outcome::ok(format!("Path {name} is missing")),
+    };
+    Ok(outcome.named(name))
 }
 
 #[module(name = "file")]
 mod states {
     use super::*;
 
-    /// Have a folder on the proxy's machine. `recurse` lists which of user, group and mode apply to all beneath it.
+    /// Have a folder. `recurse` lists which of user, group and mode apply to all beneath it.
     pub async fn directory(
         cx: &Context,
         name: &str,
@@ -226,51 +272,64 @@ mod states {
         #[default(true)] allow_symlink: bool,
         #[default(false)] children_only: bool,
         umask: Option<Mode>,
+        on_proxy: Option<bool>,
         _ignored: Kwargs,
     ) -> Result<Outcome> {
-        let name = disk::expand(name);
-        let mode = dir_mode.or(mode);
-        let folder = Folder {
-            name: name.strip_suffix('/').filter(|rest| !rest.is_empty()).unwrap_or(&name).into(),
-            access: Access { user, group, mode },
-            new_mode: mode.or(umask.map(|umask| Mode(0o777 & !umask.0))),
-            file_mode: file_mode.or(mode),
-            recurse: recurse.unwrap_or_default(),
-            dry: is_dry(cx),
-            max_depth,
-            makedirs,
-            follow_symlinks,
-            force,
-            backupname,
-            allow_symlink,
-            children_only,
+        let work = async {
+            let (disk, name) = locate(cx, name, on_proxy).await?;
+            let mode = dir_mode.or(mode);
+            let folder = Folder {
+                disk: &*disk,
+                name: name.strip_suffix('/').filter(|rest| !rest.is_empty()).unwrap_or(&name).into(),
+                access: Access::new(&*disk, user, group, mode).await?,
+                new_mode: mode.or(umask.map(|umask| Mode(0o777 & !umask.0))),
+                file_mode: file_mode.or(mode),
+                recurse: recurse.unwrap_or_default(),
+                dry: is_dry(cx),
+                max_depth,
+                makedirs,
+                follow_symlinks,
+                force,
+                backupname,
+                allow_symlink,
+                children_only,
+            };
+            Ok(folder.settle().await?.named(name))
         };
-        Ok(caught(cx, "", disk::on(&name, move |_| folder.settle()).await)?.named(name))
+        caught(cx, "", work.await)
     }
 
-    /// Have nothing at this path of the proxy's machine. A folder is removed with all that it holds.
-    pub async fn absent(cx: &Context, name: &str, _ignored: Kwargs) -> Result<Outcome> {
-        let dry = is_dry(cx);
-        Ok(caught(cx, "", disk::on(name, move |path| remove(path, dry)).await)?.named(disk::expand(name)))
+    /// Have nothing at this path. A folder is removed with all that it holds.
+    pub async fn absent(
+        cx: &Context,
+        name: &str,
+        on_proxy: Option<bool>,
+        _ignored: Kwargs,
+    ) -> Result<Outcome> {
+        let work = async {
+            let (disk, name) = locate(cx, name, on_proxy).await?;
+            Ok(remove(&*disk, &name, is_dry(cx)).await?.named(name))
+        };
+        caught(cx, "", work.await)
     }
 
-    /// Fail unless something is at this path of the proxy's machine.
-    pub async fn exists(name: &str, _ignored: Kwargs) -> Result<Outcome> {
-        let name = disk::expand(name);
-        let outcome = match disk::on(&name, |path| Ok(path.exists())).await? {
-            true => Outcome::ok(format!("Path {name} exists")),
-            false => Outcome::failed(format!("Specified path {name} does not exist")),
-        };
-        Ok(outcome.named(name))
+    /// Fail unless something is at this path.
+    pub async fn exists(
+        cx: &Context,
+        name: &str,
+        on_proxy: Option<bool>,
+        _ignored: Kwargs,
+    ) -> Result<Outcome> {
+        caught(cx, "", expect(cx, name, on_proxy, true).await)
     }
 
-    /// Fail if something is at this path of the proxy's machine.
-    pub async fn missing(name: &str, _ignored: Kwargs) -> Result<Outcome> {
-        let name = disk::expand(name);
-        let outcome = match disk::on(&name, |path| Ok(path.exists())).await? {
-            true => Outcome::failed(format!("Specified path {name} exists")),
-            false => Outcome::ok(format!("Path {name} is missing")),
-        };
-        Ok(outcome.named(name))
+    /// Fail if something is at this path.
+    pub async fn missing(
+        cx: &Context,
+        name: &str,
+        on_proxy: Option<bool>,
+        _ignored: Kwargs,
+    ) -> Result<Outcome> {
+        caught(cx, "", expect(cx, name, on_proxy, false).await)
     }
 }

@@ -1,74 +1,134 @@
 //! The execution functions `file.*` that templates and conditions use.
 
-use std::fs;
-use std::os::unix::fs::{FileTypeExt, MetadataExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use proxyhost_builtins::digest;
 use proxyhost_builtins::rendering::Template;
 use proxyhost_core::Context;
 use proxyhost_macros::module;
 use proxyhost_types::{Error, FromValue, Kwargs, Map, Rest, Result, Value, map};
 
-use super::disk::{self, Access, Mode, on};
+use super::access::{Access, Mode, name_of};
+use super::disk::{self, Accounts, Disk, Found, Ids, Stat};
 use super::{diff, source};
+use crate::place::Place;
 
 pub use module::functions;
 
-async fn metadata(path: &str, follow_symlinks: bool) -> Result<fs::Metadata> {
-    let read =
-        move |path: &Path| Ok(if follow_symlinks { path.metadata() } else { path.symlink_metadata() }.ok());
-    on(path, read).await?.ok_or_else(|| Error::execution(format!("Path not found: {}", disk::expand(path))))
+/// A path with any `~` expanded, and the disk that it is on.
+struct Spot {
+    disk: Box<dyn Disk>,
+    path: PathBuf,
 }
 
-fn absolute(path: &str) -> Result<&str> {
-    match disk::expand(path) {
-        full if full.starts_with('/') => Ok(path),
-        full => Err(Error::invocation(format!("File path must be absolute: {full}"))),
+impl Spot {
+    async fn new(cx: &Context, place: Place, path: &str) -> Result<Self> {
+        let disk = disk::at(cx, place);
+        Ok(Self { path: disk.expand(path).await?.into(), disk })
+    }
+
+    async fn to_read(cx: &Context, path: &str, on_proxy: Option<bool>) -> Result<Self> {
+        Self::new(cx, Place::for_reading(cx, on_proxy)?, path).await
+    }
+
+    async fn to_change(cx: &Context, path: &str, on_proxy: Option<bool>) -> Result<Self> {
+        Self::new(cx, Place::choose(cx, on_proxy)?, path).await
+    }
+
+    fn absolute(self) -> Result<Self> {
+        if !self.path.is_absolute() {
+            return Err(Error::invocation(format!("File path must be absolute: {}", self.path.display())));
+        }
+        Ok(self)
+    }
+
+    async fn peek(&self) -> Result<Found> {
+        self.disk.peek(&self.path).await
+    }
+
+    async fn stat(&self, follow_symlinks: bool) -> Result<Stat> {
+        let found = self.disk.look(&self.path).await?;
+        let stat = if follow_symlinks { found.followed } else { found.own };
+        stat.ok_or_else(|| Error::execution(format!("Path not found: {}", self.path.display())))
+    }
+
+    async fn write(&self, bytes: &[u8], mode: Option<Mode>) -> Result<()> {
+        let (path, found) = self.disk.resolve(&self.path).await?;
+        Access { mode, ..Access::default() }.write(&*self.disk, &path, found.own, bytes).await.map(drop)
+    }
+
+    async fn make_folders(
+        &self,
+        user: Option<Value>,
+        group: Option<Value>,
+        mode: Option<Mode>,
+    ) -> Result<()> {
+        let access = Access::new(&*self.disk, user, group, mode).await?;
+        if let Some(complaint) = access.unknown() {
+            return Err(disk::fault(&self.path, complaint));
+        }
+        access.make_folders(&*self.disk, &self.path).await
     }
 }
 
-async fn put_lines(path: &str, Rest(lines): Rest, Kwargs(mut kwargs): Kwargs, keep: bool) -> Result<String> {
+async fn put_lines(
+    cx: &Context,
+    path: &str,
+    Rest(lines): Rest,
+    kwargs: Kwargs,
+    keep: bool,
+) -> Result<String> {
+    let mut kwargs = kwargs.clean();
     let lines = kwargs.remove("args").map_or(Ok(lines), Vec::from_value)?;
-    let (count, text) = (lines.len(), lines.iter().map(|line| format!("{line}\n")).collect::<String>());
-    on(path, move |path| {
-        if !keep {
-            return Access::default().write(&disk::resolve(path)?, text.as_bytes()).map(drop);
+    let spot = Spot::to_change(cx, path, kwargs.take("on_proxy")?).await?;
+    let text = lines.iter().map(|line| format!("{line}\n")).collect::<String>();
+    if keep {
+        spot.disk.append(&spot.path, text).await?;
+    } else {
+        spot.write(text.as_bytes(), None).await?;
+    }
+    Ok(format!("Wrote {} lines to \"{}\"", lines.len(), spot.path.display()))
+}
+
+/// Refuses arguments of Salt's that are named only so that nobody's lands on `on_proxy`.
+fn refuse(arguments: Map) -> Result<()> {
+    match arguments.iter().find(|(_, value)| !value.is_nil()) {
+        Some((key, _)) => {
+            Err(Error::invocation(format!("proxyhost does not support the argument '{key}' here")))
         }
-        // In one appending write, since many devices may be adding to one file.
-        let (old, mut last) = (disk::open(path)?, *b"\n");
-        if let Some(end) = old.metadata()?.len().checked_sub(1) {
-            std::os::unix::fs::FileExt::read_exact_at(&old, &mut last, end)?;
-        }
-        let text = if &last == b"\n" { text } else { format!("\n{text}") };
-        std::io::Write::write_all(&mut fs::OpenOptions::new().append(true).open(path)?, text.as_bytes())
-    })
-    .await?;
-    Ok(format!("Wrote {count} lines to \"{}\"", disk::expand(path)))
+        None => Ok(()),
+    }
 }
 
 #[module(name = "file")]
 mod module {
     use super::*;
 
-    /// Whether a path of the proxy's machine is a file. No `file.*` function acts on the device.
-    pub async fn file_exists(path: &str) -> Result<bool> {
-        on(path, |path| Ok(path.is_file())).await
+    /// Whether a path is a file.
+    ///
+    /// Here and in the other functions, `on_proxy` chooses between the proxy's machine and a device that has files.
+    pub async fn file_exists(cx: &Context, path: &str, on_proxy: Option<bool>) -> Result<bool> {
+        Ok(Spot::to_read(cx, path, on_proxy).await?.peek().await?.is_file())
     }
 
     /// Whether a path is a folder.
-    pub async fn directory_exists(path: &str) -> Result<bool> {
-        on(path, |path| Ok(path.is_dir())).await
+    pub async fn directory_exists(cx: &Context, path: &str, on_proxy: Option<bool>) -> Result<bool> {
+        Ok(Spot::to_read(cx, path, on_proxy).await?.peek().await?.is_dir())
     }
 
     /// Whether a path is a symbolic link.
-    pub async fn is_link(path: &str) -> Result<bool> {
-        on(path, |path| Ok(path.is_symlink())).await
+    pub async fn is_link(cx: &Context, path: &str, on_proxy: Option<bool>) -> Result<bool> {
+        Ok(Spot::to_read(cx, path, on_proxy).await?.peek().await?.is_link())
     }
 
     /// The contents of a file.
-    pub async fn read(path: &str, #[default(false)] binary: bool) -> Result<Value> {
-        let bytes = on(path, disk::read).await?;
+    pub async fn read(
+        cx: &Context,
+        path: &str,
+        #[default(false)] binary: bool,
+        on_proxy: Option<bool>,
+    ) -> Result<Value> {
+        let spot = Spot::to_read(cx, path, on_proxy).await?;
+        let bytes = spot.disk.read(&spot.path).await?;
         if binary {
             return Ok(Value::Bytes(bytes));
         }
@@ -78,84 +138,98 @@ mod module {
     }
 
     /// The names in a folder, after `.` and `..`.
-    pub async fn readdir(path: &str) -> Result<Vec<String>> {
-        if !directory_exists(absolute(path)?).await? {
+    pub async fn readdir(cx: &Context, path: &str, on_proxy: Option<bool>) -> Result<Vec<String>> {
+        let spot = Spot::to_read(cx, path, on_proxy).await?.absolute()?;
+        if !spot.peek().await?.is_dir() {
             return Err(Error::invocation(format!("A valid directory was not specified: {path}")));
         }
-        on(path, |path| {
-            let names =
-                fs::read_dir(path)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
-            [".", ".."].map(|name| Ok(name.to_owned())).into_iter().chain(names).collect()
-        })
-        .await
+        let entries = spot.disk.list(&spot.path).await?;
+        let names = entries.iter().map(|(name, _)| name.to_string_lossy().into_owned());
+        Ok([".", ".."].map(String::from).into_iter().chain(names).collect())
     }
 
     /// The type, size, owner, mode and times of a path, and with `hash_type` its digest.
     pub async fn stats(
+        cx: &Context,
         path: &str,
         hash_type: Option<String>,
         #[default(true)] follow_symlinks: bool,
+        on_proxy: Option<bool>,
     ) -> Result<Map> {
-        let found = metadata(path, follow_symlinks).await?;
-        let kind = found.file_type();
-        let kinds = [
-            (kind.is_dir(), "dir"),
-            (kind.is_symlink(), "link"),
-            (kind.is_char_device(), "char"),
-            (kind.is_block_device(), "block"),
-            (kind.is_fifo(), "pipe"),
-            (kind.is_socket(), "socket"),
-        ];
-        let time = |seconds: i64, nanoseconds: i64| seconds as f64 + nanoseconds as f64 / 1e9;
-        let target = on(
-            path,
-            move |path| if follow_symlinks { path.canonicalize() } else { std::path::absolute(path) },
-        )
-        .await?;
+        let spot = Spot::to_read(cx, path, on_proxy).await?;
+        let (found, Spot { disk, path }) = (spot.stat(follow_symlinks).await?, &spot);
+        let target = if follow_symlinks {
+            disk.real_path(path).await?
+        } else {
+            disk.real_path(Path::new(".")).await?.join(path).components().collect()
+        };
+        let [atime, mtime, ctime] = found.times;
+        let user = name_of(&**disk, Accounts::Users, found.uid).await?;
+        let group = name_of(&**disk, Accounts::Groups, found.gid).await?;
         let mut stats = map! {
-            "inode" => found.ino(), "size" => found.size(), "mode" => Mode::of(&found),
-            "uid" => found.uid(), "user" => disk::user_name(found.uid()),
-            "gid" => found.gid(), "group" => disk::group_name(found.gid()),
-            "atime" => time(found.atime(), found.atime_nsec()),
-            "mtime" => time(found.mtime(), found.mtime_nsec()),
-            "ctime" => time(found.ctime(), found.ctime_nsec()),
-            "type" => kinds.into_iter().find(|(is, _)| *is).map_or("file", |(_, name)| name),
-            "target" => target.display().to_string(),
+            "inode" => found.inode, "size" => found.size, "mode" => found.mode(),
+            "uid" => found.uid, "user" => user, "gid" => found.gid, "group" => group,
+            "atime" => atime, "mtime" => mtime, "ctime" => ctime,
+            "type" => found.kind(), "target" => target.display().to_string(),
         };
         if let Some(form) = hash_type {
-            stats.insert("sum", get_hash(path, form).await?);
+            stats.insert("sum", disk.digest(path, form).await?);
         }
         Ok(stats)
     }
 
     /// The mode of a path, such as `0644`.
-    pub async fn get_mode(path: &str, #[default(true)] follow_symlinks: bool) -> Result<Mode> {
-        Ok(Mode::of(&metadata(path, follow_symlinks).await?))
+    pub async fn get_mode(
+        cx: &Context,
+        path: &str,
+        #[default(true)] follow_symlinks: bool,
+        on_proxy: Option<bool>,
+    ) -> Result<Mode> {
+        Ok(Spot::to_read(cx, path, on_proxy).await?.stat(follow_symlinks).await?.mode())
     }
 
     /// The user who owns a path.
-    pub async fn get_user(path: &str, #[default(true)] follow_symlinks: bool) -> Result<Value> {
-        Ok(disk::user_name(metadata(path, follow_symlinks).await?.uid()))
+    pub async fn get_user(
+        cx: &Context,
+        path: &str,
+        #[default(true)] follow_symlinks: bool,
+        on_proxy: Option<bool>,
+    ) -> Result<Value> {
+        let spot = Spot::to_read(cx, path, on_proxy).await?;
+        name_of(&*spot.disk, Accounts::Users, spot.stat(follow_symlinks).await?.uid).await
     }
 
     /// The group that owns a path.
-    pub async fn get_group(path: &str, #[default(true)] follow_symlinks: bool) -> Result<Value> {
-        Ok(disk::group_name(metadata(path, follow_symlinks).await?.gid()))
+    pub async fn get_group(
+        cx: &Context,
+        path: &str,
+        #[default(true)] follow_symlinks: bool,
+        on_proxy: Option<bool>,
+    ) -> Result<Value> {
+        let spot = Spot::to_read(cx, path, on_proxy).await?;
+        name_of(&*spot.disk, Accounts::Groups, spot.stat(follow_symlinks).await?.gid).await
     }
 
     /// Set the mode of a path, and return it.
-    pub async fn set_mode(path: &str, mode: Mode) -> Result<Mode> {
-        on(path, move |path| mode.set(path).map(|()| mode)).await
+    pub async fn set_mode(cx: &Context, path: &str, mode: Mode, on_proxy: Option<bool>) -> Result<Mode> {
+        let spot = Spot::to_change(cx, path, on_proxy).await?;
+        spot.disk.set_ids(&spot.path, Ids { mode: Some(mode), ..Ids::default() }).await.map(|()| mode)
     }
 
     /// The digest of a file, in hex.
     #[alias("get_sum")]
-    pub async fn get_hash(path: &str, #[default("sha256")] form: String) -> Result<String> {
-        let file = on(path, disk::open).await?;
-        disk::blocking(move || digest::hex(&form, file)).await
+    pub async fn get_hash(
+        cx: &Context,
+        path: &str,
+        #[default("sha256")] form: String,
+        _chunk_size: Option<usize>,
+        on_proxy: Option<bool>,
+    ) -> Result<String> {
+        let spot = Spot::to_read(cx, path, on_proxy).await?;
+        spot.disk.digest(&spot.path, form).await
     }
 
-    /// A unified diff of two files, each a local path or a salt:// URL.
+    /// A unified diff of two files, each a path or a salt:// URL.
     pub async fn get_diff(
         cx: &Context,
         file1: String,
@@ -163,11 +237,11 @@ mod module {
         #[default("base")] saltenv: &str,
         #[default(true)] show_filenames: bool,
         #[default(true)] show_changes: bool,
+        on_proxy: Option<bool>,
     ) -> Result<String> {
-        let (old, new) = (
-            source::first(cx, file1.into(), saltenv).await?,
-            source::first(cx, file2.into(), saltenv).await?,
-        );
+        let disk = disk::at(cx, Place::for_reading(cx, on_proxy)?);
+        let old = source::first(cx, &*disk, file1.into(), saltenv).await?;
+        let new = source::first(cx, &*disk, file2.into(), saltenv).await?;
         if !show_changes && old.bytes != new.bytes {
             return Ok("<show_changes=False>".into());
         }
@@ -230,75 +304,82 @@ mod module {
 
     /// Make a folder, and those above it that are missing.
     pub async fn mkdir(
+        cx: &Context,
         dir_path: &str,
         user: Option<Value>,
         group: Option<Value>,
         mode: Option<Mode>,
+        on_proxy: Option<bool>,
     ) -> Result<bool> {
-        let access = Access { user, group, mode };
-        on(dir_path, move |path| match access.unknown() {
-            Some(complaint) => Err(std::io::Error::other(complaint)),
-            None => access.make_folders(path).map(|()| true),
-        })
-        .await
+        Spot::to_change(cx, dir_path, on_proxy).await?.make_folders(user, group, mode).await.map(|()| true)
     }
 
     /// Make the folders above a path.
     pub async fn makedirs(
+        cx: &Context,
         path: &str,
         user: Option<Value>,
         group: Option<Value>,
         mode: Option<Mode>,
+        on_proxy: Option<bool>,
     ) -> Result<Option<String>> {
-        let folder = normpath(&dirname(&disk::expand(path)));
-        if directory_exists(&folder).await? {
-            return Ok(Some(format!("Directory '{folder}' already exists")));
+        let mut spot = Spot::to_change(cx, path, on_proxy).await?;
+        spot.path = normpath(&dirname(&spot.path.to_string_lossy())).into();
+        if spot.peek().await?.is_dir() {
+            return Ok(Some(format!("Directory '{}' already exists", spot.path.display())));
         }
-        mkdir(&folder, user, group, mode).await.map(|_| None)
+        spot.make_folders(user, group, mode).await.map(|()| None)
     }
 
     /// Remove a file, or a folder with all that it holds. False if there was nothing.
-    pub async fn remove(path: &str, _kwargs: Kwargs) -> Result<bool> {
-        on(absolute(path)?, disk::remove).await
+    pub async fn remove(cx: &Context, path: &str, on_proxy: Option<bool>, _kwargs: Kwargs) -> Result<bool> {
+        let spot = Spot::to_change(cx, path, on_proxy).await?.absolute()?;
+        spot.disk.remove(&spot.path).await
     }
 
     /// Rename a file or a folder.
-    pub async fn rename(src: &str, dst: &str) -> Result<bool> {
-        let dst = disk::expand(dst);
-        on(absolute(src)?, |src| fs::rename(src, dst).map(|()| true)).await
+    pub async fn rename(cx: &Context, src: &str, dst: &str, on_proxy: Option<bool>) -> Result<bool> {
+        let Spot { disk, path } = Spot::to_change(cx, src, on_proxy).await?.absolute()?;
+        disk.rename(&path, Path::new(&disk.expand(dst).await?)).await.map(|()| true)
     }
 
-    /// Copy a file, with its mode.
-    pub async fn copy(src: &str, dst: &str) -> Result<bool> {
-        let (bytes, mode) = (on(absolute(src)?, disk::read).await?, get_mode(src, true).await?);
-        on(dst, move |dst| {
-            Access { mode: Some(mode), ..Access::default() }.write(&disk::resolve(dst)?, &bytes).map(|_| true)
-        })
-        .await
+    /// Copy a file, with its mode. Both paths are in one place. `recurse` and `remove_existing` are not supported.
+    pub async fn copy(
+        cx: &Context,
+        src: &str,
+        dst: &str,
+        #[default(false)] recurse: bool,
+        #[default(false)] remove_existing: bool,
+        on_proxy: Option<bool>,
+    ) -> Result<bool> {
+        refuse(
+            map! { "recurse" => recurse.then_some(true), "remove_existing" => remove_existing.then_some(true) },
+        )?;
+        let original = Spot::to_change(cx, src, on_proxy).await?.absolute()?;
+        let (bytes, mode) = (original.disk.read(&original.path).await?, original.stat(true).await?.mode());
+        Spot::to_change(cx, dst, on_proxy).await?.write(&bytes, Some(mode)).await.map(|()| true)
     }
 
-    /// Make a file if there is none, and set its time to now.
-    pub async fn touch(name: &str) -> Result<bool> {
-        on(name, |path| {
-            let file = if path.is_dir() {
-                fs::File::open(path)
-            } else if path.exists() {
-                disk::open(path)
-            } else {
-                fs::File::create_new(path)
-            };
-            file?.set_modified(std::time::SystemTime::now()).map(|()| true)
-        })
-        .await
+    /// Make a file if there is none, and set its time to now. `atime` and `mtime` are not supported.
+    pub async fn touch(
+        cx: &Context,
+        name: &str,
+        atime: Option<Value>,
+        mtime: Option<Value>,
+        on_proxy: Option<bool>,
+    ) -> Result<bool> {
+        refuse(map! { "atime" => atime, "mtime" => mtime })?;
+        let spot = Spot::to_change(cx, name, on_proxy).await?;
+        spot.disk.touch(&spot.path).await.map(|()| true)
     }
 
-    /// Replace a file, in one step, with these lines.
-    pub async fn write(path: &str, args: Rest, kwargs: Kwargs) -> Result<String> {
-        put_lines(path, args, kwargs, false).await
+    /// Replace a file, in one step, with these lines. It takes the keyword `on_proxy`.
+    pub async fn write(cx: &Context, path: &str, args: Rest, kwargs: Kwargs) -> Result<String> {
+        put_lines(cx, path, args, kwargs, false).await
     }
 
-    /// Add these lines to a file.
-    pub async fn append(path: &str, args: Rest, kwargs: Kwargs) -> Result<String> {
-        put_lines(path, args, kwargs, true).await
+    /// Add these lines to a file. It takes the keyword `on_proxy`.
+    pub async fn append(cx: &Context, path: &str, args: Rest, kwargs: Kwargs) -> Result<String> {
+        put_lines(cx, path, args, kwargs, true).await
     }
 }

@@ -1,19 +1,22 @@
 //! The state `file.managed`.
 
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use proxyhost_builtins::rendering::states::Tags;
 use proxyhost_builtins::rendering::{self, Template};
 use proxyhost_builtins::setting;
 use proxyhost_core::{Context, store};
 use proxyhost_macros::module;
 use proxyhost_options as opt;
-use proxyhost_types::{Error, Kwargs, Map, Result, Value, map};
+use proxyhost_types::{Error, Kwargs, Map, Result, Value, map, withheld};
 
-use super::disk::{self, Access, Mode};
-use super::{diff, source};
+use super::access::{Access, Mode, Owner};
+use super::disk::{self, Disk, Found, Ids, Stat};
+use super::{diff, locate, source};
 use crate::outcome::{Outcome, call, caught, is_dry, items, saltenv};
+use crate::place::Place;
+use crate::run::templates;
 
 pub use states::functions;
 
@@ -34,14 +37,15 @@ struct Recipe {
     final_newline: bool,
 }
 
-#[derive(Clone)]
-struct Target {
-    name: String,
+struct Target<'a> {
+    disk: &'a dyn Disk,
+    name: &'a str,
+    /// The file itself, which is behind any links if those are followed.
+    path: PathBuf,
     access: Access,
     /// For missing folders above it, if they are to be made.
     folders: Option<Access>,
     umask: Option<Mode>,
-    follow_symlinks: bool,
     dry: bool,
     /// What to show in place of a diff.
     veil: Option<&'static str>,
@@ -50,9 +54,9 @@ struct Target {
 }
 
 impl Recipe {
-    async fn make(self, cx: &Context, target: &Target) -> Result<Option<Arc<[u8]>>> {
+    async fn make(self, cx: &Context, target: &Target<'_>) -> Result<Option<Arc<[u8]>>> {
         let mut template =
-            Template { name: target.name.clone(), saltenv: saltenv(cx).into(), ..Template::default() };
+            Template { name: target.name.into(), saltenv: saltenv(cx).into(), ..Template::default() };
         match self.contents {
             Contents::Unmanaged => return Ok(None),
             Contents::Given(Value::Bytes(bytes)) if self.template.is_none() => return Ok(Some(bytes.into())),
@@ -61,12 +65,20 @@ impl Recipe {
             }
             Contents::Given(contents) => template.text = source::lines(&contents, self.final_newline),
             Contents::Source(sources) => {
-                let found = source::first(cx, sources, saltenv(cx)).await?;
+                let found = source::first(cx, target.disk, sources, saltenv(cx)).await?;
                 if self.template.is_none() {
                     return Ok(Some(found.bytes));
                 }
+                if found.is_from_device {
+                    return Err(Error::execution(format!(
+                        "The source {} is a file on the device, and a template would run on the proxy's machine. \
+                         Serve it from salt://",
+                        found.url
+                    )));
+                }
                 let Access { user, group, mode } = target.access.clone();
-                let context = map! { "name" => &target.name, "source" => found.url, "user" => user, "group" => group, "mode" => mode };
+                let [user, group] = [user, group].map(|owner| owner.map(|Owner { given, .. }| given));
+                let context = map! { "name" => target.name, "source" => found.url, "user" => user, "group" => group, "mode" => mode };
                 let text = rendering::decode(&found.path, &found.bytes)?;
                 template = Template { name: found.path, saltenv: found.saltenv, text, sls: None, context };
             }
@@ -80,24 +92,11 @@ impl Recipe {
     }
 }
 
-impl Target {
-    fn path(&self) -> io::Result<PathBuf> {
-        if self.follow_symlinks { disk::resolve(Path::new(&self.name)) } else { Ok(self.name.clone().into()) }
-    }
-
-    /// Runs one of the methods below off the async threads.
-    async fn with<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Self, &Path) -> io::Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let target = self.clone();
-        disk::on(&self.name, move |_| work(&target, &target.path()?)).await
-    }
-
+impl Target<'_> {
     /// The answer, if it can be given without the contents.
-    fn early(&self, path: &Path, create: bool, replace: bool) -> io::Result<Option<Outcome>> {
-        let name = &self.name;
-        if !create && !path.is_file() {
+    async fn early(&self, found: &Found, create: bool, replace: bool) -> Result<Option<Outcome>> {
+        let name = self.name;
+        if !create && !found.is_file() {
             return Ok(Some(Outcome::ok(format!("File {name} is not present and is not set for creation"))));
         }
         // An earlier state of a real run might still add the user.
@@ -105,16 +104,16 @@ impl Target {
         let complaint = complaint.or((!Path::new(name).is_absolute())
             .then(|| format!("Specified file {name} is not an absolute path")));
         if let Some(complaint) =
-            complaint.or(path.is_dir().then(|| format!("Specified target {name} is a directory")))
+            complaint.or(found.is_dir().then(|| format!("Specified target {name} is a directory")))
         {
             return Ok(Some(Outcome::failed(complaint)));
         }
-        let Some(found) = path.symlink_metadata().ok().filter(|_| !replace) else { return Ok(None) };
-        let changes = if self.dry { self.access.changes(&found) } else { self.access.enforce(path)? };
+        let Some(found) = found.own.filter(|_| !replace) else { return Ok(None) };
+        let changes = self.set_access(&found).await?;
         let comment = match changes.get("mode") {
             Some(mode) if self.dry => format!(
                 "File {name} will be updated with permissions {mode} from its current state of {}",
-                Value::from(Mode::of(&found))
+                Value::from(found.mode())
             ),
             _ if self.dry => format!("File {name} not updated"),
             _ if changes.is_empty() => {
@@ -125,12 +124,32 @@ impl Target {
         Ok(Some(Outcome::new((!self.dry || changes.is_empty()).then_some(true), comment).changing(changes)))
     }
 
-    fn settle(&self, path: &Path, wanted: Option<&[u8]>) -> io::Result<Outcome> {
-        let name = &self.name;
-        let changes = match path.symlink_metadata() {
-            Ok(found) => self.update(path, &found, wanted.unwrap_or_default())?,
-            Err(_) if self.dry => map! { "newfile" => name },
-            Err(_) => return self.create(path, wanted),
+    async fn set_access(&self, found: &Stat) -> Result<Map> {
+        if self.dry {
+            Ok(self.access.changes(found))
+        } else {
+            self.access.enforce(self.disk, &self.path, found).await
+        }
+    }
+
+    async fn fill(&self, cx: &Context, wanted: Option<Arc<[u8]>>, check: Option<Check>) -> Result<Outcome> {
+        // Rendering may have taken long, so the file is looked at afresh.
+        let (name, found) = (self.name, self.disk.look(&self.path).await?.own);
+        let old = match found {
+            Some(found) if !found.is_link() => Some(self.disk.read(&self.path).await?),
+            _ => None,
+        };
+        if let (Some(check), Some(wanted)) = (check, wanted.as_deref())
+            && !self.dry
+            && old.as_deref() != Some(wanted)
+            && let Some(failure) = check.run(cx, self.disk, wanted).await?
+        {
+            return Ok(failure);
+        }
+        let changes = match found {
+            Some(found) => self.update(found, old, wanted.unwrap_or_default()).await?,
+            None if self.dry => map! { "newfile" => name },
+            None => return self.create(wanted.as_deref()).await,
         };
         let outcome = match (self.dry, changes.is_empty()) {
             (true, true) => Outcome::ok(format!("The file {name} is in the correct state")),
@@ -143,43 +162,52 @@ impl Target {
         Ok(outcome.changing(changes))
     }
 
-    fn update(&self, path: &Path, found: &std::fs::Metadata, wanted: &[u8]) -> io::Result<Map> {
-        let old = (!found.is_symlink()).then(|| disk::read(path)).transpose()?;
-        let diff = match (&old, self.veil) {
-            (Some(old), _) if old == wanted => {
-                return if self.dry { Ok(self.access.changes(found)) } else { self.access.enforce(path) };
-            }
+    /// `old` is `None` for a link.
+    async fn update(&self, found: Stat, old: Option<Vec<u8>>, wanted: Arc<[u8]>) -> Result<Map> {
+        let old = old.map(Arc::new);
+        let diff = match (old.clone(), self.veil) {
+            (Some(old), _) if **old == *wanted => return self.set_access(&found).await,
             (None, _) => "Replace symbolic link with regular file".into(),
             (_, Some(veil)) => veil.into(),
-            (Some(old), None) => diff::describe(old, wanted, ["", ""]),
+            (Some(old), None) => {
+                let wanted = wanted.clone();
+                disk::blocking(move || Ok(diff::describe(&old, &wanted, ["", ""]))).await?
+            }
         };
         let mut changes = map! { "diff" => diff };
         if self.dry {
-            changes.extend(self.access.changes(found));
+            changes.extend(self.access.changes(&found));
             return Ok(changes);
         }
-        if let (Some(backups), Some(old)) = (&self.backups, &old) {
+        if let (Some(backups), Some(old)) = (&self.backups, old) {
             let stamp = jiff::Zoned::now().strftime("%a_%b_%d_%H:%M:%S_%6f_%Y");
-            let copy = format!("{}{}_{stamp}", backups.display(), path.canonicalize()?.display());
-            store::write_private(Path::new(&copy), old, true)?;
+            let real = self.disk.real_path(&self.path).await?;
+            let copy = format!("{}{}_{stamp}", backups.display(), real.display());
+            store::on_file(copy.into(), move |copy| store::write_private(copy, &old, true)).await?;
         }
-        changes.extend(self.access.write(path, wanted)?);
+        changes.extend(self.access.write(self.disk, &self.path, Some(found), &wanted).await?);
         Ok(changes)
     }
 
-    fn create(&self, path: &Path, wanted: Option<&[u8]>) -> io::Result<Outcome> {
-        match (path.parent().filter(|parent| !parent.is_dir()), &self.folders) {
-            (Some(parent), Some(folders)) => folders.make_folders(parent)?,
-            (Some(_), None) => return Ok(Outcome::failed("Parent directory not present")),
-            (None, _) => {}
+    async fn create(&self, wanted: Option<&[u8]>) -> Result<Outcome> {
+        if let Some(parent) = self.path.parent()
+            && !self.disk.look(parent).await?.is_dir()
+        {
+            let Some(folders) = &self.folders else {
+                return Ok(Outcome::failed("Parent directory not present"));
+            };
+            folders.make_folders(self.disk, parent).await?;
         }
-        let (name, mode) = (&self.name, self.access.mode.or(self.umask.map(|umask| Mode(0o666 & !umask.0))));
-        let mut changes = Access { mode, ..self.access.clone() }.write(path, wanted.unwrap_or_default())?;
+        let (name, mode) = (self.name, self.access.mode.or(self.umask.map(|umask| Mode(0o666 & !umask.0))));
+        let access = self.access.with_mode(mode);
+        let mut changes = access.write(self.disk, &self.path, None, wanted.unwrap_or_default()).await?;
         // Salt reports the mode that a copy gets by default, and not the one that other new files get.
         if self.access.mode.is_none() {
             changes.remove("mode");
-            let mode = Mode::of(&path.metadata()?);
-            changes.extend((self.from_source && mode != Mode(0o600)).then_some(("mode", mode)));
+            if self.from_source {
+                let mode = self.disk.followed(&self.path).await?.map(|made| made.mode());
+                changes.extend(mode.filter(|mode| *mode != Mode::PRIVATE).map(|mode| ("mode", mode)));
+            }
         }
         let (comment, key, what) = match wanted {
             Some(_) => (format!("File {name} updated"), "diff", "New file".into()),
@@ -188,28 +216,34 @@ impl Target {
         changes.insert(key, what);
         Ok(Outcome::ok(comment).changing(changes))
     }
+}
 
-    /// Runs `check_cmd` on a copy of new contents. Gives the state's failure if the command rejects them.
-    async fn vet(
-        &self,
-        cx: &Context,
-        command: &str,
-        wanted: Arc<[u8]>,
-        folder: String,
-        suffix: String,
-    ) -> Result<Option<Outcome>> {
-        let copy = self.with(move |_, path| {
-            if disk::read(path).is_ok_and(|old| *old == *wanted) {
-                return Ok(None);
-            }
-            let folder = if folder.is_empty() { std::env::temp_dir() } else { folder.into() };
-            let mut copy = tempfile::Builder::new().suffix(&suffix).tempfile_in(folder)?;
-            copy.write_all(&wanted).map(|()| Some(copy.into_temp_path()))
-        });
-        let Some(copy) = copy.await? else { return Ok(None) };
-        let line =
-            format!("{command} {}", shlex::try_quote(&copy.to_string_lossy()).map_err(Error::execution)?);
-        let ran = call(cx, "cmd.run_all", line, map! { "ignore_retcode" => true }).await?;
+/// `check_cmd`, with `tmp_dir` and `tmp_ext`.
+struct Check {
+    command: String,
+    folder: Option<String>,
+    suffix: String,
+}
+
+impl Check {
+    /// Runs the command on a copy of new contents. Gives the state's failure if the command rejects them.
+    async fn run(self, cx: &Context, disk: &dyn Disk, wanted: &[u8]) -> Result<Option<Outcome>> {
+        let folder =
+            self.folder.filter(|folder| !folder.is_empty()).map_or_else(|| disk.temp_folder(), PathBuf::from);
+        let copy = folder.join(format!(".proxyhost-{:016x}{}", rand::random::<u64>(), self.suffix));
+        let line = format!(
+            "{} {}",
+            self.command,
+            shlex::try_quote(&copy.to_string_lossy()).map_err(Error::execution)?
+        );
+        // On this machine, the copy goes even if the job is killed.
+        let _guard = (disk.place() == Place::Proxy).then(|| tempfile::TempPath::try_from_path(&copy));
+        disk.write(&copy, wanted, Ids { mode: Some(Mode::PRIVATE), ..Ids::default() }).await?;
+        let ran =
+            call(&disk.place().for_commands(cx), "cmd.run_all", line, map! { "ignore_retcode" => true })
+                .await;
+        let removed = disk.remove(&copy).await;
+        let (ran, _) = (ran?, removed?);
         let output =
             ["stdout", "stderr"].into_iter().filter_map(|key| ran.get(key).filter(|text| text.is_truthy()));
         let mut failure = Outcome::failed(
@@ -250,6 +284,7 @@ fn choose(
             ));
         }
     };
+    withheld::refuse_within(&contents)?;
     match contents {
         _ if !allow_empty && !contents.is_truthy() => Err(Error::invocation(format!(
             "{label} value would result in empty contents. Set allow_empty to True to allow the managed file to be empty."
@@ -260,20 +295,33 @@ fn choose(
     }
 }
 
-/// The folder for copies of replaced files, if they are wanted.
-fn backups(cx: &Context, asked: Option<&Value>) -> Option<PathBuf> {
+/// The folder for copies of replaced files, if they are wanted. It is on the proxy's machine.
+fn backups(cx: &Context, place: Place, asked: Option<&Value>) -> Option<PathBuf> {
     let mode = asked.cloned().unwrap_or_else(|| setting(cx, opt::BACKUP_MODE.name));
-    matches!(mode.as_str(), Some("minion" | "both"))
-        .then(|| opt::CACHEDIR.get(cx.fleet().opts()).join("file_backup"))
+    if !matches!(mode.as_str(), Some("minion" | "both")) {
+        return None;
+    }
+    let folder = opt::CACHEDIR.get(cx.fleet().opts()).join("file_backup");
+    Some(match place {
+        Place::Proxy => folder,
+        Place::Device => folder.join("devices").join(cx.id()),
+    })
+}
+
+/// What to show in place of a diff, if it is not to be shown.
+pub fn veil(cx: &Context, show_changes: bool) -> Option<&'static str> {
+    let obfuscated =
+        setting(cx, opt::OBFUSCATE_TEMPLATES.name).is_truthy().then_some("<Obfuscated Template>");
+    obfuscated.or((!show_changes).then_some("<show_changes=False>"))
 }
 
 #[module(name = "file")]
 mod states {
     use super::*;
 
-    /// Have a file on the proxy's machine, with these contents, this owner and this mode.
+    /// Have a file with these contents, this owner and this mode. `on_proxy` says where, if the device has files.
     ///
-    /// The contents come from `source` (salt:// or a local path, or a list of which the first that exists counts),
+    /// The contents come from `source` (salt:// or a path in the same place, or a list of which the first that exists counts),
     /// `contents`, `contents_pillar` or `contents_grains`. With `template: jinja` they are rendered, and `defaults`,
     /// `context` and any other arguments are the template's variables.
     pub async fn managed(
@@ -305,83 +353,86 @@ mod states {
         encoding: Option<String>,
         source_hash: Option<Value>,
         umask: Option<Mode>,
+        on_proxy: Option<bool>,
         kwargs: Kwargs,
     ) -> Result<Outcome> {
-        let name = disk::expand(name);
+        let (disk, name) = match locate(cx, name, on_proxy).await {
+            Ok(located) => located,
+            Err(error) => return caught(cx, "", Err(error)),
+        };
+        let (disk, name) = (&*disk, &*name);
         let unsupported = if encoding.is_some_and(|name| !matches!(&*name.to_lowercase(), "utf-8" | "utf8")) {
             Some("an 'encoding' other than utf-8")
         } else if source_hash.is_some_and(|hash| hash.is_truthy())
             && source.iter().flat_map(items).any(|source| !source.to_string().starts_with("salt://"))
         {
             Some("'source_hash'")
-        } else if check_cmd.is_some() && cx.is_from_plugin("cmd.run_all") {
-            Some("'check_cmd' where commands run on the device, since the file is on the proxy's machine")
+        } else if check_cmd.is_some() && Place::of_commands(cx) != disk.place() {
+            Some(match disk.place() {
+                Place::Proxy => {
+                    "'check_cmd' where commands run on the device, since the file is on the proxy's machine"
+                }
+                Place::Device => "'check_cmd' for a file on a device whose driver runs no commands",
+            })
         } else {
             None
         };
         if let Some(what) = unsupported {
             return Ok(Outcome::failed(format!("proxyhost does not support {what}")).named(name));
         }
-        let contents = match choose(
-            cx,
-            source,
-            [contents, contents_pillar, contents_grains],
-            contents_delimiter,
-            allow_empty,
-        ) {
+        let (template, from_grains) =
+            (template.filter(|engine| !matches!(&**engine, "" | "False")), contents_grains.is_some());
+        let given = [contents, contents_pillar, contents_grains];
+        let contents = match choose(cx, source, given, contents_delimiter, allow_empty) {
             Ok(contents) => contents,
             Err(error) => return Ok(Outcome::failed(error).named(name)),
         };
-        let (template, mut others) =
-            (template.filter(|engine| !matches!(&**engine, "" | "False")), kwargs.clean());
+        if let Contents::Given(text) = &contents
+            && from_grains
+            && template.is_some()
+            && Tags::new(&cx.opts()).are_in(text)
+        {
+            return Ok(Outcome::failed(templates::refusal("contents_grains", "the grain")).named(name));
+        }
+        let mut others = kwargs.clean();
         others.retain(|key, _| !key.as_str().is_some_and(|key| FOR_DOWNLOADS.contains(&key)));
         let mut variables = if template.is_some() { std::mem::take(&mut others) } else { Map::new() };
         variables.extend(defaults.into_iter().chain(context).flatten());
 
         let backup = backup.filter(Value::is_truthy);
-        let backups = backups(cx, backup.as_ref());
+        let backups = backups(cx, disk.place(), backup.as_ref());
         others.extend(backup.filter(|_| backups.is_none()).map(|mode| ("backup", mode)));
-        let access = Access { user, group, mode };
         let folder_mode =
             dir_mode.or(mode.map(Mode::for_folders)).or(umask.map(|umask| Mode(0o777 & !umask.0)));
-        let obfuscated =
-            setting(cx, opt::OBFUSCATE_TEMPLATES.name).is_truthy().then_some("<Obfuscated Template>");
-        let target = Target {
-            folders: makedirs.then(|| Access { mode: folder_mode, ..access.clone() }),
-            dry: is_dry(cx),
-            veil: obfuscated.or((!show_changes).then_some("<show_changes=False>")),
-            backups,
-            from_source: matches!(contents, Contents::Source(_)),
-            name,
-            access,
-            umask,
-            follow_symlinks,
-        };
         let replace = replace && !matches!(contents, Contents::Unmanaged);
-        let recipe = Recipe { contents, template, variables, final_newline: contents_newline };
-        let work = async {
-            if let Some(outcome) =
-                target.with(move |target, path| target.early(path, create, replace)).await?
-            {
+        let check =
+            check_cmd.map(|command| Check { command, folder: tmp_dir, suffix: tmp_ext.unwrap_or_default() });
+        let manage = async {
+            let (path, found) = if follow_symlinks {
+                disk.resolve(Path::new(name)).await?
+            } else {
+                (name.into(), disk.look(Path::new(name)).await?)
+            };
+            let access = Access::new(disk, user, group, mode).await?;
+            let target = Target {
+                folders: makedirs.then(|| access.with_mode(folder_mode)),
+                dry: is_dry(cx),
+                veil: veil(cx, show_changes),
+                from_source: matches!(contents, Contents::Source(_)),
+                disk,
+                name,
+                path,
+                access,
+                umask,
+                backups,
+            };
+            if let Some(outcome) = target.early(&found, create, replace).await? {
                 return Ok(outcome);
             }
-            let wanted = recipe.make(cx, &target).await?;
-            if let (Some(command), Some(wanted), false) = (check_cmd, &wanted, target.dry)
-                && let Some(failure) = target
-                    .vet(
-                        cx,
-                        &command,
-                        wanted.clone(),
-                        tmp_dir.unwrap_or_default(),
-                        tmp_ext.unwrap_or_default(),
-                    )
-                    .await?
-            {
-                return Ok(failure);
-            }
-            target.with(move |target, path| target.settle(path, wanted.as_deref())).await
+            let recipe = Recipe { contents, template, variables, final_newline: contents_newline };
+            target.fill(cx, recipe.make(cx, &target).await?, check).await
         };
-        let prefix = if target.dry { "" } else { "Unable to manage file: " };
-        Ok(caught(cx, prefix, work.await)?.named(&target.name).ignoring(&others))
+        let prefix = if is_dry(cx) { "" } else { "Unable to manage file: " };
+        Ok(caught(cx, prefix, manage.await)?.named(name).ignoring(&others))
     }
 }

@@ -1,35 +1,43 @@
 //! Where the contents of a managed file come from.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use proxyhost_builtins::rendering::{self, Template};
 use proxyhost_core::Context;
 use proxyhost_types::{Error, FromValue, Map, Result, Value};
 
-use super::disk;
+use super::disk::Disk;
 use crate::outcome::items;
+use crate::place::Place;
 
 pub struct Source {
     /// As the state gave it.
     pub url: String,
-    /// Its path under `salt://`, or on this machine.
+    /// Its path under `salt://`, or on the disk.
     pub path: String,
     pub saltenv: String,
     pub bytes: Arc<[u8]>,
+    pub is_from_device: bool,
 }
 
-/// The first of `sources` that exists.
-pub async fn first(cx: &Context, sources: Value, saltenv: &str) -> Result<Source> {
+/// The first of `sources` that exists. A plain path is on `disk`.
+pub async fn first(cx: &Context, disk: &dyn Disk, sources: Value, saltenv: &str) -> Result<Source> {
     let several = sources.as_list().is_some();
     for url in
         Vec::<String>::from_value(sources).map_err(|error| Error::execution(format!("'source' {error}")))?
     {
-        match fetch(cx, &url, saltenv).await? {
+        match fetch(cx, disk, &url, saltenv).await? {
             Some(source) => return Ok(source),
             None if several => {}
             None if url.starts_with("salt://") => {
                 return Err(Error::execution(format!("Source file {url} not found in saltenv '{saltenv}'")));
+            }
+            None if disk.place() == Place::Device => {
+                return Err(Error::execution(format!(
+                    "Source file {} does not exist on the device; to copy a file to the device, serve it from salt://",
+                    url.trim_start_matches("file://")
+                )));
             }
             None => {
                 return Err(Error::execution(format!(
@@ -42,7 +50,7 @@ pub async fn first(cx: &Context, sources: Value, saltenv: &str) -> Result<Source
     Err(Error::execution("none of the specified sources were found"))
 }
 
-async fn fetch(cx: &Context, url: &str, saltenv: &str) -> Result<Option<Source>> {
+async fn fetch(cx: &Context, disk: &dyn Disk, url: &str, saltenv: &str) -> Result<Option<Source>> {
     let (path, saltenv, bytes) = match url.split_once("://").unwrap_or(("file", url)) {
         ("salt", path) => {
             let (path, saltenv) = path.split_once("?saltenv=").unwrap_or((path, saltenv));
@@ -50,8 +58,11 @@ async fn fetch(cx: &Context, url: &str, saltenv: &str) -> Result<Option<Source>>
             (path, saltenv, rendering::fetch(cx, saltenv, path).await?)
         }
         ("file", path) => {
-            let read = |path: &Path| path.exists().then(|| disk::read(path)).transpose();
-            (path, saltenv, disk::on(path, read).await?.map(Arc::from))
+            let full = PathBuf::from(disk.expand(path).await?);
+            if disk.followed(&full).await?.is_none() {
+                return Ok(None);
+            }
+            (path, saltenv, Some(disk.read(&full).await?.into()))
         }
         // The rest of the URL may hold a password.
         (scheme, _) => {
@@ -60,7 +71,14 @@ async fn fetch(cx: &Context, url: &str, saltenv: &str) -> Result<Option<Source>>
             )));
         }
     };
-    Ok(bytes.map(|bytes| Source { url: url.into(), path: path.into(), saltenv: saltenv.into(), bytes }))
+    let is_from_device = disk.place() == Place::Device && !url.starts_with("salt://");
+    Ok(bytes.map(|bytes| Source {
+        url: url.into(),
+        path: path.into(),
+        saltenv: saltenv.into(),
+        bytes,
+        is_from_device,
+    }))
 }
 
 pub async fn render(cx: &Context, engine: &str, template: Template) -> Result<String> {

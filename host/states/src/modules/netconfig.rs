@@ -1,11 +1,10 @@
-//! The `netconfig` states that need what a driver may not have: pillar's credentials, and this machine's files.
+//! The state `netconfig.managed`, which needs what a driver may not have: pillar's credentials.
 
 use proxyhost_core::Context;
 use proxyhost_macros::module;
 use proxyhost_types::{Args, Kwargs, Result, Value, map};
 
-use crate::is_unsupported;
-use crate::outcome::{Outcome, is_dry, warn};
+use crate::outcome::{Outcome, is_dry};
 
 pub use states::functions;
 
@@ -52,36 +51,5 @@ mod states {
         }
         keywords.extend(map! { "test" => dry, "saltenv" => crate::outcome::saltenv(cx) });
         Ok(outcome(&cx.call("net.load_template", Args { positional: Vec::new(), keywords }).await?, dry))
-    }
-
-    /// Keep the config that `net.config` gives in the file `name`. Other arguments go to `file.managed`.
-    pub async fn saved(
-        cx: &Context,
-        name: &str,
-        #[default("running")] source: &str,
-        check_cmd: Option<Value>,
-        kwargs: Kwargs,
-    ) -> Result<Value> {
-        let failed = |why: String| Ok(Outcome::failed(why).into());
-        let mut keywords = kwargs.clean();
-        keywords.retain(|key, value| value.is_truthy() || !is_unsupported("file.managed", &key.to_string()));
-        if let Some(key) = keywords.keys().find(|key| is_unsupported("file.managed", &key.to_string())) {
-            return failed(format!("proxyhost does not support '{key}' in state 'netconfig.saved'"));
-        }
-        let read = cx.call("net.config", Args::new([source])).await?;
-        let comment = read.get("comment").filter(|comment| comment.is_truthy());
-        let Some(config) = read.descend(["out", source]).filter(|config| config.is_truthy()) else {
-            return failed(
-                comment.map_or_else(|| format!("The device has no {source} config"), Value::to_string),
-            );
-        };
-        keywords.extend(map! { "name" => name, "contents" => config });
-        keywords.extend(check_cmd.map(|command| ("check_cmd", command)));
-        let mut saved =
-            cx.call_kind("state", "file.managed", Args { positional: Vec::new(), keywords }).await?;
-        if let Value::Map(saved) = &mut saved {
-            warn(saved, comment);
-        }
-        Ok(saved)
     }
 }

@@ -10,6 +10,7 @@ use super::graph::{has_changes, result_of};
 use super::{Runner, arguments, checks, slots};
 use crate::compile::{Chunk, WARNINGS};
 use crate::outcome::{self, warn};
+use crate::place::Place;
 use crate::session::{Session, flag};
 
 impl Runner<'_> {
@@ -110,12 +111,17 @@ impl Runner<'_> {
     }
 
     async fn invoke(&self, cx: &Context, chunk: &Chunk, dry: bool) -> Result<Map> {
-        if let Some(skipped) = checks::before(cx, chunk).await? {
-            return Ok(skipped);
-        }
         let plain = |result: Option<bool>, comment: &str| {
             Ok(map! { "result" => result, "comment" => comment, "changes" => Map::new() })
         };
+        // A state that does not say where it acts is refused even if its conditions would have held it back.
+        let for_checks = match Place::of_state(cx, chunk) {
+            Ok(place) => place.map_or_else(|| cx.clone(), |place| place.for_commands(cx)),
+            Err(error) => return plain(Some(false), &error.message),
+        };
+        if let Some(skipped) = checks::before(&for_checks, chunk).await? {
+            return Ok(skipped);
+        }
         if flag(&self.session.asked, "mock") {
             return plain(Some(true), "Not called, mocked");
         }
@@ -141,7 +147,7 @@ impl Runner<'_> {
             normalise(cx.call_kind("state", &function, Args { positional: Vec::new(), keywords }).await?)?;
         warn(&mut result, warnings);
         if !checks_itself && !dry {
-            checks::after(cx, chunk, &mut result).await?;
+            checks::after(&for_checks, chunk, &mut result).await?;
         }
         Ok(result)
     }

@@ -7,6 +7,7 @@ use proxyhost_types::{Args, Code, Error, FromValue, Map, Result, Value, map};
 use super::slots;
 use crate::compile::Chunk;
 use crate::outcome::call;
+use crate::place::Place;
 
 /// Arguments of a state that also apply to the commands of its conditions.
 pub const CHECK_OPTIONS: [&str; 7] =
@@ -58,7 +59,7 @@ async fn all_hold(cx: &Context, chunk: &Chunk, key: &str, conditions: Vec<Value>
     for condition in conditions {
         let holds = match condition {
             Value::Bool(holds) => holds,
-            Value::Map(function) => function_holds(cx, function).await?,
+            Value::Map(function) => function_holds(cx, chunk, function).await?,
             Value::Str(command) => match succeeds(cx, mark::plain(&command).into(), options.clone()).await {
                 // As in Salt, a command that cannot start, say for want of its `cwd`, keeps the state from running.
                 Err(error) if error.code == Code::Execution => key == "unless",
@@ -78,33 +79,43 @@ async fn succeeds(cx: &Context, command: String, mut options: Map) -> Result<boo
     Ok(call(cx, "cmd.retcode", command, options).await? == Value::Int(0))
 }
 
-async fn function_holds(cx: &Context, mut keywords: Map) -> Result<bool> {
+async fn function_holds(cx: &Context, chunk: &Chunk, mut keywords: Map) -> Result<bool> {
     for argument in keywords.values_mut() {
         slots::fill(cx, argument).await?;
     }
     let function = keywords.remove("fun").ok_or_else(|| Error::invocation("no `fun` argument"))?;
     let positional = Vec::from_value(keywords.remove("args").unwrap_or_default())?;
     let path = Option::<String>::from_value(keywords.remove("get_return").unwrap_or_default())?;
+    if lacks_place(cx, &function.to_string(), &positional, &keywords) {
+        let place = Place::of_state(cx, chunk)?.map_or_else(|| Place::choose(cx, None), Ok)?;
+        keywords.insert("on_proxy", place == Place::Proxy);
+    }
     cx.set_retcode(0);
     let returned = cx.call(&function.to_string(), Args { positional, keywords }).await?;
     let steps = path.iter().flat_map(|path| path.split(':'));
     Ok(cx.retcode() == 0 && returned.descend(steps).is_some_and(Value::is_truthy))
 }
 
+/// Whether this is a call of `file.file_exists` or its kin that does not say where to look.
+fn lacks_place(cx: &Context, function: &str, positional: &[Value], keywords: &Map) -> bool {
+    let takes_one = cx.with_signature("module", function, |signature| {
+        signature.params.iter().skip(positional.len()).any(|param| param.name == "on_proxy")
+    });
+    takes_one == Some(true) && cx.is_builtin("module", function) && !keywords.contains("on_proxy")
+}
+
 /// The files are looked for where the state acts.
 async fn all_exist(cx: &Context, chunk: &Chunk, paths: &[String]) -> Result<bool> {
-    let on_device = chunk.state != "file" && cx.is_from_plugin("cmd.retcode");
+    let of_state = Place::of_state(cx, chunk)?;
     for path in paths {
-        let exists = match on_device {
-            true => {
-                succeeds(
-                    cx,
-                    format!("test -e {}", shlex::try_quote(path).map_err(Error::invocation)?),
-                    Map::new(),
-                )
-                .await?
+        let exists = match of_state {
+            #[cfg(unix)]
+            Some(place) => crate::file::exists(cx, place, path).await?,
+            None if Place::of_commands(cx) == Place::Device => {
+                let test = format!("test -e {}", shlex::try_quote(path).map_err(Error::invocation)?);
+                succeeds(cx, test, Map::new()).await?
             }
-            false => tokio::fs::metadata(path).await.is_ok(),
+            _ => tokio::fs::metadata(path).await.is_ok(),
         };
         if !exists {
             return Ok(false);
