@@ -58,10 +58,12 @@ bench: peers
 plugins:
 	plugins/build
 
-# Rewrites docs/reference.md from the signatures. A test fails while it is stale.
+# Rewrites docs/reference.md from the signatures, and docs/options.md from the declarations. Tests fail while they are stale.
 reference: build
 	"$(PROXYHOST_BIN)" generate --reference >"$(TARGET_DIR)/reference.md"
 	mv "$(TARGET_DIR)/reference.md" docs/reference.md
+	"$(PROXYHOST_BIN)" generate --options >"$(TARGET_DIR)/options.md"
+	mv "$(TARGET_DIR)/options.md" docs/options.md
 
 lint: lint-python
 	$(CARGO) fmt --all --check

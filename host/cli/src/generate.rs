@@ -13,11 +13,14 @@ use crate::call::terminal::Terminal;
 #[derive(clap::Args, Debug)]
 pub struct Args {
     /// A `share` folder, such as /usr/local/share or ~/.local/share
-    #[arg(value_name = "DIR", required_unless_present = "reference")]
+    #[arg(value_name = "DIR", required_unless_present_any = ["reference", "options"])]
     share: Option<PathBuf>,
     /// Print every function and state in the binary, as Markdown
     #[arg(long, conflicts_with = "share")]
     reference: bool,
+    /// Print every option of the config, as Markdown
+    #[arg(long, conflicts_with_all = ["share", "reference"])]
+    options: bool,
 }
 
 pub async fn main(args: Args) -> anyhow::Result<ExitCode> {
@@ -25,11 +28,19 @@ pub async fn main(args: Args) -> anyhow::Result<ExitCode> {
         write(share).with_context(|| format!("cannot write under {}", share.display()))?;
     }
     if args.reference {
-        let mut terminal = Terminal::new();
-        terminal.print(&proxyhost_doctor::reference(crate::boot::user_compiled_dir()).await?).await;
-        terminal.finish()?;
+        print(&proxyhost_doctor::reference(crate::boot::user_compiled_dir()).await?).await?;
+    }
+    if args.options {
+        print(&proxyhost_options::reference()).await?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+async fn print(page: &str) -> anyhow::Result<()> {
+    let mut terminal = Terminal::new();
+    terminal.print(page).await;
+    terminal.finish()?;
+    Ok(())
 }
 
 fn write(share: &Path) -> std::io::Result<()> {

@@ -378,6 +378,9 @@ impl Context {
         let (catalog, facts) = (self.fleet.catalog.active(), self.device.facts());
         let mut grains = Map::new();
         for plugin in catalog.modules_for(facts.proxytype()) {
+            if facts.disables("grains", &plugin.name) {
+                continue;
+            }
             for export in plugin.exports_of("grains") {
                 match self.invoke(&Function::Plugin(plugin.clone(), export.clone()), Args::default()).await {
                     Ok(found) => grains.extend(found.into_map().unwrap_or_default()),

@@ -8,6 +8,7 @@ use arc_swap::{ArcSwap, ArcSwapOption};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use proxyhost_matcher::{Subject, Target};
+use proxyhost_options as opt;
 use proxyhost_types::{Error, Map, Result, Value, map};
 use tokio::sync::{Notify, RwLock, Semaphore, mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
@@ -98,6 +99,7 @@ pub struct Device {
     pub(crate) contexts: Mutex<Map>,
     pub(crate) offers: Mutex<Vec<crate::offers::Offer>>,
     jobs: Mutex<Vec<(Arc<Job>, CancellationToken)>>,
+    job_ended: Notify,
     pub(crate) agenda: Mutex<Agenda>,
     pub(crate) peer: Arc<Peer>,
     pub(crate) reviews: tokio::sync::Mutex<Reviews>,
@@ -140,6 +142,7 @@ impl Device {
             contexts: Mutex::default(),
             offers: Mutex::default(),
             jobs: Mutex::default(),
+            job_ended: Notify::new(),
             instances: Semaphore::new(MAX_FRESH_INSTANCES),
             agenda: Mutex::default(),
             peer: Arc::default(),
@@ -300,6 +303,12 @@ impl Device {
         self.jobs.lock().iter().map(|(job, _)| job.clone()).collect()
     }
 
+    /// Whether the master is sent what its jobs return.
+    pub(crate) fn returns_to_master(&self) -> bool {
+        let facts = self.facts();
+        opt::PUB_RET.get(&facts.config) && opt::PUB_RET.get(&facts.opts)
+    }
+
     pub fn job_count(&self) -> usize {
         self.jobs.lock().len()
     }
@@ -329,8 +338,36 @@ pub(crate) struct Registered {
     pub cancel: CancellationToken,
 }
 
+impl Registered {
+    /// Waits until fewer than `process_count_max` jobs are ahead of this one.
+    pub async fn turn(&self) {
+        while takes_turns(&self.job) {
+            let ended = self.device.job_ended.notified();
+            if self.is_within_limit() {
+                return;
+            }
+            ended.await;
+        }
+    }
+
+    fn is_within_limit(&self) -> bool {
+        let Ok(limit @ 1..) = usize::try_from(opt::PROCESS_COUNT_MAX.get(&self.device.facts().opts)) else {
+            return true;
+        };
+        let jobs = self.device.jobs.lock();
+        let mut first = jobs.iter().filter(|(job, _)| takes_turns(job)).take(limit);
+        first.any(|(job, _)| Arc::ptr_eq(job, &self.job))
+    }
+}
+
+/// As in Salt, the schedule does not wait. Nor may an undo that is due, or the job that would kill the others.
+fn takes_turns(job: &Job) -> bool {
+    !job.is_urgent() && !job.is_scheduled() && job.firing.is_none()
+}
+
 impl Drop for Registered {
     fn drop(&mut self) {
         self.device.jobs.lock().retain(|(job, _)| !Arc::ptr_eq(job, &self.job));
+        self.device.job_ended.notify_waiters();
     }
 }

@@ -17,6 +17,8 @@ use crate::{Context, Device, Fleet, Job, Reply, Return};
 const REMEMBERED_JOBS: usize = 1000;
 /// The longest that a job waits for a device that is still starting.
 const SETTLE_TIME: Duration = Duration::from_secs(300);
+/// The longest that it waits behind others, as a state run does.
+const TURN_TIME: Duration = Duration::from_secs(6 * 3600);
 
 /// What decides whether a job is for a device.
 pub enum Aim {
@@ -69,7 +71,9 @@ impl Fleet {
                 // As in Salt, a job that was killed returns nothing.
                 if let Some(ret) = ret {
                     let copy = fleet.copy_for_plugins(&device, &job, &ret);
-                    reply.send(&device.id, &job, ret).await;
+                    if device.returns_to_master() {
+                        reply.send(&device.id, &job, ret).await;
+                    }
                     if let Some((load, returners)) = copy {
                         Box::pin(fleet.pass_on(&device, &job, load, &returners)).await;
                     }
@@ -160,6 +164,9 @@ impl Fleet {
             // Until then a blackout in pillar is not known, nor which functions the driver has.
             if !job.is_urgent() && timeout(SETTLE_TIME, device.settled()).await.is_err() {
                 return refusal(&device.not_ready().message);
+            }
+            if timeout(TURN_TIME, registered.turn()).await.is_err() {
+                return refusal(&format!("{id} stayed at its process_count_max, so this job was not run"));
             }
             execute(&cx, job).await
         };

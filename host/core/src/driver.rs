@@ -128,9 +128,16 @@ impl Driver {
     /// Brings the driver into line with the device's settings and the catalogue.
     async fn converge(&mut self, lock: Option<OwnedRwLockWriteGuard<()>>) {
         let facts = self.device.facts();
-        let wanted = match facts.is_control() {
-            true => Ok(None),
-            false => self.fleet.catalog.driver_for(facts.proxytype()).await.map(Some),
+        let wanted = if facts.is_control() {
+            Ok(None)
+        } else if facts.disables("proxy", facts.proxytype()) {
+            Err(format!(
+                "Proxymodule {} could not be loaded: {} lists it",
+                facts.proxytype(),
+                opt::DISABLE_PROXYS
+            ))
+        } else {
+            self.fleet.catalog.driver_for(facts.proxytype()).await.map(Some)
         };
         let (state, current) = (self.device.status().state, self.device.plugin());
         let same = |plugin: &Option<Arc<Loaded>>, other| {

@@ -19,6 +19,9 @@ impl Context {
         if let Ok(Function::Plugin(plugin, export)) = self.resolve(kind, name) {
             return Ok((plugin, export));
         }
+        if !self.device.facts().allows(kind, name, None) {
+            return Err(Error::unavailable(format!("the config turns the {kind} function '{name}' off")));
+        }
         let plugin = self.fleet.catalog.bundled_extension(crate::function::module_of(name)).await;
         let found = plugin.and_then(|plugin| Some((plugin.clone(), plugin.export(kind, name)?.clone())));
         found.ok_or_else(|| Error::unavailable(format!("no plugin offers the {kind} function '{name}'")))
@@ -42,6 +45,8 @@ impl Context {
                     .collect::<Vec<_>>(),
             );
         }
+        let facts = self.device.facts();
+        found.retain(|signature| facts.allows(kind, &signature.name, None));
         found.sort_by(|a, b| a.name.cmp(&b.name));
         found
     }

@@ -110,14 +110,14 @@ impl Facts {
     }
 
     fn layer_grains(&self, sources: &Sources, host_grains: &Map, presence: bool) -> Map {
-        let mut grains = host_grains.clone();
+        let mut grains = if self.disables("grains", "core") { Map::new() } else { host_grains.clone() };
         let deep = opt::GRAINS_DEEP_MERGE.get(&self.opts);
         let blacklist = opt::GRAINS_BLACKLIST.get(&self.opts);
         let add = |grains: &mut Map, layer: &Map| {
             if deep { grains.merge(layer.clone(), false) } else { grains.extend(layer) }
         };
         add(&mut grains, &sources.plugin_grains);
-        if opt::PROXY_MERGE_GRAINS_IN_MODULE.get(&self.opts) {
+        if opt::PROXY_MERGE_GRAINS_IN_MODULE.get(&self.opts) && !self.disables("grains", self.proxytype()) {
             add(&mut grains, &sources.driver_grains);
         }
         grains.retain(|key, _| !key.as_str().is_some_and(|key| OPERATORS_GRAINS.contains(&key)));

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, HashMap};
 use std::pin::Pin;
 use std::sync::Arc;
 
-use proxyhost_matcher::glob;
 use proxyhost_types::{Error, Export, Map, Result, Signature, Value};
 
 use crate::Context;
@@ -56,8 +55,21 @@ pub(crate) fn module_of(name: &str) -> &str {
 }
 
 impl Context {
-    /// The plugin from the higher origin wins, then the device's driver, and any plugin wins over a built-in.
+    /// The function of that name, unless the config turns it off.
     pub(crate) fn resolve(&self, kind: &str, name: &str) -> Result<Function> {
+        let function = self.offered(kind, name)?;
+        let plugin = match &function {
+            Function::Builtin(_) => None,
+            Function::Plugin(plugin, _) => Some(&**plugin),
+        };
+        if kind == "proxy" || self.device.facts().allows(kind, name, plugin) {
+            return Ok(function);
+        }
+        Err(unavailable(name))
+    }
+
+    /// The plugin from the higher origin wins, then the device's driver, and any plugin wins over a built-in.
+    fn offered(&self, kind: &str, name: &str) -> Result<Function> {
         let attached = !self.overlay.detached;
         if kind == "proxy" || matches!(module_of(name), "saltutil" | "state" | "minion") {
             self.check_attached(&format!("call {name}"))?;
@@ -71,11 +83,9 @@ impl Context {
             return Ok(Function::Plugin(driver, export));
         }
         let facts = self.device.facts();
-        if kind == "module" && !is_enabled(&facts.opts, name) {
-            return Err(unavailable(name));
-        }
         let catalog = self.fleet.catalog.active();
-        let offers = self.modules(&catalog, &facts).chain(driver.clone());
+        let modules = self.modules(&catalog, &facts).filter(|plugin| !facts.disables(kind, &plugin.name));
+        let offers = modules.chain(driver.clone());
         let offers = offers.filter_map(|plugin| Some((plugin.export(kind, name)?.clone(), plugin)));
         let best = offers.max_by_key(|(_, plugin)| plugin.origin);
         let builtin = self.fleet.builtins.get(kind).and_then(|table| table.get(name));
@@ -119,8 +129,9 @@ impl Context {
     }
 
     /// Whether a plugin serves this execution function, which then need not act on this machine.
+    /// Turning the function off does not change where things are.
     pub fn is_from_plugin(&self, name: &str) -> bool {
-        matches!(self.resolve("module", name), Ok(Function::Plugin(..)))
+        matches!(self.offered("module", name), Ok(Function::Plugin(..)))
     }
 
     /// Whether the device has this function, and no plugin has taken its place.
@@ -137,14 +148,4 @@ impl Context {
 
 fn unavailable(name: &str) -> Error {
     Error::unavailable(format!("'{name}' is not available."))
-}
-
-/// `disable_modules` takes modules or single functions; `whitelist_modules` takes modules.
-fn is_enabled(opts: &Map, name: &str) -> bool {
-    let listed = |key| {
-        let names = opts.get(key).filter(|names| names.is_truthy())?;
-        let names = names.as_list().unwrap_or(std::slice::from_ref(names));
-        Some(names.iter().filter_map(Value::as_str).any(|item| item == name || glob(item, module_of(name))))
-    };
-    listed("disable_modules") != Some(true) && listed("whitelist_modules") != Some(false)
 }

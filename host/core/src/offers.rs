@@ -65,7 +65,12 @@ impl Context {
         };
         // Two modules may each look for the other.
         let is_asking = |plugin: &Loaded| self.chain.contains(&question(plugin));
-        let candidates = active.modules_for(facts.proxytype()).filter(may);
+        // Asking would run its code.
+        let is_on = |plugin: &&Arc<Loaded>| {
+            let kind = if plugin.place.contains("_states/") { "state" } else { "module" };
+            !facts.disables(kind, &plugin.name)
+        };
+        let candidates = active.modules_for(facts.proxytype()).filter(may).filter(is_on);
         candidates.filter(|plugin| !is_current(plugin) && !is_asking(plugin)).cloned().collect()
     }
 

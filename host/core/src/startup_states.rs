@@ -36,7 +36,7 @@ pub(crate) async fn run(cx: &Context) {
             cx.scrub(&faults(&ret.value))
         ),
     }
-    if fleet.upstream.is_remote() {
+    if fleet.upstream.is_remote() && device.returns_to_master() {
         let mut load = ret.into_load(&job);
         // The master gives such a return a jid of its own, and files it as a job.
         load.insert("jid", "req");

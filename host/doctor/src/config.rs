@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use proxyhost_core::opts::{self, Layout};
 use proxyhost_format::config;
+use proxyhost_options as opt;
 use proxyhost_render::Template;
 use proxyhost_types::{FromValue, Map, Value, map};
 
@@ -12,36 +13,6 @@ use crate::files::{self, File};
 use crate::report::{Level, Place, Report};
 use crate::sketch::{self, Node};
 use crate::{Request, Survey, settings};
-
-/// Salt's options that change what salt-proxy does, and that the host never reads.
-const IGNORED: [(&[&str], &str); 12] = [
-    (
-        &[
-            "module_dirs",
-            "states_dirs",
-            "grains_dirs",
-            "returner_dirs",
-            "utils_dirs",
-            "proxy_dirs",
-            "beacons_dirs",
-        ],
-        "Move those modules to _modules, _states and their kin on the file server.",
-    ),
-    (&["providers"], "Give your module the __virtualname__ that it should answer to."),
-    (&["open_mode"], "Remove it. The master's key is always checked."),
-    (&["source_interface_name", "source_ret_port", "source_publish_port"], "Use source_address."),
-    (
-        &["master_tries", "auth_tries", "ping_interval", "restart_on_error"],
-        "Remove it. proxyhost never stops trying to reach a master.",
-    ),
-    (&["cache_jobs"], "Ask the master's job cache, or use the returner rawfile_json."),
-    (&["grains_refresh_every"], "Schedule saltutil.refresh_grains."),
-    (&["id_function", "minion_id_lowercase", "minion_id_remove_domain"], "Set id, or give --proxyid."),
-    (&["proxy_host"], "Give the host a direct route to its devices."),
-    (&["state_aggregate", "snapper_states"], "Remove it. States run one by one, with no snapshots."),
-    (&["fips_mode"], "Set encryption_algorithm and signing_algorithm. proxyhost has no FIPS mode."),
-    (&["log_granular_levels", "log_rotate_max_bytes"], "Use log_level, and logrotate."),
-];
 
 /// The most options that are set aside, one by one, to see what else is wrong.
 const MAX_REFUSALS: usize = 50;
@@ -94,16 +65,14 @@ impl Config {
         self.opts.get(key).is_some_and(Value::is_truthy)
     }
 
-    fn roots(&self, key: &str, default: &str, report: &mut Report) -> Vec<PathBuf> {
-        let Some(environments) = self.opts.get(key).and_then(Value::as_map) else {
-            return files::expand(default);
-        };
+    fn roots(&self, option: opt::Opt<Map>, report: &mut Report) -> Vec<PathBuf> {
+        let (key, environments) = (option.name, option.get(&self.opts));
         let mut roots = Vec::new();
         for root in
             environments.values().filter_map(|it| Vec::<String>::from_value(it.clone()).ok()).flatten()
         {
             let found = files::expand(&root);
-            if found.is_empty() {
+            if found.is_empty() && self.opts.contains(key) {
                 let (problem, remedy) = (format!("{root} is not a folder here"), "Run doctor where it is.");
                 report.add(Level::Warning, &self.place(key), ("config", key), problem, remedy);
             }
@@ -114,15 +83,20 @@ impl Config {
 
     /// Reports and removes each option that would stop the host.
     fn drop_refused(&mut self, dir: &Path, base: &Map, report: &mut Report) {
+        const STOPS: &str = "Change it: proxyhost does not start with it.";
+        for opt::Fault { key, problem, remedy } in opt::faults(&self.opts, &opts::laid_over(base, &self.opts))
+        {
+            let remedy = if remedy.is_empty() { STOPS } else { &remedy };
+            report.add(Level::Blocker, &self.place(&key), ("config", &key), problem, remedy);
+            self.opts.remove(&key);
+        }
+        // What is left is judged by the parts of the host that read it.
         for _ in 0..MAX_REFUSALS {
-            let mut opts = base.clone();
-            opts.extend(self.opts.clone());
-            let Err(error) = check(opts, dir) else { return };
+            let Err(error) = check(opts::laid_over(base, &self.opts), dir) else { return };
             let message = format!("{error:#}");
             let words = message.split(|c: char| !c.is_alphanumeric() && c != '_');
             let key = words.into_iter().find(|word| self.opts.contains(word)).unwrap_or_default();
-            let remedy = "Change it: proxyhost does not start with it.";
-            report.add(Level::Blocker, &self.place(key), ("config", key), &message, remedy);
+            report.add(Level::Blocker, &self.place(key), ("config", key), &message, STOPS);
             if self.opts.remove(key).is_none() {
                 self.opts = Map::new();
                 return;
@@ -133,19 +107,19 @@ impl Config {
     fn check_keys(&self, survey: &mut Survey) {
         for (path, root) in &self.sketches {
             settings::read(path, root, Level::Blocker, survey);
-            for node in root.children.iter().filter(|node| node.is_on()) {
-                if let Some((_, remedy)) = IGNORED.iter().find(|(keys, _)| keys.contains(&node.key())) {
-                    let (place, problem) =
-                        (Place::new(path, node.line), format!("{} has no effect", node.key()));
-                    survey.report.add(Level::Warning, &place, ("config", node.key()), problem, remedy);
-                }
+        }
+        for (key, value) in self.opts.iter() {
+            let key = key.to_string();
+            if let Some(remedy) = opt::no_effect(&key, value) {
+                let problem = format!("{key} has no effect");
+                survey.report.add(Level::Warning, &self.place(&key), ("config", &key), problem, remedy);
             }
         }
     }
 
     /// A pipeline that cannot run is reported here once, and not for each file.
     fn take_renderer(&mut self, report: &mut Report) -> Option<Value> {
-        let renderer = self.opts.remove("renderer")?;
+        let renderer = self.opts.remove(opt::RENDERER.name)?;
         let template = Template { sls: Some(String::new()), ..Template::default() };
         let Some(error) = proxyhost_render::check(&map! { "renderer" => &renderer }, &template).pop() else {
             return Some(renderer);
@@ -191,17 +165,18 @@ pub fn read(request: &Request, survey: &mut Survey) -> Result<Site> {
 
     let report = &mut survey.report;
     let server = if masterless { &proxy } else { &master };
-    let mut roots = |given: &[PathBuf], key, default, remedy| {
+    let mut roots = |given: &[PathBuf], option: opt::Opt<Map>, remedy| {
+        let key = option.name;
         if given.is_empty() && proxy.exists && !server.exists {
             let problem = format!("The master's config is not beside this one, so its {key} were not read");
             report.add(Level::Warning, &proxy.place("master"), ("config", key), problem, remedy);
         }
-        if given.is_empty() && server.exists { server.roots(key, default, report) } else { given.to_vec() }
+        if given.is_empty() && server.exists { server.roots(option, report) } else { given.to_vec() }
     };
     let remedy = "Run doctor on the master, or give copies as FILE_ROOT and --pillar-root.";
-    let file_roots = roots(&request.file_roots, "file_roots", "/srv/salt", remedy);
-    let pillar_roots = roots(&request.pillar_roots, "pillar_roots", "/srv/pillar", remedy);
-    survey.unseen_devices |= server.is_on("ext_pillar");
+    let file_roots = roots(&request.file_roots, opt::FILE_ROOTS, remedy);
+    let pillar_roots = roots(&request.pillar_roots, opt::PILLAR_ROOTS, remedy);
+    survey.unseen_devices |= server.is_on(opt::EXT_PILLAR.name);
     if masterless {
         check_masterless(&proxy, report);
     } else {
@@ -209,7 +184,7 @@ pub fn read(request: &Request, survey: &mut Survey) -> Result<Site> {
     }
     let (own, masters) = (proxy.take_renderer(report), master.take_renderer(report));
     proxy.opts.extend(masters.or(own).map(|renderer| ("renderer", renderer)));
-    let packages = proxy.opts.read::<Vec<String>>("python_path").ok().flatten().unwrap_or_default();
+    let packages = opt::PYTHON_PATH.get(&proxy.opts);
     let python_path = packages.iter().map(|folder| dir.join(folder)).collect();
     let master = (!masterless).then_some(master.opts);
     Ok(Site { opts: proxy.opts, master, file_roots, pillar_roots, python_path })
@@ -234,7 +209,10 @@ fn read_overlays(dir: &Path, common: &Map, survey: &mut Survey) {
 }
 
 fn check_masterless(proxy: &Config, report: &mut Report) {
-    for key in ["ext_pillar", "decrypt_pillar", "gitfs_remotes"].into_iter().filter(|key| proxy.is_on(key)) {
+    for key in [opt::EXT_PILLAR.name, opt::DECRYPT_PILLAR.name, "gitfs_remotes"]
+        .into_iter()
+        .filter(|key| proxy.is_on(key))
+    {
         let problem = format!("{key} is not supported without a master");
         let remedy = "Use a master, or put plain files under file_roots and pillar_roots.";
         report.add(Level::Blocker, &proxy.place(key), ("config", key), problem, remedy);
@@ -242,8 +220,8 @@ fn check_masterless(proxy: &Config, report: &mut Report) {
 }
 
 fn check_master(master: &Config, proxy: &Config, request: &Request, report: &mut Report) {
-    let key = "sign_pub_messages";
-    if master.opts.read(key) == Ok(Some(false)) && proxy.opts.read(key) != Ok(Some(false)) {
+    let key = opt::SIGN_PUB_MESSAGES.name;
+    if master.opts.read(key) == Ok(Some(false)) && opt::SIGN_PUB_MESSAGES.get(&proxy.opts) {
         let level = if proxy.exists { Level::Blocker } else { Level::Warning };
         let problem = "The master does not sign its jobs, so proxyhost would drop them";
         let remedy = "Remove this line, or set sign_pub_messages: False in the proxy's config too.";

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use proxyhost_options as opt;
 use proxyhost_render::{Outline, Template, UNKNOWN, normal_path};
 use proxyhost_types::{Error, Map, map};
 
@@ -35,7 +36,9 @@ fn outline(opts: &Map, template: &Template) -> Option<Outline> {
 
 /// An SLS file that Jinja would leave as it is can be checked as YAML too.
 fn faults(opts: &Map, template: &Template) -> Vec<Error> {
-    let is_default = !["renderer", "jinja_env", "jinja_sls_env"].iter().any(|key| opts.contains(key));
+    let is_default = ![opt::RENDERER.name, opt::JINJA_ENV.name, opt::JINJA_SLS_ENV.name]
+        .iter()
+        .any(|key| opts.contains(key));
     if is_default && !["{%", "{{", "{#"].iter().any(|mark| template.text.contains(mark)) {
         return proxyhost_render::check(&map! { "renderer" => "yaml" }, template);
     }

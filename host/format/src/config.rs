@@ -1,11 +1,15 @@
 //! Salt's `proxy` file and its includes. No defaults are applied.
 
+use std::collections::HashMap;
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use proxyhost_matcher::Glob;
+use proxyhost_options as opt;
 use proxyhost_types::{Map, Value};
 
+use crate::node::Kind;
 use crate::{inventory, logins, text, yaml};
 
 const MAX_INCLUDE_DEPTH: usize = 16;
@@ -24,7 +28,7 @@ pub fn read_named(dir: &Path, daemon: &str) -> Result<(Map, Vec<PathBuf>)> {
     let mut reader = Reader::default();
     let exists = main.try_exists().with_context(|| format!("cannot read {}", main.display()))?;
     let mut config = if exists { reader.file(&main)? } else { Map::new() };
-    for patterns in [default_include(&config, daemon)?, patterns(&config, "include")?] {
+    for patterns in [default_include(&config, daemon)?, patterns(&config, opt::INCLUDE.name)?] {
         config.extend(reader.include(dir, &patterns)?);
     }
     Ok((config, reader.files))
@@ -37,23 +41,44 @@ pub fn read_device(dir: &Path, id: &str) -> Result<Map> {
 
 /// As [`read_device`], given the result of [`read`], so that a fleet parses the common files once.
 pub fn read_overlay(dir: &Path, config: &Map, id: &str) -> Result<Map> {
-    inventory::check_id(id).map_err(|why| anyhow!("device {id:?}: {why}"))?;
-    let per_id = config.read::<Vec<String>>("append_minionid_config_dirs")?;
-    if per_id.is_some_and(|keys| !keys.iter().any(|key| key == "default_include")) {
-        return Ok(Map::new());
+    Reader::default().overlay(dir, config, id)
+}
+
+/// Where the keys of a config are set. It reads the files again, and so is for errors.
+#[derive(Default)]
+pub struct Places(HashMap<String, (PathBuf, usize)>);
+
+impl Places {
+    /// For the config of the device `id`. A file that can no longer be read has no places.
+    pub fn read(dir: &Path, id: &str) -> Self {
+        let (config, files) = read_named(dir, "proxy").unwrap_or_default();
+        let mut reader = Reader { files, ..Reader::default() };
+        _ = reader.overlay(dir, &config, id);
+        let mut places = Self::default();
+        for path in reader.files {
+            let Some(root) = text::read(&path).ok().and_then(|text| yaml::parse(&text).ok()) else {
+                continue;
+            };
+            let Kind::Map(pairs) = &root.kind else { continue };
+            for (key, _) in pairs {
+                places.0.insert(key.text().unwrap_or_default().to_owned(), (path.clone(), key.place.line));
+            }
+        }
+        places
     }
-    let folder = id.replace('[', "[[]").replace('*', "[*]").replace('?', "[?]");
-    let in_folder = |pattern: &String| match pattern.rsplit_once('/') {
-        Some((parent, name)) => format!("{parent}/{folder}/{name}"),
-        None => format!("{folder}/{pattern}"),
-    };
-    Reader { per_device: true, ..Reader::default() }
-        .include(dir, &default_include(config, "proxy")?.iter().map(in_folder).collect::<Vec<_>>())
+
+    /// The message, after the file and line that set `key` last.
+    pub fn prefix(&self, key: &str, message: impl Display) -> String {
+        match self.0.get(key) {
+            Some((path, line)) => format!("{}, line {line}: {message}", path.display()),
+            None => message.to_string(),
+        }
+    }
 }
 
 fn default_include(config: &Map, daemon: &str) -> Result<Vec<String>> {
-    if config.contains("default_include") {
-        patterns(config, "default_include")
+    if config.contains(opt::DEFAULT_INCLUDE.name) {
+        patterns(config, opt::DEFAULT_INCLUDE.name)
     } else {
         Ok(vec![format!("{daemon}.d/*.conf")])
     }
@@ -77,6 +102,20 @@ struct Reader {
 }
 
 impl Reader {
+    fn overlay(&mut self, dir: &Path, config: &Map, id: &str) -> Result<Map> {
+        inventory::check_id(id).map_err(|why| anyhow!("device {id:?}: {why}"))?;
+        if !opt::APPEND_MINIONID_CONFIG_DIRS.get(config).iter().any(|key| key == opt::DEFAULT_INCLUDE.name) {
+            return Ok(Map::new());
+        }
+        let folder = id.replace('[', "[[]").replace('*', "[*]").replace('?', "[?]");
+        let in_folder = |pattern: &String| match pattern.rsplit_once('/') {
+            Some((parent, name)) => format!("{parent}/{folder}/{name}"),
+            None => format!("{folder}/{pattern}"),
+        };
+        self.per_device = true;
+        self.include(dir, &default_include(config, "proxy")?.iter().map(in_folder).collect::<Vec<_>>())
+    }
+
     fn file(&mut self, path: &Path) -> Result<Map> {
         self.files.push(path.to_owned());
         ensure!(
@@ -113,13 +152,16 @@ impl Reader {
                 let mut config = self.file(&path)?;
                 // A scheduled job is replaced, not merged.
                 if let (Some(Value::Map(old)), Some(Value::Map(new))) =
-                    (merged.get_mut("schedule"), config.get("schedule"))
+                    (merged.get_mut(opt::SCHEDULE.name), config.get(opt::SCHEDULE.name))
                 {
                     old.extend(new.clone());
                 }
                 self.open.push(identity);
                 config.extend(
-                    self.include(path.parent().unwrap_or(base), &self::patterns(&config, "include")?)?,
+                    self.include(
+                        path.parent().unwrap_or(base),
+                        &self::patterns(&config, opt::INCLUDE.name)?,
+                    )?,
                 );
                 self.open.pop();
                 merged.merge(config, true);
@@ -136,10 +178,10 @@ fn parse(text: &str) -> Result<Map> {
         empty if !empty.is_truthy() => Map::new(),
         other => bail!("conf should be a document, not <class '{}'>.", other.type_name()),
     };
-    if let Some(id) = config.get_mut("id").filter(|id| !id.is_nil()) {
+    if let Some(id) = config.get_mut(opt::ID.name).filter(|id| !id.is_nil()) {
         *id = id.to_string().into();
     }
-    patterns(&config, "include").and(default_include(&config, "proxy"))?;
+    patterns(&config, opt::INCLUDE.name).and(default_include(&config, "proxy"))?;
     Ok(config)
 }
 

@@ -9,10 +9,15 @@
 //! ```
 
 mod declare;
+mod faults;
 mod kind;
 pub mod near;
+mod reference;
+mod salt;
 mod table;
 
 pub use declare::{Declared, Group, Opt};
+pub use faults::{Fault, faults, is_masterless, no_effect};
 pub use kind::Kind;
+pub use reference::reference;
 pub use table::*;

@@ -21,6 +21,7 @@ fn stages(opts: &Map, name: &str, text: &str, default: Option<&str>) -> Result<V
         pipe => pipe,
     };
     let (allowed, denied) = (opt::RENDERER_WHITELIST.read(opts)?, opt::RENDERER_BLACKLIST.read(opts)?);
+    let denied = [denied, opt::DISABLE_RENDERS.read(opts)?].concat();
     let stage = |part: &str| {
         let (renderer, option) = part.trim().split_once(' ').unwrap_or((part.trim(), ""));
         let refuse = |why: &str| Error::execution(format!("The renderer \"{renderer}\" {why}; in {name}"));

@@ -224,7 +224,8 @@ impl Fleet {
         let mut load = ret.into_load(job);
         load.extend(job.describe());
         let wish = entry.get("return_job");
-        if wish.is_none_or(Value::is_truthy) && entry.read("return_job") != Ok(Some(false)) {
+        let is_wanted = wish.is_none_or(Value::is_truthy) && entry.read("return_job") != Ok(Some(false));
+        if is_wanted && device.returns_to_master() {
             let mut load = load.clone();
             // A returner sees our jid, so the master must too. Otherwise the master picks one.
             if !returners.is_truthy() {

@@ -1,5 +1,6 @@
 //! Salt's defaults and paths, applied to what the config files say.
 
+mod disabled;
 mod paths;
 
 use std::path::Path;
@@ -7,16 +8,12 @@ use std::path::Path;
 use anyhow::{Context, anyhow, bail};
 use proxyhost_format::{config, inventory};
 use proxyhost_options as opt;
-use proxyhost_types::Map;
+use proxyhost_types::{Map, Value};
+
+pub use proxyhost_options::is_masterless;
 
 pub use self::paths::Layout;
 use crate::grant::Grant;
-
-/// Whether the config turns the master off.
-pub fn is_masterless(config: &Map) -> bool {
-    opt::MASTER_TYPE.get(config) == "disable"
-        || (opt::FILE_CLIENT.get(config) == "local" && !opt::USE_MASTER_WHEN_LOCAL.get(config))
-}
 
 /// An id becomes part of paths here and on the master.
 pub fn check_id(id: &str) -> anyhow::Result<()> {
@@ -26,6 +23,7 @@ pub fn check_id(id: &str) -> anyhow::Result<()> {
 /// The options of the process `id`: defaults, then `config`, with every path made absolute.
 pub fn resolve(config: Map, config_dir: &Path, id: &str, layout: &Layout) -> anyhow::Result<Map> {
     check_id(id)?;
+    refuse_faults(&config, &config, config_dir, id)?;
     let shown = opt::all().filter(|option| option.is_shown);
     let mut opts: Map = shown.map(|option| (option.name, (option.default)())).collect();
     for (key, value) in config {
@@ -46,19 +44,68 @@ pub fn resolve(config: Map, config_dir: &Path, id: &str, layout: &Layout) -> any
 /// What `proxy.d/<id>/*.conf` changes for one device of the process that has the options `opts`.
 pub(crate) fn overlay(opts: &Map, id: &str) -> anyhow::Result<Map> {
     let conf_file = opt::CONF_FILE.get(opts);
-    let mut overlay = config::read_overlay(conf_file.parent().unwrap_or(&conf_file), opts, id)?;
-    normalise(&mut overlay).with_context(|| format!("in proxy.d/{id}"))?;
+    let config_dir = conf_file.parent().unwrap_or(&conf_file);
+    let mut overlay = config::read_overlay(config_dir, opts, id)?;
+    if !overlay.is_empty() {
+        refuse_faults(&overlay, &laid_over(opts, &overlay), config_dir, id)?;
+        normalise(&mut overlay).with_context(|| format!("in proxy.d/{id}"))?;
+        refuse_process_wide(&overlay, opts, config_dir, id)?;
+    }
     if let Some(dir) = paths::own_pki_dir(opts, &overlay, id) {
         overlay.insert(opt::PKI_DIR.name, dir);
     }
     Ok(overlay)
 }
 
+/// The options of one device. The site's own keys are those of both files.
+pub fn laid_over(common: &Map, overlay: &Map) -> Map {
+    let mut opts = common.clone();
+    opts.extend(overlay);
+    if overlay.contains(opt::SITE_KEYS.name) {
+        opts.insert(opt::SITE_KEYS.name, [opt::SITE_KEYS.get(common), opt::SITE_KEYS.get(overlay)].concat());
+    }
+    opts
+}
+
+/// Fails with every fault among `keys`, each with the place that sets it.
+fn refuse_faults(keys: &Map, config: &Map, config_dir: &Path, id: &str) -> anyhow::Result<()> {
+    let faults = opt::faults(keys, config);
+    if faults.is_empty() {
+        return Ok(());
+    }
+    let places = config::Places::read(config_dir, id);
+    let lines: Vec<_> = faults.iter().map(|fault| places.prefix(&fault.key, fault)).collect();
+    bail!(lines.join("\n"))
+}
+
+/// One of these would seem to guard a device, and would not, since the whole process shares it.
+fn refuse_process_wide(overlay: &Map, opts: &Map, config_dir: &Path, id: &str) -> anyhow::Result<()> {
+    let process_wide = [
+        *opt::MASTER_FINGER,
+        *opt::VERIFY_MASTER_PUBKEY_SIGN,
+        *opt::SIGN_PUB_MESSAGES,
+        *opt::MINION_SIGN_MESSAGES,
+        *opt::ENCRYPTION_ALGORITHM,
+        *opt::SIGNING_ALGORITHM,
+        *opt::SOURCE_ADDRESS,
+        *opt::PLUGIN_TRUSTED_KEYS,
+        *opt::EXTMOD_WHITELIST,
+        *opt::EXTMOD_BLACKLIST,
+    ];
+    for option in process_wide {
+        let common = option.given(opts).cloned().unwrap_or_else(option.default);
+        let differs = |own: &Value| *own != common && (own.is_truthy() || common.is_truthy());
+        if option.given(overlay).is_some_and(differs) {
+            let problem =
+                format!("'{}' holds for every device of a host, so set it in the common config", option.name);
+            bail!(config::Places::read(config_dir, id).prefix(option.name, problem));
+        }
+    }
+    Ok(())
+}
+
 /// Gives each option its declared type, so that `"4506"` and `"False"` mean what they say.
 fn normalise(opts: &mut Map) -> anyhow::Result<()> {
-    if opt::PROXY.read(opts).is_err() {
-        bail!("'proxy' must be a mapping, with proxytype and the driver's settings indented under it");
-    }
     for option in opt::all() {
         if let Some(value) = opts.get_mut(option.name) {
             *value = option.normalise(std::mem::take(value))?;

@@ -41,7 +41,7 @@ crate::declare::options! {
     LOG_LEVEL_LOGFILE "log_level_logfile": Option<String>;
     /// The form of each line of the log.
     LOG_FORMAT "log_format": String = "text", one of ["text", "json"];
-    /// The `HOST:PORT` at which to serve metrics.
+    /// The port, or `HOST:PORT`, at which to serve metrics.
     METRICS_LISTEN "metrics_listen": Option<String>;
     /// Add a metric for each device.
     METRICS_PER_DEVICE "metrics_per_device": bool = false;
