@@ -125,7 +125,7 @@ def test_under_a_master_too(master, tmp_path):
     id = "broken-pillar"
     master.set_pillar(id, {"proxy": DUMMY, "role": "core"})
     with Host(tmp_path, "--proxyid", id, master=master) as host:
-        host.wait_ready()
+        assert host.wait_ready().call(id, "pillar.get", "role") == {id: "core"}
         master.set_pillar(id, {"_errors": ["the vault is sealed"]})
         try:
             assert "the vault is sealed" in master.job(id, "saltutil.refresh_pillar")[id]["return"]
