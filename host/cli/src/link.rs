@@ -73,7 +73,8 @@ impl Link {
         map! {
             "masters" => masters.into_iter().map(describe).collect::<Map>(),
             "queue" => map! {
-                "length" => queue.length, "bytes" => queue.bytes, "dropped" => queue.dropped, "error" => queue.problem,
+                "length" => queue.length, "bytes" => queue.bytes, "dropped" => queue.dropped,
+                "full" => queue.is_full, "error" => queue.problem,
             },
         }
     }
@@ -172,8 +173,11 @@ impl Upstream for Link {
 
     async fn post(&self, id: &str, command: &str, mut fields: Map) -> Result<()> {
         fields.insert("cmd", command);
-        self.client.broadcast(&self.member(id)?, fields);
-        Ok(())
+        self.client.broadcast(&self.member(id)?, fields).await
+    }
+
+    async fn room_for_returns(&self) {
+        self.client.turn().await;
     }
 
     fn own_schedule(&self) -> Map {

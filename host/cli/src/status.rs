@@ -69,6 +69,9 @@ fn troubles(link: &Value) -> Vec<String> {
         masters.filter_map(|(name, master)| Some(format!("master {name}: {}", error(master)?))).collect();
     let queue = link.get("queue").unwrap_or(&Value::Nil);
     found.extend(error(queue));
+    if queue.get("full").is_some_and(Value::is_truthy) {
+        found.push("jobs wait for the master to take the returns of earlier ones".into());
+    }
     let count = |key| queue.get(key).and_then(Value::as_i64).unwrap_or(0);
     if count("dropped") > 0 || (count("length") > 0 && !found.is_empty()) {
         found.push(format!("returns and events: {} queued, {} dropped", count("length"), count("dropped")));

@@ -168,6 +168,9 @@ impl Fleet {
             if timeout(TURN_TIME, registered.turn()).await.is_err() {
                 return refusal(&format!("{id} stayed at its process_count_max, so this job was not run"));
             }
+            if job.waits_for_room() {
+                self.upstream.room_for_returns().await;
+            }
             execute(&cx, job).await
         };
         let ret = tokio::select! {

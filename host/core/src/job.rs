@@ -18,6 +18,8 @@ pub struct Job {
     pub(crate) scheduled: Option<(Args, bool)>,
     /// For the job of a deferred call's timer.
     pub(crate) firing: Option<Arc<Firing>>,
+    /// Whether its return goes to a caller on this machine.
+    pub(crate) is_local: bool,
 }
 
 impl Job {
@@ -26,7 +28,13 @@ impl Job {
             return Err(Error::invocation(format!("the publication has no '{key}'")));
         }
         load.remove("serial");
-        Ok(Self { jid: load.read("jid")?.unwrap_or_default(), load, scheduled: None, firing: None })
+        Ok(Self {
+            jid: load.read("jid")?.unwrap_or_default(),
+            load,
+            scheduled: None,
+            firing: None,
+            is_local: false,
+        })
     }
 
     /// A job from this machine, with a new jid. `fun` and `arg` are as `salt` would publish them.
@@ -41,13 +49,13 @@ impl Job {
         let load = map! {
             "fun" => fun, "arg" => arg, "tgt" => tgt, "jid" => &jid, "ret" => "", "tgt_type" => tgt_type, "user" => user,
         };
-        Self { jid, load, scheduled: None, firing: None }
+        Self { jid, load, scheduled: None, firing: None, is_local: true }
     }
 
     pub(crate) fn scheduled(mut load: Map, args: Args, listed: bool) -> Self {
         let jid = new_jid();
         load.insert("jid", &jid);
-        Self { jid, load, scheduled: Some((args, listed)), firing: None }
+        Self { jid, load, scheduled: Some((args, listed)), firing: None, is_local: false }
     }
 
     pub(crate) fn is_scheduled(&self) -> bool {
@@ -89,6 +97,11 @@ impl Job {
         name.is_some_and(|name| {
             matches!(name, "running" | "is_running") || name.ends_with("_job") || name.ends_with("_all_jobs")
         })
+    }
+
+    /// Whether it waits while the queue of returns is full. An undo that is due never does.
+    pub(crate) fn waits_for_room(&self) -> bool {
+        !self.is_local && !self.is_urgent() && self.firing.is_none()
     }
 
     /// As `saltutil.running` lists it.

@@ -24,8 +24,11 @@ pub trait Upstream: Send + Sync {
 
     async fn pillar(&self, id: &str, grains: &Map, query: &PillarQuery) -> Result<Map>;
 
-    /// Sends an event or a scheduled job's return, or queues it while the master is away.
+    /// Sends an event or a scheduled job's return, or queues it. It then waits while the queue is full.
     async fn post(&self, id: &str, command: &str, fields: Map) -> Result<()>;
+
+    /// Ends once a job that returns to the master may start. A master that is away holds none back.
+    async fn room_for_returns(&self) {}
 
     /// Salt's own schedule entries for the checks on the master, by name.
     fn own_schedule(&self) -> Map {

@@ -94,7 +94,8 @@ impl Client {
     pub async fn run(self: &Arc<Self>, notify: impl Fn(Notice) + Send + Sync) {
         let supervisor = Supervisor { client: self, notify: &notify };
         let groups = self.masters.chunks(if self.options.failover { self.masters.len() } else { 1 });
-        tokio::join!(self.outbox.keep_safe(), join_all(groups.map(|group| supervisor.keep(group))));
+        let contacts = join_all(groups.map(|group| supervisor.keep(group)));
+        tokio::join!(self.outbox.keep_safe(), self.outbox.keep_watch(), contacts);
     }
 
     /// Starts signing `id` in, with the key in `pki_dir`. An id that has joined already stays as it is, but
@@ -175,8 +176,17 @@ impl Client {
 
     /// Sends any command, such as `_mine_get`, and gives its result. Fails at once if no master is connected.
     pub async fn request(&self, member: &Member, fields: Map, priority: Priority) -> Result<Value> {
-        let load = &Load::new(fields);
+        let load = &self.sendable(fields)?;
         self.ask(member, |contact| async move { contact.request(member, load, priority).await }).await
+    }
+
+    /// A return that is too large becomes an error return in the queue. Of anything else, the sender is told.
+    fn sendable(&self, fields: Map) -> Result<Load> {
+        let load = Load::new(fields);
+        match load.excess(&self.options) {
+            Some(why) if !load.is_return => Err(Error::execution(format!("the message was not sent: {why}"))),
+            _ => Ok(load),
+        }
     }
 
     /// Has a master compile the id's pillar. `fields` holds `grains`, and may override `saltenv`,
@@ -227,14 +237,23 @@ impl Client {
     }
 
     /// Queues an event for every connected master or, if there is none, for the first that comes back.
-    pub fn broadcast(&self, member: &Arc<Member>, fields: Map) {
-        let load = Load::new(fields);
+    /// It is queued at once, and then this waits while the queue is full.
+    pub async fn broadcast(&self, member: &Arc<Member>, fields: Map) -> Result<()> {
+        let load = self.sendable(fields)?;
         let mut lanes: Vec<_> =
             self.contacts(member).map(|contact| self.lane(contact.master.index)).collect();
         if lanes.is_empty() {
             lanes.push(None);
         }
         lanes.into_iter().for_each(|lane| _ = self.push(member, lane, load.clone()));
+        drop(load);
+        self.outbox.room().await;
+        Ok(())
+    }
+
+    /// Ends once a job may start. That is at once, unless a master that is at work has a full queue before it.
+    pub async fn turn(&self) {
+        self.outbox.turn().await;
     }
 
     /// Answers `saltutil.find_job` ahead of all else. It is never queued: a late answer is of no use.

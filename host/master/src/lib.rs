@@ -29,7 +29,8 @@ mod wire;
 pub use admission::Obstacle;
 pub use client::{Checks, Client, Health, MasterHealth, Notice, Origin};
 pub use member::Member;
-pub use outbox::{QueueHealth, Receipt};
+pub use options::queue_dir;
+pub use outbox::{QueueHealth, Receipt, queued_senders};
 pub use pool::Priority;
 
 /// Refuses the options that a [`Client`] would refuse, and touches nothing.

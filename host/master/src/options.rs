@@ -57,9 +57,25 @@ pub(crate) struct Options {
     pub acceptance_wait_max: Duration,
     pub rejected_retry: bool,
 
+    /// The most that a request's own fields may take.
+    pub max_message_bytes: u64,
     pub queue_dir: PathBuf,
+    pub queue_max_entries: usize,
     pub queue_max_bytes: u64,
     pub queue_max_age: Duration,
+}
+
+/// A master on TCP hangs up once it holds 100 MiB of one message. The envelope and its last read take some of that.
+const MAX_TCP_BYTES: u64 = (100 << 20) - (16 << 10);
+/// ZeroMQ has no limit of its own. A master's cipher takes less than 2 GiB, and it holds several copies.
+const MAX_ZEROMQ_BYTES: u64 = 1 << 30;
+
+/// The folder of the return queue's files.
+pub fn queue_dir(opts: &Map) -> PathBuf {
+    // Proxies may share a cachedir, and must not send each other's returns.
+    let owner = opt::ID.get(opts).unwrap_or_else(|| "proxyhost".into()).replace(['/', '\0'], "_");
+    let default = || opt::CACHEDIR.get(opts).join("return_queue").join(format!("{owner}.d"));
+    opt::RETURN_QUEUE_DIR.get(opts).unwrap_or_else(default)
 }
 
 impl Options {
@@ -104,8 +120,11 @@ impl Options {
         let keepalive_idle = opt::TCP_KEEPALIVE_IDLE.read(opts)?;
         let keepalive_idle =
             if keepalive_idle < 0 { opt::TCP_KEEPALIVE_IDLE.default() } else { keepalive_idle };
-        // Proxies may share a cachedir, and must not send each other's returns.
-        let owner = opt::ID.read(opts)?.unwrap_or_else(|| "proxyhost".into()).replace(['/', '\0'], "_");
+        let max_message_bytes = opt::MASTER_MAX_MESSAGE_BYTES.read(opts)?.unwrap_or(match transport {
+            Transport::Tcp => MAX_TCP_BYTES,
+            Transport::ZeroMq => MAX_ZEROMQ_BYTES,
+        });
+        ensure!(max_message_bytes >= 64 << 10, "'master_max_message_bytes' must be at least 65536");
         Ok(Self {
             masters,
             failover,
@@ -143,7 +162,9 @@ impl Options {
             acceptance_wait,
             acceptance_wait_max: opt::ACCEPTANCE_WAIT_TIME_MAX.read(opts)?.max(acceptance_wait),
             rejected_retry: opt::REJECTED_RETRY.read(opts)?,
-            queue_dir: opt::CACHEDIR.read(opts)?.join("return_queue").join(format!("{owner}.d")),
+            max_message_bytes,
+            queue_dir: queue_dir(opts),
+            queue_max_entries: opt::RETURN_QUEUE_MAX_ENTRIES.read(opts)?,
             queue_max_bytes: opt::RETURN_QUEUE_MAX_BYTES.read(opts)?,
             queue_max_age: above_zero(opt::RETURN_QUEUE_MAX_AGE, opts)?,
         })

@@ -19,6 +19,8 @@ use crate::wire::{Connection, Message, Role};
 
 /// An idle socket answers no heartbeats, and a firewall may have forgotten it.
 const MAX_IDLE: Duration = Duration::from_secs(20);
+/// A request gets its time once more for each this many bytes, so that a slow link still carries a large one.
+const BYTES_PER_TIMEOUT: usize = 8 << 20;
 
 /// Who goes first when all sockets are busy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -140,7 +142,8 @@ impl Pool {
             self.idle.lock().push(connection);
             Ok(reply)
         };
-        let limit = self.options.request_timeout;
+        let periods = u32::try_from(1 + request.len() / BYTES_PER_TIMEOUT).unwrap_or(u32::MAX);
+        let limit = self.options.request_timeout.saturating_mul(periods);
         let late = |_| Err(Fault::Away(format!("no answer within {} s", limit.as_secs_f64())));
         timeout(limit, exchange).await.unwrap_or_else(late)
     }

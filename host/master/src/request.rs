@@ -8,6 +8,7 @@ use proxyhost_types::{Map, Value, map, msgpack};
 use crate::contact::Contact;
 use crate::error::{Fault, Outcome, excerpt};
 use crate::member::Member;
+use crate::options::Options;
 use crate::pool::Priority;
 use crate::rsa::{KeyPair, off_thread};
 use crate::secret::{self, Secret};
@@ -32,6 +33,14 @@ impl Load {
         }
         let is_return = fields.get("cmd").and_then(Value::as_str) == Some("_return");
         Self { packed: Arc::new(msgpack::encode_map(&fields)), is_return }
+    }
+
+    /// Why no master would take it, if it is too large.
+    pub fn excess(&self, options: &Options) -> Option<String> {
+        let (size, most) = (self.packed.len() as u64, options.max_message_bytes);
+        (size > most).then(|| {
+            format!("it has {size} bytes, and the master takes at most {most} (master_max_message_bytes)")
+        })
     }
 
     /// Makes a return storable on a master that does not know its job.

@@ -5,25 +5,25 @@
 //! in flight when the master went is sent again.
 
 mod deliver;
+mod limits;
 mod save;
+mod stand_in;
 
 use std::collections::hash_map::Entry as Slot;
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tokio::sync::{Notify, oneshot};
+use tokio::sync::{Notify, oneshot, watch};
 use tokio::time::Instant;
 
+use self::limits::Totals;
+pub use self::save::queued_senders;
 use crate::error::Once;
 use crate::member::Member;
 use crate::options::Options;
 use crate::request::{Load, unix_time};
 use crate::spool::{Place, Spool};
-
-/// The most that waits in memory, which matters only when the disk fails or cannot keep up.
-const MAX_UNSAVED: u64 = 256 << 20;
-const MAX_ENTRIES: usize = 1_000_000;
 
 /// The state of the queue of returns and events.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -33,6 +33,8 @@ pub struct QueueHealth {
     pub bytes: u64,
     /// Entries given up since the start.
     pub dropped: u64,
+    /// Whether jobs wait for the master to catch up.
+    pub is_full: bool,
     /// Why entries are being dropped, or cannot be saved.
     pub problem: Option<String>,
 }
@@ -64,17 +66,39 @@ struct Entry {
     lane: Lane,
     body: Body,
     size: u64,
+    /// The time of day, which is saved for people to read. Nothing is decided by it.
     made: u64,
+    /// When this process took it on.
     queued: Instant,
+    is_from_earlier_run: bool,
+    /// See [`limits`].
+    is_stuck: bool,
     refusals: u32,
+    /// Why the master is to get an error in its place.
+    excuse: Option<String>,
     /// Dropping this settles the entry's [`Receipt`].
     receipt: Option<oneshot::Sender<()>>,
 }
 
 impl Entry {
-    /// Whether its master has gone or has failed it, as opposed to being busy.
-    fn is_stuck(&self) -> bool {
-        self.receipt.is_none()
+    fn new(member: Arc<Member>, lane: Lane, body: Body, size: usize) -> Self {
+        Self {
+            is_from_earlier_run: matches!(body, Body::Disk(_)),
+            member,
+            lane,
+            body,
+            size: size as u64,
+            made: unix_time(),
+            queued: Instant::now(),
+            is_stuck: false,
+            refusals: 0,
+            excuse: None,
+            receipt: None,
+        }
+    }
+
+    fn unsaved_bytes(&self) -> u64 {
+        if matches!(self.body, Body::Memory(_)) { self.size } else { 0 }
     }
 }
 
@@ -88,10 +112,13 @@ struct State {
     /// Entries below this number have been through the saver.
     considered: u64,
     hurry: bool,
-    /// Entries that were left in memory for want of room are to be considered again.
-    reconsider: bool,
-    bytes: u64,
-    unsaved_bytes: u64,
+    totals: Totals,
+    /// For each master, the first failure since it last took an entry.
+    failing_since: Vec<Option<Instant>>,
+    /// The masters that have been failing for too long.
+    away: HashSet<usize>,
+    /// The lines whose id a master turns away, whatever it sends.
+    barred: HashSet<LineKey>,
     dropped: u64,
     loss: Option<String>,
     disk_fault: Option<String>,
@@ -99,14 +126,13 @@ struct State {
 
 impl State {
     /// True if this made a line ready.
-    fn add(&mut self, entry: Entry) -> bool {
+    fn add(&mut self, mut entry: Entry) -> bool {
         let number = self.next_number;
         self.next_number += 1;
-        self.bytes += entry.size;
-        if let Body::Memory(_) = entry.body {
-            self.unsaved_bytes += entry.size;
-        }
-        let line = self.lines.entry((entry.lane, entry.member.id.clone()));
+        let key = (entry.lane, entry.member.id.clone());
+        entry.is_stuck = self.is_stuck(&key);
+        self.totals.add(&entry);
+        let line = self.lines.entry(key);
         let new = matches!(line, Slot::Vacant(_));
         line.or_default().push_back(number);
         if new {
@@ -118,10 +144,9 @@ impl State {
 
     fn remove(&mut self, number: u64) -> Option<Entry> {
         let entry = self.entries.remove(&number)?;
-        self.bytes -= entry.size;
-        match &entry.body {
-            Body::Memory(_) => self.unsaved_bytes -= entry.size,
-            Body::Disk(place) => place.settle(),
+        self.totals.subtract(&entry);
+        if let Body::Disk(place) = &entry.body {
+            place.settle();
         }
         if let Some(line) = self.lines.get_mut(&(entry.lane, entry.member.id.clone()))
             && let Some(position) = line.iter().position(|other| *other == number)
@@ -140,32 +165,26 @@ pub(crate) struct Outbox {
     work: Box<[Notify]>,
     unsaved: Notify,
     hurried: Notify,
+    is_full: watch::Sender<bool>,
+    /// Held by the first of the jobs that wait for room.
+    held_jobs: tokio::sync::Mutex<()>,
     reported: Once,
 }
 
 impl Outbox {
-    /// Queues a request. `away` says that no master can take it now, so it is saved at once.
-    pub fn push(&self, member: &Arc<Member>, lane: Lane, load: Load, away: bool) -> Receipt {
+    /// Queues a request, however full the queue is: its sender is held back afterwards, by [`Outbox::room`].
+    /// `away` says that no master can take it now, so it is saved at once.
+    pub fn push(&self, member: &Arc<Member>, lane: Lane, mut load: Load, away: bool) -> Receipt {
+        // It would take the room of many that can be delivered.
+        if let Some(why) = load.excess(&self.options) {
+            load = stand_in::error_return(&load, member.id(), &why).unwrap_or(load);
+        }
         let (sender, receiver) = oneshot::channel();
-        let size = load.packed.len() as u64;
+        let size = load.packed.len();
+        let entry = Entry::new(member.clone(), lane, Body::Memory(load), size);
         let mut state = self.state.lock();
-        if state.entries.len() >= MAX_ENTRIES {
-            self.give_up_oldest(&mut state, "the return queue is full: it holds a million entries");
-        }
-        if state.unsaved_bytes + size > MAX_UNSAVED {
-            self.note_loss(&mut state, member.id(), "the return queue is full: 256 MiB wait in memory");
-            return Receipt(receiver);
-        }
-        let ready = state.add(Entry {
-            member: member.clone(),
-            lane,
-            body: Body::Memory(load),
-            size,
-            made: unix_time(),
-            queued: Instant::now(),
-            refusals: 0,
-            receipt: (!away).then_some(sender),
-        });
+        let ready = state.add(Entry { receipt: (!away).then_some(sender), ..entry });
+        self.gauge(&state);
         drop(state);
         if ready {
             self.wake(lane);
@@ -190,7 +209,7 @@ impl Outbox {
         let affected =
             state.entries.values_mut().filter(|entry| entry.lane.is_none_or(|lane| lane == master));
         affected.for_each(|entry| entry.receipt = None);
-        state.reconsider = true;
+        state.note_failure(master);
         drop(state);
         self.unsaved.notify_one();
         self.hurry();
@@ -211,29 +230,43 @@ impl Outbox {
         let state = self.state.lock();
         let problem =
             state.disk_fault.clone().or_else(|| state.loss.clone().filter(|_| !state.entries.is_empty()));
-        QueueHealth { length: state.entries.len(), bytes: state.bytes, dropped: state.dropped, problem }
-    }
-
-    fn give_up_oldest(&self, state: &mut State, why: &str) {
-        if let Some(&number) = state.entries.keys().next() {
-            self.give_up(state, number, why);
+        QueueHealth {
+            length: state.entries.len(),
+            bytes: state.totals.bytes(),
+            dropped: state.dropped,
+            is_full: *self.is_full.borrow(),
+            problem,
         }
     }
 
     fn give_up(&self, state: &mut State, number: u64, why: &str) {
-        if let Some(entry) = state.remove(number) {
-            self.note_loss(state, entry.member.id(), why);
-        }
-    }
-
-    fn note_loss(&self, state: &mut State, id: &str, why: &str) {
+        let Some(entry) = state.remove(number) else { return };
         state.dropped += 1;
         state.loss = Some(why.to_owned());
         if self.reported.is_news(why) {
             tracing::error!(
-                device = id,
+                device = entry.member.id(),
                 "Dropped a return or event, since {why}. Status counts further ones"
             );
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proxyhost_types::{Map, map};
+
+    use super::*;
+    use crate::options::tests::options;
+
+    pub fn open(dir: &std::path::Path, opts: Map) -> Arc<Outbox> {
+        Outbox::open(&Arc::new(options(dir, opts).unwrap())).unwrap()
+    }
+
+    pub fn push(outbox: &Outbox, jids: std::ops::Range<i64>) {
+        let member = Member::new("sw1", "/pki".into(), None, 1);
+        for jid in jids {
+            outbox.push(&member, None, Load::new(map! { "cmd" => "_return", "jid" => jid }), false);
         }
     }
 }

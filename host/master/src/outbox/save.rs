@@ -3,27 +3,36 @@
 //! A record's body is two MessagePack maps: a label (`id`, `pki_dir`, `master`, `time`, `return`), then the
 //! request. It holds no key or token, so it can be sent under any later session.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use parking_lot::Mutex;
 use proxyhost_types::{Value, map, msgpack};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::{Body, Entry, Outbox, State};
 use crate::error::{Fault, Once, Outcome};
 use crate::member::Member;
 use crate::options::Options;
-use crate::request::{Load, bytes, unix_time};
+use crate::request::{Load, bytes};
 use crate::spool::{Place, Spool};
 
 /// How long an entry may be in memory alone while its master seems well.
 const GRACE: Duration = Duration::from_secs(1);
+/// The wait after the disk has failed, or the queue's files were full.
 const DISK_RETRY: Duration = Duration::from_secs(2);
-const SWEEP: Duration = Duration::from_secs(60);
+
+/// How much of what is in memory a save writes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Extent {
+    WhatFits,
+    /// The process is ending, and files that are over their limit for a while are better than a loss.
+    All,
+}
 
 fn split(body: &[u8]) -> Option<(Value, &[u8])> {
     let (label, used) = msgpack::decode_prefix(body).ok()??;
@@ -41,28 +50,38 @@ pub(super) fn read(place: &Place) -> Outcome<Load> {
     })
 }
 
+/// The id and the folder of keys of each sender that has an entry in a queue. Fails if a host is using the queue.
+pub fn queued_senders(queue_dir: &Path) -> Result<BTreeSet<(String, PathBuf)>> {
+    let mut senders = BTreeSet::new();
+    if queue_dir.is_dir() {
+        Spool::open(queue_dir, 0, |found| {
+            senders.extend(found.and_then(|(_, body)| sender(&split(body)?.0)))
+        })?;
+    }
+    Ok(senders)
+}
+
+fn sender(label: &Value) -> Option<(String, PathBuf)> {
+    let pki_dir = proxyhost_os::fs::path_from_bytes(bytes(label, "pki_dir")?);
+    Some((label.get("id")?.as_str()?.to_owned(), pki_dir))
+}
+
 impl Outbox {
     /// Opens the queue, with whatever an earlier run left in it.
     pub fn open(options: &Arc<Options>) -> Result<Arc<Self>> {
-        let mut state = State::default();
+        // Until a master has taken an entry, nothing says that it will.
+        let failing_since = vec![Some(Instant::now()); options.masters.len()];
+        let mut state = State { failing_since, ..State::default() };
         let mut members = HashMap::new();
         let mut restore = |place: &Place, body: &[u8]| {
             let (label, request) = split(body)?;
-            let id = label.get("id")?.as_str()?;
-            let pki_dir = proxyhost_os::fs::path_from_bytes(bytes(&label, "pki_dir")?);
-            let stand_in = || Member::new(id, pki_dir, None, options.masters.len());
+            let (id, pki_dir) = sender(&label)?;
+            let stand_in = || Member::new(&id, pki_dir, None, options.masters.len());
             // If the entry's master has left the configuration, any other will do.
             let master = label.get("master").and_then(Value::as_str).filter(|_| !options.failover);
-            Some(Entry {
-                member: members.entry(id.to_owned()).or_insert_with(stand_in).clone(),
-                lane: options.masters.iter().position(|address| Some(address.name.as_str()) == master),
-                body: Body::Disk(place.clone()),
-                size: request.len() as u64,
-                made: label.get("time")?.as_i64()?.try_into().ok()?,
-                queued: Instant::now(),
-                refusals: 0,
-                receipt: None,
-            })
+            let member = members.entry(id.clone()).or_insert_with(stand_in).clone();
+            let lane = options.masters.iter().position(|address| Some(address.name.as_str()) == master);
+            Some(Entry::new(member, lane, Body::Disk(place.clone()), request.len()))
         };
         let spool = Spool::open(&options.queue_dir, options.queue_max_bytes, |found| {
             let entry = found.and_then(|(place, body)| {
@@ -90,91 +109,108 @@ impl Outbox {
             work: options.masters.iter().map(|_| Notify::new()).collect(),
             unsaved: Notify::new(),
             hurried: Notify::new(),
+            is_full: watch::Sender::new(false),
+            held_jobs: tokio::sync::Mutex::default(),
             reported: Once::default(),
         };
-        outbox.expire();
+        outbox.gauge(&outbox.state.lock());
         Ok(Arc::new(outbox))
     }
 
     /// Saves each entry when its time comes. Runs for ever.
     pub async fn keep_safe(self: &Arc<Self>) {
         loop {
-            self.expire();
             let (oldest, hurry) = {
                 let mut state = self.state.lock();
                 let oldest = state.entries.range(state.considered..).next().map(|(_, entry)| entry.queued);
-                (
-                    oldest.or(state.reconsider.then(Instant::now)),
-                    std::mem::take(&mut state.hurry) || state.reconsider,
-                )
+                (oldest, std::mem::take(&mut state.hurry))
             };
             match oldest.map(|queued| GRACE.saturating_sub(queued.elapsed())) {
-                None => _ = timeout(SWEEP, self.unsaved.notified()).await,
-                Some(left) if !hurry && !left.is_zero() => _ = timeout(left, self.hurried.notified()).await,
-                Some(_) if self.save().await => {}
-                Some(_) => sleep(DISK_RETRY).await,
+                None => _ = timeout(DISK_RETRY, self.unsaved.notified()).await,
+                Some(left) if !hurry && !left.is_zero() => {
+                    _ = timeout(left, self.hurried.notified()).await;
+                    continue;
+                }
+                Some(_) if self.save(Extent::WhatFits).await => {}
+                Some(_) => {
+                    self.shed();
+                    sleep(DISK_RETRY).await;
+                    continue;
+                }
             }
+            self.shed();
         }
     }
 
-    fn expire(&self) {
-        let limit = unix_time().saturating_sub(self.options.queue_max_age.as_secs());
-        let mut state = self.state.lock();
-        while state.entries.values().next().is_some_and(|entry| entry.made < limit) {
-            self.give_up_oldest(&mut state, "it waited longer than return_queue_max_age");
-        }
-    }
-
-    /// Writes all that is only in memory. False if the disk failed; those entries still go if they can.
-    pub async fn save(self: &Arc<Self>) -> bool {
+    /// Writes what is only in memory. False if the disk failed or the files are full; the rest still goes if it can.
+    async fn save(self: &Arc<Self>, extent: Extent) -> bool {
         let outbox = self.clone();
-        let written = tokio::task::spawn_blocking(move || outbox.write_all()).await;
-        let fault = written.unwrap_or_else(|error| Err(error.into())).err().map(|error| {
+        let written = tokio::task::spawn_blocking(move || outbox.write(extent)).await;
+        let written = written.unwrap_or_else(|error| Err(error.into()));
+        let fault = written.as_ref().err().map(|error| {
             format!("cannot write the return queue in {}: {error}", self.options.queue_dir.display())
         });
         if let Some(fault) = fault.as_ref().filter(|fault| self.reported.is_news(fault)) {
             tracing::error!("{fault}; returns wait in memory, and will be lost if proxyhost stops");
         }
-        let saved = fault.is_none();
         self.state.lock().disk_fault = fault;
-        saved
+        written.unwrap_or(false)
     }
 
     /// Saves for the last time, and gives the number of entries that are not safe on disk.
     pub async fn save_finally(self: &Arc<Self>) -> usize {
-        self.state.lock().reconsider = true;
-        let saved = self.save().await;
+        let saved = self.save(Extent::All).await;
         let state = self.state.lock();
         state.entries.values().filter(|entry| !saved || matches!(entry.body, Body::Memory(_))).count()
     }
 
-    fn write_all(&self) -> std::io::Result<()> {
+    /// False if it stopped at an entry for which there is no room yet, so that the files stay in order.
+    fn write(&self, extent: Extent) -> std::io::Result<bool> {
         let mut spool = self.spool.lock();
         let end = {
             let mut state = self.state.lock();
-            if std::mem::take(&mut state.reconsider) {
+            if extent == Extent::All {
                 state.considered = 0;
             }
             state.next_number
         };
         while let Some((number, body)) = self.next_unsaved(end) {
-            let place =
-                self.make_room(&spool, number, body.len()).then(|| spool.append(&body)).transpose()?;
-            let mut guard = self.state.lock();
-            let state = &mut *guard;
-            state.considered = number + 1;
-            match (state.entries.get_mut(&number), place) {
-                (Some(entry), Some(place)) => {
-                    entry.body = Body::Disk(place);
-                    state.unsaved_bytes -= entry.size;
+            if extent == Extent::WhatFits {
+                if Spool::cost(body.len()) > self.options.queue_max_bytes {
+                    self.leave_in_memory(number);
+                    continue;
                 }
-                // It was delivered meanwhile.
-                (None, Some(place)) => place.settle(),
-                (_, None) => {}
+                if !self.make_room(&spool, number, body.len()) {
+                    return spool.sync().map(|()| false);
+                }
             }
+            let place = spool.append(&body)?;
+            self.note_saved(number, place);
         }
         self.state.lock().considered = end;
-        spool.sync()
+        spool.sync().map(|()| true)
+    }
+
+    fn leave_in_memory(&self, number: u64) {
+        self.state.lock().considered = number + 1;
+        let why = "A return or event is larger than return_queue_max_bytes, and waits in memory only";
+        if self.reported.is_news(why) {
+            tracing::warn!("{why}");
+        }
+    }
+
+    fn note_saved(&self, number: u64, place: Place) {
+        let mut guard = self.state.lock();
+        let state = &mut *guard;
+        state.considered = number + 1;
+        let Some(entry) = state.entries.get_mut(&number) else {
+            // It was delivered meanwhile.
+            return place.settle();
+        };
+        state.totals.subtract(entry);
+        entry.body = Body::Disk(place);
+        state.totals.add(entry);
+        self.gauge(state);
     }
 
     fn next_unsaved(&self, end: u64) -> Option<(u64, Vec<u8>)> {
@@ -201,17 +237,12 @@ impl Outbox {
         let (limit, cost) = (self.options.queue_max_bytes, Spool::cost(length));
         while spool.usage() + cost > limit {
             let mut state = self.state.lock();
-            let displaces = cost <= limit && state.entries.get(&number).is_some_and(Entry::is_stuck);
-            let mut older = state.entries.range(..if displaces { number } else { 0 });
-            let oldest = older.find(|(_, entry)| entry.is_stuck() && matches!(entry.body, Body::Disk(_)));
-            let Some((&oldest, _)) = oldest else {
-                let why =
-                    "A return or event does not fit in return_queue_max_bytes, and waits in memory only";
-                if self.reported.is_news(why) {
-                    tracing::warn!("{why}");
-                }
+            if !state.entries.get(&number).is_some_and(|entry| entry.is_stuck) {
                 return false;
-            };
+            }
+            let mut older = state.entries.range(..number);
+            let oldest = older.find(|(_, entry)| entry.is_stuck && matches!(entry.body, Body::Disk(_)));
+            let Some((&oldest, _)) = oldest else { return false };
             let why = format!("the return queue is full (return_queue_max_bytes is {limit})");
             self.give_up(&mut state, oldest, &why);
         }
@@ -221,21 +252,8 @@ impl Outbox {
 
 #[cfg(test)]
 mod tests {
-    use proxyhost_types::Map;
-
+    use super::super::tests::{open, push};
     use super::*;
-    use crate::options::tests::options;
-
-    fn open(dir: &std::path::Path, opts: Map) -> Arc<Outbox> {
-        Outbox::open(&Arc::new(options(dir, opts).unwrap())).unwrap()
-    }
-
-    fn push(outbox: &Outbox, jids: std::ops::Range<i64>) {
-        let member = Member::new("sw1", "/pki".into(), None, 1);
-        for jid in jids {
-            outbox.push(&member, None, Load::new(map! { "cmd" => "_return", "jid" => jid }), false);
-        }
-    }
 
     fn saved_jids(outbox: &Outbox) -> Vec<i64> {
         let jid = |entry: &Entry| match &entry.body {
@@ -263,10 +281,10 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let outbox = open(dir.path(), map! { "return_queue_max_bytes" => 2000 });
         push(&outbox, 0..100);
-        assert!(outbox.save().await);
+        assert!(!outbox.save(Extent::WhatFits).await);
         assert_eq!((outbox.health().length, outbox.health().dropped), (100, 0), "the master is only busy");
-        outbox.set_aside(0);
-        assert!(outbox.save().await);
+        outbox.state.lock().set_away(0, true);
+        assert!(outbox.save(Extent::WhatFits).await);
         let health = outbox.health();
         assert!(outbox.spool.lock().usage() <= 2000);
         assert_eq!(health.length as u64 + health.dropped, 100);
@@ -276,17 +294,15 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn the_last_save_uses_room_that_has_come_free_and_counts_the_rest() {
+    async fn the_last_save_keeps_what_does_not_fit() {
         let dir = tempfile::tempdir().unwrap();
-        let outbox = open(dir.path(), map! { "return_queue_max_bytes" => 2000 });
+        let limit = map! { "return_queue_max_bytes" => 2000 };
+        let outbox = open(dir.path(), limit.clone());
         push(&outbox, 0..100);
-        assert!(outbox.save().await);
-        let delivered = saved_jids(&outbox).len();
-        (0..delivered).for_each(|number| drop(outbox.state.lock().remove(number as u64)));
-        let lost = outbox.save_finally().await;
-        let kept = saved_jids(&outbox).len();
-        assert!(kept > 0);
-        assert_eq!(delivered + kept + lost, 100);
+        assert!(!outbox.save(Extent::WhatFits).await);
+        assert_eq!(outbox.save_finally().await, 0);
+        drop(outbox);
+        assert_eq!(saved_jids(&open(dir.path(), limit)), (0..100).collect::<Vec<_>>());
     }
 
     #[tokio::test]
@@ -297,20 +313,10 @@ mod tests {
         std::fs::remove_dir_all(queue).unwrap();
         std::fs::write(queue, "in the way").unwrap();
         push(&outbox, 0..3);
-        assert!(!outbox.save().await);
+        assert!(!outbox.save(Extent::WhatFits).await);
         assert!(outbox.health().problem.unwrap().starts_with("cannot write the return queue in "));
         std::fs::remove_file(queue).unwrap();
-        assert!(outbox.save().await);
+        assert!(outbox.save(Extent::WhatFits).await);
         assert_eq!((saved_jids(&outbox), outbox.health().problem), (vec![0, 1, 2], None));
-    }
-
-    #[test]
-    fn an_entry_past_its_age_is_counted_as_dropped() {
-        let dir = tempfile::tempdir().unwrap();
-        let outbox = open(dir.path(), map! { "return_queue_max_age" => 100 });
-        push(&outbox, 0..2);
-        outbox.state.lock().entries.get_mut(&0).unwrap().made -= 101;
-        outbox.expire();
-        assert_eq!((outbox.health().length, outbox.health().dropped), (1, 1));
     }
 }

@@ -1,3 +1,4 @@
+use std::path::PathBuf;
 use std::time::Duration;
 
 use proxyhost_types::Value;
@@ -75,8 +76,14 @@ crate::declare::options! {
     START_EVENT_GRAINS "start_event_grains": Vec<String>;
     /// Options to send as `extra_minion_data`.
     PASS_TO_EXT_PILLARS "pass_to_ext_pillars": Vec<String>;
-    /// The most that the files of the return queue may hold.
+    /// A larger return becomes an error return. By default just under 100 MiB on TCP, and 1 GiB on ZeroMQ.
+    MASTER_MAX_MESSAGE_BYTES "master_max_message_bytes": Option<u64>;
+    /// The folder of the return queue, for one process alone. By default `<cachedir>/return_queue/<id>.d`.
+    RETURN_QUEUE_DIR "return_queue_dir": Option<PathBuf>;
+    /// With more than this in the return queue, jobs wait. It is also the limit of the queue's files.
     RETURN_QUEUE_MAX_BYTES "return_queue_max_bytes": u64 = 268_435_456;
-    /// How long a return may wait there.
+    /// The same limit, as a number of returns and events.
+    RETURN_QUEUE_MAX_ENTRIES "return_queue_max_entries": usize = 1_000_000;
+    /// How long a return may wait for a master that is away, counted while the process runs.
     RETURN_QUEUE_MAX_AGE "return_queue_max_age": Duration = 604_800;
 }

@@ -1,0 +1,231 @@
+//! What happens when the queue is full.
+//!
+//! An entry is *moving* while its master takes entries, however slowly. Too many of those hold jobs back, and
+//! none is ever dropped. It is *stuck* once its master is away or has turned its id away. Those hold nothing
+//! back, since that might last for days, and so they alone are given up.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+
+use super::{Body, Entry, Lane, LineKey, Outbox, State};
+
+/// The most that waits in memory, of moving entries and of stuck ones, when the disk fails or cannot keep up.
+const MAX_UNSAVED: u64 = 256 << 20;
+/// A master that has failed, and then taken nothing for this long, is away. A shorter break loses nothing.
+const PATIENCE: Duration = Duration::from_secs(10);
+const REVIEW: Duration = Duration::from_secs(1);
+/// The time between held jobs. Were they let go at once, all would start before one return could stop them.
+const PACE: Duration = Duration::from_millis(1);
+
+#[derive(Default)]
+pub(super) struct Tally {
+    count: usize,
+    bytes: u64,
+    unsaved_bytes: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Totals {
+    moving: Tally,
+    stuck: Tally,
+}
+
+impl Totals {
+    pub fn add(&mut self, entry: &Entry) {
+        let tally = self.tally_of(entry);
+        tally.count += 1;
+        tally.bytes += entry.size;
+        tally.unsaved_bytes += entry.unsaved_bytes();
+    }
+
+    pub fn subtract(&mut self, entry: &Entry) {
+        let tally = self.tally_of(entry);
+        tally.count -= 1;
+        tally.bytes -= entry.size;
+        tally.unsaved_bytes -= entry.unsaved_bytes();
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.moving.bytes + self.stuck.bytes
+    }
+
+    fn tally_of(&mut self, entry: &Entry) -> &mut Tally {
+        if entry.is_stuck { &mut self.stuck } else { &mut self.moving }
+    }
+}
+
+impl State {
+    fn is_away(&self, lane: Lane) -> bool {
+        match lane {
+            Some(master) => self.away.contains(&master),
+            None => self.away.len() == self.failing_since.len(),
+        }
+    }
+
+    pub(super) fn is_stuck(&self, key: &LineKey) -> bool {
+        self.is_away(key.0) || self.barred.contains(key)
+    }
+
+    /// Notes whether a line's master turns its id away.
+    pub(super) fn set_barred(&mut self, key: &LineKey, is_barred: bool) {
+        let changed = if is_barred { self.barred.insert(key.clone()) } else { self.barred.remove(key) };
+        if changed {
+            self.sort_line(key);
+        }
+    }
+
+    pub(super) fn note_failure(&mut self, master: usize) {
+        self.failing_since[master].get_or_insert_with(Instant::now);
+    }
+
+    /// The master has taken an entry.
+    pub(super) fn note_success(&mut self, master: usize) {
+        self.failing_since[master] = None;
+        self.set_away(master, false);
+    }
+
+    pub(super) fn set_away(&mut self, master: usize, is_away: bool) {
+        let changed = if is_away { self.away.insert(master) } else { self.away.remove(&master) };
+        if changed {
+            let keys: Vec<_> = self.lines.keys().cloned().collect();
+            keys.iter().for_each(|key| self.sort_line(key));
+        }
+    }
+
+    fn sort_line(&mut self, key: &LineKey) {
+        let is_stuck = self.is_stuck(key);
+        for number in self.lines.get(key).into_iter().flatten() {
+            let Some(entry) = self.entries.get_mut(number) else { continue };
+            self.totals.subtract(entry);
+            entry.is_stuck = is_stuck;
+            self.totals.add(entry);
+        }
+    }
+}
+
+impl Outbox {
+    /// Ends once the queue is not full of moving entries. Each of those is delivered or gets stuck in time.
+    pub async fn room(&self) {
+        _ = self.is_full.subscribe().wait_for(|is_full| !is_full).await;
+    }
+
+    /// As [`Outbox::room`], for a job that is yet to start. Those that had to wait go in order, one by one.
+    pub async fn turn(&self) {
+        let was_full = *self.is_full.borrow();
+        if !was_full && self.is_full.receiver_count() == 0 {
+            return;
+        }
+        let mut is_full = self.is_full.subscribe();
+        let _first = self.held_jobs.lock().await;
+        // One that only keeps its place behind others needs no pause, and the line would never end if it made one.
+        let was_held = was_full || is_full.has_changed().unwrap_or(false);
+        _ = is_full.wait_for(|is_full| !is_full).await;
+        if was_held {
+            sleep(PACE).await;
+        }
+    }
+
+    /// To be called after any change to the totals.
+    pub(super) fn gauge(&self, state: &State) {
+        let moving = &state.totals.moving;
+        let is_full = moving.bytes > self.options.queue_max_bytes
+            || moving.count > self.options.queue_max_entries
+            || moving.unsaved_bytes > MAX_UNSAVED;
+        self.is_full.send_if_modified(|was_full| std::mem::replace(was_full, is_full) != is_full);
+    }
+
+    /// Notices masters that are away, and entries that are too old. Runs for ever.
+    pub async fn keep_watch(&self) {
+        loop {
+            sleep(REVIEW).await;
+            let mut state = self.state.lock();
+            for master in 0..state.failing_since.len() {
+                let is_away = state.failing_since[master].is_some_and(|since| since.elapsed() >= PATIENCE);
+                state.set_away(master, is_away);
+            }
+            self.expire(&mut state);
+            self.gauge(&state);
+        }
+    }
+
+    /// Ages are on the monotonic clock. The time of day may jump, and so the time before a start does not count.
+    fn expire(&self, state: &mut State) {
+        if state.totals.stuck.count == 0 {
+            return;
+        }
+        let limit = self.options.queue_max_age;
+        let old = state.entries.iter().take_while(|(_, entry)| entry.queued.elapsed() > limit);
+        let numbers: Vec<_> = old.filter(|(_, entry)| entry.is_stuck).map(|(number, _)| *number).collect();
+        for number in numbers {
+            self.give_up(state, number, "it waited longer than return_queue_max_age");
+        }
+    }
+
+    /// Gives up the oldest stuck entries, while there are too many or the disk has left too much in memory.
+    pub(super) fn shed(&self) {
+        let mut state = self.state.lock();
+        let most = self.options.queue_max_entries;
+        let mut from = 0;
+        while state.totals.stuck.count > most
+            && let Some((&number, _)) = state.entries.range(from..).find(|(_, entry)| entry.is_stuck)
+        {
+            let why = format!("the return queue is full (return_queue_max_entries is {most})");
+            self.give_up(&mut state, number, &why);
+            from = number;
+        }
+        let is_in_memory = |entry: &Entry| entry.is_stuck && matches!(entry.body, Body::Memory(_));
+        from = 0;
+        while state.totals.stuck.unsaved_bytes > MAX_UNSAVED
+            && let Some((&number, _)) = state.entries.range(from..).find(|(_, entry)| is_in_memory(entry))
+        {
+            self.give_up(&mut state, number, "the return queue is full: 256 MiB wait in memory");
+            from = number;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+    use proxyhost_types::map;
+
+    use super::super::tests::{open, push};
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_full_queue_holds_jobs_back_until_its_master_is_away() {
+        for limit in [map! { "return_queue_max_bytes" => 100 }, map! { "return_queue_max_entries" => 5 }] {
+            let dir = tempfile::tempdir().unwrap();
+            let outbox = open(dir.path(), limit);
+            let watcher = outbox.clone();
+            tokio::spawn(async move { watcher.keep_watch().await });
+            outbox.state.lock().note_success(0);
+            assert!(outbox.turn().now_or_never().is_some());
+            push(&outbox, 0..10);
+            sleep(PATIENCE * 2).await;
+            assert!(outbox.turn().now_or_never().is_none());
+            outbox.set_aside(0);
+            sleep(PATIENCE / 2).await;
+            assert!(outbox.room().now_or_never().is_none());
+            sleep(PATIENCE).await;
+            assert!(outbox.turn().now_or_never().is_some());
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn only_a_stuck_entry_expires_and_not_by_the_time_of_day() {
+        let dir = tempfile::tempdir().unwrap();
+        let outbox = open(dir.path(), map! { "return_queue_max_age" => 100 });
+        push(&outbox, 0..1);
+        sleep(Duration::from_secs(101)).await;
+        push(&outbox, 1..2);
+        let mut state = outbox.state.lock();
+        state.entries.get_mut(&1).unwrap().made = 0;
+        outbox.expire(&mut state);
+        assert_eq!(state.dropped, 0);
+        state.set_away(0, true);
+        outbox.expire(&mut state);
+        assert_eq!((state.entries.keys().collect::<Vec<_>>(), state.dropped), (vec![&1], 1));
+    }
+}
