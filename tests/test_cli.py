@@ -276,7 +276,7 @@ def test_an_ordinary_user_keeps_state_in_xdg_folders(xdg):
         run("grains.setval", "rack", "7")
         assert run("grains.get", "rack") == "dummy:\n    7\n"
         state, cache = ("state", "cache") if xdg else (".local/state", ".cache")
-        assert (home / state / "proxyhost/devices/dummy/grains").is_file()
+        assert any((home / state).glob("proxyhost/configs/*/devices/dummy/grains"))
         assert any((home / cache / "proxyhost").iterdir())
         assert (home / ".local").exists() != xdg
 

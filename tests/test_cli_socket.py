@@ -18,7 +18,8 @@ def host(tmp_path_factory):
 
 
 def path(host):
-    return host.home / ".local/state/proxyhost/run/control/dummy.sock"
+    (folder,) = host.home.glob(".local/state/proxyhost/run/configs/etc-*")
+    return folder / "control/dummy.sock"
 
 
 @pytest.fixture

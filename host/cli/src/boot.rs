@@ -1,5 +1,9 @@
 //! Turns the command line and the config files into a fleet.
 
+mod folders;
+mod identity;
+mod inherit;
+
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,8 +16,14 @@ use proxyhost_format::inventory::{self, Entry, Inventory};
 use proxyhost_options as opt;
 use proxyhost_types::{Map, Value};
 
+use self::folders::Folders;
+use self::identity::DEFAULT_CONFIG_DIR;
+pub use self::identity::Identity;
 use crate::link::Link;
 use crate::run::exit::{self, Coded};
+
+/// In `sock_dir`.
+const SOCKET_FOLDER: &str = "control";
 
 /// Where Salt's config files are.
 #[derive(clap::Args, Clone, Debug, Default)]
@@ -62,6 +72,7 @@ pub struct Plan {
     pub opts: Map,
     pub masterless: bool,
     pub layout: Layout,
+    pub folders: Folders,
     /// The devices. Their secrets are still references: see [`Secrets`].
     pub inventory: Inventory,
     /// Whether the one device is the process's own id, rather than a row of an inventory.
@@ -70,8 +81,9 @@ pub struct Plan {
 
 impl ConfigDir {
     pub fn path(&self) -> PathBuf {
-        let from_env = || std::env::var_os("SALT_CONFIG_DIR").map(PathBuf::from);
-        self.config_dir.clone().or_else(from_env).unwrap_or_else(|| "/etc/salt".into())
+        let from_env =
+            || std::env::var_os("SALT_CONFIG_DIR").filter(|dir| !dir.is_empty()).map(PathBuf::from);
+        self.config_dir.clone().or_else(from_env).unwrap_or_else(|| DEFAULT_CONFIG_DIR.into())
     }
 
     fn read(&self) -> anyhow::Result<Option<Map>> {
@@ -87,23 +99,33 @@ impl ConfigDir {
         let layout = layout(file.as_ref(), file.as_ref().is_none_or(opts::is_masterless))?;
         let mut config = file.unwrap_or_default();
         set_plugins_dir(&mut config, plugins_dir)?;
-        opts::resolve(config, &self.path(), "proxyhost", &layout)
+        Ok(Folders::resolve(config, &self.path(), "proxyhost", &layout)?.1)
     }
 
-    /// The control sockets of the hosts that use this config. Several may, each for its own id, and some may be stale.
+    /// The control sockets where this config's hosts would be. Some may be stale, or another config's.
     pub fn control_sockets(&self) -> anyhow::Result<Vec<PathBuf>> {
         let config = self.read()?;
-        // With no config file, `run --master` as root uses the system's folders, and any other run the user's.
-        let layouts = match &config {
-            Some(config) => vec![layout(Some(config), opts::is_masterless(config))?],
-            None => {
-                [Layout::user().ok(), is_root().then_some(Layout::System)].into_iter().flatten().collect()
-            }
-        };
+        let file = config.as_ref();
+        // Whether a host has a master, and so which folders it uses, also depends on its command line.
+        let surely_has_master = file.is_some_and(|file| names_master(file) && !opts::is_masterless(file));
+        let likely = layout(file, !surely_has_master).or_else(|_| layout(file, false))?;
+        let other = layout(file, surely_has_master).ok().filter(|other| *other != likely);
+        let mut sockets = self.sockets_in(file, &likely)?;
+        if let Some(other) = other {
+            // These folders may well be another user's.
+            sockets.extend(self.sockets_in(file, &other).unwrap_or_default());
+        }
+        sockets.sort();
+        sockets.dedup();
+        Ok(sockets)
+    }
+
+    fn sockets_in(&self, config: Option<&Map>, layout: &Layout) -> anyhow::Result<Vec<PathBuf>> {
+        let (folders, _) =
+            Folders::resolve(config.cloned().unwrap_or_default(), &self.path(), "proxyhost", layout)?;
         let mut sockets = Vec::new();
-        for layout in layouts {
-            let opts = opts::resolve(config.clone().unwrap_or_default(), &self.path(), "proxyhost", &layout)?;
-            let folder = socket_dir(&opts);
+        for sock_dir in folders.sock_dirs() {
+            let folder = sock_dir.join(SOCKET_FOLDER);
             match std::fs::read_dir(&folder) {
                 Ok(entries) => sockets.extend(entries.flatten().map(|entry| entry.path())),
                 Err(error) if error.kind() == std::io::ErrorKind::NotFound => {}
@@ -111,9 +133,13 @@ impl ConfigDir {
             }
         }
         sockets.retain(|path| path.extension().is_some_and(|extension| extension == "sock"));
-        sockets.sort();
         Ok(sockets)
     }
+}
+
+/// Otherwise Salt's default applies, which is the host called `salt`.
+fn names_master(config: &Map) -> bool {
+    opt::MASTER.given(config).is_some_and(Value::is_truthy)
 }
 
 pub fn is_root() -> bool {
@@ -142,10 +168,6 @@ fn set_plugins_dir(config: &mut Map, folder: Option<&Path>) -> anyhow::Result<()
     Ok(())
 }
 
-fn socket_dir(opts: &Map) -> PathBuf {
-    opt::SOCK_DIR.get(opts).join("control")
-}
-
 impl Plan {
     pub fn new(dir: &ConfigDir, devices: &Devices, master: Master) -> anyhow::Result<Self> {
         let file = dir.read()?;
@@ -169,8 +191,12 @@ impl Plan {
         };
         opts::check_id(&id)?;
         config.extend(config::read_overlay(&dir.path(), &config, &id)?);
+        // It is written over below, and a slip in it must not pass for `remote`.
+        opt::FILE_CLIENT.read(&config)?;
         let masterless = match master {
             Master::Never => true,
+            // Whoever answers to the name `salt` would get to command devices whose logins are on this machine.
+            Master::Allowed(None) if devices.are_given() && !names_master(&config) => true,
             Master::Allowed(None) => file.is_none() || opts::is_masterless(&config),
             Master::Allowed(Some(host)) => {
                 config.insert(opt::MASTER.name, host);
@@ -183,13 +209,27 @@ impl Plan {
         config.insert(opt::FILE_CLIENT.name, if masterless { "local" } else { "remote" });
         set_plugins_dir(&mut config, devices.plugins_dir.as_deref())?;
         let layout = layout(file.is_some().then_some(&config), masterless)?;
-        let opts = opts::resolve(config, &dir.path(), &id, &layout)
+        let (folders, opts) = Folders::resolve(config, &dir.path(), &id, &layout)
             .with_context(|| format!("in the configuration under {}", dir.path().display()))?;
-        Ok(Self { opts, masterless, layout, inventory, sole: devices.inventory.is_none() })
+        Ok(Self { opts, masterless, layout, folders, inventory, sole: devices.inventory.is_none() })
     }
 
     pub fn control_socket(&self) -> PathBuf {
-        socket_dir(&self.opts).join(format!("{}.sock", opt::ID.get(&self.opts).unwrap_or_default()))
+        self.socket_in(&opt::SOCK_DIR.get(&self.opts))
+    }
+
+    /// Where an earlier release has the socket of a host with this id, whatever its config.
+    pub fn common_socket(&self) -> PathBuf {
+        self.socket_in(&self.folders.common_sock_dir())
+    }
+
+    fn socket_in(&self, sock_dir: &Path) -> PathBuf {
+        sock_dir.join(SOCKET_FOLDER).join(format!("{}.sock", opt::ID.get(&self.opts).unwrap_or_default()))
+    }
+
+    /// To be called before anything stored is read.
+    pub fn move_in(&mut self) -> anyhow::Result<()> {
+        self.folders.move_in(&mut self.opts)
     }
 
     /// An empty fleet, and its link if it has a master. See [`Setup::lasting`].

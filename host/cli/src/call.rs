@@ -64,6 +64,13 @@ pub struct Args {
     arguments: Vec<String>,
 }
 
+impl Args {
+    /// No thread may have been started yet.
+    pub fn mask(&self) {
+        crate::mask::command_line(&self.devices.settings, &self.arguments);
+    }
+}
+
 fn seconds(text: &str) -> Result<f64, &'static str> {
     text.parse()
         .ok()

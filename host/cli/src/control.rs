@@ -5,6 +5,7 @@
 
 mod client;
 mod job;
+mod owner;
 #[cfg_attr(windows, path = "control/pipe.rs")]
 mod socket;
 mod wire;
@@ -20,9 +21,11 @@ use proxyhost_types::{Map, Value, map};
 use tokio::sync::Semaphore;
 use tracing::{debug, warn};
 
+use crate::boot::Identity;
 use crate::link::Link;
 pub use client::Host;
 pub use job::{Batch, DEFAULT_TIMEOUT};
+pub use owner::is_of_earlier_release;
 use wire::{Reader, Stream, Writer};
 
 /// Changes only if an existing request changes its meaning. New kinds and fields need no new version.
@@ -39,8 +42,8 @@ pub struct Server {
 
 impl Server {
     /// Fails if a live host owns `path`, and replaces what a dead one left there.
-    pub fn bind(path: &Path) -> Result<Self> {
-        let listener = socket::Listener::bind(path);
+    pub fn bind(path: &Path, config: &Identity) -> Result<Self> {
+        let listener = socket::Listener::bind(path, config);
         let listener =
             listener.with_context(|| format!("cannot open the control socket {}", path.display()))?;
         Ok(Self { listener, room: Arc::new(Semaphore::new(MAX_CONNECTIONS)) })

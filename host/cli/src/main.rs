@@ -7,6 +7,7 @@ mod doctor;
 mod generate;
 mod link;
 mod logging;
+mod mask;
 mod metrics;
 mod plugin;
 mod run;
@@ -43,7 +44,10 @@ fn main() -> ExitCode {
     let arguments = arguments();
     let outcome = match Command::try_parse_from(&arguments) {
         Ok(Command::Run(args)) => return run::main(args),
-        Ok(Command::Call(args)) => block_on(call::main(args)),
+        Ok(Command::Call(args)) => {
+            args.mask();
+            block_on(call::main(args))
+        }
         Ok(Command::Status(args)) => block_on(status::main(args)),
         Ok(Command::Plugin(args)) => block_on(plugin::main(args)),
         Ok(Command::Doctor(args)) => {

@@ -18,7 +18,7 @@ use tracing::error;
 use crate::boot::{ConfigDir, Devices, Secrets};
 use worker::Brief;
 
-/// Set for a host that restarts itself, which finds the answers to its prompts on standard input.
+/// Set for a host that restarts itself, which finds its settings and the answers to its prompts on standard input.
 const ANSWERS_VARIABLE: &str = "PROXYHOST_ANSWERS_ON_STDIN";
 /// What a worker may need beyond `shutdown_timeout`, for its drivers and its last returns.
 const WIND_DOWN_TIME: Duration = Duration::from_secs(45);
@@ -62,7 +62,14 @@ pub fn main(args: Args) -> ExitCode {
     start(args).map_or_else(|error| crate::fail(&error, exit::at_start(&error)), ExitCode::from)
 }
 
-fn start(args: Args) -> anyhow::Result<u8> {
+fn start(mut args: Args) -> anyhow::Result<u8> {
+    crate::mask::command_line(&args.devices.settings, &[]);
+    let mut secrets = inherited_secrets();
+    // The command line of a host that restarts itself is the masked one.
+    for (index, setting) in args.devices.settings.iter_mut().enumerate() {
+        let label = format!("--set number {}", index + 1);
+        *setting = secrets.answers.entry(label).or_insert_with(|| setting.clone()).clone();
+    }
     let mut plan = prepare::plan(&args)?;
     prepare::log(&args, &plan)?.install();
     let shutdown_timeout = opt::SHUTDOWN_TIMEOUT.get(&plan.opts);
@@ -74,7 +81,6 @@ fn start(args: Args) -> anyhow::Result<u8> {
         pid_file: prepare::pid_file(&args, &plan)?,
     };
 
-    let mut secrets = inherited_secrets();
     secrets.resolve(&mut plan.inventory);
     // Later there may be no terminal, and a question would hold up every device.
     secrets.silent = true;

@@ -2,6 +2,7 @@
 //!
 //! This crate knows nothing of Salt or of devices. Both platforms offer the names that are exported here.
 
+mod arguments;
 pub mod fs;
 mod launch;
 pub mod memory;
@@ -12,6 +13,7 @@ mod sys;
 
 use std::time::Duration;
 
+pub use arguments::mask_arguments;
 pub use launch::{Capture, Finished, Launch, MAX_OUTPUT_BYTES, Running, which};
 pub use pid_file::PidFile;
 pub use sys::{Account, Service, Worker, default_shell, serve_as_helper, supervise, through_shell};

@@ -23,6 +23,7 @@ pub struct Direct {
 impl Direct {
     pub fn prepare(args: &Args, report: &mut Report) -> Result<Self> {
         let mut plan = Plan::new(&args.config, &args.devices, Master::Never)?;
+        plan.move_in()?;
         let target = args
             .target
             .compile(&plan.opts)?

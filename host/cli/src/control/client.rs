@@ -8,11 +8,12 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use futures::{Stream, StreamExt, TryStreamExt, stream};
 use proxyhost_core::Fleet;
+use proxyhost_format::output::printable;
 use proxyhost_types::Map;
 
 use super::wire::{self, Reader};
-use super::{MAX_REQUEST_BYTES, VERSION, attend, socket};
-use crate::boot::ConfigDir;
+use super::{MAX_REQUEST_BYTES, VERSION, attend, owner, socket};
+use crate::boot::{ConfigDir, Identity};
 
 const MAX_REPLY_BYTES: usize = 1 << 30;
 /// A host that is at work says so every second.
@@ -28,10 +29,24 @@ pub enum Host {
 impl Host {
     /// The hosts that run with this config, or the one of them that has the id. There may be none.
     pub async fn running(config: &ConfigDir, id: Option<&str>) -> Result<Vec<Self>> {
-        let mut hosts = Vec::new();
+        let (mut hosts, ours) = (Vec::new(), Identity::of(&config.path())?.text());
         for path in config.control_sockets()? {
             if id.is_some_and(|id| path.file_stem().is_none_or(|stem| stem != id)) {
                 continue;
+            }
+            match owner::config_of(&path) {
+                Some(theirs) if theirs == ours => {}
+                Some(_) => continue,
+                None => {
+                    if owner::is_of_earlier_release(&path).await {
+                        eprintln!(
+                            "proxyhost: passing over {}: its host is of an earlier release, and does not say \
+                             which config it has. Restart it",
+                            printable(&path.to_string_lossy())
+                        );
+                    }
+                    continue;
+                }
             }
             // Any other failure is for the request to report.
             let failure = socket::connect(&path).await.err().map(|error| error.kind());

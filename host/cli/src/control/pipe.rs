@@ -3,16 +3,17 @@
 //! The name is random, so nobody can take it first. A pipe's default access lets only its owner,
 //! administrators and the system write to it, and so make a request.
 
-use std::fs::{self, File, TryLockError};
-use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use std::{fs, io};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use proxyhost_core::store;
 use tokio::net::windows::named_pipe::{ClientOptions, NamedPipeServer, ServerOptions};
 
+use super::owner::Lock;
 use super::wire::Stream;
+use crate::boot::Identity;
 
 const PREFIX: &str = r"\\.\pipe\proxyhost-";
 const ERROR_PIPE_BUSY: i32 = 231;
@@ -22,17 +23,13 @@ pub struct Listener {
     name: String,
     /// The instance that the next caller gets.
     next: NamedPipeServer,
-    _lock: File,
+    _lock: Lock,
 }
 
 impl Listener {
-    pub fn bind(path: &Path) -> Result<Self> {
+    pub fn bind(path: &Path, config: &Identity) -> Result<Self> {
         store::private_dir(path.parent().context("it has no folder")?)?;
-        let lock = File::create(path.with_added_extension("lock"))?;
-        match lock.try_lock() {
-            Err(TryLockError::WouldBlock) => bail!("another proxyhost is running with it"),
-            other => other?,
-        }
+        let lock = Lock::take(path, config)?;
         let name = format!("{PREFIX}{:032x}", rand::random::<u128>());
         let next = ServerOptions::new().first_pipe_instance(true).create(&name)?;
         store::write_private(path, name.as_bytes(), false)?;

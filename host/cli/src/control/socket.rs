@@ -1,16 +1,18 @@
 //! A Unix socket that only its owner, and root, can use.
 
-use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
+use std::fs::{self, DirBuilder, Permissions};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, FileTypeExt, OpenOptionsExt, PermissionsExt, symlink};
+use std::os::unix::fs::{DirBuilderExt, FileTypeExt, PermissionsExt, symlink};
 use std::os::unix::net;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 use tokio::net::{UnixListener, UnixStream};
 
+use super::owner::Lock;
 use super::wire::Stream;
+use crate::boot::Identity;
 
 /// `sun_path` holds 108 bytes on Linux, and 104 on the BSDs.
 const MAX_PATH_BYTES: usize = 100;
@@ -20,20 +22,14 @@ pub struct Listener {
     bound: net::UnixListener,
     /// Made on first use, so that binding needs no runtime.
     registered: Option<UnixListener>,
-    /// The kernel releases it however the host ends, so whoever holds it knows that a socket is stale.
-    _lock: File,
+    _lock: Lock,
 }
 
 impl Listener {
-    pub fn bind(path: &Path) -> Result<Self> {
+    pub fn bind(path: &Path, config: &Identity) -> Result<Self> {
         let path = std::path::absolute(path)?;
         DirBuilder::new().recursive(true).mode(0o700).create(path.parent().context("it has no folder")?)?;
-        let lock =
-            File::options().create(true).append(true).mode(0o600).open(path.with_added_extension("lock"))?;
-        match lock.try_lock() {
-            Err(TryLockError::WouldBlock) => bail!("another proxyhost is running with it"),
-            other => other?,
-        }
+        let lock = Lock::take(&path, config)?;
         if let Ok(stale) = path.symlink_metadata() {
             ensure!(stale.file_type().is_socket(), "something that is not a socket is in its place");
             fs::remove_file(&path)?;

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use proxyhost_core::{Exit, Fatal, Fleet, Successor};
 use proxyhost_format::inventory::{self, Inventory};
 use proxyhost_format::output::printable;
@@ -60,7 +60,14 @@ async fn serve(worker: &mut Worker, brief: &mut Brief, inventory: Option<Invento
         (None, Some(file)) => read(file, secrets)?.devices,
         (_, None) => std::mem::take(&mut plan.inventory.devices),
     };
-    let server = control::Server::bind(&plan.control_socket())?;
+    let common = plan.common_socket();
+    ensure!(
+        !control::is_of_earlier_release(&common).await,
+        "another proxyhost, of an earlier release, is running with this id at {}; stop it first",
+        common.display()
+    );
+    let server = control::Server::bind(&plan.control_socket(), &plan.folders.config)?;
+    tokio::task::block_in_place(|| plan.move_in())?;
     let (fleet, link) = plan.fleet(true).await?;
     crate::metrics::start(&plan.opts, &fleet, link.as_ref()).await?;
     greet(plan, devices.len());

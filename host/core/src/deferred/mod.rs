@@ -11,6 +11,7 @@ mod shelf;
 mod timers;
 mod turn;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -60,11 +61,19 @@ impl Shelf {
     }
 }
 
+impl Fleet {
+    fn deferred_dir(&self) -> PathBuf {
+        opt::DEFERRED_DIR.get(&self.opts).unwrap_or_else(|| opt::SAVED_DIR.get(&self.opts))
+    }
+}
+
 impl Device {
     fn shelf(&self, fleet: &Fleet) -> Result<Shelf> {
         let place = self.peer.place().ok_or_else(|| self.not_ready())?;
         Ok(Shelf {
             saved_dir: opt::SAVED_DIR.get(&fleet.opts),
+            deferred_dir: fleet.deferred_dir(),
+            config: opt::DEFERRED_OWNER.get(&fleet.opts),
             id: self.id.clone(),
             place,
             keys: self.peer.keys(),

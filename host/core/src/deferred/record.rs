@@ -22,6 +22,8 @@ pub(super) struct Record {
     pub name: String,
     /// The id that saved it.
     pub id: String,
+    /// The config of that id, where several share the folder.
+    pub config: Option<String>,
     pub endpoint: Option<String>,
     pub keys: Keys,
     /// Lower is older.
@@ -106,6 +108,7 @@ impl Record {
             "keys" => self.keys.iter().collect::<Map>(), "order" => self.order,
             "bytes" => data.len(), "sha256" => hex::encode(Sha256::digest(&data)),
         };
+        header.extend(self.config.as_ref().map(|config| ("config", config)));
         if let Some(SavedCall { function, due, is_guard }) = &self.call {
             header.extend(map! { "function" => function, "due" => due.to_string(), "guard" => *is_guard });
         }
@@ -133,6 +136,7 @@ impl Record {
             plugin,
             name,
             id: String::new(),
+            config: None,
             endpoint: None,
             keys: Keys::new(),
             order: 0,
@@ -156,6 +160,7 @@ impl Record {
         let text = |key| Some(header.get(key)?.as_str()?.to_owned());
         (self.id, self.endpoint, self.order) =
             (text("id")?, text("endpoint"), header.get("order")?.as_i64()?);
+        self.config = text("config");
         let keys = header.get("keys")?.as_map()?;
         self.keys = keys.iter().map(|(protocol, key)| (protocol.to_string(), key.to_string())).collect();
         if let Some(function) = text("function") {

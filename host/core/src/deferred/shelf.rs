@@ -1,7 +1,7 @@
 //! The records on disk, which any number of processes may share. Everything here blocks.
 //!
 //! ```text
-//! <saved_dir>/.deferred/
+//! <deferred_dir>/.deferred/
 //!   devices/FOLDER/                   one for each endpoint
 //!     PLUGIN.NAME.TOKEN.p             a record; the token lets devices behind one address use the same name
 //!     PLUGIN.NAME.TOKEN.live          locked while the call that made a guard is running
@@ -31,6 +31,10 @@ const MAX_KEPT: usize = 256;
 #[derive(Clone)]
 pub(super) struct Shelf {
     pub saved_dir: PathBuf,
+    /// The same folder, unless several configs share their records.
+    pub deferred_dir: PathBuf,
+    /// Which of those configs this is.
+    pub config: Option<String>,
     pub id: String,
     pub place: Arc<Place>,
     pub keys: Keys,
@@ -55,7 +59,7 @@ pub(super) struct Marker {
 
 impl Shelf {
     fn folder(&self) -> PathBuf {
-        devices_dir(&self.saved_dir).join(&self.place.folder)
+        devices_dir(&self.deferred_dir).join(&self.place.folder)
     }
 
     fn schedule_file(&self) -> PathBuf {
@@ -67,21 +71,37 @@ impl Shelf {
     }
 
     pub fn tie(&self, record: &Record) -> Tie {
-        record.tie(&self.place, &self.keys)
+        // A change that was cut short is the device's trouble, and whoever comes next must undo it.
+        let is_guard = record.call.as_ref().is_some_and(|call| call.is_guard);
+        match self.other_config(record) {
+            Some(config) if !is_guard => Tie::Held(format!("it was saved with -c {config}")),
+            _ => record.tie(&self.place, &self.keys),
+        }
+    }
+
+    fn other_config<'a>(&self, record: &'a Record) -> Option<&'a str> {
+        let (ours, theirs) = (self.config.as_deref()?, record.config.as_deref()?);
+        (ours != theirs).then_some(theirs)
+    }
+
+    /// An id means nothing outside its config, so another config's record counts only at the same address.
+    fn concerns_us(&self, record: &Record) -> bool {
+        self.other_config(record).is_none()
+            || (record.endpoint.is_some() && record.endpoint == self.place.endpoint)
     }
 
     /// All that are at this endpoint, and the calls that this id saved for others. Oldest first. It writes nothing.
     pub fn records(&self) -> Result<Vec<Record>> {
         let mut files = list(&self.folder())?;
-        for marker in list(&calls_dir(&self.saved_dir).join(&self.id))? {
+        for marker in list(&calls_dir(&self.deferred_dir).join(&self.id))? {
             if let Some((folder, file)) = marked(&marker)
                 && folder != self.place.folder
             {
-                files.push(devices_dir(&self.saved_dir).join(folder).join(file));
+                files.push(devices_dir(&self.deferred_dir).join(folder).join(file));
             }
         }
         let mut records = first_format::records(&self.schedule_file(), &self.id);
-        records.extend(files.into_iter().filter_map(Record::read));
+        records.extend(files.into_iter().filter_map(Record::read).filter(|record| self.concerns_us(record)));
         records.sort_by(|a, b| (a.order, &a.file).cmp(&(b.order, &b.file)));
         Ok(records)
     }
@@ -132,7 +152,9 @@ impl Shelf {
             None => self.folder().join(format!("{plugin}.{name}.{:08x}.p", rand::random::<u32>())),
         };
         let (id, endpoint, keys) = (self.id.clone(), self.place.endpoint.clone(), self.keys.clone());
-        let record = Record { id, endpoint, keys, order, call, ..Record::named(file, &plugin, &name) };
+        let config = self.config.clone();
+        let record =
+            Record { id, config, endpoint, keys, order, call, ..Record::named(file, &plugin, &name) };
         let mut live = None;
         if record.call.as_ref().is_some_and(|call| call.is_guard) {
             let path = record.file.with_extension("live");
@@ -167,7 +189,7 @@ impl Shelf {
 
     /// False for one of the first format.
     fn is_shelved(&self, record: &Record) -> bool {
-        record.file.starts_with(devices_dir(&self.saved_dir))
+        record.file.starts_with(devices_dir(&self.deferred_dir))
     }
 
     fn erase(&self, record: &Record) -> Result<()> {
@@ -200,7 +222,7 @@ impl Shelf {
             |path: Option<&Path>| path.and_then(Path::file_name).unwrap_or_default().display().to_string();
         // The id in a file is not trusted to name a folder, and a damaged file has none.
         let id = if crate::opts::check_id(&record.id).is_ok() { &record.id } else { &self.id };
-        calls_dir(&self.saved_dir).join(id).join(format!(
+        calls_dir(&self.deferred_dir).join(id).join(format!(
             "{}.{}",
             name(record.file.parent()),
             name(Some(&record.file))
@@ -209,9 +231,9 @@ impl Shelf {
 }
 
 /// Every marker, for a host to see what other processes have saved.
-pub(super) fn markers(saved_dir: &Path) -> Result<Vec<Marker>> {
+pub(super) fn markers(deferred_dir: &Path) -> Result<Vec<Marker>> {
     let mut markers = Vec::new();
-    for id_folder in list(&calls_dir(saved_dir))? {
+    for id_folder in list(&calls_dir(deferred_dir))? {
         let id = id_folder.file_name().unwrap_or_default().to_string_lossy();
         // The folder of another user's id must not hide the rest.
         for path in list(&id_folder).unwrap_or_default() {
@@ -223,12 +245,12 @@ pub(super) fn markers(saved_dir: &Path) -> Result<Vec<Marker>> {
     Ok(markers)
 }
 
-fn devices_dir(saved_dir: &Path) -> PathBuf {
-    saved_dir.join(".deferred/devices")
+fn devices_dir(deferred_dir: &Path) -> PathBuf {
+    deferred_dir.join(".deferred/devices")
 }
 
-fn calls_dir(saved_dir: &Path) -> PathBuf {
-    saved_dir.join(".deferred/calls")
+fn calls_dir(deferred_dir: &Path) -> PathBuf {
+    deferred_dir.join(".deferred/calls")
 }
 
 /// The folder and the file that a marker stands for.

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use proxyhost_options as opt;
 use proxyhost_types::{Map, Result, Value};
 
 use super::record::Record;
@@ -119,10 +118,9 @@ impl Fleet {
         let mut stamps: HashMap<PathBuf, Vec<u8>> = HashMap::new();
         while !self.jobs.is_closed() {
             tokio::time::sleep(WATCH_INTERVAL).await;
-            let saved_dir = opt::SAVED_DIR.get(&self.opts);
+            let folder = self.deferred_dir();
             // Each device reports a folder that cannot be read.
-            let Ok(Ok(markers)) = tokio::task::spawn_blocking(move || shelf::markers(&saved_dir)).await
-            else {
+            let Ok(Ok(markers)) = tokio::task::spawn_blocking(move || shelf::markers(&folder)).await else {
                 continue;
             };
             let changed =

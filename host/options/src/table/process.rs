@@ -28,6 +28,10 @@ crate::declare::options! {
     SOCK_DIR "sock_dir": PathBuf;
     /// The folder of what devices save: grains, schedules, beacons and deferred calls.
     SAVED_DIR "saved_dir": PathBuf;
+    /// Set by the host: the folder that holds `.deferred`, where a user's configs share that.
+    DEFERRED_DIR "deferred_dir": Option<PathBuf>;
+    /// Set by the host: the config that its records in that folder belong to.
+    DEFERRED_OWNER "deferred_owner": Option<String>;
     /// The file that holds a daemon's process id.
     PIDFILE "pidfile": PathBuf;
     /// The options whose paths get the id added.

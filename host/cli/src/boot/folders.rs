@@ -1,0 +1,189 @@
+//! Keeps the files of two configs apart, wherever a config does not name the place itself.
+//!
+//! In a user's folders each config has its own. The system's folders are Salt's, and are divided by id: the first
+//! config to use an id's `cachedir` keeps those, and another with the same id gets folders beside them.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use proxyhost_core::opts::{self, Layout};
+use proxyhost_core::store;
+use proxyhost_options::{self as opt, Opt};
+use proxyhost_types::Map;
+
+use super::identity::Identity;
+use super::inherit::Heir;
+
+/// In a system `cachedir`, the path of the config that it belongs to.
+const OWNER_FILE: &str = "proxyhost.config";
+const PIN_FILE: &str = "minion_master.pub";
+
+/// The options that say where state is kept.
+const PLACES: [Opt<PathBuf>; 6] =
+    [opt::PKI_DIR, opt::CACHEDIR, opt::SAVED_DIR, opt::EXTENSION_MODULES, opt::SOCK_DIR, opt::PIDFILE];
+
+pub struct Folders {
+    pub config: Identity,
+    layout: Layout,
+    /// The names of the places that the config leaves to us.
+    unnamed: Vec<&'static str>,
+    /// The options with the paths that all configs have in common.
+    common: Map,
+    is_masterless: bool,
+    /// Whether the system's `cachedir` is nobody's yet, and is to become this config's.
+    is_to_claim: bool,
+}
+
+impl Folders {
+    /// The options of the process `id`, with this config's own paths. It makes no folder.
+    pub fn resolve(config: Map, dir: &Path, id: &str, layout: &Layout) -> Result<(Self, Map)> {
+        let unnamed = PLACES.iter().filter(|it| it.given(&config).is_none()).map(|it| it.name).collect();
+        let is_masterless = opt::FILE_CLIENT.get(&config) == "local";
+        let common = opts::resolve(config, dir, id, layout)?;
+        let (config, layout) = (Identity::of(dir)?, layout.clone());
+        let mut folders = Self { config, layout, unnamed, common, is_masterless, is_to_claim: false };
+        let mut opts = folders.common.clone();
+        if folders.layout == Layout::System {
+            let tenure = folders.tenure();
+            folders.is_to_claim = tenure == Tenure::Free;
+            if tenure != Tenure::Taken {
+                return Ok((folders, opts));
+            }
+        }
+        for option in &PLACES {
+            opts.extend(folders.own(option).map(|path| (option.name, text(&path))));
+        }
+        if folders.own(&opt::SAVED_DIR).is_some() {
+            // Two configs may lead to one router. They must take turns on it, and finish each other's undos.
+            opts.insert(opt::DEFERRED_DIR.name, text(&opt::SAVED_DIR.get(&folders.common)));
+            opts.insert(opt::DEFERRED_OWNER.name, folders.config.text());
+        }
+        Ok((folders, opts))
+    }
+
+    /// Where this config keeps something apart from the others. `None` if it never does.
+    fn own(&self, option: &Opt<PathBuf>) -> Option<PathBuf> {
+        if !self.unnamed.contains(&option.name) {
+            return None;
+        }
+        let (common, name) = (option.get(&self.common), self.config.name());
+        let is_one_of = |options: [Opt<PathBuf>; 2]| options.iter().any(|it| it.name == option.name);
+        let Layout::User { state, cache, runtime, .. } = &self.layout else {
+            // Salt's keys are for the whole machine, and the saved state is in the config's folder.
+            if is_one_of([opt::PKI_DIR, opt::SAVED_DIR]) {
+                return None;
+            }
+            return Some(common.with_file_name(format!("{}@{name}", common.file_name()?.display())));
+        };
+        let base = if is_one_of([opt::SOCK_DIR, opt::PIDFILE]) {
+            // Nothing lasting is here, so tools can find the default config's hosts with no name to work out.
+            if self.config.is_default() {
+                return None;
+            }
+            runtime
+        } else if option.name == opt::EXTENSION_MODULES.name {
+            cache
+        } else {
+            state
+        };
+        Some(base.join("configs").join(name).join(common.strip_prefix(base).ok()?))
+    }
+
+    /// The `sock_dir` that all configs have, unless they have their own.
+    pub fn common_sock_dir(&self) -> PathBuf {
+        opt::SOCK_DIR.get(&self.common)
+    }
+
+    /// Every `sock_dir` that a host of this config may have.
+    pub fn sock_dirs(&self) -> Vec<PathBuf> {
+        std::iter::once(self.common_sock_dir()).chain(self.own(&opt::SOCK_DIR)).collect()
+    }
+
+    fn tenure(&self) -> Tenure {
+        let Some(own_cachedir) = self.own(&opt::CACHEDIR) else { return Tenure::Held };
+        if let Ok(owner) = fs::read_to_string(opt::CACHEDIR.get(&self.common).join(OWNER_FILE)) {
+            if owner == self.config.text() {
+                return Tenure::Held;
+            }
+            // Otherwise the owner's folder has gone, and this is most likely that config under its new name.
+            if Path::new(&owner).is_dir() || own_cachedir.is_dir() {
+                return Tenure::Taken;
+            }
+        }
+        match proxyhost_master::queued_senders(&proxyhost_master::queue_dir(&self.common)) {
+            Ok(senders) if senders.is_empty() => Tenure::Free,
+            Ok(senders) if senders.iter().any(|(id, keys)| self.is_for_our_master(id, keys)) => Tenure::Free,
+            Ok(_) => Tenure::Taken,
+            // A host is running there, whose locks will refuse a second one.
+            Err(_) => Tenure::Held,
+        }
+    }
+
+    /// Whether returns that `id` queued with the keys in `pki_dir` are for this config's master.
+    fn is_for_our_master(&self, id: &str, pki_dir: &Path) -> bool {
+        let ours = opt::PKI_DIR.get(&self.common);
+        let is_ours = pki_dir == ours || pki_dir == ours.with_file_name(id);
+        // A folder that has been moved tells nothing.
+        !self.is_masterless && (is_ours || pin(pki_dir).is_none_or(|theirs| Some(theirs) == pin(&ours)))
+    }
+
+    /// Takes the folders, as the user that the process is to run as, once it is sure to run.
+    pub fn move_in(&self, opts: &mut Map) -> Result<()> {
+        if self.is_to_claim {
+            let cachedir = opt::CACHEDIR.get(opts);
+            // Were the parents private too, no `user` could be set later.
+            _ = fs::create_dir_all(cachedir.parent().unwrap_or(&cachedir));
+            // Nothing else can be stored in a folder that this fails in.
+            _ = store::write_private(&cachedir.join(OWNER_FILE), self.config.text().as_bytes(), true);
+        }
+        let Layout::User { state, .. } = &self.layout else { return Ok(()) };
+        self.inherit(state).context("cannot take over what an earlier release stored")?;
+        self.adopt_queue(opts);
+        Ok(())
+    }
+
+    /// Earlier releases had one set of a user's folders, and did not note which config had stored what.
+    fn inherit(&self, state: &Path) -> Result<()> {
+        let home = state.join("configs").join(self.config.name());
+        let pair = |option: &Opt<PathBuf>| Some((option.get(&self.common), self.own(option)?));
+        let mut trees = Vec::new();
+        // With the keys of every id, if each has its own.
+        trees.extend(pair(&opt::PKI_DIR).map(|_| (state.join("pki"), home.join("pki"))));
+        trees.extend(pair(&opt::SAVED_DIR));
+        trees.extend(pair(&opt::EXTENSION_MODULES));
+        trees.extend(pair(&opt::CACHEDIR).map(|(from, to)| (from.join("proxyhost"), to.join("proxyhost"))));
+        Heir::inherit(&home, &trees)
+    }
+
+    /// Returns cannot be copied, so they stay where they are until a config that trusts their master has sent them.
+    fn adopt_queue(&self, opts: &mut Map) {
+        let (former, own) = (proxyhost_master::queue_dir(&self.common), proxyhost_master::queue_dir(opts));
+        if self.is_masterless || former == own {
+            return;
+        }
+        let waits = |queue: &Path| proxyhost_master::queued_senders(queue).is_ok_and(|it| !it.is_empty());
+        let trusts_it = pin(&opt::PKI_DIR.get(&self.common)) == pin(&opt::PKI_DIR.get(opts));
+        if trusts_it && waits(&former) && !waits(&own) {
+            opts.insert(opt::RETURN_QUEUE_DIR.name, text(&former));
+        }
+    }
+}
+
+/// How a config stands to the system's folders for its id.
+#[derive(PartialEq, Eq)]
+enum Tenure {
+    Free,
+    Held,
+    /// By another config.
+    Taken,
+}
+
+/// The master's key that a folder of keys trusts.
+fn pin(pki_dir: &Path) -> Option<Vec<u8>> {
+    fs::read(pki_dir.join(PIN_FILE)).ok()
+}
+
+fn text(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
+}
