@@ -63,12 +63,15 @@ impl From<Outcome> for Value {
     }
 }
 
-/// A warning for each argument, but for those that `onlyif` and `unless` read.
-pub fn ignored(arguments: &Map) -> Vec<String> {
+/// The names of arguments that a state has no use for, but for those that `onlyif` and `unless` read.
+pub fn unused(arguments: &Map) -> impl Iterator<Item = String> {
     let names = arguments.keys().map(Value::to_string);
-    let unused =
-        names.filter(|name| !crate::run::CHECK_OPTIONS.contains(&name.as_str()) && !name.starts_with("__"));
-    unused.map(|name| format!("The argument '{name}' has no effect on this state.")).collect()
+    names.filter(|name| !crate::run::CHECK_OPTIONS.contains(&name.as_str()) && !name.starts_with("__"))
+}
+
+/// A warning for each of those.
+pub fn ignored(arguments: &Map) -> Vec<String> {
+    unused(arguments).map(|name| format!("The argument '{name}' has no effect on this state.")).collect()
 }
 
 /// Adds to the `warnings` of a result.

@@ -52,6 +52,9 @@ pub fn run(device: &Unix, program: &Program, options: &Map) -> Result<Outcome> {
     let (rstrip, hidden, ignored) =
         (flag("rstrip", true)?, flag("hide_output", false)?, flag("ignore_retcode", false)?);
     let background = flag("bg", false)?;
+    if background && options.get("timeout").is_some_and(Value::is_truthy) {
+        return Err(Error::invocation("a command in the background cannot have a timeout"));
+    }
 
     let mut outcome = execute(device, program, options)?;
     if rstrip {

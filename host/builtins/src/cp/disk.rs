@@ -7,6 +7,7 @@ use std::sync::Mutex;
 
 pub use proxyhost_core::location::read_all;
 pub use proxyhost_core::store::on_file;
+use proxyhost_os::fs::{OpenOptionsExt, set_mode};
 
 /// Reading or writing anything else, such as a pipe or a device, might never end.
 fn check_regular(path: &Path) -> io::Result<()> {
@@ -25,6 +26,16 @@ pub fn open(path: &Path) -> io::Result<File> {
 pub fn write(path: &Path, bytes: &[u8], append: bool) -> io::Result<()> {
     check_regular(path)?;
     OpenOptions::new().create(true).write(true).append(append).truncate(!append).open(path)?.write_all(bytes)
+}
+
+/// As [`write`], but the file has its mode before it has the contents.
+pub fn write_with_mode(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
+    check_regular(path)?;
+    let mut file = OpenOptions::new().create(true).write(true).truncate(true).mode(0o600).open(path)?;
+    set_mode(path, mode & 0o777)?;
+    file.write_all(bytes)?;
+    // Writing clears the set-id bits.
+    set_mode(path, mode)
 }
 
 /// Makes `path` a copy of `original`, and leaves it untouched if it already is.
@@ -70,16 +81,6 @@ pub fn mode(path: &Path) -> Option<u32> {
 #[cfg(not(unix))]
 pub fn mode(_path: &Path) -> Option<u32> {
     None
-}
-
-#[cfg(unix)]
-pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
-    fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(mode))
-}
-
-#[cfg(not(unix))]
-pub fn set_mode(_path: &Path, _mode: u32) -> io::Result<()> {
-    Ok(())
 }
 
 pub fn text(path: &Path) -> String {

@@ -59,8 +59,10 @@ mod module {
                 bytes = disk::read_all(flate2::read::MultiGzDecoder::new(&bytes[..]))?;
             }
             fs::create_dir_all(disk::folder_of(dest))?;
-            disk::write(dest, &bytes, append)?;
-            mode.filter(|_| !append).map_or(Ok(()), |mode| disk::set_mode(dest, mode))?;
+            match mode.filter(|_| !append) {
+                Some(mode) => disk::write_with_mode(dest, &bytes, mode)?,
+                None => disk::write(dest, &bytes, append)?,
+            }
             Ok(true.into())
         })
         .await

@@ -66,7 +66,7 @@ fn add(arguments: &mut Vec<Value>, added: &Value) {
         });
         match (earlier, value) {
             (Some(Value::List(entries)), Value::List(more))
-                if REQUISITES.contains(&name) || name == super::WARNINGS =>
+                if REQUISITES.contains(&name) || name == super::FAULTS =>
             {
                 entries.extend_from_slice(more);
             }

@@ -3,7 +3,7 @@
 use proxyhost_types::{Map, Value, list, map};
 
 use super::extend::{self, find};
-use super::{High, WARNINGS, declarations, excluded_sls, keywords, targets, text};
+use super::{FAULTS, High, declarations, excluded_sls, keywords, targets, text};
 
 const INVERSE: [&str; 8] =
     ["require_in", "watch_in", "onfail_in", "onchanges_in", "use", "use_in", "prereq", "prereq_in"];
@@ -76,8 +76,8 @@ impl<'a> Additions<'a> {
                 others = others.into_iter().flat_map(ids).collect();
             }
             if others.is_empty() && key != "prereq" && kind != "sls" {
-                let warning = format!("The {key} requisite '{name}' names no state, and has no effect.");
-                self.add(own, body, map! { WARNINGS => list![warning] });
+                let fault = format!("The {key} requisite '{name}' names no state");
+                self.add(own, body, map! { FAULTS => list![fault] });
             }
             for other in &others {
                 match key {

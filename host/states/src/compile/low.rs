@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use proxyhost_builtins::rendering::mark;
 use proxyhost_types::{FromValue, Map, Value, map};
 
-use super::{WARNINGS, declarations, is_internal, keywords};
+use super::{FAULTS, declarations, is_internal, keywords};
 
 /// How far `order: last` is behind everything else.
 const LAST: i128 = 1_000_000;
@@ -50,10 +50,11 @@ impl Chunk {
         self.low.get("__sls__").unwrap_or(&Value::Nil)
     }
 
-    pub fn warn(&mut self, warning: String) {
-        match self.low.slot(WARNINGS) {
-            Value::List(warnings) => warnings.push(warning.into()),
-            slot => *slot = vec![warning].into(),
+    /// Makes the state fail when its turn comes.
+    pub fn blame(&mut self, fault: String) {
+        match self.low.slot(FAULTS) {
+            Value::List(faults) => faults.push(fault.into()),
+            slot => *slot = vec![fault].into(),
         }
     }
 
@@ -127,7 +128,7 @@ fn sort(chunks: Vec<(Chunk, Option<u32>)>) -> Vec<Chunk> {
             _ if given.to_string().eq_ignore_ascii_case("last") => Value::Int(cap + LAST),
             _ => {
                 if !given.is_nil() {
-                    chunk.warn("The order is not a number, 'first' or 'last', and has no effect.".into());
+                    chunk.blame(format!("The order '{given}' is not a number, 'first' or 'last'"));
                 }
                 Value::Int(cap)
             }

@@ -34,8 +34,8 @@ pub const REQUISITES: [&str; 12] = [
     "listen",
 ];
 
-/// The argument that carries the compiler's warnings to a state's result.
-pub const WARNINGS: &str = "__warnings__";
+/// The argument that carries what the compiler found wrong with a state, which then fails.
+pub const FAULTS: &str = "__faults__";
 
 #[derive(Default)]
 pub struct High {

@@ -3,11 +3,12 @@
 use indexmap::IndexMap;
 pub use proxyhost_builtins::rendering::top::Matches;
 use proxyhost_builtins::rendering::{self, Template};
-use proxyhost_matcher::{Subject, Target};
+use proxyhost_matcher::{Glob, Subject, Target};
 use proxyhost_options as opt;
 use proxyhost_types::{FromValue, Map, Value, map};
 
 use super::sls;
+use crate::outcome::items;
 use crate::session::{Halt, Session};
 
 /// Each environment's rendered top file, and those that it includes.
@@ -17,10 +18,15 @@ type Tops = IndexMap<String, Vec<Map>>;
 pub async fn matches(session: &Session) -> Result<Matches, Halt> {
     let Session { cx, opts, .. } = session;
     let top = merge(gather(session).await?, opts)?;
+    let nodegroups = opt::NODEGROUPS.read(opts)?;
     verify(&top)?;
+    for (env, targets) in &top {
+        if session.saltenv.as_ref().is_none_or(|only| *only == env.to_string()) {
+            verify_targets(targets, &nodegroups)?;
+        }
+    }
     let (grains, pillar) = (cx.grains(), cx.pillar());
     let subject = Subject { id: cx.id(), grains: &grains, pillar: &pillar };
-    let nodegroups = opt::NODEGROUPS.read(opts)?;
     let mut matches = rendering::top::matches(&top, &subject, &nodegroups, session.saltenv.as_deref())?;
     if cx.upstream().is_remote() {
         let known = map! { "id" => cx.id(), "saltenv" => session.saltenv.clone(), "grains" => grains };
@@ -55,14 +61,17 @@ async fn gather(session: &Session) -> Result<Tops, Halt> {
             files.push(top);
             for pattern in patterns {
                 for name in session.expand(&env, &pattern).await? {
-                    if let Some((path, bytes)) = sls::find(session, &env, &name).await? {
-                        files.push(render(session, &env, &path, &bytes).await?);
-                    } else {
-                        tracing::warn!(
-                            device = session.cx.id(),
-                            "The top file includes '{name}', which is not in '{env}'"
-                        );
-                    }
+                    let Some((path, bytes)) = sls::find(session, &env, &name).await? else {
+                        // A glob may stand for nothing.
+                        if Glob::new(&name).is_literal() {
+                            return Err(vec![format!(
+                                "The top file includes '{name}', which is not in '{env}'"
+                            )]
+                            .into());
+                        }
+                        continue;
+                    };
+                    files.push(render(session, &env, &path, &bytes).await?);
                 }
             }
         }
@@ -138,6 +147,17 @@ fn names_no_matcher(item: &Value) -> bool {
         kind.is_truthy() && compiled.is_err_and(|error| error.message.starts_with("unknown target type"))
     };
     item.get("match").is_some_and(unknown) || item.as_str().is_some_and(|name| name.starts_with("match:"))
+}
+
+/// A faulty target would match nothing, and its files would be left out.
+fn verify_targets(targets: &Value, nodegroups: &Map) -> Result<(), Vec<String>> {
+    for (target, given) in targets.as_map().into_iter().flatten() {
+        rendering::top::compile(target, items(given), nodegroups).map_err(|error| vec![error.message])?;
+        for nested in items(given).iter().filter_map(|item| item.get("subfilter")) {
+            verify_targets(nested, nodegroups)?;
+        }
+    }
+    Ok(())
 }
 
 fn verify(top: &Map) -> Result<(), Vec<String>> {

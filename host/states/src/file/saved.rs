@@ -37,7 +37,7 @@ async fn earlier(cx: &Context, name: &str) -> Option<Vec<u8>> {
 }
 
 /// `None` if the driver cannot hide the secrets of this device's configs.
-async fn sanitized(cx: &Context, config: &[u8]) -> Option<Vec<u8>> {
+async fn without_secrets(cx: &Context, config: &[u8]) -> Option<Vec<u8>> {
     let text = Value::from_utf8_or_bytes(config.to_vec());
     let hidden = cx.call_kind("proxy", "sanitize_config", Args::new([text])).await.ok()?;
     hidden.as_bytes().map(<[u8]>::to_vec)
@@ -45,7 +45,7 @@ async fn sanitized(cx: &Context, config: &[u8]) -> Option<Vec<u8>> {
 
 /// The diff without secrets. If that cannot be had, the whole diff is shown only to one who `insists`.
 async fn describe(cx: &Context, old: Vec<u8>, new: Vec<u8>, insists: bool) -> Result<String> {
-    let (old, new) = match (sanitized(cx, &old).await, sanitized(cx, &new).await) {
+    let (old, new) = match (without_secrets(cx, &old).await, without_secrets(cx, &new).await) {
         (Some(old), Some(new)) if old == new => return Ok("<only secrets changed>".into()),
         (Some(old), Some(new)) => (old, new),
         _ if insists => (old, new),
@@ -61,10 +61,12 @@ mod states {
     /// Keep the config that `net.config` gives in the file `name`, on the proxy's machine.
     ///
     /// Other arguments go to `file.managed`. The `mode` is 0600 unless one is given, and the diff shows no secrets.
+    /// With `sanitized`, nor does the file.
     pub async fn saved(
         cx: &Context,
         name: &str,
         #[default("running")] source: &str,
+        #[default(false)] sanitized: bool,
         check_cmd: Option<Value>,
         kwargs: Kwargs,
     ) -> Result<Value> {
@@ -74,7 +76,9 @@ mod states {
         if let Some(complaint) = complaint(&keywords)? {
             return failed(complaint);
         }
-        let read = cx.call("net.config", Args::new([source])).await?;
+        let mut ask = Args::new([source]);
+        ask.keywords.extend(sanitized.then_some(("sanitized", true)));
+        let read = cx.call("net.config", ask).await?;
         let comment = read.get("comment").filter(|comment| comment.is_truthy());
         let Some(config) = read.descend(["out", source]).filter(|config| config.is_truthy()) else {
             return failed(

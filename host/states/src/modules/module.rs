@@ -1,10 +1,10 @@
 //! States that call execution functions.
 
-use proxyhost_core::{Context, safety};
+use proxyhost_core::Context;
 use proxyhost_macros::module;
 use proxyhost_types::{Args, Code, Kwargs, Map, Result, Signature, Value, map};
 
-use crate::outcome::{Outcome, has, is_dry, items};
+use crate::outcome::{Outcome, has, is_dry, items, unused};
 
 pub use states::functions;
 
@@ -137,19 +137,26 @@ fn lacking(signature: &Signature, args: &Args) -> Vec<String> {
         .collect()
 }
 
+/// Fails a state whose function would run without some of its arguments.
+fn refuse_left_over(mut left: Map, function: &str) -> Option<Outcome> {
+    left.retain(|_, value| !value.is_nil() && value.as_map().is_none_or(|map| !map.is_empty()));
+    let names: Vec<_> = unused(&left).map(|name| format!("'{name}'")).collect();
+    (!names.is_empty()).then(|| Outcome::failed(format!("{} would not reach {function}", names.join(", "))))
+}
+
 /// The older syntax: `name` is the function, and the state's other arguments are its arguments.
 async fn run_named(cx: &Context, name: &str, mut given: Map) -> Outcome {
     let Some(signature) = cx.signature(name) else {
         return Outcome::failed(format!("Module function {name} is not available"));
     };
-    if is_dry(cx) {
-        return Outcome::pending(format!("Module function {name} is set to execute"));
-    }
     given.retain(|key, _| !is_reaction_key(key));
     // A function with no `**kwargs` gets nothing of `kwargs`, and so would run without these.
-    let mut nested = given.get("kwargs").and_then(Value::as_map).cloned().unwrap_or_default();
-    nested.retain(|key, _| signature.kwargs.is_none() && safety::is_word(&key.to_string()));
-    given.extend(nested);
+    if signature.kwargs.is_none()
+        && let Some(Value::Map(nested)) = given.get("kwargs").cloned()
+    {
+        given.remove("kwargs");
+        given.extend(nested);
+    }
     let spelling = |name: &str| if PREFIXED.contains(&name) { format!("m_{name}") } else { name.to_owned() };
     let (mut args, mut missing) = (Args::default(), String::new());
     for param in &signature.params {
@@ -158,7 +165,7 @@ async fn run_named(cx: &Context, name: &str, mut given: Map) -> Outcome {
             None => missing += &format!(" {}", spelling(&param.name)),
         }
     }
-    if !missing.is_empty() {
+    if !missing.is_empty() && !is_dry(cx) {
         return Outcome::failed(format!("The following arguments are missing:{missing}"));
     }
     if let Some(varargs) = &signature.varargs {
@@ -180,15 +187,20 @@ async fn run_named(cx: &Context, name: &str, mut given: Map) -> Outcome {
             args.keywords.insert(plain.map_or(key, Value::from), value);
         }
     }
-    let outcome = match cx.call(name, args).await {
+    if let Some(refusal) = refuse_left_over(given, &format!("{name}, which has no such argument")) {
+        return refusal;
+    }
+    if is_dry(cx) {
+        return Outcome::pending(format!("Module function {name} is set to execute"));
+    }
+    match cx.call(name, args).await {
         Ok(returned) => Outcome::new(Some(succeeded(&returned)), format!("Module function {name} executed"))
             .changing(map! { "ret" => returned }),
         Err(error) => Outcome::failed(format!(
             "Module function {name} threw an exception. Exception: {}",
             cx.scrub(&error.message)
         )),
-    };
-    outcome.ignoring(&given)
+    }
 }
 
 #[module(name = "module")]
@@ -212,7 +224,10 @@ mod states {
         };
         let mut calls = kwargs.0;
         calls.retain(|key, _| others.get_key(key).is_none());
-        Ok(run_each(cx, calls).await?.ignoring(&others))
+        match refuse_left_over(others, "any function; list a function's arguments beneath it") {
+            Some(refusal) => Ok(refusal),
+            None => run_each(cx, calls).await,
+        }
     }
 
     /// As `module.run`, but only when a watched state has changed.

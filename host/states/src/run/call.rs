@@ -8,7 +8,7 @@ use proxyhost_types::{Args, Error, FromValue, Map, Result, Value, map};
 
 use super::graph::{has_changes, result_of};
 use super::{Runner, arguments, checks, slots};
-use crate::compile::{Chunk, WARNINGS};
+use crate::compile::{Chunk, FAULTS};
 use crate::outcome::{self, warn};
 use crate::place::Place;
 use crate::session::{Session, flag};
@@ -40,7 +40,7 @@ impl Runner<'_> {
         // A state can ask for a dry run, and cannot ask to be left out of one.
         let dry = self.session.dry || chunk.low.get("test").is_some_and(Value::is_truthy);
         let (start_time, started) = (time_of_day(), Instant::now());
-        let retry = chunk.low.get("retry").map(Retry::read);
+        let retry = chunk.low.get("retry").and_then(|given| Retry::read(given).ok());
         let (mut history, mut attempt) = (String::new(), 1);
         let mut result = loop {
             let mut result = self.attempt(chunk, dry).await;
@@ -65,14 +65,14 @@ impl Runner<'_> {
                 .map(Value::to_string)
                 .unwrap_or_default();
             result.insert("comment", if dry { format!("{history}  {retry}") } else { history });
-            warn(&mut result, retry.warnings);
         }
-        warn(&mut result, chunk.low.get(WARNINGS).and_then(Value::as_list).unwrap_or_default());
         self.packages_refreshed |= !dry
             && chunk.state == "pkg"
             && (chunk.fun == "latest" || (chunk.fun == "installed" && has_changes(&result)));
         if let Err(error) = self.reload(chunk).await {
-            warn(&mut result, [self.session.cx.scrub(&error.message)]);
+            let comment = result.get("comment").map(Value::to_string).unwrap_or_default();
+            let comment = format!("{comment}\n{}", self.session.cx.scrub(&error.message));
+            result.extend(map! { "result" => false, "comment" => comment.trim_start() });
         }
         let duration = started.elapsed().as_micros() as f64 / 1000.0;
         result.extend(map! { "start_time" => start_time, "duration" => duration });
@@ -178,7 +178,11 @@ impl Runner<'_> {
 }
 
 fn refusal(cx: &Context, chunk: &Chunk) -> Option<Map> {
-    let comment: String = arguments::verify(cx, chunk).into_iter().map(|error| error + "\n").collect();
+    let mut errors = arguments::verify(cx, chunk);
+    errors.extend(chunk.low.get(FAULTS).and_then(Value::as_list).into_iter().flatten().map(Value::to_string));
+    errors
+        .extend(chunk.low.get("retry").and_then(|given| Retry::read(given).err()).map(|error| error.message));
+    let comment: String = errors.into_iter().map(|error| error + "\n").collect();
     (!comment.is_empty()).then(|| map! { "result" => false, "name" => chunk.low.get("name"), "changes" => Map::new(), "comment" => comment })
 }
 
@@ -236,38 +240,29 @@ struct Retry {
     until: bool,
     interval: Duration,
     splay: Duration,
-    warnings: Vec<String>,
 }
 
 impl Retry {
-    fn read(given: &Value) -> Self {
-        let interval = Duration::from_secs(30);
+    fn read(given: &Value) -> Result<Self> {
         let mut retry =
-            Self { attempts: 2, until: true, interval, splay: Duration::ZERO, warnings: Vec::new() };
-        match given {
-            Value::Map(settings) => {
-                for (key, value) in settings.clone() {
-                    let read = match key.as_str() {
-                        Some("attempts") => u32::from_value(value).map(|value| retry.attempts = value),
-                        Some("until") => bool::from_value(value).map(|value| retry.until = value),
-                        Some("interval") => Duration::from_value(value).map(|value| retry.interval = value),
-                        Some("splay") => Duration::from_value(value).map(|value| retry.splay = value),
-                        _ => Err(Error::invocation("is not attempts, until, interval or splay")),
-                    };
-                    retry.warnings.extend(
-                        read.err()
-                            .map(|error| format!("The retry setting '{key}' {error}, and has no effect.")),
-                    );
-                }
-            }
-            other => match bool::from_value(other.clone()) {
-                Ok(on) => retry.attempts *= u32::from(on || other.is_nil()),
-                Err(_) => retry
-                    .warnings
-                    .push("'retry' is neither True nor a mapping, so its defaults apply.".into()),
-            },
+            Self { attempts: 2, until: true, interval: Duration::from_secs(30), splay: Duration::ZERO };
+        let Value::Map(settings) = given else {
+            let on = bool::from_value(given.clone())
+                .map_err(|_| Error::invocation("'retry' is neither True nor a mapping"))?;
+            retry.attempts *= u32::from(on || given.is_nil());
+            return Ok(retry);
+        };
+        for (key, value) in settings.clone() {
+            let read = match key.as_str() {
+                Some("attempts") => u32::from_value(value).map(|value| retry.attempts = value),
+                Some("until") => bool::from_value(value).map(|value| retry.until = value),
+                Some("interval") => Duration::from_value(value).map(|value| retry.interval = value),
+                Some("splay") => Duration::from_value(value).map(|value| retry.splay = value),
+                _ => Err(Error::invocation("is not attempts, until, interval or splay")),
+            };
+            read.map_err(|error| Error::invocation(format!("The retry setting '{key}' {error}")))?;
         }
-        retry
+        Ok(retry)
     }
 }
 

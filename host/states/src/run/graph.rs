@@ -103,7 +103,7 @@ pub fn link(
     chunks.retain(|chunk| tags.insert(chunk.tag()));
     let index = Index::new(&chunks);
     let links_of = |chunk: &Chunk| {
-        let (mut links, mut warnings) = (Vec::<Link>::new(), Vec::new());
+        let (mut links, mut faults) = (Vec::<Link>::new(), Vec::new());
         for requisite in
             REQUISITES.into_iter().filter(|name| *name != "listen" && !disabled.iter().any(|off| off == name))
         {
@@ -116,8 +116,7 @@ pub fn link(
             let mut link = Link { requisite, targets: Vec::new(), lost: Vec::new() };
             for (kind, name) in targets(entries) {
                 if name.is_nil() {
-                    warnings
-                        .push(format!("The {requisite} requisite '{kind}' has no name, and has no effect."));
+                    faults.push(format!("The {requisite} requisite '{kind}' has no name"));
                     continue;
                 }
                 let (kind, name) = (kind.split('.').next().unwrap_or_default(), name.to_string());
@@ -137,11 +136,11 @@ pub fn link(
                 None => links.push(link),
             }
         }
-        (links, warnings)
+        (links, faults)
     };
     let linked: Vec<_> = chunks.iter().map(links_of).collect();
-    let node = |(mut chunk, (links, warnings)): (Chunk, (_, Vec<_>))| {
-        warnings.into_iter().for_each(|warning| chunk.warn(warning));
+    let node = |(mut chunk, (links, faults)): (Chunk, (_, Vec<_>))| {
+        faults.into_iter().for_each(|fault| chunk.blame(fault));
         Node { chunk, links, result: None, forecast: None }
     };
     chunks.into_iter().zip(linked).map(node).collect()

@@ -1,9 +1,11 @@
 //! The command lines of each package manager, and how to read what they print.
 
+use std::cmp::Ordering;
+
 use proxyhost_sdk::prelude::*;
 use proxyhost_sdk::ssh::Output;
 
-use crate::{Unix, checked};
+use crate::{Unix, checked, operand};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Manager {
@@ -59,6 +61,36 @@ impl Manager {
 
     /// Name to version. Several versions of one package are joined by commas.
     pub fn installed(self, device: &Unix) -> Result<Map> {
+        self.list(device, &["installed", "triggers-pending", "triggers-awaited"])
+    }
+
+    /// The same for packages that are not whole, or have left their configuration behind. Only dpkg keeps those.
+    pub fn remains(self, device: &Unix) -> Result<Map> {
+        if self != Self::Apt {
+            return Ok(Map::new());
+        }
+        self.list(device, &["config-files", "half-installed", "unpacked", "half-configured"])
+    }
+
+    /// How one version sorts against another.
+    pub fn compare(self, device: &Unix, a: &str, b: &str) -> Result<Ordering> {
+        let script = match self {
+            Self::Yum(_) | Self::Zypper => return Ok(super::rpm::compare(a, b)),
+            Self::Apt => {
+                r#"for test in lt:'<' eq:= gt:'>'; do dpkg --compare-versions "$a" ${test%:*} "$b" && echo "${test#*:}" && exit; done"#
+            }
+            Self::Apk => r#"apk version -t "$a" "$b""#,
+        };
+        match self.read(device, &format!("a={}; b={}; {script}", operand(a)?, operand(b)?))?.trim_ascii() {
+            "<" => Ok(Ordering::Less),
+            "=" => Ok(Ordering::Equal),
+            ">" => Ok(Ordering::Greater),
+            _ => Err(Error::execution(format!("cannot compare the versions {a} and {b}"))),
+        }
+    }
+
+    /// `statuses` are dpkg's.
+    fn list(self, device: &Unix, statuses: &[&str]) -> Result<Map> {
         let output = self.read(device, match self {
             Self::Apt => r"dpkg --print-architecture && dpkg-query -W -f '${Status} ${Package} ${Version} ${Architecture}\n'",
             Self::Yum(_) | Self::Zypper => r"rpm -qa --qf '%{NAME} %|EPOCH?{%{EPOCH}:}|%{VERSION}-%{RELEASE}\n'",
@@ -68,10 +100,7 @@ impl Manager {
         let mut packages = Map::new();
         for words in rows(&output) {
             let (name, version) = match (self, &words[..]) {
-                (
-                    Self::Apt,
-                    &[_, _, "installed" | "triggers-pending" | "triggers-awaited", name, version, arch],
-                ) => (
+                (Self::Apt, &[_, _, status, name, version, arch]) if statuses.contains(&status) => (
                     if arch == native || arch == "all" { name.into() } else { format!("{name}:{arch}") },
                     version,
                 ),

@@ -1,6 +1,7 @@
 //! `pkg.*`, with Salt's return shapes whatever the device's package manager.
 
 mod manager;
+mod rpm;
 
 use proxyhost_sdk::prelude::*;
 
@@ -81,15 +82,13 @@ fn uninstall(
 ) -> Result<Map> {
     let wanted = wanted(name, pkgs, None)?;
     let manager = manager(device)?;
-    let before = manager.installed(device)?;
+    let mut before = manager.installed(device)?;
+    // A package that was removed may have left its configuration, which a purge is meant to delete.
+    let remains = if action == Action::Purge { manager.remains(device)? } else { Map::new() };
     let mut targets = Vec::new();
     for (name, _) in wanted {
-        // A package that was removed may have left its configuration, which a purge is meant to delete.
-        let remains =
-            || device.tool(&format!("dpkg-query -s {}", quote(&name))).map(|output| output.retcode == 0);
-        if before.contains(&name)
-            || ((manager, action) == (Manager::Apt, Action::Purge) && !name.contains('*') && remains()?)
-        {
+        before.extend(remains.get(&name).map(|version| (&name, version)));
+        if before.contains(&name) {
             targets.push(quote(&name));
         }
     }
@@ -108,14 +107,19 @@ fn answer(versions: Map, bare: bool) -> Value {
 pub mod functions {
     use super::*;
 
-    /// The installed packages, as {name: version}.
+    /// The installed packages, as {name: version}. With removed=True, those of which something remains.
     pub fn list_pkgs(
         device: &mut Unix,
         #[default(false)] versions_as_list: bool,
         kwargs: Kwargs,
     ) -> Result<Map> {
-        refuse(&kwargs.0, &["removed", "purge_desired", "attr"])?;
-        let mut packages = manager(device)?.installed(device)?;
+        refuse(&kwargs.0, &["purge_desired", "attr"])?;
+        let manager = manager(device)?;
+        let mut packages = if kwargs.0.read("removed")? == Some(true) {
+            manager.remains(device)?
+        } else {
+            manager.installed(device)?
+        };
         for version in packages.values_mut().filter(|_| versions_as_list) {
             *version = version.to_string().split(',').collect();
         }
@@ -155,6 +159,11 @@ pub mod functions {
             versions.insert(name, version.unwrap_or_default());
         }
         Ok(answer(versions, names.0.len() < 2))
+    }
+
+    /// -1, 0 or 1, as the first version is older than, equal to or newer than the second to the device's package manager.
+    pub fn version_cmp(device: &mut Unix, pkg1: String, pkg2: String) -> Result<i64> {
+        Ok(manager(device)?.compare(device, &pkg1, &pkg2)? as i64)
     }
 
     /// Whether a newer version of a package can be installed.

@@ -51,10 +51,20 @@ impl Inventory {
         self.0.read(name).ok().flatten().unwrap_or_default()
     }
 
-    fn has(&self, name: &str, version: Option<&String>, or_later: bool) -> bool {
-        self.versions(name)
-            .iter()
-            .any(|installed| version.is_none_or(|version| fulfils(installed, version, or_later)))
+    /// Those of the wanted packages that are installed at a fitting version, and then the others.
+    async fn sort(&self, cx: &Context, wanted: Wanted, or_later: bool) -> Result<(Wanted, Wanted)> {
+        let (mut present, mut lacking) = (Wanted::new(), Wanted::new());
+        for (name, version) in wanted {
+            let mut fits = false;
+            for installed in self.versions(&name) {
+                fits |= match &version {
+                    Some(version) => fulfils(cx, &installed, version, or_later).await?,
+                    None => true,
+                };
+            }
+            if fits { &mut present } else { &mut lacking }.insert(name, version);
+        }
+        Ok((present, lacking))
     }
 }
 
@@ -114,8 +124,7 @@ pub async fn install(cx: &Context, mut wanted: Wanted, or_later: bool, mut optio
         );
         options.insert("refresh", false);
     }
-    let (kept, targets): (Wanted, Wanted) =
-        wanted.into_iter().partition(|(name, version)| before.has(name, version.as_ref(), or_later));
+    let (kept, targets) = before.sort(cx, wanted, or_later).await?;
     if targets.is_empty() {
         let pinned = if kept.values().any(Option::is_some) { " and are at the desired version" } else { "" };
         return Ok(Outcome::ok(format!("All specified packages are already installed{pinned}")));
@@ -133,8 +142,7 @@ pub async fn install(cx: &Context, mut wanted: Wanted, or_later: bool, mut optio
     }
     let changes = act(cx, "install", &pin(cx, targets.clone(), &mut options).await?, options).await?;
     let after = Inventory::read(cx, Map::new()).await?;
-    let (done, failed): (Wanted, Wanted) =
-        targets.into_iter().partition(|(name, version)| after.has(name, version.as_ref(), or_later));
+    let (done, failed) = after.sort(cx, targets, or_later).await?;
     Ok(Outcome::new(Some(failed.is_empty()), summarise(&failed, &done, &kept)).changing(changes))
 }
 
@@ -146,11 +154,14 @@ async fn pin(cx: &Context, mut targets: Wanted, options: &mut Map) -> Result<Wan
         };
         let newest = newer(cx, &[name], options.clone()).await?.swap_remove(name);
         options.insert("refresh", false);
-        *range = newest.filter(|newest| fulfils(newest, range, false)).ok_or_else(|| {
-            Error::execution(format!(
-                "the newest version of {name} is not {range}; name the version to install"
-            ))
-        })?;
+        match newest {
+            Some(newest) if fulfils(cx, &newest, range, false).await? => *range = newest,
+            _ => {
+                return Err(Error::execution(format!(
+                    "the newest version of {name} is not {range}; name the version to install"
+                )));
+            }
+        }
     }
     Ok(targets)
 }
@@ -188,7 +199,7 @@ pub async fn update(cx: &Context, wanted: Wanted, mut options: Map) -> Result<Ou
     let names = Vec::from_iter(wanted.keys());
     let (newer, before) = (newer(cx, &names, options.clone()).await?, Inventory::read(cx, Map::new()).await?);
     let current: Vec<_> = names.iter().copied().filter(|name| !newer.contains_key(*name)).collect();
-    let unknown = current.iter().filter(|name| !before.has(name, None, false));
+    let unknown = current.iter().filter(|name| before.versions(name).is_empty());
     let problems: Vec<_> = unknown.map(|name| format!("No information found for '{name}'.")).collect();
     if !problems.is_empty() {
         return Ok(Outcome::failed(problems.join(" ")));
@@ -215,8 +226,9 @@ pub async fn update(cx: &Context, wanted: Wanted, mut options: Map) -> Result<Ou
     let changes =
         act(cx, "install", &newer.keys().map(|name| (name.clone(), None)).collect(), options).await?;
     let after = Inventory::read(cx, Map::new()).await?;
-    let (done, failed): (Vec<_>, Vec<_>) =
-        newer.keys().partition(|name| after.has(name, newer.get(*name), true));
+    let expected = newer.iter().map(|(name, version)| (name.clone(), Some(version.clone()))).collect();
+    let (done, failed) = after.sort(cx, expected, true).await?;
+    let (done, failed) = (Vec::from_iter(done.keys()), Vec::from_iter(failed.keys()));
     let groups = [
         ("failed to update", &failed),
         ("were successfully installed/upgraded", &done),
@@ -246,10 +258,9 @@ pub async fn uninstall(cx: &Context, action: &str, wanted: Wanted) -> Result<Out
             },
             false => Map::new(),
         };
-        let there = among
-            .iter()
-            .filter(|(name, version)| installed.has(name, version.as_ref(), false) || remains.contains(name));
-        Ok::<Wanted, Error>(there.map(|(name, _)| (name.clone(), None)).collect())
+        let (fitting, _) = installed.sort(cx, among.clone(), false).await?;
+        let there = among.keys().filter(|name| fitting.contains_key(*name) || remains.contains(name));
+        Ok::<Wanted, Error>(there.map(|name| (name.clone(), None)).collect())
     };
     let targets = present(&wanted).await?;
     if targets.is_empty() {
