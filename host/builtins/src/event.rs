@@ -60,7 +60,12 @@ mod module {
             if let Value::List(keys) = &wanted {
                 tree.retain(|key, _| keys.contains(key));
             }
-            body.extend(wanted.is_truthy().then_some((key, tree)));
+            if wanted.is_truthy() {
+                if cx.is_guest() {
+                    tree.values().try_for_each(proxyhost_types::withheld::refuse_within)?;
+                }
+                body.insert(key, tree);
+            }
         }
         if with_env_opts {
             let opts = cx.opts();

@@ -51,6 +51,7 @@ pub fn filter_by(
     base: &Value,
 ) -> Result<Value> {
     let candidates = found.map_or(&[][..], |found| found.as_list().unwrap_or(std::slice::from_ref(found)));
+    candidates.iter().try_for_each(|candidate| candidate.usable().map(drop))?;
     let fitting = |candidate: &Value| {
         let text = candidate.to_string();
         let fits = |key: String| key == text || glob(&key, &text);

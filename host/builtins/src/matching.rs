@@ -20,55 +20,55 @@ mod module {
     /// salt '*' match.compound 'sw* and G@os:junos'
     /// ```
     #[guest_safe]
-    pub fn compound(cx: &Context, tgt: Value, minion_id: Option<String>) -> bool {
+    pub fn compound(cx: &Context, tgt: Value, minion_id: Option<String>) -> Result<bool> {
         fits(cx, &tgt, "compound", ":", minion_id.as_deref())
     }
 
     /// Tell whether this device's id, or `minion_id`, fits a glob.
     #[guest_safe]
-    pub fn glob(cx: &Context, tgt: Value, minion_id: Option<String>) -> bool {
+    pub fn glob(cx: &Context, tgt: Value, minion_id: Option<String>) -> Result<bool> {
         fits(cx, &tgt, "glob", ":", minion_id.as_deref())
     }
 
     /// Tell whether this device's id, or `minion_id`, is in a list.
     #[guest_safe]
-    pub fn list(cx: &Context, tgt: Value, minion_id: Option<String>) -> bool {
+    pub fn list(cx: &Context, tgt: Value, minion_id: Option<String>) -> Result<bool> {
         fits(cx, &tgt, "list", ":", minion_id.as_deref())
     }
 
     /// Tell whether the start of this device's id, or of `minion_id`, fits a regular expression.
     #[guest_safe]
-    pub fn pcre(cx: &Context, tgt: Value, minion_id: Option<String>) -> bool {
+    pub fn pcre(cx: &Context, tgt: Value, minion_id: Option<String>) -> Result<bool> {
         fits(cx, &tgt, "pcre", ":", minion_id.as_deref())
     }
 
     /// Tell whether the grains fit `KEY:GLOB`.
     #[guest_safe]
-    pub fn grain(cx: &Context, tgt: Value, #[default(":")] delimiter: &str) -> bool {
+    pub fn grain(cx: &Context, tgt: Value, #[default(":")] delimiter: &str) -> Result<bool> {
         fits(cx, &tgt, "grain", delimiter, None)
     }
 
     /// Tell whether the grains fit `KEY:REGEX`.
     #[guest_safe]
-    pub fn grain_pcre(cx: &Context, tgt: Value, #[default(":")] delimiter: &str) -> bool {
+    pub fn grain_pcre(cx: &Context, tgt: Value, #[default(":")] delimiter: &str) -> Result<bool> {
         fits(cx, &tgt, "grain_pcre", delimiter, None)
     }
 
     /// Tell whether the pillar fits `KEY:GLOB`.
     #[guest_safe]
-    pub fn pillar(cx: &Context, tgt: Value, #[default(":")] delimiter: &str) -> bool {
+    pub fn pillar(cx: &Context, tgt: Value, #[default(":")] delimiter: &str) -> Result<bool> {
         fits(cx, &tgt, "pillar", delimiter, None)
     }
 
     /// Tell whether the pillar fits `KEY:REGEX`.
     #[guest_safe]
-    pub fn pillar_pcre(cx: &Context, tgt: Value, #[default(":")] delimiter: &str) -> bool {
+    pub fn pillar_pcre(cx: &Context, tgt: Value, #[default(":")] delimiter: &str) -> Result<bool> {
         fits(cx, &tgt, "pillar_pcre", delimiter, None)
     }
 
     /// Tell whether the grains `ipv4` or `ipv6` hold this address, or one in this network.
     #[guest_safe]
-    pub fn ipcidr(cx: &Context, tgt: Value) -> bool {
+    pub fn ipcidr(cx: &Context, tgt: Value) -> Result<bool> {
         fits(cx, &tgt, "ipcidr", ":", None)
     }
 
@@ -88,10 +88,12 @@ mod module {
         #[default("default")] default: Value,
     ) -> Result<Value> {
         check(tgt_type)?;
-        match lookup.iter().find(|(tgt, _)| fits(cx, tgt, tgt_type, ":", minion_id.as_deref())) {
-            Some((_, chosen)) => lookup::overlay(chosen.clone(), merge, merge_lists),
-            None => Ok(lookup.get_key(&default).into()),
+        for (tgt, chosen) in &lookup {
+            if fits(cx, tgt, tgt_type, ":", minion_id.as_deref())? {
+                return lookup::overlay(chosen.clone(), merge, merge_lists);
+            }
         }
+        Ok(lookup.get_key(&default).into())
     }
 
     /// List each key of `lookup` once for every target under it that fits. Returns null if none does.
@@ -109,9 +111,11 @@ mod module {
         check(tgt_type)?;
         let mut found = Vec::new();
         for (key, targets) in lookup {
-            let mut targets = Vec::from_value(targets)?;
-            targets.retain(|tgt| fits(cx, tgt, tgt_type, ":", minion_id.as_deref()));
-            found.extend(targets.iter().map(|_| key.clone()));
+            for tgt in Vec::from_value(targets)? {
+                if fits(cx, &tgt, tgt_type, ":", minion_id.as_deref())? {
+                    found.push(key.clone());
+                }
+            }
         }
         Ok(Some(found).filter(|found| !found.is_empty()))
     }
@@ -128,15 +132,12 @@ mod module {
         let tgt_type = options.read("tgt_type")?.unwrap_or_else(|| "compound".to_owned());
         let minion_id: Option<String> = options.read("minion_id")?;
         check(&tgt_type)?;
-        let holds = |tgt: &Value| {
-            tgt.as_bool().unwrap_or_else(|| fits(cx, tgt, &tgt_type, ":", minion_id.as_deref()))
-        };
-        match pairs.iter().find(|[tgt, _]| holds(tgt)) {
-            Some([_, chosen]) => {
-                lookup::overlay(chosen.clone(), options.take("merge")?, options.take("merge_lists")?)
+        for [tgt, chosen] in pairs {
+            if tgt.as_bool().map_or_else(|| fits(cx, tgt, &tgt_type, ":", minion_id.as_deref()), Ok)? {
+                return lookup::overlay(chosen.clone(), options.take("merge")?, options.take("merge_lists")?);
             }
-            None => Ok(otherwise.clone()),
         }
+        Ok(otherwise.clone())
     }
 
     fn check(tgt_type: &str) -> Result<()> {
@@ -148,11 +149,13 @@ mod module {
     }
 
     /// A target that cannot be read fits nothing, as in Salt.
-    fn fits(cx: &Context, tgt: &Value, tgt_type: &str, delimiter: &str, id: Option<&str>) -> bool {
+    fn fits(cx: &Context, tgt: &Value, tgt_type: &str, delimiter: &str, id: Option<&str>) -> Result<bool> {
         let nodegroups = opt::NODEGROUPS.get(&cx.opts());
         let id = id.filter(|id| !id.is_empty()).unwrap_or(cx.id());
         Target::compile(tgt, tgt_type.trim_end_matches('_'), delimiter, &nodegroups)
             .inspect_err(|error| tracing::debug!(device = cx.id(), "match.{tgt_type}: {error}"))
-            .is_ok_and(|target| target.matches(&Subject { id, grains: &cx.grains(), pillar: &cx.pillar() }))
+            .map_or(Ok(false), |target| {
+                target.decide(&Subject { id, grains: &cx.grains(), pillar: &cx.pillar() })
+            })
     }
 }

@@ -104,7 +104,7 @@ mod module {
     /// List the keys of a mapping in the pillar.
     #[guest_safe]
     pub fn keys(cx: &Context, key: Key, #[default(":")] delimiter: &str) -> Result<Value> {
-        match key.find(&cx.pillar(), delimiter) {
+        match key.find(&cx.pillar(), delimiter).map(Value::usable).transpose()? {
             Some(Value::Map(map)) => Ok(map.keys().collect()),
             Some(_) => {
                 Err(Error::exception(format!("ValueError: Pillar value in key {} is not a dict", key.0)))

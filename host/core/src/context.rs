@@ -13,8 +13,8 @@ use crate::deferred::Turn;
 use crate::driver::Request;
 use crate::function::{BoxFuture, Function, module_of};
 use crate::grant::Grant;
-use crate::host::Sandbox;
 use crate::overlay::Overlay;
+use crate::sandbox::Sandbox;
 use crate::{Call, Device, Fleet, Host, Job, PillarQuery, SyncRequest, Synced, Upstream};
 
 /// The longest chain of functions calling functions.
@@ -22,7 +22,7 @@ const MAX_CALL_DEPTH: usize = 32;
 /// A chain moves to a new task, and so to an empty stack, this often. State runs within state runs take much of one.
 const CALLS_PER_TASK: usize = 4;
 
-/// One device, as one job sees it. Once a guest is in the chain of calls, everything here is redacted.
+/// One device, as one job sees it. Once a guest is in the chain of calls, credentials here are withheld.
 #[derive(Clone)]
 pub struct Context {
     pub(crate) fleet: Arc<Fleet>,
@@ -113,25 +113,34 @@ impl Context {
 
     /// `__opts__`. This and the other trees are cheap snapshots.
     pub fn opts(&self) -> Map {
+        let mut opts = self.opts_without_pillar();
+        opts.insert("pillar", self.pillar());
+        opts
+    }
+
+    /// For a guest, pillar is the costly part.
+    pub(crate) fn opts_without_pillar(&self) -> Map {
         let facts = self.device.facts();
-        let (mut opts, proxy) = match self.is_guest() {
-            true => (facts.secrets().redact(&facts.opts), facts.secrets().redact(&facts.proxy)),
-            false => (facts.opts.clone(), facts.proxy.clone()),
+        let mut opts = match &self.sandbox {
+            Some(sandbox) => facts.secrets().view(&sandbox.reader).tree(&facts.opts),
+            None => facts.opts.clone(),
         };
         opts.extend(&self.overlay.opts);
         opts.extend([("id", self.id()), ("proxyid", self.id())]);
-        opts.extend([("proxy", proxy), ("grains", self.grains()), ("pillar", self.pillar())]);
+        opts.extend([("proxy", self.shown_section("proxy", &facts.proxy)), ("grains", self.grains())]);
         opts
     }
 
     /// `__pillar__`.
     pub fn pillar(&self) -> Map {
-        let facts = self.device.facts();
-        match &self.overlay.pillar {
-            Some(pillar) => pillar.view(&facts, self.is_guest()),
-            None if self.is_guest() => facts.redacted_pillar(),
-            None => facts.pillar.clone(),
+        match &self.sandbox {
+            Some(sandbox) => sandbox.pillar(&self.device.facts(), self.overlay.pillar.as_ref()),
+            None => self.true_pillar(),
         }
+    }
+
+    pub(crate) fn true_pillar(&self) -> Map {
+        self.overlay.pillar.as_deref().cloned().unwrap_or_else(|| self.device.facts().pillar.clone())
     }
 
     /// `__grains__`.
@@ -154,7 +163,10 @@ impl Context {
         query.pillarenv = query.pillarenv.or_else(|| Some(self.overlaid("pillarenv")?.as_str()?.to_owned()));
         self.require_set_grains("pillar").await?;
         let pillar = self.device.compile_pillar(&self.fleet, query).await?;
-        Ok(if self.is_guest() { self.device.facts().secrets_with(&pillar).redact(&pillar) } else { pillar })
+        Ok(match &self.sandbox {
+            Some(sandbox) => sandbox.other_pillar(&self.device.facts(), &pillar),
+            None => pillar,
+        })
     }
 
     /// Compiles and stores pillar. Changed `proxy` settings, and a control id's list of devices, take effect.
@@ -279,6 +291,9 @@ impl Context {
         Box::pin(async move {
             let name = &function.signature().name;
             self.check_grant(function)?;
+            if let Some(sandbox) = &self.sandbox {
+                sandbox.check_arguments(function, &args)?;
+            }
             self.check_place(function)?;
             self.check_pillar_for(function).await?;
             let mut cx = self.screen(function, &mut args)?;
@@ -347,7 +362,9 @@ impl Context {
             // Calling another plugin would borrow whatever that one has been granted.
             Function::Plugin(plugin, _) => {
                 let facts = self.device.facts();
-                !Grant::resolve(&plugin.name, &facts.config, &facts.pillar)?.is_privileged()
+                // What all Python has, a Python caller has too.
+                let as_python = plugin.code.is_python() && !sandbox.plugin.code.is_python();
+                !Grant::resolve(&plugin.name, as_python, &facts.config, &facts.pillar)?.is_privileged()
             }
         };
         let name = &function.signature().name;
@@ -391,7 +408,8 @@ impl Context {
                 }
             }
         }
-        self.device
-            .update(&self.fleet, |sources| sources.plugin_grains = facts.secrets().scrub_tree(&grains));
+        self.device.update(&self.fleet, |sources| {
+            sources.plugin_grains = facts.secrets().withhold_from_grains(&grains)
+        });
     }
 }

@@ -372,11 +372,11 @@ impl Driver {
 
     async fn init_until(&mut self, cancel: CancellationToken) -> Result<()> {
         let facts = self.device.facts();
-        if let Some(session) = &self.session {
-            session.plugin.check_settings(&facts)?;
-        }
+        let plugin = &self.session.as_ref().ok_or_else(|| self.device.not_ready())?.plugin;
+        plugin.check_settings(&facts)?;
         let cx = self.context("init", cancel);
-        self.call(&cx, Call::Init(facts.secrets().redact(&facts.proxy))).await.map(drop)
+        let settings = Host::new(&cx, plugin, true)?.settings();
+        self.call(&cx, Call::Init(settings)).await.map(drop)
     }
 
     async fn opened(&mut self) {

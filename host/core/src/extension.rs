@@ -32,6 +32,12 @@ impl Context {
         self.invoke(&Function::Plugin(plugin, export), args).await
     }
 
+    async fn call_returner(&self, name: &str, load: &Map) -> Result<Value> {
+        let (plugin, export) = self.find_extension("returner", &format!("{name}.returner")).await?;
+        let args = Args::new([self.conceal(&plugin, &load.clone().into())?]);
+        self.with_masks().invoke(&Function::Plugin(plugin, export), args).await
+    }
+
     /// The functions of a kind such as `beacon`, the bundled plugins' included.
     pub async fn extensions(&self, kind: &str) -> Vec<proxyhost_types::Signature> {
         let mut found = self.functions(kind);
@@ -75,7 +81,6 @@ impl Context {
                 "Wrong executors specification: {chosen}. String or non-empty list expected"
             )));
         }
-        let load = self.device.facts().secrets().conceal(&job.load.clone().into());
         for name in names(&chosen) {
             if name == "direct_call" {
                 return Ok(None);
@@ -83,9 +88,8 @@ impl Context {
             let found = self.find_extension("executor", &format!("{name}.execute")).await;
             let (plugin, export) =
                 found.map_err(|_| Error::invocation(format!("Executor '{name}' is not available")))?;
-            let answer = self
-                .invoke(&Function::Plugin(plugin, export), Args::new([function.into(), load.clone()]))
-                .await?;
+            let args = Args::new([function.into(), self.conceal(&plugin, &job.load.clone().into())?]);
+            let answer = self.with_masks().invoke(&Function::Plugin(plugin, export), args).await?;
             let mut answer = answer.into_map().unwrap_or_default();
             // The host waits, so that 10,000 delayed jobs hold no instances.
             tokio::time::sleep(answer.read::<Duration>("delay")?.unwrap_or_default()).await;
@@ -125,10 +129,8 @@ impl Fleet {
         for name in names(returners) {
             // The returns of a device that is stopping still count.
             let cx = Context::new(self.clone(), device.clone(), None, CancellationToken::new());
-            let facts = device.facts();
-            let args = Args::new([facts.secrets().conceal(&load.clone().into())]);
-            if let Err(error) = cx.call_extension("returner", &format!("{name}.returner"), args).await {
-                let cause = facts.secrets().scrub(&error.message);
+            if let Err(error) = cx.call_returner(&name, &load).await {
+                let cause = cx.scrub(&error.message);
                 error!(device = device.id, jid = job.jid, "The returner {name} failed: {cause}");
             }
         }

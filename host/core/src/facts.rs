@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use proxyhost_matcher::glob;
 use proxyhost_options as opt;
 use proxyhost_settings::device::{ALWAYS_ALIVE, PROXYTYPE};
-use proxyhost_types::{Map, Value};
+use proxyhost_types::{Map, Value, map};
 
 use crate::secrets::Secrets;
 
@@ -54,7 +54,6 @@ pub(crate) struct Facts {
     pub pillar: Map,
     pub grains: Map,
     secrets: OnceLock<Secrets>,
-    redacted_pillar: OnceLock<Map>,
 }
 
 impl Facts {
@@ -151,23 +150,14 @@ impl Facts {
     }
 
     pub fn secrets(&self) -> &Secrets {
-        self.secrets.get_or_init(|| self.secrets_with(&self.pillar))
+        self.secrets.get_or_init(|| self.secrets_with(&Map::new()))
     }
 
     /// The credentials that are in use, and those in a pillar that is not.
     pub fn secrets_with(&self, pillar: &Map) -> Secrets {
-        let proxy = Value::Map(self.proxy.clone());
-        let grants =
-            [&self.config, pillar].into_iter().filter_map(|tree| tree.get("plugin_grants")?.as_map());
-        let endpoints = grants.flat_map(Map::values).filter_map(|grant| grant.get("endpoints"));
-        let pillar =
-            Value::Map(pillar.iter().filter(|(key, _)| key.as_str() != Some("plugin_grants")).collect());
-        let trees = [&proxy, &pillar].into_iter().chain(endpoints);
-        Secrets::find(trees, opt::SECRET_KEYS.get(&self.opts))
-    }
-
-    pub fn redacted_pillar(&self) -> Map {
-        self.redacted_pillar.get_or_init(|| self.secrets().redact(&self.pillar)).clone()
+        let mut settings = map! { "proxy" => self.proxy.clone() };
+        settings.insert(opt::PLUGIN_GRANTS.key(), opt::PLUGIN_GRANTS.given(&self.config));
+        Secrets::find([&settings, &self.pillar, pillar], opt::SECRET_KEYS.get(&self.opts))
     }
 }
 

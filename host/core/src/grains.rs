@@ -96,7 +96,7 @@ impl Device {
         if msgpack::encode_map(grains).len() > MAX_DRIVER_GRAINS_BYTES {
             return Err(Error::execution("the driver's grains are larger than 1 MiB"));
         }
-        let mut grains = self.facts().secrets().scrub_tree(grains);
+        let mut grains = self.facts().secrets().withhold_from_grains(grains);
         grains.shrink_to_fit();
         let known = self.sources();
         if !known.has_driver_grains || grains != known.driver_grains {

@@ -6,7 +6,9 @@ use std::time::Duration;
 use proxyhost_types::{Error, FromValue, Map, Result, Value};
 
 const GRANTS: &str = "plugin_grants";
-const KEYS: [&str; 5] = ["calls", "endpoints", "secrets", "folders", "limits"];
+/// What is granted under this name holds for each of a site's Python files, beside what it has under its own.
+pub const ALL_PYTHON: &str = "all_python";
+const KEYS: [&str; 6] = ["calls", "endpoints", "pillar", "secrets", "folders", "limits"];
 const MIB: f64 = (1 << 20) as f64;
 
 /// What one call into a plugin may use. The field docs give each one's key.
@@ -82,15 +84,46 @@ pub struct Folder {
 pub(crate) struct Grant {
     pub calls: Vec<String>,
     pub endpoints: Map,
+    /// Globs of paths in pillar, or in the options.
+    pub pillar: Vec<String>,
     pub secrets: Vec<String>,
     pub folders: Vec<(String, Folder)>,
     pub limits: Limits,
 }
 
 impl Grant {
+    /// With `as_python`, it includes what all of a site's Python is granted.
+    pub fn resolve(plugin: &str, as_python: bool, config: &Map, pillar: &Map) -> Result<Self> {
+        let defaults = config.read("plugin_limits")?.unwrap_or_default();
+        let limits = Limits::default().with(&defaults).map_err(|error| error.context("plugin_limits"))?;
+        if !as_python {
+            return Self::written_for(plugin, limits, config, pillar);
+        }
+        let common = Self::written_for(ALL_PYTHON, limits, config, pillar)?;
+        Ok(common.and(Self::written_for(plugin, common.limits, config, pillar)?))
+    }
+
+    /// Where both name an endpoint or a folder, `own` wins.
+    fn and(&self, mut own: Self) -> Self {
+        own.calls.extend_from_slice(&self.calls);
+        own.pillar.extend_from_slice(&self.pillar);
+        own.secrets.extend_from_slice(&self.secrets);
+        for (name, endpoint) in &self.endpoints {
+            if own.endpoints.get_key(name).is_none() {
+                own.endpoints.insert(name, endpoint);
+            }
+        }
+        for folder in &self.folders {
+            if own.folders.iter().all(|(name, _)| *name != folder.0) {
+                own.folders.push(folder.clone());
+            }
+        }
+        own
+    }
+
     /// Pillar supplies the keys that `plugin_grants_from_pillar` lets it, and config wins where both speak.
     /// Grains are never read, since drivers write them.
-    pub fn resolve(plugin: &str, config: &Map, pillar: &Map) -> Result<Self> {
+    fn written_for(plugin: &str, limits: Limits, config: &Map, pillar: &Map) -> Result<Self> {
         let place = |error: Error| error.context(format!("{GRANTS}:{plugin}"));
         let section = |tree: &Map| -> Result<Map> {
             let Some(grants) = tree.read::<Map>(GRANTS)? else { return Ok(Map::new()) };
@@ -103,8 +136,6 @@ impl Grant {
             _ => {}
         }
         settings.merge(section(config)?, false);
-        let defaults = config.read("plugin_limits")?.unwrap_or_default();
-        let limits = Limits::default().with(&defaults).map_err(|error| error.context("plugin_limits"))?;
         Self::parse(settings, limits).map_err(place)
     }
 
@@ -112,7 +143,7 @@ impl Grant {
     pub fn check_all(config: &Map) -> Result<()> {
         let grants: Map = config.read(GRANTS)?.unwrap_or_default();
         let mut names = grants.keys().map(Value::to_string).chain([String::new()]);
-        names.try_for_each(|name| Self::resolve(&name, config, &Map::new()).map(drop))
+        names.try_for_each(|name| Self::resolve(&name, false, config, &Map::new()).map(drop))
     }
 
     fn parse(mut settings: Map, limits: Limits) -> Result<Self> {
@@ -128,6 +159,7 @@ impl Grant {
         Ok(Self {
             calls: settings.take("calls")?,
             endpoints,
+            pillar: settings.take("pillar")?,
             secrets: settings.take("secrets")?,
             folders: folders
                 .into_iter()
@@ -141,6 +173,7 @@ impl Grant {
     pub fn is_privileged(&self) -> bool {
         !(self.calls.is_empty()
             && self.endpoints.is_empty()
+            && self.pillar.is_empty()
             && self.secrets.is_empty()
             && self.folders.is_empty())
     }
@@ -173,14 +206,14 @@ mod tests {
     fn config_wins_over_pillar_and_can_cap_it() {
         let pillar = granting(map! { "calls" => list!["cmd.*"], "secrets" => "password" });
         let mut config = granting(map! { "calls" => list!["event.send"] });
-        let grant = Grant::resolve("acme", &config, &pillar).unwrap();
+        let grant = Grant::resolve("acme", false, &config, &pillar).unwrap();
         assert_eq!((grant.calls, grant.secrets), (vec!["event.send".into()], vec!["password".into()]));
 
         for cap in [list!["limits"], false.into(), "False".into()] {
             config.insert("plugin_grants_from_pillar", cap);
-            assert!(Grant::resolve("acme", &config, &pillar).unwrap().secrets.is_empty());
+            assert!(Grant::resolve("acme", false, &config, &pillar).unwrap().secrets.is_empty());
         }
-        assert!(!Grant::resolve("other", &config, &pillar).unwrap().is_privileged());
+        assert!(!Grant::resolve("other", false, &config, &pillar).unwrap().is_privileged());
     }
 
     #[test]

@@ -10,27 +10,12 @@ use tracing::{Instrument, debug, error, info, trace, warn};
 
 use crate::catalog::Loaded;
 use crate::function::module_of;
-use crate::grant::Grant;
+use crate::sandbox::Sandbox;
+use crate::secrets::{refuse_mask, refuse_withheld};
 use crate::{Context, Folder, Limits, Peer};
 
 /// The most that one plugin may keep in `__context__` for one device.
 const MAX_CONTEXT_BYTES: usize = 1 << 20;
-
-/// A plugin at work on a device, with what it is allowed there.
-pub(crate) struct Sandbox {
-    pub plugin: Arc<Loaded>,
-    pub grant: Grant,
-}
-
-impl Sandbox {
-    pub fn denied(&self, what: &str, remedy: &str) -> Error {
-        Error::denied(format!("plugin {} may not {what}; {remedy}", self.plugin.name))
-    }
-
-    pub fn setting(&self, key: &str) -> String {
-        format!("plugin_grants:{}:{key}", self.plugin.name)
-    }
-}
 
 /// The host's side of one call into a guest. A grant counts only if the manifest also asks for it.
 #[derive(Clone)]
@@ -42,9 +27,7 @@ pub struct Host {
 
 impl Host {
     pub(crate) fn new(cx: &Context, plugin: &Arc<Loaded>, lifecycle: bool) -> Result<Self> {
-        let facts = cx.device.facts();
-        let grant = Grant::resolve(&plugin.name, &facts.config, &facts.pillar)?;
-        let sandbox = Arc::new(Sandbox { plugin: plugin.clone(), grant });
+        let sandbox = Arc::new(Sandbox::new(cx, plugin)?);
         Ok(Self { cx: Context { sandbox: Some(sandbox.clone()), ..cx.clone() }, sandbox, lifecycle })
     }
 
@@ -107,6 +90,8 @@ impl Host {
         };
         let call = call.in_current_span();
         let outcome = AbortOnDropHandle::new(tokio::spawn(call)).await.map_err(Error::exception)?;
+        let verdict = outcome.as_ref().map_err(Error::clone).and_then(Value::usable).map(drop);
+        let outcome = self.sandbox.enforce(verdict).and(outcome);
         // Passed on by a driver, these would be taken to mean that its device is in trouble.
         outcome.map_err(|error| match error.code {
             Code::Auth | Code::Disconnected if self.cx.in_driver => Error::execution(error),
@@ -149,6 +134,10 @@ impl Host {
     }
 
     pub fn pillar(&self, path: &[String]) -> Option<Value> {
+        // Drivers ask in each job for keys that are seldom there, which should not cost a walk through all of pillar.
+        if let Some(key) = path.first() {
+            self.cx.true_pillar().child(key)?;
+        }
         descend(self.cx.pillar(), path)
     }
 
@@ -157,7 +146,46 @@ impl Host {
     }
 
     pub fn opts(&self, path: &[String]) -> Option<Value> {
-        descend(self.cx.opts(), path)
+        let has_pillar = path.first().is_none_or(|key| key == "pillar");
+        descend(if has_pillar { self.cx.opts() } else { self.cx.opts_without_pillar() }, path)
+    }
+
+    /// What a driver's `init` gets.
+    pub(crate) fn settings(&self) -> Map {
+        self.cx.shown_section("proxy", &self.cx.device.facts().proxy)
+    }
+
+    /// The grants that decide which credentials it is shown.
+    pub fn granted_paths(&self) -> Vec<String> {
+        [&self.sandbox.grant.pillar[..], &self.sandbox.grant.secrets].concat()
+    }
+
+    /// If the value is withheld, this is a use of it: the call will fail, whatever the guest does next.
+    pub fn note_use(&self, value: &Value) {
+        if let Err(error) = value.usable() {
+            self.sandbox.note(&error);
+        }
+    }
+
+    /// Refuses to send or write anything that a withheld value may have shaped.
+    pub fn check_outgoing(&self, to_device: bool, data: &[u8]) -> Result<()> {
+        self.sandbox.enforce(refuse_withheld(data))?;
+        // A driver at its own work has met no mask, and must be able to remove one from its device's config.
+        let is_driving = self.is_driver() && self.cx.in_driver && !self.cx.overlay.concealed;
+        if to_device && !is_driving {
+            self.sandbox.enforce(refuse_mask(self.plugin_name(), data))?;
+        }
+        Ok(())
+    }
+
+    /// The outcome of the call, unless it has used a withheld value or, with `is_return`, hands one back.
+    pub fn conclude(&self, outcome: Result<Value>, is_return: bool) -> Result<Value> {
+        self.sandbox.enforce(Ok(()))?;
+        let value = outcome?;
+        if is_return {
+            self.sandbox.check_return(&value)?;
+        }
+        Ok(value)
     }
 
     /// A value of `__context__`, packed as it was stored.
@@ -222,18 +250,6 @@ impl Host {
     /// The device's settings and the granted endpoints, credentials included, for a guest that names URLs.
     pub fn endpoints(&self) -> (Map, &Map) {
         (self.cx.device.facts().proxy.clone(), &self.sandbox.grant.endpoints)
-    }
-
-    /// For a guest that finds its credentials among the settings: the granted ones, and the paths of the others.
-    pub fn secrets(&self) -> Result<Map> {
-        let facts = self.cx.device.facts();
-        for name in &self.sandbox.grant.secrets {
-            crate::settings::check_granted(&facts.proxy, name)?;
-        }
-        let granted = self.sandbox.grant.secrets.iter();
-        let granted: Map = granted.filter_map(|name| Some((name, facts.proxy.lookup(name, ":")?))).collect();
-        let withheld = missing_paths(&facts.proxy, &facts.secrets().redact(&facts.proxy));
-        Ok(map! { "name" => self.plugin_name(), "granted" => granted, "withheld" => withheld })
     }
 
     /// A credential from the device's `proxy` settings.
@@ -303,17 +319,6 @@ impl Host {
         }
         self.sandbox.denied(what, &remedy)
     }
-}
-
-fn missing_paths(whole: &Map, shown: &Map) -> Vec<String> {
-    let paths = |(key, value): (&Value, &Value)| match (value, shown.get_key(key)) {
-        (_, None) => vec![key.to_string()],
-        (Value::Map(whole), Some(Value::Map(shown))) => {
-            missing_paths(whole, shown).iter().map(|path| format!("{key}:{path}")).collect()
-        }
-        _ => Vec::new(),
-    };
-    whole.iter().flat_map(paths).collect()
 }
 
 fn descend(tree: Map, path: &[String]) -> Option<Value> {

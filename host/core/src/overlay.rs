@@ -2,32 +2,20 @@
 //!
 //! An overlay changes only what functions read. Grants, endpoints and credentials come from the device itself.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use proxyhost_types::{Map, Value};
 
 use crate::Context;
-use crate::facts::Facts;
 
 #[derive(Clone, Default)]
 pub(crate) struct Overlay {
     pub opts: Map,
-    pub pillar: Option<Arc<Pillar>>,
+    pub pillar: Option<Arc<Map>>,
+    /// Whether the call was handed a return or an event with masks in it.
+    pub concealed: bool,
     /// See [`Context::detached`].
     pub detached: bool,
-}
-
-pub(crate) struct Pillar {
-    whole: Map,
-    redacted: OnceLock<Map>,
-}
-
-impl Pillar {
-    /// A guest sees neither the credentials that are in use nor those that this pillar brings.
-    pub fn view(&self, facts: &Facts, guest: bool) -> Map {
-        let redact = || facts.secrets().redact(&facts.secrets_with(&self.whole).redact(&self.whole));
-        if guest { self.redacted.get_or_init(redact).clone() } else { self.whole.clone() }
-    }
 }
 
 impl Context {
@@ -41,7 +29,14 @@ impl Context {
     /// This context, with `pillar` in place of the device's.
     pub fn with_pillar(&self, pillar: Map) -> Self {
         let mut cx = self.clone();
-        cx.overlay.pillar = Some(Arc::new(Pillar { whole: pillar, redacted: OnceLock::new() }));
+        cx.overlay.pillar = Some(Arc::new(pillar));
+        cx
+    }
+
+    /// This context, for a call that is handed what [`Context::conceal`] gave.
+    pub(crate) fn with_masks(&self) -> Self {
+        let mut cx = self.clone();
+        cx.overlay.concealed = true;
         cx
     }
 

@@ -55,7 +55,7 @@ impl Loaded {
                 || (manifest.settings.is_none() && self.wording.has(key))
         };
         rules.check(&facts.proxy, &is_own).map_err(|error| error.context("proxy"))?;
-        for name in Grant::resolve(&self.name, &facts.config, &facts.pillar)?.secrets {
+        for name in Grant::resolve(&self.name, self.code.is_python(), &facts.config, &facts.pillar)?.secrets {
             check_granted(&facts.proxy, &name)?;
         }
         Ok(())

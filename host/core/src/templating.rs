@@ -35,6 +35,12 @@ impl proxyhost_render::Host for Context {
         self.require_newest_pillar("a template").await
     }
 
+    fn failed(&self, error: &Error) {
+        if let Some(sandbox) = &self.sandbox {
+            sandbox.note(error);
+        }
+    }
+
     fn has(&self, kind: &str, name: &str) -> bool {
         // Any other failure, such as a device that is not ready, is for the call to report.
         !matches!(self.resolve(kind, name), Err(error) if error.code == proxyhost_types::Code::Unavailable)

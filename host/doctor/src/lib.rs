@@ -5,6 +5,7 @@
 
 mod config;
 mod files;
+mod grants;
 mod known;
 mod proxy;
 mod python;
@@ -76,6 +77,8 @@ struct Survey {
     unseen_devices: bool,
     /// Whether pillar grants anything, which may then be what a plugin lacks.
     pillar_grants: bool,
+    /// All that the pillar files may give, merged.
+    pillar: Map,
 }
 
 impl Survey {

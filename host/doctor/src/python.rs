@@ -2,19 +2,21 @@
 
 mod imports;
 mod lex;
+mod reads;
 mod scan;
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use proxyhost_core::PYTHON_RUNTIME;
+use proxyhost_core::{ALL_PYTHON, PYTHON_RUNTIME};
 
 use self::imports::{Importer, Refusal};
 use self::scan::{Scan, When};
 use crate::Survey;
 use crate::config::Site;
 use crate::files::{self, File};
+use crate::grants::{Read, Secrets};
 use crate::known::{Function, Known, Provider};
 use crate::report::{Level, Report};
 
@@ -63,6 +65,7 @@ pub fn read(site: &Site, plugins_dir: &Path, served: &[File], known: &mut Known,
     let own = modules.iter().map(|module| format!("salt.{}.{}", module.form, module.name));
     let importer = Importer::new(own, site.python_path.clone());
     check_imports(&modules, &importer, &mut survey.report);
+    check_reads(&modules, &Secrets::new(&site.opts, &survey.pillar), &mut survey.report);
     for module in &modules {
         check_calls(module, &mut survey.report);
         note_lookups(module, &modules, &importer, survey);
@@ -163,6 +166,16 @@ fn check_calls(module: &Module, report: &mut Report) {
         if let Some(lack) = imports::lack_of_call(name) {
             let problem = format!("{name} needs {}, and the sandbox has none", lack.what);
             report.add(Level::Blocker, &module.file.at(*line), ("python", name), problem, lack.remedy);
+        }
+    }
+}
+
+fn check_reads(modules: &[Module], secrets: &Secrets, report: &mut Report) {
+    for Module { file, form, name, scan, .. } in modules {
+        // A helper runs with the grants of whichever module calls it.
+        let plugin = if *form == "utils" { ALL_PYTHON } else { name.split('.').next().unwrap_or_default() };
+        for (line, steps) in &scan.reads {
+            secrets.check(&Read { place: file.at(*line), plugin, steps, texts: &scan.texts }, report);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Findings, and how they are shown.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use proxyhost_format::output::printable;
@@ -52,6 +52,8 @@ pub struct Report {
     pub files_read: usize,
     /// Those that the config and pillar name.
     pub proxytypes: BTreeSet<String>,
+    /// What is still to be granted: by plugin, and then by the grant's key.
+    grants: BTreeMap<String, BTreeMap<&'static str, BTreeSet<String>>>,
 }
 
 fn one_line(text: &str) -> String {
@@ -71,6 +73,37 @@ impl Report {
             [name, problem.as_ref(), remedy.as_ref()].map(|text| one_line(&format!("{text:.MAX_CHARS$}")));
         let file = one_line(&place.file.display().to_string());
         self.findings.push(Finding { level, file, line: place.line, kind, name, problem, remedy });
+    }
+
+    pub(crate) fn needs_grant(&mut self, plugin: &str, key: &'static str, item: &str) {
+        self.grants.entry(one_line(plugin)).or_default().entry(key).or_default().insert(one_line(item));
+    }
+
+    /// In the form of `plugin_grants`.
+    fn needed_grants(&self) -> Map {
+        let mut all = Map::new();
+        for (plugin, grant) in &self.grants {
+            let lists = grant.iter().map(|(key, items)| (*key, items.iter().collect::<Value>()));
+            all.insert(plugin, lists.collect::<Map>());
+        }
+        all
+    }
+
+    /// The same as YAML, to paste into the config.
+    fn grants_to_paste(&self) -> String {
+        if self.grants.is_empty() {
+            return String::new();
+        }
+        let quoted = |text: &String| format!("'{}'", text.replace('\'', "''"));
+        let mut text = "Add these grants to the config:\n\nplugin_grants:\n".to_owned();
+        for (plugin, grant) in &self.grants {
+            text += &format!("  {}:\n", quoted(plugin));
+            for (key, items) in grant {
+                text +=
+                    &format!("    {key}: [{}]\n", items.iter().map(quoted).collect::<Vec<_>>().join(", "));
+            }
+        }
+        text + "\n"
     }
 
     pub(crate) fn finish(mut self) -> Self {
@@ -100,6 +133,7 @@ impl Report {
             "warnings" => self.count(Level::Warning),
             "files_read" => self.files_read,
             "proxytypes" => self.proxytypes.iter().collect::<Value>(),
+            "plugin_grants" => self.needed_grants(),
             "findings" => self.findings.iter().map(finding).collect::<Value>(),
         }
     }
@@ -121,6 +155,7 @@ impl Report {
         if !table.is_empty() {
             table = row("LEVEL", "WHERE", "KIND", "PROBLEM") + &table + "\n";
         }
+        table += &self.grants_to_paste();
         let counted = |count: usize, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
         let proxytypes = self.proxytypes.iter().cloned().reduce(|all, next| format!("{all}, {next}"));
         format!(

@@ -9,7 +9,7 @@ use proxyhost_types::{Error, Map, map};
 use crate::config::Site;
 use crate::files::File;
 use crate::report::{Level, Report};
-use crate::{Survey, settings, sketch, states};
+use crate::{Survey, grants, settings, sketch, states};
 
 /// A file with one of these endings is a template even if no state names it: a job may.
 const ENDINGS: [&str; 3] = [".jinja", ".jinja2", ".j2"];
@@ -85,6 +85,7 @@ fn note_settings(file: &File, outline: &Outline, survey: &mut Survey) {
         // A file that describes no device may well be for other minions.
         let level = if settings::has_proxy(&root) { Level::Blocker } else { Level::Warning };
         survey.pillar_grants |= root.all("plugin_grants").next().is_some();
+        survey.pillar.merge(grants::outline(&root).into_map().unwrap_or_default(), false);
         settings::read(&file.path, &root, level, survey);
     }
 }

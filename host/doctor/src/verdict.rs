@@ -7,19 +7,19 @@ use std::sync::Arc;
 use proxyhost_core::Call;
 use proxyhost_core::safety::{Slip, misspelt};
 use proxyhost_matcher::glob;
-use proxyhost_types::{Code, FromValue, Map, Signature, map};
+use proxyhost_types::{Code, Map, Signature, map};
 use proxyhost_wasm::{Environment, Guest};
 
 use crate::config::Site;
 use crate::known::{Known, Provider};
 use crate::report::{Level, Place, Report};
-use crate::{Device, Survey, Use};
+use crate::{Device, Survey, Use, grants};
 
 /// The host itself serves it.
 pub const CONTROL: &str = "deltaproxy";
 
 pub async fn judge(site: &Site, known: &Known, survey: &mut Survey) {
-    let Survey { report, uses, devices, proxies, unseen_devices, pillar_grants } = survey;
+    let Survey { report, uses, devices, proxies, unseen_devices, pillar_grants, .. } = survey;
     proxies.iter().for_each(|block| block.judge(known, report));
     let mut asked = HashMap::new();
     for device in devices.iter().filter(|device| device.proxytype != CONTROL) {
@@ -133,6 +133,7 @@ impl Judge<'_> {
                     problem,
                     format!("Add {name} to plugin_grants:{caller}:calls."),
                 );
+                report.needs_grant(caller, "calls", name);
             }
             [(_, function)] => function.signature.iter().for_each(|it| check_arguments(used, it, report)),
             // Which of them a device gets depends on the device.
@@ -142,10 +143,7 @@ impl Judge<'_> {
 
     fn is_granted(&self, used: &Use) -> bool {
         let Some(caller) = &used.caller else { return true };
-        let calls =
-            self.opts.get("plugin_grants").and_then(|grants| grants.get(caller)?.get("calls")).cloned();
-        let patterns = Vec::<String>::from_value(calls.unwrap_or_default()).unwrap_or_default();
-        patterns.iter().any(|pattern| glob(pattern, &used.name))
+        grants::is_granted(self.opts, caller, "calls", |pattern| glob(pattern, &used.name))
     }
 
     fn remedy(&self, used: &Use) -> String {

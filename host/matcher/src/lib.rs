@@ -96,6 +96,14 @@ impl Target {
         self.verdict(subject) == Some(true)
     }
 
+    /// As [`Target::matches`], but it is an error if the answer hangs on a value that is withheld.
+    pub fn decide(&self, subject: &Subject) -> Result<bool> {
+        match self.verdict(subject) {
+            Some(verdict) => Ok(verdict),
+            None => self.test.withheld(subject).map_or(Ok(false), Err),
+        }
+    }
+
     /// `None` if it hangs on a regular expression that is wrong or runs out of steps. `not` cannot make that a match.
     pub fn verdict(&self, subject: &Subject) -> Option<bool> {
         self.test.verdict(subject, true)
@@ -138,6 +146,17 @@ impl Test {
             _ => &[],
         };
         wanted(self) || parts.iter().any(|part| part.has(wanted))
+    }
+
+    /// The error for a withheld value that some part of this test needs.
+    fn withheld(&self, subject: &Subject) -> Option<Error> {
+        match self {
+            Self::Pillar(subdict) => subdict.withheld(subject.pillar),
+            Self::Grain(subdict) => subdict.withheld(subject.grains),
+            Self::Not(test) => test.withheld(subject),
+            Self::All(tests) | Self::Any(tests) => tests.iter().find_map(|test| test.withheld(subject)),
+            _ => None,
+        }
     }
 
     /// `None` when the answer depends on grains that are not known, or on a regular expression that gave none.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::OnceLock;
 
-use proxyhost_types::{Error, Map, Result, Value};
+use proxyhost_types::{Error, Map, Result, Value, withheld};
 
 use crate::{Glob, Regex};
 
@@ -40,6 +40,8 @@ struct Tried {
     places: HashSet<(*const Map, usize)>,
     /// Whether a regular expression was wrong, or ran out of steps.
     gave_up: bool,
+    /// The first value that could not be compared, since it is withheld.
+    withheld: Option<Error>,
 }
 
 impl Subdict {
@@ -59,11 +61,18 @@ impl Subdict {
         Ok(Self { expression: expression.to_owned(), delimiter: delimiter.to_owned(), mode, tails })
     }
 
-    /// `None` if nothing matched, but a regular expression gave no answer.
+    /// `None` if nothing matched, but a regular expression gave no answer or a value is withheld.
     pub fn verdict(&self, data: &Map) -> Option<bool> {
         let mut tried = Tried::default();
         let found = self.search(data, &self.expression, &self.delimiter, &mut tried);
-        (found || !tried.gave_up).then_some(found)
+        (found || (!tried.gave_up && tried.withheld.is_none())).then_some(found)
+    }
+
+    /// Why there is no verdict, if that is for a withheld value.
+    pub fn withheld(&self, data: &Map) -> Option<Error> {
+        let mut tried = Tried::default();
+        let found = self.search(data, &self.expression, &self.delimiter, &mut tried);
+        tried.withheld.filter(|_| !found)
     }
 
     /// Whether `data` has the one top-level key that the expression reads.
@@ -108,6 +117,15 @@ impl Subdict {
     }
 
     fn compare(&self, value: &Value, tail: &str, tried: &mut Tried) -> bool {
+        if let Err(error) = withheld::refuse_within(value) {
+            // A map is compared as text too, but that starts with a brace, which most patterns cannot match.
+            let cannot_match = tail.starts_with(char::is_alphanumeric)
+                && !(matches!(self.mode, Mode::Regex) && tail.contains(['|', '?', '*', '{']));
+            if value.as_str().is_some() || !cannot_match {
+                tried.withheld.get_or_insert(error);
+            }
+            return false;
+        }
         let compile = || match self.mode {
             Mode::Glob => Pattern::Glob(Glob::new(&tail.to_lowercase())),
             Mode::Regex => Pattern::Regex(Regex::new(&lower_but_for_escapes(tail)).ok()),

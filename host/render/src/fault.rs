@@ -78,6 +78,7 @@ impl From<Error> for Fault {
         let problem = format!("Problem running salt function in Jinja template: {error}");
         match error.code {
             Code::Arguments | Code::Exception => Self::other(error),
+            Code::Withheld => Self::new(error.code, error.message),
             Code::Denied | Code::Cancelled => Self::new(error.code, problem),
             // A device's own trouble, such as a lost connection, has been dealt with where it arose.
             _ => Self::new(Code::Execution, problem),

@@ -49,6 +49,9 @@ pub trait Host: Send + Sync {
         Ok(())
     }
 
+    /// Hears why a render failed, even if its caller goes on to hide that.
+    fn failed(&self, _error: &Error) {}
+
     /// Whether there is a function of this kind (`module` or `proxy`) and name.
     fn has(&self, kind: &str, name: &str) -> bool;
 

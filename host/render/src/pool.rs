@@ -81,7 +81,7 @@ pub async fn run<T: Send + 'static>(
     let _stop_when_dropped = link.stop.clone().drop_guard();
     let task = threads.spawn_blocking(move || {
         let _seat = seat;
-        work(&link)
+        work(&link).inspect_err(|error| link.host.failed(error))
     });
     task.await.map_err(|error| Error::exception(format!("the renderer failed: {error}")))?
 }

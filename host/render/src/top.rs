@@ -44,7 +44,7 @@ fn collect(
     };
     for (target, items) in targets {
         let items = items.as_list().unwrap_or(std::slice::from_ref(items));
-        if !is_match(target, items, subject, nodegroups) {
+        if !is_match(target, items, subject, nodegroups)? {
             continue;
         }
         found.entry(env.to_owned()).or_default();
@@ -75,8 +75,8 @@ pub fn compile(target: &Value, items: &[Value], nodegroups: &Map) -> Result<Targ
 }
 
 /// As in Salt, a target that makes no sense is logged and matches nothing.
-pub fn is_match(target: &Value, items: &[Value], subject: &Subject, nodegroups: &Map) -> bool {
+pub fn is_match(target: &Value, items: &[Value], subject: &Subject, nodegroups: &Map) -> Result<bool> {
     compile(target, items, nodegroups)
         .inspect_err(|error| tracing::error!(device = subject.id, "{error}"))
-        .is_ok_and(|target| target.matches(subject))
+        .map_or(Ok(false), |target| target.decide(subject))
 }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use proxyhost_core::{Folder, Host, Limits, Peer};
-use proxyhost_types::{Args, Error, Map, Result, Value};
+use proxyhost_core::{Folder, Host, Limits, Peer, refuse_withheld};
+use proxyhost_types::{Args, Error, Map, Result, Value, withheld};
 
 /// One of Salt's dunder dictionaries that a guest can only read.
 #[derive(Clone, Copy)]
@@ -13,6 +13,16 @@ pub enum Tree {
     Pillar,
     Grains,
     Opts,
+}
+
+impl Tree {
+    pub(crate) fn read(self, host: &Host, path: &[String]) -> Option<Value> {
+        match self {
+            Self::Pillar => host.pillar(path),
+            Self::Grains => host.grains(path),
+            Self::Opts => host.opts(path),
+        }
+    }
 }
 
 /// The other side of one call into a guest; [`Host`] documents each method. The defaults grant nothing.
@@ -46,6 +56,23 @@ pub trait Environment: Send + Sync {
 
     fn lookup(&self, _tree: Tree, _path: &[String]) -> Option<Value> {
         None
+    }
+
+    fn granted_paths(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// `endpoint` is `None` for a file.
+    fn check_outgoing(&self, _endpoint: Option<&str>, data: &[u8]) -> Result<()> {
+        refuse_withheld(data)
+    }
+
+    fn conclude(&self, outcome: Result<Value>, is_return: bool) -> Result<Value> {
+        let value = outcome?;
+        if is_return {
+            withheld::refuse_within(&value)?;
+        }
+        Ok(value)
     }
 
     fn get_context(&self, _key: &str) -> Option<Vec<u8>> {
@@ -120,11 +147,20 @@ impl Environment for Host {
     }
 
     fn lookup(&self, tree: Tree, path: &[String]) -> Option<Value> {
-        match tree {
-            Tree::Pillar => self.pillar(path),
-            Tree::Grains => self.grains(path),
-            Tree::Opts => self.opts(path),
-        }
+        // The import cannot fail, and a guest might put a default in place of what it cannot read.
+        tree.read(self, path).inspect(|found| self.note_use(found))
+    }
+
+    fn granted_paths(&self) -> Vec<String> {
+        Self::granted_paths(self)
+    }
+
+    fn check_outgoing(&self, endpoint: Option<&str>, data: &[u8]) -> Result<()> {
+        Self::check_outgoing(self, endpoint == Some("device"), data)
+    }
+
+    fn conclude(&self, outcome: Result<Value>, is_return: bool) -> Result<Value> {
+        Self::conclude(self, outcome, is_return)
     }
 
     fn get_context(&self, key: &str) -> Option<Vec<u8>> {

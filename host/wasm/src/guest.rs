@@ -37,6 +37,13 @@ impl Guest {
 
     /// [`proxyhost_core::Guest::call`], in any environment.
     pub async fn run(&mut self, env: Arc<dyn Environment>, call: Call) -> Result<Value> {
+        // A withheld grain keeps its place among the others.
+        let is_return = matches!(&call, Call::Invoke { kind, .. } if kind != "grains");
+        let outcome = self.answer(env.clone(), call).await;
+        env.conclude(outcome, is_return)
+    }
+
+    async fn answer(&mut self, env: Arc<dyn Environment>, call: Call) -> Result<Value> {
         let (code, wants_map) = (self.plugin.code.clone(), matches!(call, Call::Grains));
         let packed = match supervise(self.attempt(&env, call), &code.ticker, &*env).await? {
             Answer::Plain(value) => return Ok(value),
@@ -53,7 +60,7 @@ impl Guest {
         let reply_limit = env.limits().reply;
         let outdated = self.connections.take_if(|(_, limit)| *limit != reply_limit).is_some();
         let mut instance = match self.instance.take() {
-            Some(instance) if !outdated && !instance.has_other_folders(&**env) => instance,
+            Some(instance) if !outdated && !instance.has_other_grants(&**env) => instance,
             old => {
                 // A changed grant takes effect at once, so the driver starts again beneath this call.
                 let restart = old.is_some() && self.driving && !matches!(call, Call::Init(_));

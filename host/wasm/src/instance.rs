@@ -31,6 +31,7 @@ pub struct Instance {
     functions: functions::Guest,
     lifecycle: Option<lifecycle::Guest>,
     memory_after_init: usize,
+    granted_paths: Box<[String]>,
 }
 
 /// What an export gave. A packed value is not yet checked.
@@ -63,7 +64,8 @@ impl Instance {
         }
         .await;
         let (functions, lifecycle) = leave(&mut store, exports)?;
-        Ok(Self { memory_after_init: store.data().memory.used, store, functions, lifecycle })
+        let granted_paths = env.granted_paths().into();
+        Ok(Self { memory_after_init: store.data().memory.used, granted_paths, store, functions, lifecycle })
     }
 
     pub async fn describe(&mut self, env: &Arc<dyn Environment>) -> Result<Vec<u8>> {
@@ -109,9 +111,10 @@ impl Instance {
         self.store.data().memory.used > start + TOLERATED_GROWTH.max(start / 2)
     }
 
-    /// Whether WASI still shows it folders that the grant has changed since.
-    pub fn has_other_folders(&self, env: &dyn Environment) -> bool {
-        self.store.data().wasi.as_ref().is_some_and(|wasi| wasi.folders != env.folders())
+    /// Whether the grant has changed since it began, in what it keeps: WASI's folders, and the settings it was shown.
+    pub fn has_other_grants(&self, env: &dyn Environment) -> bool {
+        *self.granted_paths != env.granted_paths()
+            || self.store.data().wasi.as_ref().is_some_and(|wasi| wasi.folders != env.folders())
     }
 }
 

@@ -44,7 +44,8 @@ class Wire:
         url = f"http{'s' * secure}://{host}:{it.port}{target}"
         timeout = it.timeout if isinstance(it.timeout, int | float) else None
         verify = not secure or it._context.verify_mode != tls.CERT_NONE
-        return _reply(web.send(method, url, headers.items(), body, timeout, verify))
+        files = (verify and it._context.trusts_file, it._context.shows_file) if secure else ()
+        return _reply(web.send(method, url, headers.items(), body, timeout, verify, *files))
 
     def settimeout(self, timeout: float | None) -> None:
         self.connection.timeout = timeout
@@ -68,13 +69,16 @@ def _bytes(body: Any) -> bytes:
     return _bytes(body.read()) if hasattr(body, "read") else b"".join(map(_bytes, body))
 
 
-def _send(adapter: Any, request: Any, timeout: Any = None, verify: Any = True, **_: Any) -> Any:
+def _send(
+    adapter: Any, request: Any, timeout: Any = None, verify: Any = True, cert: Any = None, **_: Any
+) -> Any:
     if isinstance(timeout, tuple):
         timeout = None if None in timeout else sum(timeout)
     timeout = timeout if isinstance(timeout, int | float) else None
     try:
         headers, body = request.headers.items(), _bytes(request.body)
-        response = web.send(request.method, request.url, headers, body, timeout, bool(verify))
+        checks = bool(verify), tls.is_own_file(verify), bool(cert)
+        response = web.send(request.method, request.url, headers, body, timeout, *checks)
     except TimeoutError as error:
         raise requests.exceptions.ReadTimeout(error, request=request) from None
     except web.CertificateError as error:

@@ -10,7 +10,7 @@ from componentize_py_types import Err
 from wit_world.imports import salt as wit
 
 from . import errors, host, msgpack, objects
-from .trees import Context, Tree, with_secrets
+from .trees import Context, Tree
 
 Function = Callable[..., Any]
 
@@ -28,11 +28,7 @@ def call(kind: str, name: str, /, *args: Any, **kwargs: Any) -> Any:
         packed = wit.call(how, name, msgpack.pack(args, handle), msgpack.pack(kwargs, handle))
     except Err as failure:
         raise errors.from_host(failure) from None
-    value = msgpack.unpack(packed, revive if kind == "proxy" else None)
-    if name in ("pillar.get", "config.get", "config.option"):
-        first, _, path = str(args[0] if args else kwargs.get("key")).partition(":")
-        return with_secrets(value, path) if first == "proxy" else value
-    return value
+    return msgpack.unpack(packed, revive if kind == "proxy" else None)
 
 
 class Functions(Mapping[str, Function]):

@@ -9,6 +9,8 @@ from componentize_py_types import Err
 from salt.exceptions import CommandExecutionError, SaltInvocationError
 from wit_world.imports.types import Error
 
+from .withheld import Used
+
 HEADING = "Traceback (most recent call last):\n"
 LAST_EXCEPTION = re.compile(r"(?s)(?: [^\n]*\n)*(?:([\w.]+)\.)?(\w+)(?:: (.*?))?\n?")
 
@@ -47,6 +49,8 @@ def in_brief(error: BaseException) -> str:
 def for_host(error: BaseException) -> Any:
     if isinstance(error, Refused):
         code, message = error.code, str(error)
+    elif isinstance(error, Used):
+        code, message = "withheld", str(error)
     elif isinstance(error, CommandExecutionError):
         code, message = "execution", str(error)
     elif isinstance(error, SaltInvocationError):
@@ -58,11 +62,12 @@ def for_host(error: BaseException) -> Any:
     return Err(Error(code, message.encode(errors="backslashreplace").decode()))
 
 
-def from_host(failure: Any) -> Exception:
+def from_host(failure: Any) -> BaseException:
     code, message = failure.value.code, failure.value.message
     if code == "exception":
         return _revive(message)
-    known = {
+    known: dict[str, type[BaseException]] = {
+        "withheld": Used,
         "execution": CommandExecutionError,
         "invocation": SaltInvocationError,
         "arguments": TypeError,

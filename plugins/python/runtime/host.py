@@ -7,7 +7,7 @@ from componentize_py_types import Err
 from wit_world.imports import salt as wit
 from wit_world.imports import system
 
-from . import errors, msgpack
+from . import errors, msgpack, withheld
 
 NO_KEYWORDS = msgpack.pack(None)
 LEVELS = {"trace": 5, "debug": 10, "info": 20, "warning": 30, "error": 40}
@@ -24,7 +24,8 @@ class ToHost(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         reached = [name for name, number in LEVELS.items() if number <= record.levelno]
         try:
-            text = self.format(record)
+            with withheld.logging():
+                text = self.format(record)
         except Exception as error:
             text = f"{record.msg!r} cannot be formatted: {error}"
         level = reached[-1] if reached else "trace"

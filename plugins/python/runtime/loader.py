@@ -31,6 +31,11 @@ def functions_of(module: types.ModuleType) -> dict[str, Function]:
     return found
 
 
+def _refusal(members: dict[str, Any], stem: str, reason: Any) -> str:
+    name = members.get("__virtualname__", stem)
+    return f"'{name}' __virtual__ returned False{f': {reason}' if reason else ''}"
+
+
 def names_of(module: types.ModuleType, stem: str) -> list[str]:
     """What the module is called on this device."""
     members = vars(module)
@@ -40,11 +45,12 @@ def names_of(module: types.ModuleType, stem: str) -> list[str]:
         try:
             verdict = members["__virtual__"]()
         except Exception as error:
-            verdict = False, f"it raised an exception: {errors.in_brief(error)}"
+            # This is no verdict, so the host must not let a built-in stand in for the module.
+            why = _refusal(members, stem, f"it raised an exception: {errors.in_brief(error)}")
+            raise errors.Refused(why, "execution") from None
         verdict, reason = (*verdict, None)[:2] if isinstance(verdict, tuple) else (verdict, None)
         if not verdict:
-            name = members.get("__virtualname__", stem)
-            raise Declined(f"'{name}' __virtual__ returned False{f': {reason}' if reason else ''}")
+            raise Declined(_refusal(members, stem, reason))
         if verdict != stem:
             stem = members.get("__virtualname__", stem if verdict is True else verdict)
     return [str(stem), *members.get("__virtual_aliases__", ())]
@@ -76,7 +82,9 @@ class Plugin:
         """By their full names. This needs a device."""
         found = offered(self.module, self.name)
         if self.kind in KINDS:
-            KINDS[self.kind].own = found
+            # A function with a template must be called through the host, which renders it.
+            plain = {name: it for name, it in found.items() if not hasattr(it, "__template__")}
+            KINDS[self.kind].own = plain
         return found
 
 

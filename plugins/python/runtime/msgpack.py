@@ -5,6 +5,8 @@ import struct
 from collections.abc import Callable, Iterator, Mapping, MappingView, Set
 from typing import Any
 
+from . import withheld
+
 MAX_DEPTH = 100
 NUMBERS = {0xCA + offset: struct.Struct(f">{letter}") for offset, letter in enumerate("fdBHIQbhiq")}
 CONSTANTS = {0xC0: None, 0xC2: False, 0xC3: True}
@@ -40,7 +42,7 @@ def _write(out: bytearray, value: Any, other: Convert, depth: int) -> None:
     if depth > MAX_DEPTH:
         raise ValueError(f"the value is nested more than {MAX_DEPTH} deep, or holds itself")
     if isinstance(value, str):
-        text = value.encode(errors="backslashreplace")
+        text = str.encode(value, errors="backslashreplace")
         out += b"\xdb" + len(text).to_bytes(4) + text
     elif value is None or isinstance(value, bool):
         out.append(0xC0 if value is None else 0xC2 + value)
@@ -93,7 +95,7 @@ def _read(data: bytes, at: int, revive: Convert | None) -> tuple[Any, int]:
         size = int.from_bytes(data[at : at + width])
         at += width
     if kind is str:
-        return data[at : at + size].decode(), at + size
+        return withheld.revive(data[at : at + size].decode()), at + size
     if kind is bytes:
         return data[at : at + size], at + size
     items = []

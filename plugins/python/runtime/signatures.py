@@ -39,6 +39,8 @@ def _default(parameter: Parameter) -> bytes:
 def export(kind: str, name: str, function: Function, outputter: str | None) -> dict[str, Any]:
     entry: dict[str, Any] = {"kind": kind, "name": name, "params": [], "outputter": outputter}
     entry |= {"doc": _doc(function), "on_driver": kind == "proxy"}
+    entry["template"] = getattr(function, "__template__", None)
+    entry["pushes"] = getattr(function, "__pushes__", False)
     for parameter in inspect.signature(function).parameters.values():
         if parameter.kind in POSITIONAL:
             entry["params"].append({"name": parameter.name})

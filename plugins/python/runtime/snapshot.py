@@ -17,7 +17,7 @@ from typing import Any
 
 from wit_world.imports import system
 
-from . import host, importer, limits, tls
+from . import host, importer, limits, tls, withheld
 
 ON_DEMAND = "# On demand"
 # What the listed modules import when they are first used.
@@ -44,6 +44,7 @@ def prepare() -> None:
         importlib.import_module(f"wit_world.imports.{path.stem}")
     host.set_up_logging()
     _seal()
+    withheld.guard_writers()
     _ask_abstract_classes()
     _assign_versions()
     gc.collect()

@@ -1,7 +1,9 @@
-"""Stands in for `ssl`. The host does TLS, so all that counts here is whether to verify."""
+"""Stands in for `ssl`. The host does TLS, so all that counts here is what it is asked to check."""
 
 import enum
 from typing import Any
+
+import certifi
 
 from .web import CertificateError
 
@@ -17,6 +19,7 @@ TLSVersion = enum.Enum("TLSVersion", "TLSv1 TLSv1_1 TLSv1_2 TLSv1_3")
 class SSLContext:
     options = 0
     post_handshake_auth = None
+    trusts_file = shows_file = False
 
     def __init__(self, protocol: int = PROTOCOL_TLS) -> None:
         self.check_hostname = protocol == PROTOCOL_TLS_CLIENT
@@ -25,12 +28,26 @@ class SSLContext:
     def _leave_to_the_host(self, *args: Any, **kwargs: Any) -> None:
         """Certificates and ciphers come from the device's settings."""
 
-    load_default_certs = load_verify_locations = load_cert_chain = _leave_to_the_host
-    set_alpn_protocols = set_ciphers = _leave_to_the_host
+    load_default_certs = set_alpn_protocols = set_ciphers = _leave_to_the_host
+
+    def load_verify_locations(
+        self, cafile: Any = None, capath: Any = None, cadata: Any = None
+    ) -> None:
+        self.trusts_file |= any(map(is_own_file, (cafile, capath, cadata)))
+
+    def load_cert_chain(self, *args: Any, **kwargs: Any) -> None:
+        self.shows_file = True
 
 
-def create_default_context(*args: Any, **kwargs: Any) -> SSLContext:
-    return SSLContext(PROTOCOL_TLS_CLIENT)
+def is_own_file(roots: Any) -> bool:
+    """Whether it names CAs other than the usual ones."""
+    return bool(roots) and not isinstance(roots, int) and roots != certifi.where()
+
+
+def create_default_context(purpose: Any = None, **locations: Any) -> SSLContext:
+    context = SSLContext(PROTOCOL_TLS_CLIENT)
+    context.load_verify_locations(**locations)
+    return context
 
 
 def _create_unverified_context(*args: Any, **kwargs: Any) -> SSLContext:

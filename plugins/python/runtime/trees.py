@@ -9,70 +9,9 @@ from typing import Any
 from componentize_py_types import Err
 from wit_world.imports import salt as wit
 
-from . import errors, host, msgpack
+from . import errors, msgpack
 
 CONTEXT_KEY = "__python__"
-
-
-def _denial(plugin: str, path: str) -> Exception:
-    remedy = f"add {path} to plugin_grants:{plugin}:secrets"
-    return errors.Refused(f"plugin {plugin} may not use the secret '{path}'; {remedy}")
-
-
-class Settings(dict[Any, Any]):
-    """The device's `proxy` settings.
-
-    Asking for a credential that is not granted is an error, since a login without it would fail
-    with no hint of why, and could lock the account.
-    """
-
-    withheld: tuple[str, ...] = ()
-    name = path = ""
-
-    def _check(self, key: Any) -> None:
-        if key in self.withheld and not super().__contains__(key):
-            raise _denial(self.name, self.path + key)
-
-    def __missing__(self, key: Any) -> Any:
-        self._check(key)
-        raise KeyError(key)
-
-    def __contains__(self, key: object) -> bool:
-        self._check(key)
-        return super().__contains__(key)
-
-    def get(self, key: Any, default: Any = None) -> Any:
-        self._check(key)
-        return super().get(key, default)
-
-    def pop(self, key: Any, *default: Any) -> Any:
-        self._check(key)
-        return super().pop(key, *default)
-
-    def copy(self) -> "Settings":
-        return copy.copy(self)
-
-
-def with_secrets(found: Any, path: str = "") -> Any:
-    """What is at a path of the `proxy` settings, with the granted credentials put back."""
-    secrets = host.ask("secrets")
-    granted, withheld = secrets["granted"], secrets["withheld"]
-
-    def restore(value: Any, path: str) -> Any:
-        if path in granted:
-            return granted[path]
-        if not isinstance(value, dict):
-            return value
-        start = f"{path}:" if path else ""
-        below = [it.removeprefix(start) for it in withheld if it.startswith(start)]
-        keys = [*value, *(key for key in below if start + key in granted)]
-        settings = Settings((key, restore(value.get(key), f"{start}{key}")) for key in keys)
-        settings.withheld, settings.name, settings.path = tuple(below), secrets["name"], start
-        return settings
-
-    if path in withheld and path not in granted:
-        raise _denial(secrets["name"], path)
-    return restore(found, path)
 
 
 class View(MutableMapping[Any, Any]):
@@ -123,15 +62,11 @@ class Tree(View):
         """Without asking the host."""
         return bool(self._known.get(key))
 
-    def _learn(self, key: Any, item: Any) -> None:
-        if key not in self._known:
-            self._known[key] = with_secrets(item) if key == "proxy" else item
-
     def value(self) -> dict[Any, Any]:
         if not self._is_whole:
             packed = getattr(wit, self._name)([])
             for key, item in msgpack.unpack(packed).items() if packed else ():
-                self._learn(key, item)
+                self._known.setdefault(key, item)
             self._is_whole = True
         return self._known
 
@@ -141,7 +76,7 @@ class Tree(View):
         if key not in self._known and not self._is_whole:
             packed = getattr(wit, self._name)([key])
             if packed is not None:
-                self._learn(key, msgpack.unpack(packed))
+                self._known[key] = msgpack.unpack(packed)
         return self._known[key]
 
     def __setitem__(self, key: Any, item: Any) -> None:

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from componentize_py_types import Err
 from wit_world.imports import http as wit
 
-from . import errors, msgpack
+from . import errors, host, msgpack
 
 # The host frames the message itself.
 FRAMING = {"host", "content-length", "transfer-encoding", "connection", "upgrade", "te"}
@@ -29,8 +29,8 @@ def origin(url: str) -> str:
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise ValueError("the URL must start with http:// or https://, and name a host")
-    host = f"[{parts.hostname}]" if ":" in parts.hostname else parts.hostname
-    return f"{parts.scheme}://{host}:{parts.port or (443 if parts.scheme == 'https' else 80)}"
+    name = f"[{parts.hostname}]" if ":" in parts.hostname else parts.hostname
+    return f"{parts.scheme}://{name}:{parts.port or (443 if parts.scheme == 'https' else 80)}"
 
 
 def _text(value: object) -> str:
@@ -44,11 +44,17 @@ def send(
     body: bytes,
     timeout: float | None,
     verify: bool,
+    trusts_file: bool = False,
+    shows_file: bool = False,
 ) -> Any:
-    """The response has `status`, `headers` and `body`. Redirects are the caller's to follow."""
+    """The response has `status`, `headers` and `body`. Redirects are the caller's to follow.
+
+    The last two say whether the module has named a file of CAs, and a client certificate.
+    """
     site, parts = origin(url), urlsplit(url)
-    if parts.password == "redacted":
-        raise errors.Refused("the password in this URL is withheld; grant its setting in `secrets`")
+    if parts.scheme == "https" and (trusts_file or shows_file):
+        # The host would trust all of the system's roots in its place, or show no certificate.
+        host.ask("certificates", site, trusts_file, shows_file)
     target = f"{site}{parts.path or '/'}{'?' if parts.query else ''}{parts.query}"
     kept = {_text(key): _text(it) for key, it in headers if _text(key).lower() not in FRAMING}
     options = msgpack.pack({"headers": kept, "timeout": timeout})
@@ -57,6 +63,8 @@ def send(
         response = wit.send(site if verify else f"{site} unverified", method, target, body, options)
     except Err as failure:
         code, message = failure.value.code, failure.value.message
+        if code == "withheld":
+            raise errors.from_host(failure) from None
         last.failure = None if code == "denied" else message
         if code == "timeout":
             raise TimeoutError(message) from None

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use async_trait::async_trait;
 use parking_lot::Mutex;
-use proxyhost_core::{Call, Folder, Guest as _, Health, Plugin as _, redact};
+use proxyhost_core::{Call, Folder, Guest as _, Health, Plugin as _, withhold};
 use proxyhost_format::{text, yaml};
 use proxyhost_types::{Args, Error, Manifest, Map, Value, map};
 use proxyhost_wasm::{Environment, Guest, Plugin, Tree};
@@ -87,7 +87,8 @@ async fn replay(plugin: &Plugin, script: Script, tally: &mut Tally) -> Result<()
     let new_guest = || Guest::new(plugin.clone(), Some(Arc::new(stage.device.clone())));
     let mut driver = new_guest();
     if plugin.is_driver() {
-        let config = redact(&stage.settings());
+        let config =
+            stage.lookup(Tree::Opts, &["proxy".into()]).and_then(Value::into_map).unwrap_or_default();
         let fault = stage.play(&mut driver, init, Ok(Call::Init(config))).await;
         if !tally.record("init", fault) || steps.is_empty() {
             return Ok(());
@@ -187,7 +188,7 @@ impl Environment for Stage {
     }
 
     fn lookup(&self, tree: Tree, path: &[String]) -> Option<Value> {
-        let seen = Value::Map(redact(self.trees[tree as usize].as_map()?));
+        let seen = Value::Map(withhold(&self.manifest.name, self.trees[tree as usize].as_map()?));
         seen.descend(path.iter().map(String::as_str)).cloned()
     }
 

@@ -8,6 +8,7 @@ use proxyhost_types::{Args, Error, Map, Result, Value, list, map};
 use tracing::warn;
 
 use super::{Slot, Timed};
+use crate::catalog::Loaded;
 use crate::facts::Facts;
 use crate::{Context, Device, Fleet};
 
@@ -56,7 +57,8 @@ pub(super) fn start(fleet: &Arc<Fleet>, device: &Arc<Device>, slot: &mut Slot) {
 
 async fn poll(cx: &Context, name: &str, entry: &Map) -> Result<()> {
     let module = entry.read("beacon_module")?.unwrap_or_else(|| name.to_owned());
-    let config = shown(cx, entry.get("__config").unwrap_or(&Value::Nil), name);
+    let (plugin, _) = cx.find_extension("beacon", &format!("{module}.beacon")).await?;
+    let config = shown(cx, &plugin, entry.get("__config").unwrap_or(&Value::Nil), name)?;
     if let Some(why) = cx.check_beacon(&module, &config).await? {
         return Err(Error::invocation(format!("its configuration is invalid: {why}")));
     }
@@ -84,14 +86,20 @@ async fn poll(cx: &Context, name: &str, entry: &Map) -> Result<()> {
 }
 
 /// The list that a beacon is given: without the host's keys or the device's credentials, and with its own name.
-fn shown(cx: &Context, config: &Value, name: &str) -> Value {
-    let (facts, parts) = (cx.device.facts(), config.as_list().unwrap_or(std::slice::from_ref(config)));
-    let trim = |part: &Value| {
-        let Some(mut part) = part.as_map().cloned() else { return Some(part.clone()) };
-        part.retain(|key, _| !key.as_str().is_some_and(|key| HOST_KEYS.contains(&key)));
-        Some(Value::Map(facts.secrets().scrub_tree(&part))).filter(Value::is_truthy)
-    };
-    parts.iter().filter_map(trim).chain([map! { "_beacon_name" => name }.into()]).collect()
+fn shown(cx: &Context, plugin: &Arc<Loaded>, config: &Value, name: &str) -> Result<Value> {
+    let mut parts = Vec::new();
+    for part in config.as_list().unwrap_or(std::slice::from_ref(config)) {
+        let Some(mut settings) = part.as_map().cloned() else {
+            parts.push(part.clone());
+            continue;
+        };
+        settings.retain(|key, _| !key.as_str().is_some_and(|key| HOST_KEYS.contains(&key)));
+        if !settings.is_empty() {
+            parts.push(cx.settings_for(plugin, &settings)?.into());
+        }
+    }
+    parts.push(map! { "_beacon_name" => name }.into());
+    Ok(parts.into())
 }
 
 impl Device {

@@ -64,7 +64,6 @@ pub(super) fn follow(fleet: &Arc<Fleet>, device: &Arc<Device>, running: &mut Vec
 
 async fn keep(cx: Context, name: String, mut config: Map, mut inbox: mpsc::Receiver<Arc<(String, Value)>>) {
     let module = config.remove("engine_module").map_or_else(|| name.clone(), |module| module.to_string());
-    let config = cx.device.facts().secrets().scrub_tree(&config);
     let (mut backoff, mut last) = (Backoff::default(), String::new());
     loop {
         let mut instance = Instance { cx: &cx, module: &module, config: &config, running: None };
@@ -95,15 +94,19 @@ impl Instance<'_> {
     ) -> Result<()> {
         let plugin = Self::plugin(self.cx, self.module).await?;
         self.running = Some((plugin.clone(), plugin.code.guest()));
-        self.call("start", Args { keywords: self.config.clone(), ..Args::default() }).await?;
+        let settings = self.cx.settings_for(&plugin, self.config)?;
+        self.call("start", Args { keywords: settings.clone(), ..Args::default() }).await?;
         let period =
             self.config.read("interval")?.unwrap_or(Duration::from_secs(10)).max(Duration::from_millis(100));
         let mut ticks = interval_at(Instant::now() + period, period);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
-            let config = Value::Map(self.config.clone());
+            let config = Value::Map(settings.clone());
             tokio::select! {
-                Some(event) = inbox.recv() => self.call("event", Args::new([(&event.0).into(), event.1.clone(), config])).await?,
+                Some(event) = inbox.recv() => {
+                    let data = self.cx.conceal(&plugin, &event.1)?;
+                    self.call("event", Args::new([(&event.0).into(), data, config])).await?;
+                }
                 _ = ticks.tick() => self.call("tick", Args::new([config])).await?,
             }
             backoff.reset();
@@ -150,7 +153,7 @@ impl Device {
         if agenda.engines.is_empty() {
             return;
         }
-        let event = Arc::new((tag.to_owned(), self.facts().secrets().conceal(data)));
+        let event = Arc::new((tag.to_owned(), data.clone()));
         for engine in agenda.engines.iter().filter(|engine| engine.events.try_send(event.clone()).is_err()) {
             let dropped = engine.dropped.fetch_add(1, Ordering::Relaxed) + 1;
             if dropped.is_power_of_two() {

@@ -271,7 +271,7 @@ impl Context {
         if list == Timed::Schedule {
             entries.extend(&agenda.calls);
         }
-        if self.is_guest() { self.device.facts().secrets().redact(&entries) } else { entries }
+        self.shown_section(list.key(), &entries)
     }
 
     /// The names of the entries that differ from the config.
@@ -285,6 +285,8 @@ impl Context {
 
     /// Adds, replaces or with `None` deletes one entry. If it is to be saved and cannot be, nothing changes.
     pub async fn set_entry(&self, list: Timed, name: &str, entry: Option<Value>, save: bool) -> Result<()> {
+        // A plugin that edits an entry must not store what it was shown in place of the entry's secret.
+        entry.iter().try_for_each(proxyhost_types::withheld::refuse_within)?;
         if list == Timed::Schedule && is_deferred(name) {
             return self.set_deferred_entry(name, entry).await;
         }

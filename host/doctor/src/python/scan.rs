@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::lex::Token::{Mark, Text, Word};
 use super::lex::{self, Statement, Token};
+use super::reads;
 
 /// Salt's dictionaries of functions.
 const LOADERS: [&str; 4] = ["__salt__", "__states__", "__proxy__", "__utils__"];
@@ -45,6 +46,10 @@ pub struct Scan {
     pub mentions: Vec<(usize, String)>,
     /// Each `LOADER['module.function']` that the file does not first ask about.
     pub lookups: Vec<(usize, &'static str, String)>,
+    /// The steps of each path that it reads in pillar or the options.
+    pub reads: Vec<(usize, Vec<String>)>,
+    /// Its strings, and the parts of those that may be paths.
+    pub texts: HashSet<String>,
     /// The public names that may be functions, after `__func_alias__`. `*` stands for more.
     pub functions: Vec<String>,
     /// What it may be called in place of its file's stem.
@@ -189,7 +194,11 @@ impl<'a> Scanner<'a> {
     }
 
     fn expressions(&mut self, Statement { tokens, lines, .. }: &Statement<'a>) {
+        self.found.texts.extend(texts(tokens).into_iter().flat_map(|text| text.split(':')).map(Into::into));
         for (at, &line) in lines.iter().enumerate() {
+            if let Some(steps) = reads::path(&tokens[at..]) {
+                self.found.reads.push((line, steps.into_iter().map(Into::into).collect()));
+            }
             match tokens[at..] {
                 [Text(name), Word("in"), Word(loader), ..]
                 | [Text(name), Word("not"), Word("in"), Word(loader), ..]

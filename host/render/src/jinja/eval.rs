@@ -13,7 +13,10 @@ use crate::python::{Call, Dict, Key, Kind, Text, Val, compare, gather, ops};
 
 impl Vm<'_> {
     pub(super) fn eval(&self, expr: &Expr, scope: &Rc<Scope>) -> Outcome {
-        self.nested(|| self.evaluate(expr, scope))
+        let val = self.nested(|| self.evaluate(expr, scope))?;
+        // Naming a withheld value is a use of it, so that neither a test nor `default` can take it for something else.
+        val.given()?;
+        Ok(val)
     }
 
     fn evaluate(&self, expr: &Expr, scope: &Rc<Scope>) -> Outcome {

@@ -22,7 +22,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use proxyhost_options as opt;
-use proxyhost_types::{Map, Result};
+use proxyhost_types::{Map, Result, withheld};
 
 use crate::Template;
 use crate::fault::{Fault, Outcome, bail};
@@ -167,8 +167,11 @@ pub fn render(link: &Link, template: &Template, text: &str) -> Result<String> {
     let (vm, file) = Vm::start(link, template, text)?;
     let mut out = Out::default();
     vm.run_file(file, None, &mut out).map_err(|fault| fault.into_error(&template.name))?;
+    let rendered = out.finish();
+    // A function may have written a withheld value into some text, as `slsutil.serialize` does.
+    withheld::refuse_in_text(&rendered)?;
     // Jinja drops a last newline, and Salt puts one back.
-    Ok(out.finish() + if text.ends_with('\n') { "\n" } else { "" })
+    Ok(rendered + if text.ends_with('\n') { "\n" } else { "" })
 }
 
 /// The faults that show without rendering.

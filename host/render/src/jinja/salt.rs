@@ -72,8 +72,10 @@ impl Vm<'_> {
                 .for_each(|val| *val = val.string().map_or("Undefined".into(), Val::Str));
         }
         let changed = changed_argument(name, &call)?;
-        let Value::List(positional) = Val::from(call.positional).export()? else { return Ok(Val::None) };
-        let keywords = Val::dict(call.keywords).export()?.into_map().unwrap_or_default();
+        let Value::List(positional) = Val::from(call.positional).export_arguments()? else {
+            return Ok(Val::None);
+        };
+        let keywords = Val::dict(call.keywords).export_arguments()?.into_map().unwrap_or_default();
         let result = Val::from(&self.wait(self.link.host.call(kind, name, Args { positional, keywords }))?);
         match (changed, &result) {
             (Some(Val::Dict(dict)), Val::Dict(new)) => {

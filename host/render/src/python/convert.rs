@@ -68,13 +68,20 @@ impl Val {
     }
 
     pub fn export_sorted(&self, sort: Sort) -> Outcome<Value> {
-        Export { sort, bytes: 0, account: Account::default() }.value(self, 0)
+        Export { sort, carries: false, bytes: 0, account: Account::default() }.value(self, 0)
+    }
+
+    /// As [`Val::export`], for a function's arguments. The host decides where a withheld value among them may go.
+    pub fn export_arguments(&self) -> Outcome<Value> {
+        Export { sort: Sort::Never, carries: true, bytes: 0, account: Account::default() }.value(self, 0)
     }
 }
 
 /// A value that is shared many times over is small here, and huge once copied.
 struct Export {
     sort: Sort,
+    /// Whether a withheld value is copied, and not refused.
+    carries: bool,
     bytes: usize,
     account: Account,
 }
@@ -84,11 +91,14 @@ impl Export {
         let depth = descend(depth)?;
         // The copy is often written out next, with indentation.
         self.bytes += size_of::<Value>() + 8 * depth;
-        if let Val::Str(_) | Val::Bytes(_) = val {
-            self.bytes += 2 * val.bytes()?.len();
-        }
+        self.bytes += match val {
+            Val::Str(text) => 2 * text.len(),
+            Val::Bytes(bytes) => 2 * bytes.len(),
+            _ => 0,
+        };
         self.account.set(self.bytes);
-        Ok(match val.defined()? {
+        let is_carried = self.carries && val.as_str().is_some();
+        Ok(match if is_carried { val } else { val.defined()? } {
             Val::Undefined(_) | Val::None => Value::Nil,
             Val::Bool(flag) => Value::Bool(*flag),
             Val::Int(number) => Value::Int(*number),

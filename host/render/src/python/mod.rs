@@ -16,6 +16,7 @@ use std::ops::Deref;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
+use proxyhost_types::{Error, withheld};
 
 use crate::fault::{Fault, Outcome, bail};
 use crate::jinja::Object;
@@ -204,11 +205,19 @@ impl Val {
         Self::Undefined(Rc::new(Undefined { message: Text::new(message), strict }))
     }
 
-    /// Fails for any undefined value.
+    /// Fails if it stands for a value that is withheld.
+    pub fn given(&self) -> Outcome<&Self> {
+        match self.as_str().and_then(withheld::reason) {
+            Some(reason) => Err(Error::withheld(reason).into()),
+            None => Ok(self),
+        }
+    }
+
+    /// Fails for any undefined or withheld value.
     pub fn defined(&self) -> Outcome<&Self> {
         match self {
             Self::Undefined(undefined) => Err(Fault::undefined(&*undefined.message)),
-            _ => Ok(self),
+            _ => self.given(),
         }
     }
 

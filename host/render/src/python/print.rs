@@ -92,7 +92,7 @@ fn write(out: &mut Out, val: &Val, style: Style, depth: usize) -> Outcome<()> {
         // Python would write the word `Undefined` into a device's configuration.
         (Val::Undefined(_), _) => val.usable().and_then(|_| out.push("Undefined")),
         (Val::Object(object), _) => out.push(&object.string()),
-        (Val::Str(text), _) => out.push(&Value::from(&**text).repr()),
+        (Val::Str(_), _) => out.push(&Value::from(val.text()?).repr()),
         _ => out.push(&val.export()?.repr()),
     }
 }

@@ -24,6 +24,7 @@ impl wit::files::Host for State {
     }
 
     async fn write(&mut self, folder: String, path: String, data: Vec<u8>) -> Reply<()> {
+        self.env.check_outgoing(None, &data)?;
         within(&*self.env, folder, path, true, move |dir, path| {
             let parent = path.parent().unwrap_or(path);
             dir.create_dir_all(parent)?;
@@ -35,6 +36,7 @@ impl wit::files::Host for State {
     }
 
     async fn append(&mut self, folder: String, path: String, data: Vec<u8>) -> Reply<()> {
+        self.env.check_outgoing(None, &data)?;
         within(&*self.env, folder, path, true, move |dir, path| {
             dir.create_dir_all(path.parent().unwrap_or(path))?;
             refuse_special(dir, path)?;
@@ -79,6 +81,7 @@ async fn within<T: Send + 'static>(
     work: impl FnOnce(&Dir, &Path) -> io::Result<T> + Send + 'static,
 ) -> Reply<T> {
     let root = env.folder(&folder, write)?.path;
+    env.check_outgoing(None, path.as_bytes())?;
     let place = format!("{:?} in the folder '{folder}'", shortened(&path, 200));
     let task = tokio::task::spawn_blocking(move || {
         let unusable = |error| io::Error::other(format!("the folder cannot be opened: {error}"));

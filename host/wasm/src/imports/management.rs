@@ -12,7 +12,8 @@ pub type OpenNetconf = Open<dyn Netconf>;
 
 impl wit::netconf::Host for State {
     async fn connect(&mut self, endpoint: String, options: Vec<u8>) -> Reply<Resource<OpenNetconf>> {
-        let ((transports, target), options) = (self.reach("netconf", &endpoint)?, self.options(&options)?);
+        let ((transports, target), options) =
+            (self.reach("netconf", &endpoint, &[&options])?, self.options(&options)?);
         let link = apart(&*self.env, async move { transports.netconf(target, options).await }).await?;
         self.keep(Open { link, transport: "netconf", endpoint })
     }
@@ -20,7 +21,7 @@ impl wit::netconf::Host for State {
 
 impl wit::netconf::HostSession for State {
     async fn hello(&mut self, handle: Resource<OpenNetconf>) -> Reply<Vec<u8>> {
-        Ok(msgpack::encode_map(&self.link(&handle)?.hello()))
+        Ok(msgpack::encode_map(&self.link(&handle, &[])?.hello()))
     }
 
     async fn rpc(
@@ -29,12 +30,13 @@ impl wit::netconf::HostSession for State {
         operation: String,
         options: Vec<u8>,
     ) -> Reply<String> {
-        let (session, options) = (self.link(&handle)?, self.options(&options)?);
+        let (session, options) =
+            (self.link(&handle, &[operation.as_bytes(), &options])?, self.options(&options)?);
         apart(&*self.env, async move { session.rpc(operation, options).await }).await
     }
 
     async fn alive(&mut self, handle: Resource<OpenNetconf>) -> bool {
-        let Ok(session) = self.link(&handle) else { return false };
+        let Ok(session) = self.link(&handle, &[]) else { return false };
         apart(&*self.env, async move { Ok(session.alive().await) }).await.unwrap_or(false)
     }
 
@@ -45,7 +47,12 @@ impl wit::netconf::HostSession for State {
 
 impl State {
     async fn snmp(&mut self, endpoint: &str, request: Snmp, options: &[u8]) -> Reply<Vec<u8>> {
-        let ((transports, target), options) = (self.reach("snmp", endpoint)?, self.options(options)?);
+        let oids = match &request {
+            Snmp::Get(oids) => oids.join(" "),
+            Snmp::Walk(oid) => oid.clone(),
+        };
+        let (transports, target) = self.reach("snmp", endpoint, &[oids.as_bytes(), options])?;
+        let options = self.options(options)?;
         apart(
             &*self.env,
             async move { Ok(msgpack::encode(&transports.snmp(target, request, options).await?)) },

@@ -25,8 +25,15 @@ pub type OpenSession = Open<dyn Session>;
 pub type OpenChannel = Open<dyn Channel>;
 
 impl State {
-    pub(super) fn reach(&self, transport: &str, name: &str) -> Result<(Arc<dyn Transports>, Endpoint)> {
+    /// `outgoing` is all that the guest gave for the request, its options included.
+    pub(super) fn reach(
+        &self,
+        transport: &str,
+        name: &str,
+        outgoing: &[&[u8]],
+    ) -> Result<(Arc<dyn Transports>, Endpoint)> {
         let endpoint = Endpoint { settings: self.env.endpoint(transport, name)?, name: name.to_owned() };
+        outgoing.iter().try_for_each(|data| self.env.check_outgoing(Some(name), data))?;
         Ok((self.transports.clone().ok_or_else(|| Error::denied("there is no network here"))?, endpoint))
     }
 
@@ -41,9 +48,16 @@ impl State {
         self.table.push(open).map_err(|_| Limit::Handles.error(&*self.env).into())
     }
 
-    pub(super) fn link<T: ?Sized + 'static>(&self, handle: &Resource<Open<T>>) -> Result<Arc<T>> {
+    /// `outgoing` is as for [`State::reach`].
+    pub(super) fn link<T: ?Sized + 'static>(
+        &self,
+        handle: &Resource<Open<T>>,
+        outgoing: &[&[u8]],
+    ) -> Result<Arc<T>> {
         let open = self.table.get(handle).map_err(Error::exception)?;
-        self.env.endpoint(open.transport, &open.endpoint).map(|_| open.link.clone())
+        self.env.endpoint(open.transport, &open.endpoint)?;
+        outgoing.iter().try_for_each(|data| self.env.check_outgoing(Some(&open.endpoint), data))?;
+        Ok(open.link.clone())
     }
 }
 
@@ -67,7 +81,7 @@ impl wit::io::Host for State {}
 
 impl wit::io::HostChannel for State {
     async fn write(&mut self, handle: Resource<OpenChannel>, data: Vec<u8>) -> Reply<()> {
-        let channel = self.link(&handle)?;
+        let channel = self.link(&handle, &[&data])?;
         apart(&*self.env, async move { channel.write(data).await }).await
     }
 
@@ -77,7 +91,7 @@ impl wit::io::HostChannel for State {
     }
 
     async fn read(&mut self, handle: Resource<OpenChannel>, max: u32, timeout_ms: u32) -> Reply<Vec<u8>> {
-        let (channel, wait) = (self.link(&handle)?, Duration::from_millis(timeout_ms.into()));
+        let (channel, wait) = (self.link(&handle, &[])?, Duration::from_millis(timeout_ms.into()));
         apart(&*self.env, async move { channel.read(max as usize, wait).await }).await
     }
 
@@ -87,7 +101,7 @@ impl wit::io::HostChannel for State {
         regex: String,
         timeout_ms: u32,
     ) -> Reply<Vec<u8>> {
-        let (channel, wait) = (self.link(&handle)?, Duration::from_millis(timeout_ms.into()));
+        let (channel, wait) = (self.link(&handle, &[])?, Duration::from_millis(timeout_ms.into()));
         apart(&*self.env, async move { channel.read_until(regex, wait).await }).await
     }
 
@@ -98,7 +112,8 @@ impl wit::io::HostChannel for State {
 
 impl wit::ssh::Host for State {
     async fn connect(&mut self, endpoint: String, options: Vec<u8>) -> Reply<Resource<OpenSession>> {
-        let ((transports, target), options) = (self.reach("ssh", &endpoint)?, self.options(&options)?);
+        let ((transports, target), options) =
+            (self.reach("ssh", &endpoint, &[&options])?, self.options(&options)?);
         let link = apart(&*self.env, async move { transports.ssh(target, options).await }).await?;
         self.keep(Open { link, transport: "ssh", endpoint })
     }
@@ -111,7 +126,8 @@ impl wit::ssh::HostSession for State {
         command: String,
         options: Vec<u8>,
     ) -> Reply<Vec<u8>> {
-        let (session, options) = (self.link(&handle)?, self.options(&options)?);
+        let (session, options) =
+            (self.link(&handle, &[command.as_bytes(), &options])?, self.options(&options)?);
         apart(&*self.env, async move { Ok(msgpack::encode_map(&session.exec(command, options).await?)) })
             .await
     }
@@ -121,14 +137,14 @@ impl wit::ssh::HostSession for State {
         handle: Resource<OpenSession>,
         options: Vec<u8>,
     ) -> Reply<Resource<OpenChannel>> {
-        let (session, options) = (self.link(&handle)?, self.options(&options)?);
+        let (session, options) = (self.link(&handle, &[&options])?, self.options(&options)?);
         let endpoint = self.table.get(&handle).map_err(Error::exception)?.endpoint.clone();
         let link = apart(&*self.env, async move { session.shell(options).await }).await?;
         self.keep(Open { link, transport: "ssh", endpoint })
     }
 
     async fn alive(&mut self, handle: Resource<OpenSession>) -> bool {
-        let Ok(session) = self.link(&handle) else { return false };
+        let Ok(session) = self.link(&handle, &[]) else { return false };
         apart(&*self.env, async move { Ok(session.alive().await) }).await.unwrap_or(false)
     }
 
@@ -146,7 +162,8 @@ impl wit::http::Host for State {
         body: Vec<u8>,
         options: Vec<u8>,
     ) -> Reply<wit::http::Response> {
-        let (transports, target) = self.reach("http", &endpoint)?;
+        let (transports, target) =
+            self.reach("http", &endpoint, &[method.as_bytes(), path.as_bytes(), &body, &options])?;
         let request = Request { method, path, body, options: self.options(&options)? };
         let Response { status, headers, body } =
             apart(&*self.env, async move { transports.http(target, request).await }).await?;
@@ -156,7 +173,8 @@ impl wit::http::Host for State {
 
 impl wit::tcp::Host for State {
     async fn connect(&mut self, endpoint: String, options: Vec<u8>) -> Reply<Resource<OpenChannel>> {
-        let ((transports, target), options) = (self.reach("tcp", &endpoint)?, self.options(&options)?);
+        let ((transports, target), options) =
+            (self.reach("tcp", &endpoint, &[&options])?, self.options(&options)?);
         let link = apart(&*self.env, async move { transports.tcp(target, options).await }).await?;
         self.keep(Open { link, transport: "tcp", endpoint })
     }
@@ -164,7 +182,7 @@ impl wit::tcp::Host for State {
 
 impl wit::datagram::Host for State {
     async fn send(&mut self, endpoint: String, data: Vec<u8>) -> Reply<()> {
-        let (transports, target) = self.reach("datagram", &endpoint)?;
+        let (transports, target) = self.reach("datagram", &endpoint, &[&data])?;
         apart(&*self.env, async move { transports.datagram(target, data).await }).await
     }
 }

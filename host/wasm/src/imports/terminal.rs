@@ -12,7 +12,8 @@ pub type OpenTerminal = Open<dyn Terminal>;
 
 impl wit::terminal::Host for State {
     async fn open(&mut self, endpoint: String, options: Vec<u8>) -> Reply<Resource<OpenTerminal>> {
-        let ((transports, target), options) = (self.reach("terminal", &endpoint)?, self.options(&options)?);
+        let ((transports, target), options) =
+            (self.reach("terminal", &endpoint, &[&options])?, self.options(&options)?);
         let link = apart(&*self.env, async move { transports.terminal(target, options).await }).await?;
         self.keep(Open { link, transport: "terminal", endpoint })
     }
@@ -25,22 +26,23 @@ impl wit::terminal::HostConsole for State {
         line: String,
         options: Vec<u8>,
     ) -> Reply<Vec<u8>> {
-        let (terminal, options) = (self.link(&handle)?, self.options(&options)?);
+        let (terminal, options) =
+            (self.link(&handle, &[line.as_bytes(), &options])?, self.options(&options)?);
         apart(&*self.env, async move { Ok(msgpack::encode_map(&terminal.send(line, options).await?)) }).await
     }
 
     async fn prompt(&mut self, handle: Resource<OpenTerminal>) -> String {
-        let Ok(terminal) = self.link(&handle) else { return String::new() };
+        let Ok(terminal) = self.link(&handle, &[]) else { return String::new() };
         terminal.prompt().await
     }
 
     async fn alive(&mut self, handle: Resource<OpenTerminal>) -> bool {
-        let Ok(terminal) = self.link(&handle) else { return false };
+        let Ok(terminal) = self.link(&handle, &[]) else { return false };
         apart(&*self.env, async move { Ok(terminal.alive().await) }).await.unwrap_or(false)
     }
 
     async fn close(&mut self, handle: Resource<OpenTerminal>) {
-        let Ok(terminal) = self.link(&handle) else { return };
+        let Ok(terminal) = self.link(&handle, &[]) else { return };
         let closing = async move {
             terminal.close().await;
             Ok(())

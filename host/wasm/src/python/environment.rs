@@ -8,7 +8,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 use proxyhost_core::{Folder, Host, Limits};
 use proxyhost_net::http::Origin;
-use proxyhost_types::{Args, Error, Map, Result, Value, map};
+use proxyhost_settings::tls::{CA_BUNDLE, CLIENT_CERT, VERIFY};
+use proxyhost_types::{Args, Error, Map, Result, Value, list, map};
 use tracing::{Level, event_enabled};
 
 use super::modules::Modules;
@@ -58,12 +59,47 @@ impl PythonEnvironment {
             }
             // Code from an instance that has met a device must not reach the other devices.
             ("keep", Some(_)) => Ok(Value::Nil),
-            ("secrets", Some(host)) => host.secrets().map(Value::from),
+            // A runtime from before placeholders asks what to put back, and granted secrets are now in place.
+            ("secrets", Some(host)) => {
+                Ok(map! { "name" => host.plugin_name(), "granted" => Map::new(), "withheld" => list![] }
+                    .into())
+            }
+            ("use", Some(host)) => {
+                host.note_use(&name.into());
+                Ok(Value::Nil)
+            }
+            ("certificates", Some(host)) => {
+                let is_named = |at: usize| args.get(at).is_some_and(Value::is_truthy);
+                let settings = self.endpoint("http", &name)?;
+                check_certificates(host.plugin_name(), &name, &settings, is_named(1), is_named(2))
+            }
             ("has", Some(host)) => host.has(name, text(1)).await.map(Value::Bool),
             ("functions", Some(host)) => host.function_names(name).await,
             _ => Err(Error::denied(format!("the Python runtime cannot ask for '{question}' here"))),
         }
     }
+}
+
+/// The host does TLS and reads no file that a module names, so the operator's settings must say what it meant to.
+fn check_certificates(
+    plugin: &str,
+    origin: &str,
+    settings: &Map,
+    trusts: bool,
+    shows: bool,
+) -> Result<Value> {
+    let (what, remedy) = if trusts && VERIFY.given(settings).is_none() && CA_BUNDLE.given(settings).is_none()
+    {
+        ("file of CAs", "ca_bundle")
+    } else if shows && CLIENT_CERT.given(settings).is_none() {
+        ("client certificate", "client_cert")
+    } else {
+        return Ok(Value::Nil);
+    };
+    Err(Error::denied(format!(
+        "plugin {plugin} names its own {what} for {origin}, and cannot use one; set {remedy} to that file in the \
+         device's settings, or in the granted endpoint's"
+    )))
 }
 
 fn log_level() -> &'static str {
@@ -110,8 +146,22 @@ impl Environment for PythonEnvironment {
         }
     }
 
+    /// Reading a withheld value is no use of it yet: the runtime makes it an object that reports its use.
     fn lookup(&self, tree: Tree, path: &[String]) -> Option<Value> {
-        self.inner().lookup(tree, path)
+        tree.read(self.host.as_ref()?, path)
+    }
+
+    fn granted_paths(&self) -> Vec<String> {
+        self.inner().granted_paths()
+    }
+
+    /// Python is never handed masks to pass on, so every origin counts as the device.
+    fn check_outgoing(&self, endpoint: Option<&str>, data: &[u8]) -> Result<()> {
+        self.inner().check_outgoing(endpoint.and(Some("device")), data)
+    }
+
+    fn conclude(&self, outcome: Result<Value>, is_return: bool) -> Result<Value> {
+        self.inner().conclude(outcome, is_return)
     }
 
     fn get_context(&self, key: &str) -> Option<Vec<u8>> {

@@ -120,7 +120,9 @@ def _fetch(method: str, url: str, data: Any, options: dict[str, Any]) -> Any:
     body = stringutils.to_bytes(urlencode(data) if isinstance(data, dict) else data or b"")
     headers, timeout = _headers(method, url, options), opts.get("http_request_timeout")
     for _ in range(MOST_REDIRECTS + 1):
-        response = web.send(method, url, headers.items(), body, timeout, verify)
+        response = web.send(
+            method, url, headers.items(), body, timeout, verify, bool(options.get("ca_bundle"))
+        )
         location = dict(response.headers).get("location")
         if response.status not in web.REDIRECTS or not location:
             break

@@ -1,0 +1,201 @@
+//! Finds a device's credentials, and keeps them from guests, logs, grains and errors.
+//!
+//! The data is withheld, not each function that reads it, so a new function cannot forget to.
+
+mod guard;
+mod reader;
+mod view;
+mod walk;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use proxyhost_format::credential::is_credential;
+use proxyhost_types::{Map, Value};
+
+pub use self::guard::refuse_withheld;
+pub(crate) use self::guard::{each_text, refuse_mask};
+pub(crate) use self::reader::Reader;
+pub use self::reader::glob_for;
+pub(crate) use self::view::View;
+use self::walk::rewrite;
+
+const MASK: &str = "<redacted>";
+
+/// A shorter credential is not looked for under other keys at all.
+const SHORTEST: usize = 4;
+/// A shorter one is not looked for inside other words: it would be found by chance.
+const SHORTEST_IN_TEXT: usize = 6;
+/// A lab's password is often a word of this many letters at most, such as `admin`, `juniper` or `fortinet`.
+const LONGEST_WORD: usize = 8;
+/// And this many digits may as well be an AS number or a VNI.
+const LONGEST_NUMBER: usize = 7;
+/// The search is for this much of a credential, so that a private key does not cost each device a large automaton.
+const SEARCHED_BYTES: usize = 48;
+/// Nothing longer is put in a URL.
+const LONGEST_IN_URL: usize = 256;
+const ESCAPED_IN_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+/// One device's credentials.
+#[derive(Default)]
+pub(crate) struct Secrets {
+    all: Box<[Secret]>,
+    /// Its patterns are in the order of `all`.
+    finder: OnceLock<Option<AhoCorasick>>,
+    /// The operator's further key names, from `secret_keys`.
+    names: Vec<String>,
+}
+
+struct Secret {
+    text: Box<str>,
+    /// Everywhere that it is a credential.
+    paths: Box<[String]>,
+}
+
+impl Secret {
+    /// Whether other values may well have it in them by chance.
+    fn is_ordinary(&self) -> bool {
+        let (bytes, length) = (self.text.as_bytes(), self.text.len());
+        (length <= LONGEST_WORD && bytes.iter().all(u8::is_ascii_alphabetic))
+            || (length <= LONGEST_NUMBER && bytes.iter().all(u8::is_ascii_digit))
+    }
+
+    /// Whether the text, which has this credential at `range`, gives it away.
+    fn is_shown_by(&self, text: &str, range: &Range<usize>) -> bool {
+        if !self.is_ordinary() && (self.text.len() >= SHORTEST_IN_TEXT || range.len() == text.len()) {
+            return true;
+        }
+        // As in `username admin password 0 cisco`.
+        let (before, after) = (&text[..range.start], &text[range.end..]);
+        if !before.ends_with([' ', '=']) || after.starts_with(char::is_alphanumeric) {
+            return false;
+        }
+        let near = &before[before.ceil_char_boundary(before.len().saturating_sub(SEARCHED_BYTES))..];
+        let mut words = near.rsplit([' ', '=', '\n']).filter(|word| !matches!(*word, "" | "0"));
+        words.next().is_some_and(|word| word == "key" || is_credential(word))
+    }
+
+    /// Whether it is masked in logs and errors, where one mask too many does little harm.
+    fn is_masked(&self) -> bool {
+        // Masking a password that is `password` would garble each message about it, and so show it.
+        let is_its_own_name = self.is_ordinary() && is_credential(&self.text);
+        self.text.len() >= SHORTEST_IN_TEXT && !is_its_own_name
+    }
+}
+
+impl Secrets {
+    pub fn find<'a>(trees: impl IntoIterator<Item = &'a Map>, names: Vec<String>) -> Self {
+        let mut found: BTreeMap<String, Vec<String>> = BTreeMap::new();
+        for tree in trees {
+            rewrite(tree, &names, &mut |leaf| {
+                for text in credentials_in(leaf.value, leaf.is_secret).into_iter().flat_map(spellings) {
+                    let (paths, path) = (found.entry(text).or_default(), leaf.path());
+                    // The `proxy` settings are usually in pillar too.
+                    if paths.first() != Some(&path) {
+                        paths.push(path);
+                    }
+                }
+                None
+            });
+        }
+        let all = found.into_iter().map(|(text, paths)| Secret { text: text.into(), paths: paths.into() });
+        Self { all: all.collect(), finder: OnceLock::new(), names }
+    }
+
+    /// Each place where a credential is in the text, with its index, in one pass.
+    fn occurrences<'a>(&'a self, text: &'a str) -> impl Iterator<Item = (usize, Range<usize>)> {
+        let finder = self.finder.get_or_init(|| self.build_finder()).as_ref();
+        let starts = finder.into_iter().flat_map(move |finder| finder.find_overlapping_iter(text));
+        starts.filter_map(move |found| {
+            let (index, start) = (found.pattern().as_usize(), found.start());
+            let secret = &*self.all[index].text;
+            text[start..].starts_with(secret).then_some((index, start..start + secret.len()))
+        })
+    }
+
+    fn build_finder(&self) -> Option<AhoCorasick> {
+        if self.all.is_empty() {
+            return None;
+        }
+        let starts = self.all.iter().map(|secret| secret.text.as_bytes());
+        let starts = starts.map(|bytes| &bytes[..bytes.len().min(SEARCHED_BYTES)]);
+        // Each device has one, so it is the smallest kind. Building fails only past billions of states.
+        let mut builder = AhoCorasick::builder();
+        builder.kind(Some(AhoCorasickKind::ContiguousNFA)).dense_depth(1).prefilter(false).build(starts).ok()
+    }
+
+    /// A log line or an error, with every credential masked.
+    pub fn scrub(&self, text: &str) -> String {
+        let masked = self.occurrences(text).filter(|(index, _)| self.all[*index].is_masked());
+        let mut ranges: Vec<_> = masked.map(|(_, range)| range).collect();
+        ranges.sort_by_key(|range| range.start);
+        let (mut scrubbed, mut done) = (String::new(), 0);
+        for range in ranges {
+            // Those that overlap share a mask.
+            if range.start >= done {
+                scrubbed.extend([&text[done..range.start], MASK]);
+            }
+            done = done.max(range.end);
+        }
+        scrubbed + &text[done..]
+    }
+
+    pub fn view<'a>(&'a self, reader: &'a Reader) -> View<'a> {
+        View::new(self, reader)
+    }
+
+    /// Grains, without those that give a credential away. No grant applies: every plugin and the master see grains.
+    pub fn withhold_from_grains(&self, grains: &Map) -> Map {
+        self.view(&Reader::default()).grains(grains)
+    }
+}
+
+/// A tree as a plugin with no grants would see it, where there is no device to know its credentials.
+pub fn withhold(plugin: &str, tree: &Map) -> Map {
+    Secrets::find([tree], Vec::new()).view(&Reader::named(plugin)).tree(tree)
+}
+
+/// The paths in a tree that a plugin needs a grant for.
+pub fn withheld_paths(tree: &Map, names: Vec<String>) -> Vec<String> {
+    Secrets::find([tree], names).view(&Reader::default()).withheld_paths(tree)
+}
+
+fn credentials_in(value: &Value, is_secret: bool) -> Vec<String> {
+    match value {
+        // Its keys are SNMP communities.
+        Value::Map(map) => map.keys().map(Value::to_string).collect(),
+        Value::Str(_) | Value::Int(_) | Value::Float(_) if is_secret => vec![value.to_string()],
+        Value::Str(text) => url_passwords(text).map(str::to_owned).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// An HTTP library quotes a URL in its errors, and a login may be in the query.
+fn spellings(text: String) -> Vec<String> {
+    if text.len() < SHORTEST {
+        return Vec::new();
+    }
+    if text.len() > LONGEST_IN_URL {
+        return vec![text];
+    }
+    let quoted = utf8_percent_encode(&text, ESCAPED_IN_URL).to_string();
+    let mut all = vec![quoted.replace("%20", "+"), quoted, text];
+    all.dedup();
+    all
+}
+
+/// The password of each `scheme://user:password@host`.
+fn url_passwords(text: &str) -> impl Iterator<Item = &str> {
+    text.split("://").skip(1).filter_map(|rest| {
+        let authority = rest.split(|c: char| c == '/' || c.is_whitespace()).next()?;
+        let (login, _) = authority.rsplit_once('@')?;
+        let (_, password) = login.split_once(':')?;
+        (!password.is_empty()).then_some(password)
+    })
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,65 @@
+//! The paths in pillar and the options that a Python statement reads, as far as it spells them out.
+
+use super::lex::Token::{self, Mark, Text, Word};
+
+/// Their first argument is a path.
+const BY_PATH: [&str; 6] =
+    ["pillar.get", "pillar.fetch", "pillar.item", "config.get", "config.option", "config.merge"];
+const WHOLE: [&str; 4] = ["pillar.items", "pillar.data", "pillar.raw", "config.items"];
+
+/// The steps of the path that the expression at the start of `tokens` reads. None at all is the whole tree.
+pub fn path<'a>(tokens: &[Token<'a>]) -> Option<Vec<&'a str>> {
+    let (mut steps, mut rest) = start(tokens)?;
+    loop {
+        match rest {
+            [Mark('['), Text(key), Mark(']'), after @ ..] => {
+                steps.push(key);
+                rest = after;
+            }
+            [Mark('.'), Word("get"), Mark('('), Text(key), after @ ..] => {
+                steps.push(key);
+                rest = after_call(after);
+            }
+            _ => break,
+        }
+    }
+    // The rest of a path that is formatted, or joined to something, is not known.
+    let known = steps.iter().take_while(|step| !step.is_empty() && !step.contains(['{', '%'])).count();
+    steps.truncate(known);
+    Some(steps)
+}
+
+fn start<'a, 't>(tokens: &'t [Token<'a>]) -> Option<(Vec<&'a str>, &'t [Token<'a>])> {
+    match tokens {
+        [Word("__pillar__.get" | "__opts__.get" | "opts.get"), Mark('('), Text(key), rest @ ..] => {
+            Some((vec![key], after_call(rest)))
+        }
+        [Word("__pillar__"), rest @ ..] => Some((Vec::new(), rest)),
+        // A proxy module's functions are passed the options under this name.
+        [Word("__opts__" | "opts"), rest @ ..] if matches!(rest, [Mark('['), Text(_), ..]) => {
+            Some((Vec::new(), rest))
+        }
+        [Word("__salt__"), Mark('['), Text(name), Mark(']'), Mark('('), rest @ ..] => match rest {
+            [Text(path), ..] if BY_PATH.contains(name) => Some((path.split(':').collect(), after_call(rest))),
+            _ if WHOLE.contains(name) || BY_PATH.contains(name) => Some((Vec::new(), &[])),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+/// What follows the bracket that closes the call whose arguments these are.
+fn after_call<'a, 't>(tokens: &'t [Token<'a>]) -> &'t [Token<'a>] {
+    // Bounded, so that calls within calls do not take quadratic time.
+    const MOST_TOKENS: usize = 200;
+    let mut depth = 1;
+    for (at, token) in tokens.iter().enumerate().take(MOST_TOKENS) {
+        match token {
+            Mark('(') => depth += 1,
+            Mark(')') if depth == 1 => return &tokens[at + 1..],
+            Mark(')') => depth -= 1,
+            _ => {}
+        }
+    }
+    &[]
+}
