@@ -90,6 +90,15 @@ def test_an_export_names_the_device_and_its_address(call, name, text):
     assert (done.returns, done.returncode) == ({"r1": "192.0.2.1"}, 0), done.stderr
 
 
+def test_a_near_miss_of_a_setting_is_refused_and_a_sites_own_column_is_kept(call, device):
+    text = "Name,Proxy Type,URL,User,SSH Port,Pasword,Rack,Notes\n"
+    for name, cells in {"r1": "22,,,", "r2": ",x,,", "r3": ",,A4,spare"}.items():
+        text += f"{name},rest_sample,{device.url},u,{cells}\n"
+    got = call({"devices.csv": text}, "*", "test.ping").returns
+    assert "did you mean 'port'" in got["r1"] and "did you mean 'password'" in got["r2"]
+    assert got["r3"] is True
+
+
 def test_no_row_vanishes_as_a_comment(call):
     text = 'pillar.tag,id,proxytype\n#abc,r1,dummy\n"#abc",r2,dummy\n[PROD],r3,dummy\n'
     done = call(
@@ -101,7 +110,7 @@ def test_no_row_vanishes_as_a_comment(call):
 
     done = call({"devices.csv": "id,proxytype\n#r1,dummy\n# r2,dummy\nr3,dummy"}, "*", "test.ping")
     assert (done.returns, done.returncode) == ({"r3": True}, 0)
-    assert "'#r1', is taken for a comment" in done.stderr and "r2" not in done.stderr
+    assert "line 2: '#r1' is taken for a comment" in done.stderr and "r2" not in done.stderr
 
 
 @pytest.mark.parametrize(
@@ -127,7 +136,7 @@ def test_a_login_in_pillar_is_sent_as_typed(call, device, sls):
 def test_a_login_is_sent_as_typed_from_an_import_an_include_and_the_config(call, device):
     proxy = f"proxy:\n  proxytype: rest_sample\n  url: {device.url}\n"
     files = {
-        "pillar/top.sls": "base: {'*': [{{ grains.id }}], config: [{ignore_missing: true}]}",
+        "pillar/top.sls": "base: {'*': [{{ grains.id }}]}",
         "pillar/config.sls": "",
         "pillar/data.yaml": "username: 01\npasswords: {core: 12:30}",
         "pillar/imported.sls": "{% import_yaml 'data.yaml' as data %}\n"
@@ -136,10 +145,10 @@ def test_a_login_is_sent_as_typed_from_an_import_an_include_and_the_config(call,
         "pillar/login.sls": "username: 02\npassword: 1.10",
         "pillar/included.sls": "include: [{login: {key: proxy}}]\n" + proxy,
     }
-    for name in ("imported", "included"):
-        assert call(files, "--proxyid", name, "*", "test.ping").returns == {name: True}
-    config = proxy + "  username: 03\n  password: 0x1F\n"
-    call(files, "--proxyid", "config", "*", "test.ping", config=config)
+    for name in ("imported", "included", "config"):
+        config = proxy + "  username: 03\n  password: 0x1F\n" if name == "config" else ""
+        args = ["--proxytype=rest_sample", "--proxyid", name, "*", "test.ping"]
+        assert call(files, *args, config=config).returns == {name: True}
     assert device.logins == {"01:12:30", "02:1.10", "03:0x1F"}
 
 
@@ -154,8 +163,15 @@ def test_a_password_whose_spelling_is_lost_is_not_sent(call, device, password, c
         "pillar/login.sls": "{% import_yaml 'data.yaml' as data %}\nproxy:\n"
         f"  proxytype: rest_sample\n  url: {device.url}\n  username: u\n  password: {password}",
     }
-    done = call(files, "--proxyid", "r1", "*", "test.ping")
+    done = call(files, "--proxytype=rest_sample", "--proxyid=r1", "*", "test.ping")
     assert cause in done.stdout + done.stderr and not device.logins
+
+
+@pytest.mark.parametrize("text", ["ntp:\n  server:\xa0a", "ntp:\n\xa0\xa0server: a"])
+def test_a_no_break_space_does_not_silently_change_pillar(call, text):
+    files = {"pillar/top.sls": "base: {'*': [data]}", "pillar/data.sls": text}
+    done = call(files, "--proxytype=dummy", "*", "pillar.items")
+    assert "no-break space" in done.stdout + done.stderr
 
 
 def test_a_template_gets_secrets_as_typed_and_other_pillar_as_in_salt(call):
@@ -177,8 +193,8 @@ def test_a_mark_gives_the_encoding_and_nothing_is_guessed(call, tmp_path):
         files = {"devices.csv": data, "file/copy": data}
         assert call(files, "*", "pillar.get", "site").returns == {"r1": "Zürich"}
         assert call(files, "*", "cp.get_file_str", "salt://copy").returns == {"r1": text}
-    for encoding, line in (("cp1252", 2), ("utf-16-le", 1)):
-        error = call({"devices.csv": text.encode(encoding)}, "*", "test.ping").stderr
+    for data, line in ((text.encode("cp1252"), 2), ("id,proxytype".encode("utf-16-le"), 1)):
+        error = call({"devices.csv": data}, "*", "test.ping").stderr
         assert f"devices.csv: line {line} is not UTF-8 text; save the file as UTF-8" in error
 
     files = {"devices.csv": text, "latin": text.encode("cp1252")}

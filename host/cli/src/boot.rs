@@ -259,7 +259,7 @@ pub fn user_compiled_dir() -> Option<PathBuf> {
 }
 
 fn only(entry: Entry) -> (String, Inventory) {
-    (entry.id.clone(), Inventory { devices: vec![entry], problems: Vec::new() })
+    (entry.id.clone(), Inventory { devices: vec![entry], ..Inventory::default() })
 }
 
 /// Fills in the secrets that devices refer to. Each prompt is asked once, however many devices share it.
@@ -283,7 +283,7 @@ impl Secrets {
             }
             Ok(self.answers.get(label).cloned().unwrap_or_default())
         };
-        let Inventory { devices, problems } = inventory;
+        let Inventory { devices, problems, .. } = inventory;
         devices.retain_mut(|entry| {
             entry.resolve_secrets(&mut prompt).map_err(|error| problems.push(format!("{error:#}"))).is_ok()
         });

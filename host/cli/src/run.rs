@@ -87,6 +87,7 @@ fn start(mut args: Args) -> anyhow::Result<u8> {
     if plan.inventory.devices.is_empty() && !plan.inventory.problems.is_empty() {
         bail!("{}", plan.inventory.problems.join("\n"));
     }
+    plan.inventory.notes.iter().for_each(|note| tracing::warn!("{note}"));
     plan.inventory.problems.iter().for_each(|problem| error!("{problem}"));
 
     // The supervisor does not keep a file's thousands of devices.

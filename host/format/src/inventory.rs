@@ -22,6 +22,8 @@ pub struct Inventory {
     pub devices: Vec<Entry>,
     /// One for each entry that was left out: `FILE: line N: device 'ID': why`.
     pub problems: Vec<String>,
+    /// One for each row that was taken for a comment, and yet looks like a device.
+    pub notes: Vec<String>,
 }
 
 #[derive(Clone, Default, PartialEq)]
@@ -64,12 +66,13 @@ pub fn read(path: &Path) -> Result<Inventory> {
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
     let from_yaml = || document::rows(&*yaml::parse(&text)?);
     let from_json = || document::rows(&*json::parse(&text, MAX_DEPTH)?);
+    let mut comments = Vec::new();
     let rows = match extension.as_str() {
-        "csv" | "tsv" => table::rows(&text),
+        "csv" | "tsv" => table::rows(&text, &mut comments),
         "json" => from_json(),
         "yaml" | "yml" | "sls" => from_yaml(),
         _ if text.trim_start().starts_with(['{', '[']) => from_json().or_else(|_| from_yaml()),
-        _ if table::has_header(&text) => table::rows(&text),
+        _ if table::has_header(&text) => table::rows(&text, &mut comments),
         _ => from_yaml(),
     };
     let rows = rows.map_err(|why| anyhow!("{}: {}", path.display(), printable(&why.to_string())))?;
@@ -77,6 +80,13 @@ pub fn read(path: &Path) -> Result<Inventory> {
     let absolute = std::path::absolute(path)?;
     let folder = absolute.parent().unwrap_or(&absolute);
     let mut inventory = Inventory::default();
+    for (line, id) in comments {
+        let note = format!(
+            "{}: line {line}: '{id:.64}' is taken for a comment; write '# ' to say so",
+            path.display()
+        );
+        inventory.notes.push(printable(&note));
+    }
     let mut first_lines = HashMap::new();
     for Row { line, id, entry } in rows {
         let entry =

@@ -32,6 +32,9 @@ const VERBS: [&str; 20] = [
 
 /// The scalar under `path`, if it is a login and Salt's type would not do.
 pub(crate) fn as_typed(path: &[&str], node: &Node) -> Option<Result<Value, Error>> {
+    if let Some(error) = node.false_space() {
+        return Some(Err(error));
+    }
     let (key, text) = (path.last()?, node.text()?);
     let is_for_driver = path.first() == Some(&"proxy");
     // The value is looked at first, since that is much quicker than judging a name.
@@ -84,7 +87,7 @@ impl PillarReader {
         let mut earlier = self.respelled.lock().unwrap_or_else(PoisonError::into_inner);
         let mut found = Vec::new();
         let value = build(&mut |path, node| {
-            let (key, text) = (path.last()?, node.text()?);
+            let (key, text) = (path.last().unwrap_or(&""), node.text()?);
             if earlier.contains(text) && is_credential(key) {
                 let why =
                     format!("'{key}' has a number that an imported file spells another way; quote it there");

@@ -98,6 +98,16 @@ impl Node {
         self.place.error(format!("'{key}' starts with a character that YAML reserves; put it in quotes"))
     }
 
+    /// Text pasted from a web page may have no-break spaces. To YAML they are letters, so one that indents a key or
+    /// follows its colon silently gives another document.
+    pub fn false_space(&self) -> Option<Error> {
+        let Kind::Plain(text) = &self.kind else { return None };
+        let (before, _) = text.split_once('\u{a0}')?;
+        let is_misplaced = before.is_empty() || (before.ends_with(':') && !before.contains(' '));
+        is_misplaced
+            .then(|| self.place.error("found a no-break space; type a plain one, or put the text in quotes"))
+    }
+
     /// The value as Salt reads it.
     pub fn value(&self) -> Result<Value, Error> {
         self.build(&mut |_, _| None)

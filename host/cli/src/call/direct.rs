@@ -42,7 +42,7 @@ impl Direct {
             })
         });
         Secrets::default().resolve(inventory);
-        inventory.problems.iter().for_each(|problem| report.terminal.note(problem));
+        inventory.notes.iter().chain(&inventory.problems).for_each(|line| report.terminal.note(line));
         let all_named = target
             .as_ref()
             .and_then(|target| target.ids())

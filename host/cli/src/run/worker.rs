@@ -195,6 +195,7 @@ fn greet(plan: &Plan, devices: usize) {
 fn read(file: &Path, secrets: &mut Secrets) -> Result<Inventory> {
     let mut inventory = tokio::task::block_in_place(|| inventory::read(file))?;
     secrets.resolve(&mut inventory);
+    inventory.notes.iter().for_each(|note| tracing::warn!("{note}"));
     inventory.problems.iter().for_each(|problem| error!("{problem}"));
     Ok(inventory)
 }

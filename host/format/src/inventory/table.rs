@@ -31,7 +31,8 @@ pub fn has_header(text: &str) -> bool {
     Header::find(text).is_some_and(|header| header.proxytype.is_some())
 }
 
-pub fn rows(text: &str) -> Result<Vec<Row>> {
+/// `comments` gets the line and id of each comment that would be a device if an id could start with `#`.
+pub fn rows(text: &str, comments: &mut Vec<(usize, String)>) -> Result<Vec<Row>> {
     let header = Header::find(text).context(
         "found no header row; it needs a column 'proxytype' and one such as 'id', 'name' or 'hostname', parted by \
          commas, semicolons, tabs or bars",
@@ -60,7 +61,7 @@ pub fn rows(text: &str) -> Result<Vec<Row>> {
             let why = "a quote is not closed, so this row and those that it runs into are left out";
             rows.push(Row::new(line.number, "", header.id_key, Err(why.to_owned())));
         } else if line.raw.starts_with('#') {
-            rows.extend(doubtful_comment(&header, line));
+            rows.extend(doubtful_comment(&header, line, comments));
         } else if !is_header(&header, line)? {
             // A row that was not split at all has its password in its first cell.
             let id = if line.cells.len() > 1 { line.cell(header.id) } else { "" };
@@ -109,18 +110,15 @@ fn is_header(header: &Header, line: &Line) -> Result<bool> {
 }
 
 /// A row that starts with `#` is a comment, unless it may be a device whose first cell does, as a password can.
-fn doubtful_comment(header: &Header, line: &Line) -> Option<Row> {
+fn doubtful_comment(header: &Header, line: &Line, comments: &mut Vec<(usize, String)>) -> Option<Row> {
     let (id, proxytype) = (line.cell(header.id), line.cell(header.proxytype));
     let is_word = |text: &str| !text.is_empty() && !text.contains(char::is_whitespace);
     if id.is_empty() || !is_word(proxytype) || proxytype.starts_with('#') {
         return None;
     }
-    if id.starts_with('#') || header.columns[0] == ["host"] {
+    if id.starts_with('#') {
         if header.id == 0 && is_word(id) {
-            let (number, id) = (line.number, crate::output::printable(id));
-            tracing::warn!(
-                "Line {number} of the inventory, '{id:.64}', is taken for a comment. A space after '#' says so"
-            );
+            comments.push((line.number, id.to_owned()));
         }
         return None;
     }

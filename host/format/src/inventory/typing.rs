@@ -13,6 +13,9 @@ pub fn field(path: &[String], node: &Node) -> Result<Value, Error> {
 }
 
 fn scalar(path: &[&str], node: &Node) -> Option<Result<Value, Error>> {
+    if let Some(error) = node.false_space() {
+        return Some(Err(error));
+    }
     let text = node.text()?;
     let value = match &node.kind {
         Kind::Swallowed => return Some(Err(node.swallowed(path))),

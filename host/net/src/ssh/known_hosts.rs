@@ -283,6 +283,18 @@ mod tests {
     }
 
     #[test]
+    fn a_file_in_utf_16_is_read_and_never_spoiled() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let bytes: Vec<u8> = "\u{feff}sw1 t A\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        fs::write(&file, &bytes).unwrap();
+        let mut index = Index::default();
+        index.refresh(file.path()).unwrap();
+        assert_eq!(index.keys_of("sw1").collect::<Vec<_>>(), ["t A"]);
+        assert!(index.append(file.path(), "sw2", "t B").is_err());
+        assert_eq!(fs::read(&file).unwrap(), bytes);
+    }
+
+    #[test]
     fn appending_keeps_an_unfinished_line_and_what_another_process_wrote() {
         let dir = tempfile::tempdir().unwrap();
         let path = dir.path().join("known_hosts");
