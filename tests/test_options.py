@@ -9,6 +9,7 @@ from harness.host import Host, proxyhost
 from harness.lab import Lab
 from harness.python import PythonLab, write
 from harness.salt import VERSIONS, program
+from harness.sshd import Sshd
 from harness.util import ROOT, wait_for
 
 ONE = {"d": {"proxytype": "dummy"}}
@@ -185,7 +186,7 @@ def test_each_kind_can_be_turned_off(tmp_path):
         "disable_grains": ["core", "dummy"],
         "disable_proxys": ["rest_sample"],
         "disable_renders": ["json"],
-        "engines": [{"webhook": {}}],
+        "engines": [{"webhook": {"interval": "never"}}],  # It would fail, if it ran.
         "return": "rawfile_json",
         "plugin_grants": {"rawfile_json": {"folders": {"output": output}}},
         # Pillar must not lift any of them.
@@ -207,9 +208,27 @@ def test_each_kind_can_be_turned_off(tmp_path):
         write(lab.files, {"data.sls": "#!json\n{}"})
         assert "disallowed by configuration" in lab.fails("d", "state.apply", "data")
         wait_for(lambda: "disable_proxys lists it" in str(lab.status()["r"]))
-        for kind in ("returner", "engine"):
-            wait_for(lambda kind=kind: f"the config turns the {kind} function" in lab.log())
+        wait_for(lambda: "the config turns the returner function" in lab.log())
+    assert "The engine" not in lab.log()
     assert not list((tmp_path / "out").iterdir())
+
+
+def test_a_device_whose_cmd_is_off_does_not_get_the_proxys_machine_instead(tmp_path):
+    kept = tmp_path / "kept"
+    kept.touch()
+    with Sshd() as server:
+        devices = {"d": server.settings()}
+        with Lab(tmp_path, devices, disable_modules=["cmdmod"], cmd_on_proxy=True) as lab:
+            lab.wait_ready()
+            assert lab.fails("d", "cmd.run", f"rm {kept}") == "'cmd.run' is not available."
+            assert "on_proxy" in lab.state("d", "file.absent", {"name": str(kept)})["comment"]
+    assert kept.exists()
+
+
+def test_an_option_with_no_effect_is_logged(tmp_path):
+    with Host(tmp_path, inventory=ONE, config={"open_mode": True, "cache_jobs": False}) as host:
+        host.wait_ready()
+        assert re.findall(r"The option (\w+) has no effect", host.log()) == ["open_mode"]
 
 
 def test_a_sites_module_is_turned_off_by_its_file(tmp_path):

@@ -83,6 +83,11 @@ impl Fleet {
     /// An empty fleet, with its plugins loaded.
     pub async fn new(setup: Setup) -> anyhow::Result<Arc<Self>> {
         let Setup { opts, upstream, runtime, bundled, builtins, states, lasting } = setup;
+        for (key, value) in opts.iter().filter(|_| lasting) {
+            if let Some(remedy) = opt::no_effect(&key.to_string(), value) {
+                tracing::warn!("The option {key} has no effect. {remedy}");
+            }
+        }
         let fleet = Arc::new(Self {
             counters: Counters::default(),
             builtins: Builtins::from([("module", by_name(builtins)), ("state", by_name(states))]),

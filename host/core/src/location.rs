@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use proxyhost_options as opt;
 use proxyhost_render::config::{File, Files};
 use proxyhost_types::{Error, Result};
 
@@ -49,7 +50,7 @@ impl Context {
     /// The environment that was asked for, or else the option `saltenv`, or else `base`.
     pub fn choose_saltenv(&self, asked: Option<String>) -> Result<String> {
         let chosen =
-            [asked, self.opts().read("saltenv")?].into_iter().flatten().find(|name| !name.is_empty());
+            [asked, opt::SALTENV.read(&self.opts())?].into_iter().flatten().find(|name| !name.is_empty());
         let saltenv = chosen.unwrap_or_else(|| "base".to_owned());
         if confined(&saltenv).as_ref() != Some(&saltenv) {
             return Err(Error::invocation(format!("{saltenv:?} cannot be the name of an environment")));

@@ -21,8 +21,8 @@ pub fn reference() -> String {
         page += &row(&[&code(refused.names), refused.when, &plain(refused.remedy)]);
     }
     page += "\n## Salt's options that have no effect\n\n\
-             `doctor` warns of these. Salt's other options are accepted in silence: they are the master's, tune Salt's own\n\
-             machinery, or govern a feature that is not here at all.\n\n\
+             The log and `doctor` warn of these. Salt's other options are accepted in silence: they are the master's, tune\n\
+             Salt's own machinery, or govern a feature that is not here at all.\n\n\
              | Option | Instead |\n|---|---|\n";
     for (names, remedy) in salt::NO_EFFECT {
         page += &row(&[&code(names), &plain(remedy)]);
@@ -41,7 +41,8 @@ fn code(names: &[&str]) -> String {
 
 /// Text that was written for a terminal.
 fn plain(text: &str) -> String {
-    text.replace(" _", " \\_").replace("__", "_\\_")
+    let escape = |word: &str| if word.starts_with('_') { word.replace('_', "\\_") } else { word.to_owned() };
+    text.split(' ').map(escape).collect::<Vec<_>>().join(" ")
 }
 
 fn kind(option: &Declared) -> String {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use proxyhost_options as opt;
 use proxyhost_types::{Error, FromValue, Map, Result, TemplateParams, Value};
 
 use crate::{Host, Template, decode};
@@ -106,7 +107,7 @@ impl Request {
         let urls = match origin {
             Origin::Urls(urls) => urls,
             Origin::Text(text) => {
-                let chosen = [saltenv, host.opts().read("saltenv")?];
+                let chosen = [saltenv, opt::SALTENV.read(&host.opts())?];
                 let saltenv = chosen.into_iter().flatten().find(|name| !name.is_empty());
                 let saltenv = saltenv.unwrap_or_else(|| "base".to_owned());
                 let text = decode(INLINE, &bytes_of(text))?;

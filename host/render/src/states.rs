@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
+use proxyhost_options as opt;
 use proxyhost_types::{Args, Map, Result, Value};
 
 use crate::{Host, Lane, Template, mark};
@@ -25,7 +26,7 @@ pub struct Tags(Vec<String>);
 impl Tags {
     pub fn new(opts: &Map) -> Self {
         let mut starts = ["{{", "{%", "#jinja2:"].map(String::from).to_vec();
-        for (key, start) in opts.get("jinja_env").and_then(Value::as_map).into_iter().flatten() {
+        for (key, start) in opt::JINJA_ENV.get(opts).iter() {
             let key = key.to_string().to_lowercase();
             let opens = ["block_start_string", "variable_start_string", "line_statement_prefix"];
             if opens.contains(&&*key) && start.is_truthy() {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 pub use proxyhost_core::location::confined;
 use proxyhost_core::{Context, FileHash, store};
+use proxyhost_options as opt;
 use proxyhost_types::{Error, FromValue, Result, Value, map};
 use tokio::sync::Mutex;
 
@@ -22,8 +23,7 @@ static DOWNLOADS: [Mutex<()>; 8] = [const { Mutex::const_new(()) }; 8];
 
 pub fn cache_folder(cx: &Context, name: &str) -> Result<PathBuf> {
     // Pillar can be merged into a device's options, but it does not move the process's files.
-    let cachedir = cx.fleet().opts().read::<String>("cachedir")?;
-    Ok(Path::new(&cachedir.ok_or_else(|| Error::execution("'cachedir' is not set"))?).join(name))
+    Ok(opt::CACHEDIR.read(cx.fleet().opts())?.join(name))
 }
 
 pub async fn clear_cache(cx: &Context) -> Result<()> {

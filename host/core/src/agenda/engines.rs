@@ -16,6 +16,8 @@ use crate::backoff::Backoff;
 use crate::catalog::Loaded;
 use crate::{Call, Context, Device, Fleet, Guest, Health, Host};
 
+/// Lets one module run as several engines, each under its own name.
+const MODULE_KEY: &str = "engine_module";
 /// Events that wait for one engine. More are dropped, and counted in the log.
 const MAX_WAITING: usize = 1000;
 const MAX_ENGINES: usize = 16;
@@ -41,6 +43,7 @@ pub(super) fn follow(fleet: &Arc<Fleet>, device: &Arc<Device>, running: &mut Vec
         .into_iter()
         .take(MAX_ENGINES)
         .map(|(name, config)| (name.to_string(), settings(&config)))
+        .filter(|(name, config)| !facts.disables("engine", &module_of(name, config)))
         .collect();
     running.retain(|engine| {
         wanted.iter().any(|(name, config)| engine.name == *name && engine.config == *config)
@@ -62,8 +65,13 @@ pub(super) fn follow(fleet: &Arc<Fleet>, device: &Arc<Device>, running: &mut Vec
     }
 }
 
+fn module_of(name: &str, config: &Map) -> String {
+    config.get(MODULE_KEY).map_or_else(|| name.to_owned(), Value::to_string)
+}
+
 async fn keep(cx: Context, name: String, mut config: Map, mut inbox: mpsc::Receiver<Arc<(String, Value)>>) {
-    let module = config.remove("engine_module").map_or_else(|| name.clone(), |module| module.to_string());
+    let module = module_of(&name, &config);
+    config.remove(MODULE_KEY);
     let (mut backoff, mut last) = (Backoff::default(), String::new());
     loop {
         let mut instance = Instance { cx: &cx, module: &module, config: &config, running: None };
