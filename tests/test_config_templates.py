@@ -97,6 +97,7 @@ def test_a_failure_sends_nothing_and_shows_no_secret(lab, device, function, key,
     before = list(lab.servers[server].running)
     for text, cause in [
         (f"{TEMPLATE} bogus", "bogus"),
+        ("set a\nset password {{ '<' }}removed>", "Line 2 of the config holds <removed>"),
         ("set {{ pillar[pillar.snmp.community] }}", "line 1 of config.j2"),
     ]:
         said = lab.fails(device, function, **{key: serve(lab, device, text)})

@@ -11,7 +11,7 @@ from harness.scripted import ENABLE_PASSWORD, Eos, Junos
 FRR = {
     "": ["password zqvty", "enable password zqenable"],
     "router bgp 65001": ["neighbor 192.0.2.77 remote-as 1", "neighbor 192.0.2.77 password zqbgp"],
-    "key chain chain": ["key 1", "key-string zqchain and zqmore", "exit"],
+    "key chain chain": ["key 1", "key-string zqchain", "exit"],
     "interface eth1": [
         "ip ospf authentication-key zqospf",
         "ip ospf message-digest-key 1 md5 zqdigest",

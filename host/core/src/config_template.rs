@@ -48,6 +48,7 @@ impl Context {
             for key in message_keys(template) {
                 self.scrub_said(returned.get_mut(&key.to_string()), &variables);
             }
+            self.scrub_said(returned.get_mut("warnings"), &variables);
         }
         outcome
     }
@@ -82,8 +83,10 @@ impl Context {
     }
 
     fn scrub_said(&self, said: Option<&mut Value>, variables: &Map) {
-        if let Some(Value::Str(text)) = said {
-            *text = self.scrub_rendered(text, variables);
+        match said {
+            Some(Value::Str(text)) => *text = self.scrub_rendered(text, variables),
+            Some(Value::List(items)) => items.iter_mut().for_each(|it| self.scrub_said(Some(it), variables)),
+            _ => {}
         }
     }
 

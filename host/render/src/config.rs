@@ -9,6 +9,8 @@ use proxyhost_types::{Error, FromValue, Map, Result, TemplateParams, Value};
 use crate::{Host, Template, decode};
 
 const INLINE: &str = "<string>";
+/// In angle brackets, these are what a sanitized config and the host's own messages have in place of a secret.
+const MASKS: [&str; 2] = ["removed", "redacted"];
 
 /// A file that was asked for by its URL.
 pub struct File {
@@ -56,7 +58,28 @@ pub async fn supply<H: Files + 'static>(host: Arc<H>, params: &TemplateParams, a
         request.templates(&*host).await?.iter().for_each(|part| append(&mut config, &part.text));
         config.into()
     };
+    refuse_masks(&config)?;
     args.insert(&params.into, config);
+    Ok(())
+}
+
+/// A device would take the mask for its new password.
+fn refuse_masks(config: &Value) -> Result<()> {
+    let text = match config {
+        Value::Bytes(bytes) => String::from_utf8_lossy(bytes),
+        text => text.as_str().unwrap_or_default().into(),
+    };
+    for name in MASKS {
+        // With its end tag, it is an element of XML.
+        if let Some(at) = text.find(&format!("<{name}>"))
+            && !text.contains(&format!("</{name}>"))
+        {
+            let line = text[..at].split('\n').count();
+            return Err(Error::invocation(format!(
+                "Line {line} of the config holds <{name}>, which stands for a secret that was hidden"
+            )));
+        }
+    }
     Ok(())
 }
 

@@ -10,9 +10,6 @@ use crate::Napalm;
 use crate::change::journal::{self, Task};
 use crate::change::{Load, Outcome};
 
-/// What the host puts in place of a credential in anything that a plugin reads.
-const MASK: &str = "<redacted>";
-
 struct Request {
     load: Load,
     id: String,
@@ -69,12 +66,6 @@ fn check(load: &Load) -> Result<()> {
     let odd = |line: &str| line.chars().any(|c| c.is_control() && c != '\t');
     if let Some(at) = load.text.lines().position(odd) {
         return Err(Error::invocation(format!("Line {} of the config holds a control character", at + 1)));
-    }
-    if let Some(at) = load.text.lines().position(|line| line.contains(MASK)) {
-        return Err(Error::invocation(format!(
-            "Line {} of the config holds {MASK}: a plugin that renders config cannot read credentials",
-            at + 1
-        )));
     }
     let is_blank = |line: &str| {
         line.trim().is_empty() || line.trim_start().starts_with(['!', '#']) || line.trim() == "end"
