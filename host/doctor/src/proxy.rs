@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use proxyhost_core::Plugin as _;
 use proxyhost_render::UNKNOWN;
-use proxyhost_settings::device::{LITERAL_SECRETS, PROXYTYPE};
+use proxyhost_settings::device::{LITERAL_VALUES, PROXYTYPE};
 use proxyhost_settings::{Cause, Fault, Rules};
 use proxyhost_types::{Map, Value};
 
@@ -28,7 +28,7 @@ impl Block {
         let (rules, is_sure) = self.rules(known);
         let mut settings = mapping(&self.node);
         // The master may yet decrypt what looks like a reference here.
-        settings.insert(LITERAL_SECRETS.name(), keys_under(&self.node));
+        settings.insert(LITERAL_VALUES.name(), keys_under(&self.node));
         for fault in rules.faults(&settings, &|_| false).into_iter().chain(rules.without_effect(&settings)) {
             self.report(&fault, is_sure, report);
         }

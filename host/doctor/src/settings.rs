@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use proxyhost_render::UNKNOWN;
-use proxyhost_settings::device::LITERAL_SECRETS;
+use proxyhost_settings::device::LITERAL_VALUES;
 
 use crate::report::{Level, Place};
 use crate::sketch::{Node, is_word};
@@ -61,7 +61,7 @@ pub fn read(path: &Path, root: &Node, level: Level, survey: &mut Survey) {
     for proxy in root.all("proxy") {
         read_proxy(path, proxy, survey);
         survey.proxies.push(crate::proxy::Block::new(path, proxy));
-        let literal = proxy.all(LITERAL_SECRETS.name()).flat_map(Node::scalars);
+        let literal = proxy.all(LITERAL_VALUES.name()).flat_map(Node::scalars);
         find_references(path, proxy, &literal.map(|it| it.value.as_str()).collect::<Vec<_>>(), survey);
     }
 }

@@ -83,7 +83,7 @@ impl<'a> Rules<'a> {
     }
 
     pub fn faults(&self, settings: &Map, is_own: &dyn Fn(&str) -> bool) -> Vec<Fault> {
-        let listed = device::OWN_KEYS.read(settings).unwrap_or_default();
+        let listed = device::SITE_KEYS.read(settings).unwrap_or_default();
         let mut faults = Vec::new();
         for (parent, key, value) in
             entries(settings).filter(|(_, key, _)| !listed.iter().any(|own| own == key))
@@ -126,8 +126,8 @@ impl<'a> Rules<'a> {
         let (Some(_), Ok(Some(mut jump))) = (self.find(name), ssh::JUMP_SETTINGS.read(settings)) else {
             return Vec::new();
         };
-        if device::LITERAL_SECRETS.given(&jump).is_none() {
-            jump.extend(device::LITERAL_SECRETS.given(settings));
+        if device::LITERAL_VALUES.given(&jump).is_none() {
+            jump.extend(device::LITERAL_VALUES.given(settings));
         }
         let mut faults = Rules::of_transports(&["ssh".into()]).faults(&jump, &|_| false);
         for fault in &mut faults {
@@ -229,7 +229,7 @@ fn is_on(value: &Value) -> bool {
 
 fn misspelt(key: &str, meant: &str) -> String {
     format!(
-        "'{}' is not a setting; did you mean '{meant}'? If it is a key of your own, list it in own_keys",
+        "'{}' is not a setting; did you mean '{meant}'? If it is a key of your own, list it in site_keys",
         key.escape_debug()
     )
 }

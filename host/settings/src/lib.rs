@@ -7,5 +7,5 @@ mod secret;
 mod table;
 
 pub use check::{Cause, Fault, Rules, settle_flags};
-pub use secret::{Secret, is_reference, secret_at};
+pub use secret::{Secret, is_reference, refuse_reference, secret_at};
 pub use table::*;

@@ -3,7 +3,7 @@
 use proxyhost_types::setting::{Key, Kind, Typed};
 use proxyhost_types::{Error, FromValue, Map, Result, Value};
 
-use crate::device::LITERAL_SECRETS;
+use crate::device::LITERAL_VALUES;
 
 /// How a text starts and ends when it stands for a secret that some tool was meant to put in its place.
 const REFERENCES: [(&str, &str); 12] = [
@@ -52,18 +52,18 @@ pub fn is_reference(text: &str) -> bool {
         || BLOCKS.iter().any(|block| text.contains(block))
 }
 
-/// Refuses a reference, unless `literal_secrets` lists the setting by its path or by its own name.
-pub(crate) fn refuse_reference(path: &str, text: &str, settings: &Map) -> Result<()> {
+/// Refuses a reference, unless `literal_values` lists the setting by its path or by its own name.
+pub fn refuse_reference(path: &str, text: &str, settings: &Map) -> Result<()> {
     if !is_reference(text) {
         return Ok(());
     }
     let name = path.rsplit(':').next().unwrap_or(path);
-    if LITERAL_SECRETS.read(settings)?.iter().any(|listed| listed == path || listed == name) {
+    if LITERAL_VALUES.read(settings)?.iter().any(|listed| listed == path || listed == name) {
         return Ok(());
     }
     Err(Error::invocation(format!(
         "'{path}' holds a reference or an encrypted text that nothing has resolved, so it was not sent; if that is \
-         its real value, list {name} in literal_secrets"
+         its real value, list {name} in literal_values"
     )))
 }
 

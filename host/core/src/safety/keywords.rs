@@ -28,7 +28,7 @@ const CMD: Family = Family {
             ignore_retcode raise_err redirect_stderr success_retcodes success_stdout success_stderr \
             reset_system_locale stdin_raw_newlines output_encoding output_loglevel log_callback use_vt password \
             saltenv pillarenv pillar template context defaults args source stateful ignore_timeout",
-    unheeded: "encoded_cmd root onlyif unless creates",
+    unheeded: "encoded_cmd onlyif unless creates",
     other_names: &[
         ("runas", "user as_user run_user sudo_user become_user"),
         ("cwd", "chdir workdir working_dir"),
@@ -124,7 +124,7 @@ pub(super) fn are_listed(function: &str) -> bool {
 /// `also` are the keywords that its caller acts on, as a state run does on `onlyif`.
 pub fn misspelt(signature: &Signature, is_state: bool, keywords: &Map, also: &[&str]) -> Vec<Slip> {
     if !is_state && ONLY_DATA.contains(&signature.name.as_str()) {
-        return Vec::new();
+        return misspelt_beside_data(signature, keywords, also);
     }
     let family = family_of(&signature.name, is_state).unwrap_or(&PLAIN);
     // The binder misses a required parameter by itself.
@@ -151,6 +151,13 @@ pub fn misspelt(signature: &Signature, is_state: bool, keywords: &Map, also: &[&
         }
     }
     slips.retain(|slip| slip.is_certain || !family.takes_data);
+    slips
+}
+
+/// For a function whose keywords may have any name: only those that were surely meant for its caller.
+pub(super) fn misspelt_beside_data(signature: &Signature, keywords: &Map, also: &[&str]) -> Vec<Slip> {
+    let mut slips = misspelt(&Signature::default(), false, keywords, also);
+    slips.retain(|slip| slip.is_certain && !signature.params.iter().any(|param| param.name == slip.key));
     slips
 }
 

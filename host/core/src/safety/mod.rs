@@ -234,22 +234,22 @@ impl<'a> Callee<'a> {
 }
 
 /// A function that only reads has no safety words, but `sanitise=True` would still show what it was meant to hide.
-fn refuse_misspelt_read(function: &Function, keywords: &Map) -> Result<()> {
-    let Function::Builtin(builtin) = function else { return Ok(()) };
+fn slips_of_read(function: &Function, keywords: &Map, also: &[&str]) -> Vec<Slip> {
+    let Function::Builtin(builtin) = function else { return Vec::new() };
     let signature = &builtin.signature;
-    if !keywords::are_listed(&signature.name) {
-        return Ok(());
+    if keywords::are_listed(&signature.name) {
+        return misspelt(signature, false, keywords, also);
     }
-    misspelt(signature, false, keywords, &[])
-        .first()
-        .map_or(Ok(()), |slip| Err(slip.refusal(&signature.name)))
+    keywords::misspelt_beside_data(signature, keywords, also)
 }
 
 impl Context {
     /// Refuses a call whose safety words or other keywords would be lost. Gives the context to make it in.
     pub(crate) fn screen(&self, function: &Function, args: &mut Args) -> Result<Self> {
         let Some(callee) = Callee::new(self, function) else {
-            refuse_misspelt_read(function, &args.keywords)?;
+            if let Some(slip) = slips_of_read(function, &args.keywords, &[]).first() {
+                return Err(slip.refusal(&function.signature().name));
+            }
             return Ok(self.clone());
         };
         callee.settle_flags(args)?;
@@ -295,7 +295,9 @@ impl Context {
     pub fn vet(&self, kind: &str, name: &str, mut args: Args, also: &[&str]) -> Result<Vec<Slip>> {
         // A function that is missing cannot write.
         let Ok(function) = self.resolve(kind, name) else { return Ok(Vec::new()) };
-        let Some(callee) = Callee::new(self, &function) else { return Ok(Vec::new()) };
+        let Some(callee) = Callee::new(self, &function) else {
+            return Ok(slips_of_read(&function, &args.keywords, also));
+        };
         callee.check_positional(&args)?;
         callee.settle_flags(&mut args)?;
         callee.check_test(&args)?;

@@ -6,7 +6,7 @@ use std::io;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
-use proxyhost_settings::device::LITERAL_SECRETS;
+use proxyhost_settings::device::LITERAL_VALUES;
 use proxyhost_settings::is_reference;
 use proxyhost_types::{Map, Value};
 
@@ -64,8 +64,8 @@ impl Entry {
             .and_then(|()| in_map(&mut self.pillar, &mut |key, source| resolve(key, source).map(Some)));
         resolved.map_err(|why| anyhow!("device '{id}': {why}"))?;
         if !literal.is_empty() {
-            literal.extend(LITERAL_SECRETS.read(&self.proxy)?);
-            self.proxy.insert(LITERAL_SECRETS.name(), literal);
+            literal.extend(LITERAL_VALUES.read(&self.proxy)?);
+            self.proxy.insert(LITERAL_VALUES.name(), literal);
         }
         Ok(())
     }

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use proxyhost_settings::endpoint::{SECRET, TRANSPORT};
 use proxyhost_settings::http::{FOLLOW_REDIRECTS, TOKEN, URL};
+use proxyhost_settings::refuse_reference;
 use proxyhost_types::{Error, FromValue, Map, Result};
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, redirect};
@@ -59,7 +60,11 @@ impl Settings {
             (Some(token), _) => Some(Credentials::Bearer(token.trim().into())),
             (None, Some(user)) => Some(Credentials::Basic(user, endpoint.password()?)),
             (None, None) if base.username().is_empty() => None,
-            (None, None) => Some(Credentials::Basic(decoded(base.username()), base.password().map(decoded))),
+            (None, None) => {
+                let password = base.password().map(decoded);
+                refuse_reference(URL.name(), password.as_deref().unwrap_or_default(), &endpoint.settings)?;
+                Some(Credentials::Basic(decoded(base.username()), password))
+            }
         };
         let _ = (base.set_username(""), base.set_password(None));
         if !base.path().ends_with('/') {

@@ -168,7 +168,7 @@ pub(super) fn jump(endpoint: &Endpoint) -> Result<Option<Endpoint>> {
 pub(super) fn inherit(jump: &mut Endpoint, beyond: &Endpoint) {
     fn take<T>(key: &Key<T>, jump: &mut Endpoint, beyond: &Endpoint) {
         if let Some((name, value)) = key.given(&beyond.settings).filter(|_| !jump.has(key)) {
-            // Under the same name, which `literal_secrets` may list.
+            // Under the same name, which `literal_values` may list.
             jump.settings.insert(name, value);
         }
     }
@@ -178,7 +178,7 @@ pub(super) fn inherit(jump: &mut Endpoint, beyond: &Endpoint) {
     take(&ssh::AGENT_SOCKET, jump, beyond);
     take(&ssh::KEY_FILE, jump, beyond);
     take(&ssh::PASSPHRASE, jump, beyond);
-    take(&device::LITERAL_SECRETS, jump, beyond);
+    take(&device::LITERAL_VALUES, jump, beyond);
     take(&host_keys::KNOWN_HOSTS_FILE, jump, beyond);
     take(&host_keys::ALT_FILE, jump, beyond);
     for key in [host_keys::STRICT, host_keys::KEY_ACCEPT, host_keys::SYSTEM, host_keys::ALT] {

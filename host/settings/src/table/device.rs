@@ -11,9 +11,9 @@ proxyhost_types::settings! {
     /// More settings, as Salt's napalm proxy keeps them. They win over those beside it.
     OPTIONAL_ARGS("optional_args"): Option<Map>;
     /// Keys of the site's own that would otherwise be refused as misspelt settings.
-    OWN_KEYS("own_keys"): Vec<String>;
+    SITE_KEYS("site_keys"): Vec<String>;
     /// Settings whose value is meant as it is, although it looks like a reference such as `sdb://...`.
-    LITERAL_SECRETS("literal_secrets"): Vec<String>;
+    LITERAL_VALUES("literal_values"): Vec<String>;
     /// Jobs are tasks, never processes.
     MULTIPROCESSING("multiprocessing"): NoEffect;
 }
