@@ -304,6 +304,35 @@ def test_a_long_prefix_list_is_previewed_within_the_sandboxs_limits(salt, master
     assert got["diff"].splitlines() == [f"+{line}" for line in lines]
 
 
+def test_a_saved_config_is_private_and_its_diff_has_no_secrets(apply, router, tmp_path):
+    file = tmp_path / "backups/r1.conf"
+
+    def save(*arguments):
+        return apply(f"{file}: {{netconfig.saved: [{', '.join(arguments)}]}}")[str(file)]
+
+    def modes():
+        return [path.stat().st_mode & 0o777 for path in (file.parent, file)]
+
+    assert save("makedirs: true")["result"] and modes() == [0o700, 0o600]
+    assert save("mode: '0644'")["changes"] == {"mode": "0644"}
+    assert save()["changes"] == {"mode": "0600"}
+    peer = "neighbor 10.9.9.9"
+    bgp = ("configure", "router bgp 65001", f"{peer} remote-as 65002", f"{peer} shutdown")
+    try:
+        router.vtysh(*bgp, f"{peer} password first-md5")
+        diff = save()["changes"]["diff"]
+        assert f"+ {peer} remote-as 65002" in diff and "first-md5" not in diff
+        router.vtysh(*bgp, f"{peer} password second-md5")
+        assert save()["changes"] == {"diff": "<only secrets changed>"}
+        assert "second-md5" in file.read_text() and modes() == [0o700, 0o600]
+        assert save("sanitized: true")["result"] and "second-md5" not in file.read_text()
+    finally:
+        router.vtysh("configure", "router bgp 65001", f"no {peer}")
+    for argument in ("template: jinja", "on_proxy: false"):
+        refused = save(argument)
+        assert refused["result"] is False and argument.split(":")[0] in refused["comment"]
+
+
 def test_a_saved_config_can_replace_the_running_one(apply, salt, router, tmp_path):
     before, file = router.running(), tmp_path / "backups/r1.conf"
     sls = f"{file}:\n  netconfig.saved:\n    - makedirs: True\n"

@@ -268,6 +268,14 @@ def test_files_are_reached_only_through_granted_folders(lab):
     assert lab.call("writer", "rogue.write", "a/new.txt", "text") == ["a", "link", "note.txt"]
     lab.call("writer", "rogue.append", "a/new.txt", "ile")
     assert (lab.data / "a/new.txt").read_text() == "textile"
+    lab.call("writer", "rogue.append", "a/log", "text")
+    (lab.data / "note.txt").chmod(0o640)
+    lab.call("writer", "rogue.write", "note.txt", "shared")
+    modes = [
+        (lab.data / name).stat().st_mode & 0o777 for name in ("a/new.txt", "a/log", "note.txt")
+    ]
+    assert modes == [0o600, 0o600, 0o640]
+    lab.call("writer", "rogue.remove", "a/log")
     assert "leads out of the folder" in lab.fails("writer", "rogue.append", "link", "lost")
     lab.call("writer", "rogue.remove", "a/new.txt")
     assert not list((lab.data / "a").iterdir())

@@ -231,6 +231,7 @@ def test_the_command_blacklist_holds(lab):
 def test_pid_and_background(lab):
     done, _ = lab.call("box", "cmd.run_all", "echo $$")
     assert done["stdout"] == str(done["pid"])
+    assert "cannot have a timeout" in lab.call("box", "cmd.run_bg", "true", timeout=5)[0]
     started, _ = lab.call("box", "cmd.run_bg", "exec sleep 71")
     wait_for(lambda: "sleep 71" in lab.server.commands())
     lab.call("box", "cmd.run", f"kill {started['pid']}")

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import random
 import subprocess
 
 import pytest
@@ -44,6 +45,9 @@ def apt_server(directory):
             f"Package: {name}\nVersion: {version}-1\nArchitecture: all\n"
             "Maintainer: tests\nDescription: none\n"
         )
+        (control.parents[1] / "etc").mkdir()
+        (control.parents[1] / f"etc/{name}.conf").touch()
+        control.with_name("conffiles").write_text(f"/etc/{name}.conf\n")
         run(require("dpkg-deb"), "--build", control.parents[1])
     (repo / "Packages").write_bytes(
         run(require("dpkg-scanpackages"), "--multiversion", ".", cwd=repo)
@@ -170,6 +174,34 @@ def test_the_life_of_a_package(call, device):
     assert pkg("purge", "beta") == {"beta": changed("1.0-1", "")}
     said = pkg("install", "absent")
     assert said.startswith("ERROR: Problem encountered installing package(s)") and "absent" in said
+
+
+def test_versions_compare_as_the_devices_package_manager_has_them(call):
+    chance, pieces = random.Random(3), ["1", "02", "10", "a", "B", ".", "_", "+", "~", "^"]
+    pairs = [
+        ["1" + "".join(chance.choices(pieces, k=chance.randrange(4))) for _ in "ab"]
+        for _ in range(40)
+    ]
+    lua = "".join(f'%{{lua:print(rpm.vercmp("{a}", "{b}"))}} ' for a, b in pairs)
+    expected = [int(sign) for sign in run(require("rpm"), "--eval", lua).split()]
+    template = (
+        "[" + ",".join(f"{{{{ salt.pkg.version_cmp('{a}', '{b}') }}}}" for a, b in pairs) + "]"
+    )
+    assert call("dnf", "slsutil.renderer", "string=" + json.dumps(template)) == expected
+    assert [call(it, "pkg.version_cmp", "1.0.a", "1.0.1") for it in ("apt", "dnf")] == [1, -1]
+
+    def would_change(version):
+        job = ["state.single", "pkg.installed", "alpha", f"version='{version}'", "test=True"]
+        (result,) = call("dnf", *job).values()
+        return result["result"] is None
+
+    call("dnf", "pkg.install", "alpha", "version=2.0-1")
+    assert [would_change(it) for it in ("2.0", ">2.a", "<2.a", "0:2.0-1")] == [
+        False,
+        False,
+        True,
+        False,
+    ]
 
 
 def test_names_stay_names(call):

@@ -283,16 +283,50 @@ def test_what_is_not_supported_fails_by_name(site, tmp_path, state, named):
 
 def test_what_salt_ignores_gets_a_warning(site, tmp_path):
     text = f"""
-        'true': {{cmd.run: [user: nobody, parallel: false, use: [nosuch], retry: {{tries: 2}}]}}
-        {tmp_path}/x: {{file.absent: [onlyfi: 'false', order: soon]}}
+        'true': {{cmd.run: [colour: red, parallel: false]}}
+        {tmp_path}/x: {{file.absent: [colour: red]}}
     """
-    command, file = site.apply("plain", text).values()
-    for result, words in [
-        (command, ["'user'", "'tries'", "'nosuch'"]),
-        (file, ["onlyfi", "order"]),
-    ]:
-        assert result["result"] is True
-        assert all(word in said for word, said in zip(words, result["warnings"], strict=True))
+    for result in site.apply("plain", text).values():
+        (warning,) = result["warnings"]
+        assert result["result"] is True and "'colour'" in warning
+
+
+@pytest.mark.parametrize(
+    ("state", "named"),
+    [
+        ("file.managed: [use: [nosuch]]", "'nosuch' names no state"),
+        ("file.managed: [watch_in: [nosuch]]", "'nosuch' names no state"),
+        ("file.managed: [require: [pkg: ]]", "'pkg' has no name"),
+        ("file.managed: [order: soon]", "'soon'"),
+        ("file.managed: [retry: {tries: 2}]", "'tries'"),
+        ("file.managed: [retry: often]", "'retry'"),
+        ("module.run: [name: file.mkdir, dir_path: PATH, quietly: 1]", "'quietly'"),
+        ("module.run: [name: file.mkdir, dir_path: PATH, kwargs: {quietly: 1}]", "'quietly'"),
+        ("module.run: [file.mkdir: [PATH], mode: 700]", "'mode'"),
+    ],
+)
+def test_a_state_that_would_not_do_all_that_it_says_fails(site, tmp_path, state, named):
+    text = f"PATH: {{{state}}}".replace("PATH", f"{tmp_path}/x")
+    for test in ("test=True", "test=False"):
+        (result,) = site.apply("plain", text, test).values()
+        assert result["result"] is False and named in result["comment"]
+    assert not (tmp_path / "x").exists()
+
+
+@pytest.mark.parametrize(
+    ("top", "named"),
+    [
+        ("base: {'*': [lib], 'G@os:x and': [lib]}", "'G@os:x and'"),
+        ("base: {'*': [lib], '(': [match: pcre, lib]}", "'('"),
+        ("base: {'*': [lib, subfilter: {'N@nosuch': [lib]}]}", "'N@nosuch'"),
+        ("{base: {'*': [lib]}, include: [nosuch]}", "'nosuch'"),
+    ],
+)
+def test_a_top_file_that_would_leave_files_out_is_refused(site, top, named):
+    (site.roots / "lib.sls").write_text("a: test.nop")
+    (site.roots / "top.sls").write_text(top)
+    (error,) = site.call("plain", "state.apply")["plain"]
+    assert named in error
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -366,8 +400,9 @@ def commands_run_on_the_device(site, box, tmp_path):
         whoami: {{cmd.run: [onlyif: test $(hostname) = box, creates: {tmp_path}]}}
         touch made: {{cmd.run: [creates: {box.home}/made, umask: '077']}}
         salt://hello.sh: {{cmd.script: [args: from]}}
-        {tmp_path}/backup: {{file.managed: [contents: {{{{ salt['cmd.run']('hostname') }}}}]}}
-        {tmp_path}/owned: {{file.managed: [user: 14600, group: 14600, mode: 4750]}}
+        {tmp_path}/backup:
+          file.managed: [on_proxy: true, contents: {{{{ salt['cmd.run']('hostname') }}}}]
+        {tmp_path}/owned: {{file.managed: [on_proxy: true, user: 14600, group: 14600, mode: 4750]}}
     """
     results = site.apply("box", text)
     assert results["whoami"]["changes"]["stdout"] == USER
@@ -393,7 +428,12 @@ def the_life_of_a_package(site):
     assert state("alpha: pkg.removed") == (True, {"alpha": ""})
     assert state("alpha: {pkg.installed: [version: '<2']}") == (False, {})
     assert state("alpha: {pkg.installed: [version: '>1.5']}") == (True, {"alpha": "2.0-1"})
+    assert state("beta: pkg.removed") == (True, {"beta": ""})
+    # Its config file is still there.
+    assert state("beta: pkg.purged", "test=True") == (None, {"beta": "purged"})
     assert state("beta: pkg.purged") == (True, {"beta": ""})
+    assert state("beta: pkg.purged") == (True, {})
+    assert state("alpha: {pkg.installed: [version: '2.*']}") == (True, {})
     assert state("absent: pkg.installed") == (False, {})
 
 

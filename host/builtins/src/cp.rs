@@ -238,8 +238,12 @@ mod module {
         #[default(false)] makedirs: bool,
         template: Option<String>,
         #[default(None)] _gzip: Value,
+        on_proxy: Option<bool>,
         _kwargs: Kwargs,
     ) -> Result<Value> {
+        if !dest.is_empty() {
+            disk::confirm_place(cx, on_proxy)?;
+        }
         let [path, dest] = &rendered(cx, [path, dest], template, &saltenv).await?;
         let Some((server, path)) = Source::parse(cx, path, saltenv)?.served()? else { return Ok("".into()) };
         Ok(copy_out(&server, &path, dest, makedirs).await?.unwrap_or_else(|| "".into()))
@@ -257,8 +261,12 @@ mod module {
         #[default("jinja")] template: &str,
         saltenv: Option<String>,
         #[default(false)] makedirs: bool,
+        on_proxy: Option<bool>,
         kwargs: Kwargs,
     ) -> Result<String> {
+        if !dest.is_empty() {
+            disk::confirm_place(cx, on_proxy)?;
+        }
         rendering::check_engine(template)?;
         let Some(source) = rendering::read(cx, path, saltenv).await? else { return Ok(String::new()) };
         let (dest, makedirs) = match confined(&format!("{}/{}", source.saltenv, source.name)) {
@@ -292,8 +300,10 @@ mod module {
         saltenv: Option<String>,
         template: Option<String>,
         #[default(None)] _gzip: Value,
+        on_proxy: Option<bool>,
         _kwargs: Kwargs,
     ) -> Result<Vec<String>> {
+        disk::confirm_place(cx, on_proxy)?;
         let [path, dest] = &rendered(cx, [path, dest], template, &saltenv).await?;
         if dest.is_empty() {
             return Err(Error::invocation("'dest' must not be empty"));
@@ -324,8 +334,12 @@ mod module {
         saltenv: Option<String>,
         #[default(false)] makedirs: bool,
         #[default(None)] _source_hash: Value,
+        on_proxy: Option<bool>,
     ) -> Result<Value> {
         let Some(dest) = dest else { return get_file_str(cx, path, saltenv).await };
+        if !dest.is_empty() {
+            disk::confirm_place(cx, on_proxy)?;
+        }
         Ok(or_false(match Source::parse(cx, path, saltenv)? {
             Source::Served(server, path) => copy_out(&server, &path, &dest, makedirs).await?,
             other => other.cache().await?.map(|path| disk::text(&path).into()),

@@ -14,15 +14,25 @@ pub const SLOT: &str = "__slot__:";
 /// Digits pass unchanged through quoting and changes of case. One number serves the whole process, so that a file
 /// is still parsed once for all devices.
 static SECRET: LazyLock<String> = LazyLock::new(|| format!("{:039}", rand::random::<u128>()));
-static MARKED: LazyLock<String> = LazyLock::new(|| format!("__slot__{}:", *SECRET));
+
+/// Splits off the words with which a slot begins. The mark follows them, so that a template can still test for them.
+fn split_prefix(text: &str) -> Option<(&str, &str)> {
+    let rest = text.strip_prefix(SLOT)?;
+    let rest = rest.strip_prefix("salt:").unwrap_or(rest);
+    Some(text.split_at(text.len() - rest.len()))
+}
 
 /// Marks the slots in the text of a file.
 pub fn source(text: &str) -> String {
     let mut marked = String::with_capacity(text.len());
     let mut rest = text;
-    while let Some((before, after)) = rest.split_once(SLOT) {
-        marked += before;
-        marked += if is_bare_prefix(after) { SLOT } else { &MARKED };
+    while let Some(at) = rest.find(SLOT)
+        && let Some((prefix, after)) = split_prefix(&rest[at..])
+    {
+        marked += &rest[..at + prefix.len()];
+        if !is_bare_prefix(after) {
+            marked += &SECRET;
+        }
         rest = after;
     }
     marked + rest
@@ -30,7 +40,6 @@ pub fn source(text: &str) -> String {
 
 /// In `text.startswith('__slot__:')` and the like, the template speaks of slots and writes none.
 fn is_bare_prefix(after: &str) -> bool {
-    let after = after.strip_prefix("salt:").unwrap_or(after);
     match after.strip_prefix(['\'', '"']) {
         Some(outside) => !outside.trim_start().starts_with(['~', '+']),
         None => !after.starts_with(|next: char| next.is_alphabetic() || " _{%".contains(next)),
@@ -40,15 +49,15 @@ fn is_bare_prefix(after: &str) -> bool {
 /// Marks each slot in a value that the site wrote whole.
 pub fn add(value: &mut Value) {
     edit_text(value, &mut |text| {
-        if text.starts_with(SLOT) {
-            text.replace_range(..SLOT.len(), &MARKED);
+        if let Some((prefix, _)) = split_prefix(text) {
+            text.insert_str(prefix.len(), &SECRET);
         }
     });
 }
 
 /// Whether this is a slot that the site wrote.
 pub fn is_slot(text: &str) -> bool {
-    text.starts_with(&*MARKED)
+    split_prefix(text).is_some_and(|(_, rest)| rest.starts_with(&*SECRET))
 }
 
 /// The text as the site wrote it.

@@ -5,9 +5,28 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
+use proxyhost_core::Context;
 pub use proxyhost_core::location::read_all;
 pub use proxyhost_core::store::on_file;
+use proxyhost_options as opt;
 use proxyhost_os::fs::{OpenOptionsExt, set_mode};
+use proxyhost_types::{Error, Result};
+
+/// On a device that runs its own commands, a path is easily taken for the device's. `cp` cannot reach those.
+pub fn confirm_place(cx: &Context, on_proxy: Option<bool>) -> Result<()> {
+    let is_meant = match on_proxy {
+        Some(on_proxy) => on_proxy,
+        None => !cx.is_from_plugin("cmd.run") || opt::FILE_STATES_ON_PROXY.read(&cx.opts())? == Some(true),
+    };
+    if is_meant {
+        return Ok(());
+    }
+    Err(Error::execution(
+        "This acts on the proxy's machine, and not on the device. If that is meant, give on_proxy=True or set the \
+         option file_states_on_proxy to True. For a file on the device, use the state file.managed or the function \
+         file.read, with on_proxy=False",
+    ))
+}
 
 /// Reading or writing anything else, such as a pipe or a device, might never end.
 fn check_regular(path: &Path) -> io::Result<()> {

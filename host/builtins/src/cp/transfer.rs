@@ -19,7 +19,8 @@ mod module {
     const PUSH_CHUNK: u64 = 256 * 1024;
 
     /// Write the files that `salt-cp` sends to the proxy's machine.
-    pub async fn recv(files: Map, dest: String) -> Result<Value> {
+    pub async fn recv(cx: &Context, files: Map, dest: String, on_proxy: Option<bool>) -> Result<Value> {
+        disk::confirm_place(cx, on_proxy)?;
         on_file(dest.into(), |dest| {
             let mut written = Map::new();
             for (source, content) in files {
@@ -38,12 +39,15 @@ mod module {
 
     /// Write one piece of a file that `salt-cp --chunked` sends. A null `chunk` makes a folder.
     pub async fn recv_chunked(
+        cx: &Context,
         dest: String,
         chunk: Value,
         #[default(false)] append: bool,
         #[default(true)] compressed: bool,
         mode: Option<u32>,
+        on_proxy: Option<bool>,
     ) -> Result<Value> {
+        disk::confirm_place(cx, on_proxy)?;
         let decode = |text| base64::engine::general_purpose::STANDARD.decode(text).ok();
         let wrong = || Error::invocation("'chunk' must be base64");
         let chunk =
@@ -79,7 +83,9 @@ mod module {
         #[default(false)] keep_symlinks: bool,
         upload_path: Option<String>,
         #[default(false)] remove_source: bool,
+        on_proxy: Option<bool>,
     ) -> Result<bool> {
+        disk::confirm_place(cx, on_proxy)?;
         let Some(real) = resolved(path).await.filter(|real| real.is_file()) else { return Ok(false) };
         let file = if keep_symlinks { path.into() } else { real };
         let name = upload_path.filter(|name| !name.is_empty()).unwrap_or_else(|| disk::text(&file));
@@ -96,10 +102,12 @@ mod module {
         path: &str,
         glob: Option<String>,
         upload_path: Option<String>,
+        on_proxy: Option<bool>,
     ) -> Result<bool> {
+        disk::confirm_place(cx, on_proxy)?;
         let Some(root) = resolved(path).await else { return Ok(false) };
         if root.is_file() {
-            return push(cx, path, false, upload_path, false).await;
+            return push(cx, path, false, upload_path, false, on_proxy).await;
         }
         let name = |file: &Path| file.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let mut files = on_file(root.clone(), disk::walk).await?;

@@ -1,4 +1,4 @@
-//! The files of a device, through its driver's `fs_*` functions. `docs/sdk.md` has the contract.
+//! The files of a device, through its driver's `fs_*` functions. `docs/files.md` has the contract.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;

@@ -25,7 +25,7 @@ struct Slot {
 pub async fn fill_arguments(cx: &Context, chunk: &Chunk, arguments: &mut Map) -> Result<Vec<String>> {
     let mut warnings = Vec::new();
     for key in Vec::from_iter(arguments.keys().map(Value::to_string)) {
-        if chunk.written(&key).is_some_and(|value| holds(value, DEPTH, |text| text.starts_with(SLOT))) {
+        if chunk.written(&key).is_some_and(|value| holds(value, DEPTH, is_lookalike)) {
             warnings.push(format!(
                 "The argument '{key}' has text that starts with {SLOT} and came in as data, so it stays text."
             ));
@@ -66,6 +66,10 @@ pub async fn fill(cx: &Context, argument: &mut Value) -> Result<bool> {
 /// Whether this is written as a slot, whoever wrote it.
 pub fn is_slot(value: &Value) -> bool {
     value.as_str().is_some_and(|text| text.starts_with(SLOT))
+}
+
+fn is_lookalike(text: &str) -> bool {
+    text.starts_with(SLOT) && !mark::is_slot(text)
 }
 
 fn holds(value: &Value, depth: usize, is_wanted: fn(&str) -> bool) -> bool {

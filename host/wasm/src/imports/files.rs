@@ -29,7 +29,7 @@ impl wit::files::Host for State {
             let parent = path.parent().unwrap_or(path);
             dir.create_dir_all(parent)?;
             let draft = parent.join(format!(".draft-{:016x}", rand::random::<u64>()));
-            let written = dir.write(&draft, data).and_then(|()| dir.rename(&draft, dir, path));
+            let written = replace(dir, &draft, path, &data);
             written.inspect_err(|_| _ = dir.remove_file(&draft))
         })
         .await
@@ -40,7 +40,7 @@ impl wit::files::Host for State {
         within(&*self.env, folder, path, true, move |dir, path| {
             dir.create_dir_all(path.parent().unwrap_or(path))?;
             refuse_special(dir, path)?;
-            dir.open_with(path, OpenOptions::new().append(true).create(true))?.write_all(&data)
+            dir.open_with(path, private().append(true).create(true))?.write_all(&data)
         })
         .await
     }
@@ -63,6 +63,26 @@ impl wit::files::Host for State {
         })
         .await
     }
+}
+
+/// A new file is for its owner alone, since plugins store configs and returns.
+fn private() -> OpenOptions {
+    #[cfg_attr(windows, expect(unused_mut))]
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    cap_std::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options
+}
+
+/// A file that is replaced keeps its mode.
+fn replace(dir: &Dir, draft: &Path, path: &Path, data: &[u8]) -> io::Result<()> {
+    let mut file = dir.open_with(draft, private().write(true).create_new(true))?;
+    file.write_all(data)?;
+    if let Some(old) = dir.symlink_metadata(path).ok().filter(|old| old.is_file()) {
+        file.set_permissions(old.permissions())?;
+    }
+    drop(file);
+    dir.rename(draft, dir, path)
 }
 
 /// Opening a pipe would hold a thread for ever.
