@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import yaml
-from harness.host import proxyhost
+from harness.host import Host, proxyhost
 
 WORDS = ["65000:10", "52:54:00:12:34:56", "15.10", "0123", "1e5", "1_000", "0x1F", "2024-01-01"]
 WORDS += ["NO", "on", "off", "+47", "12:30", ".5", "1.", "1e+5", ".inf", "=", "1" * 30]
@@ -91,9 +91,8 @@ def test_an_export_names_the_device_and_its_address(call, name, text):
 
 
 def test_a_near_miss_of_a_setting_is_refused_and_a_sites_own_column_is_kept(call, device):
-    text = "Name,Proxy Type,URL,User,SSH Port,Pasword,Rack,Notes\n"
-    for name, cells in {"r1": "22,,,", "r2": ",x,,", "r3": ",,A4,spare"}.items():
-        text += f"{name},rest_sample,{device.url},u,{cells}\n"
+    text = "Name,Proxy Type,SSH Port,Pasword,Rack,Notes,URL,User\nr1,ssh,22\nr2,ssh,,x\n"
+    text += f"r3,rest_sample,,,A4,spare,{device.url},u\n"
     got = call({"devices.csv": text}, "*", "test.ping").returns
     assert "did you mean 'port'" in got["r1"] and "did you mean 'password'" in got["r2"]
     assert got["r3"] is True
@@ -133,11 +132,10 @@ def test_a_login_in_pillar_is_sent_as_typed(call, device, sls):
     assert device.logins == {f"007:{word}" for word in words.values()}
 
 
-def test_a_login_is_sent_as_typed_from_an_import_an_include_and_the_config(call, device):
+def test_a_login_is_sent_as_typed_from_an_import_an_include_and_the_config(call, device, tmp_path):
     proxy = f"proxy:\n  proxytype: rest_sample\n  url: {device.url}\n"
     files = {
         "pillar/top.sls": "base: {'*': [{{ grains.id }}]}",
-        "pillar/config.sls": "",
         "pillar/data.yaml": "username: 01\npasswords: {core: 12:30}",
         "pillar/imported.sls": "{% import_yaml 'data.yaml' as data %}\n"
         + proxy
@@ -145,10 +143,14 @@ def test_a_login_is_sent_as_typed_from_an_import_an_include_and_the_config(call,
         "pillar/login.sls": "username: 02\npassword: 1.10",
         "pillar/included.sls": "include: [{login: {key: proxy}}]\n" + proxy,
     }
-    for name in ("imported", "included", "config"):
-        config = proxy + "  username: 03\n  password: 0x1F\n" if name == "config" else ""
+    for name in ("imported", "included"):
         args = ["--proxytype=rest_sample", "--proxyid", name, "*", "test.ping"]
-        assert call(files, *args, config=config).returns == {name: True}
+        assert call(files, *args).returns == {name: True}
+    host = Host(tmp_path / "host", "--proxyid", "r1", config={})
+    (host.config_dir / "proxy.d").mkdir(exist_ok=True)
+    (host.config_dir / "proxy.d/login.conf").write_text(proxy + "  username: 03\n  password: 0x1F")
+    with host:
+        assert host.wait_ready().call("r1", "test.ping") == {"r1": True}
     assert device.logins == {"01:12:30", "02:1.10", "03:0x1F"}
 
 
@@ -163,8 +165,9 @@ def test_a_password_whose_spelling_is_lost_is_not_sent(call, device, password, c
         "pillar/login.sls": "{% import_yaml 'data.yaml' as data %}\nproxy:\n"
         f"  proxytype: rest_sample\n  url: {device.url}\n  username: u\n  password: {password}",
     }
-    done = call(files, "--proxytype=rest_sample", "--proxyid=r1", "*", "test.ping")
-    assert cause in done.stdout + done.stderr and not device.logins
+    args = ["--proxytype=rest_sample", "--proxyid=r1", "*"]
+    assert call(files, *args, "test.ping").returns != {"r1": True} and not device.logins
+    assert cause in call(files, *args, "pillar.items").stdout
 
 
 @pytest.mark.parametrize("text", ["ntp:\n  server:\xa0a", "ntp:\n\xa0\xa0server: a"])
