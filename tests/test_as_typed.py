@@ -10,7 +10,7 @@ import yaml
 from harness.host import Host, proxyhost
 
 WORDS = ["65000:10", "52:54:00:12:34:56", "15.10", "0123", "1e5", "1_000", "0x1F", "2024-01-01"]
-WORDS += ["NO", "on", "off", "+47", "12:30", ".5", "1.", "1e+5", ".inf", "=", "1" * 30]
+WORDS += ["NO", "ON", "+47", "12:30", ".5", "1.", "1e+5", ".inf", "=", "1" * 30]
 PASSWORDS = ["0123", "12:30", "1.10", "0x1F", "1_000", "yes", "false", "2024-01-01", "123", "="]
 
 
@@ -202,3 +202,8 @@ def test_a_mark_gives_the_encoding_and_nothing_is_guessed(call, tmp_path):
 
     files = {"devices.csv": text, "latin": text.encode("cp1252")}
     assert "line 2 is not UTF-8" in call(files, "*", "file.read", tmp_path / "latin").stdout
+
+
+def test_a_flag_that_is_off_in_a_yaml_inventory_is_false(call):
+    files = {"devices.yaml": "r1: {proxytype: dummy, pillar: {up: [no, off, Off, OFF, on, YES]}}"}
+    assert call(files, "*", "pillar.get", "up").returns == {"r1": [False] * 4 + [True] * 2}

@@ -29,13 +29,10 @@ fn scalar(path: &[&str], node: &Node) -> Option<Result<Value, Error>> {
     Some(Ok(if has_type && path.last().is_some_and(|key| is_login(key, text)) { text.into() } else { value }))
 }
 
-/// As text, `shutdown: no` would be true in a template, and `use_ssl: off` in a Python driver. But `NO` is a
-/// country, and in pillar `on` is a mode of LACP.
+/// As text, `shutdown: no` and `shutdown: off` would be true in a template. But `NO` and `ON` are places.
 fn is_yaml_flag(path: &[&str], text: &str) -> bool {
-    let is_setting =
-        !matches!(path, ["grains", ..] | ["pillar", ..]) || path.starts_with(&["pillar", "proxy"]);
-    let is_flag = matches!(text, "yes" | "Yes" | "no" | "No") || (is_setting && matches!(text, "on" | "off"));
-    is_flag && !path.is_empty()
+    let flags = ["yes", "Yes", "YES", "no", "No", "on", "On", "off", "Off", "OFF"];
+    flags.contains(&text) && !path.is_empty()
 }
 
 /// `0123`, `1e5`, `15.10` and `65000:10` are text, since no number is written so.
