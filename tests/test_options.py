@@ -114,7 +114,8 @@ SALTS_OPTIONS = """
 import json, salt.config as c
 defaults = {**c.DEFAULT_MINION_OPTS, **c.DEFAULT_PROXY_MINION_OPTS}
 names = dict.fromkeys([*c.VALID_OPTS, *c.DEFAULT_MASTER_OPTS])
-print(json.dumps({**names, **defaults}, default=lambda it: dict(it) if hasattr(it, "keys") else list(it)))
+thaw = lambda it: dict(it) if hasattr(it, "keys") else list(it)
+print(json.dumps({**names, **defaults}, default=thaw))
 """
 
 

@@ -189,7 +189,7 @@ impl Device {
         let old = self.facts.swap(new.clone());
         if old.proxy != new.proxy
             || old.opts != new.opts
-            || old.pillar.get("plugin_grants") != new.pillar.get("plugin_grants")
+            || opt::PLUGIN_GRANTS.given(&old.pillar) != opt::PLUGIN_GRANTS.given(&new.pillar)
         {
             self.changed.notify_one();
         }

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use proxyhost_options as opt;
 use proxyhost_types::{Error, FromValue, Map, Result, Value};
 
-const GRANTS: &str = "plugin_grants";
+const GRANTS: &str = opt::PLUGIN_GRANTS.key();
 /// What is granted under this name holds for each of a site's Python files, beside what it has under its own.
 pub const ALL_PYTHON: &str = "all_python";
 const KEYS: [&str; 6] = ["calls", "endpoints", "pillar", "secrets", "folders", "limits"];
@@ -94,8 +95,8 @@ pub(crate) struct Grant {
 impl Grant {
     /// With `as_python`, it includes what all of a site's Python is granted.
     pub fn resolve(plugin: &str, as_python: bool, config: &Map, pillar: &Map) -> Result<Self> {
-        let defaults = config.read("plugin_limits")?.unwrap_or_default();
-        let limits = Limits::default().with(&defaults).map_err(|error| error.context("plugin_limits"))?;
+        let defaults = opt::PLUGIN_LIMITS.read(config)?;
+        let limits = Limits::default().with(&defaults).map_err(|error| error.context(opt::PLUGIN_LIMITS))?;
         if !as_python {
             return Self::written_for(plugin, limits, config, pillar);
         }
@@ -130,9 +131,9 @@ impl Grant {
             Ok(grants.read(plugin).map_err(|error| error.context(GRANTS))?.unwrap_or_default())
         };
         let mut settings = section(pillar)?;
-        match config.get("plugin_grants_from_pillar") {
+        match opt::PLUGIN_GRANTS_FROM_PILLAR.given(config) {
             Some(Value::List(allowed)) => settings.retain(|key, _| allowed.contains(key)),
-            _ if config.read("plugin_grants_from_pillar")? == Some(false) => settings = Map::new(),
+            _ if config.read(opt::PLUGIN_GRANTS_FROM_PILLAR.name)? == Some(false) => settings = Map::new(),
             _ => {}
         }
         settings.merge(section(config)?, false);
