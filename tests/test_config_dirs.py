@@ -93,11 +93,13 @@ def test_two_configs_run_side_by_side_with_the_same_ids(user, common):
         assert user.call("prod", "core1", "config.get", "cachedir") == {"core1": str(salts)}
 
 
-def test_synced_plugins_stay_with_their_config(user, common):
+@pytest.mark.parametrize("named", [[], ["cachedir"]], ids=str)
+def test_synced_plugins_stay_with_their_config(user, common, named):
     (user.dir / "files/_modules").mkdir(parents=True)
     shutil.copy(guest("greeter"), user.dir / "files/_modules")
     user.config("prod", file_roots={"base": [str(user.dir / "files")]}, **common)
-    user.config("lab", clean_dynamic_modules=False, file_roots={"base": []}, **common)
+    own = {option: str(user.dir / "root" / option) for option in named}
+    user.config("lab", clean_dynamic_modules=False, file_roots={"base": []}, **common, **own)
     user.call("prod", *ONE, "*", "saltutil.sync_all")
     assert "greeter" in user.call("prod", *ONE, "*", "sys.list_modules")["core1"]
     assert "greeter" not in user.call("lab", *ONE, "*", "sys.list_modules")["core1"]
@@ -252,3 +254,15 @@ def test_devices_of_your_own_get_no_master_that_was_not_named(user, devices):
     wait_for(lambda: "ready" in user.run("status", "-c", "site").stdout, 120, host.said)
     assert user.call("site", "*", "config.get", "file_client") == {"core1": "local"}
     assert json.loads(user.run("status", "-c", "site", "--masters", "--out", "json").stdout) == {}
+
+
+def test_a_host_that_used_to_dial_salt_keeps_its_saved_state(user):
+    places = ["cachedir", "extension_modules", "pidfile", "pki_dir", "sock_dir", "log_file"]
+    options = {place: str(user.dir / place) for place in places}
+    # As above, so that nothing could be dialled.
+    user.config("site", file_client="remote", master_request_sockets=1, **options)
+    (user.dir / "cachedir/devices/return_queue/devices.d").mkdir(parents=True)
+    (user.dir / "site/proxy.d/core1").mkdir(parents=True)
+    (user.dir / "site/proxy.d/core1/grains").write_text("rack: 7\n")
+    user.host("site", {"core1": DUMMY})
+    assert user.call("site", "core1", "grains.get", "rack") == {"core1": 7}

@@ -193,11 +193,15 @@ impl Plan {
         config.extend(config::read_overlay(&dir.path(), &config, &id)?);
         // It is written over below, and a slip in it must not pass for `remote`.
         opt::FILE_CLIENT.read(&config)?;
+        // Whoever answers to the name `salt` would get to command devices whose logins are on this machine.
+        let forgoes_salt = matches!(master, Master::Allowed(None))
+            && file.is_some()
+            && devices.are_given()
+            && !names_master(&config)
+            && !opts::is_masterless(&config);
         let masterless = match master {
             Master::Never => true,
-            // Whoever answers to the name `salt` would get to command devices whose logins are on this machine.
-            Master::Allowed(None) if devices.are_given() && !names_master(&config) => true,
-            Master::Allowed(None) => file.is_none() || opts::is_masterless(&config),
+            Master::Allowed(None) => forgoes_salt || file.is_none() || opts::is_masterless(&config),
             Master::Allowed(Some(host)) => {
                 config.insert(opt::MASTER.name, host);
                 if opt::MASTER_TYPE.get(&config) == "disable" {
@@ -208,9 +212,17 @@ impl Plan {
         };
         config.insert(opt::FILE_CLIENT.name, if masterless { "local" } else { "remote" });
         set_plugins_dir(&mut config, devices.plugins_dir.as_deref())?;
-        let layout = layout(file.is_some().then_some(&config), masterless)?;
-        let (folders, opts) = Folders::resolve(config, &dir.path(), &id, &layout)
-            .with_context(|| format!("in the configuration under {}", dir.path().display()))?;
+        let resolve = |layout: &Layout| {
+            Folders::resolve(config.clone(), &dir.path(), &id, layout)
+                .with_context(|| format!("in the configuration under {}", dir.path().display()))
+        };
+        // Earlier releases dialled it, and so kept such a host's pinned keys and undos in the system's folders.
+        let layout = if forgoes_salt && resolve(&Layout::System)?.0.has_had_master() {
+            Layout::System
+        } else {
+            layout(file.is_some().then_some(&config), masterless)?
+        };
+        let (folders, opts) = resolve(&layout)?;
         Ok(Self { opts, masterless, layout, folders, inventory, sole: devices.inventory.is_none() })
     }
 

@@ -1,7 +1,7 @@
 //! Keeps the files of two configs apart, wherever a config does not name the place itself.
 //!
 //! In a user's folders each config has its own. The system's folders are Salt's, and are divided by id: the first
-//! config to use an id's `cachedir` keeps those, and another with the same id gets folders beside them.
+//! config to use an id's folders keeps them, and another with the same id gets folders beside them.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -15,7 +15,7 @@ use proxyhost_types::Map;
 use super::identity::Identity;
 use super::inherit::Heir;
 
-/// In a system `cachedir`, the path of the config that it belongs to.
+/// In the system's `cachedir` and `extension_modules`, the path of the config that it belongs to.
 const OWNER_FILE: &str = "proxyhost.config";
 const PIN_FILE: &str = "minion_master.pub";
 
@@ -31,8 +31,8 @@ pub struct Folders {
     /// The options with the paths that all configs have in common.
     common: Map,
     is_masterless: bool,
-    /// Whether the system's `cachedir` is nobody's yet, and is to become this config's.
-    is_to_claim: bool,
+    /// The system's folders that are nobody's yet, and are to become this config's.
+    claims: Vec<PathBuf>,
 }
 
 impl Folders {
@@ -42,16 +42,10 @@ impl Folders {
         let is_masterless = opt::FILE_CLIENT.get(&config) == "local";
         let common = opts::resolve(config, dir, id, layout)?;
         let (config, layout) = (Identity::of(dir)?, layout.clone());
-        let mut folders = Self { config, layout, unnamed, common, is_masterless, is_to_claim: false };
+        let mut folders = Self { config, layout, unnamed, common, is_masterless, claims: Vec::new() };
         let mut opts = folders.common.clone();
-        if folders.layout == Layout::System {
-            let tenure = folders.tenure();
-            folders.is_to_claim = tenure == Tenure::Free;
-            if tenure != Tenure::Taken {
-                return Ok((folders, opts));
-            }
-        }
-        for option in &PLACES {
+        let apart = if folders.layout == Layout::System { folders.share_out() } else { PLACES.to_vec() };
+        for option in &apart {
             opts.extend(folders.own(option).map(|path| (option.name, text(&path))));
         }
         if folders.own(&opt::SAVED_DIR).is_some() {
@@ -100,17 +94,49 @@ impl Folders {
         std::iter::once(self.common_sock_dir()).chain(self.own(&opt::SOCK_DIR)).collect()
     }
 
-    fn tenure(&self) -> Tenure {
-        let Some(own_cachedir) = self.own(&opt::CACHEDIR) else { return Tenure::Held };
-        if let Ok(owner) = fs::read_to_string(opt::CACHEDIR.get(&self.common).join(OWNER_FILE)) {
-            if owner == self.config.text() {
-                return Tenure::Held;
-            }
-            // Otherwise the owner's folder has gone, and this is most likely that config under its new name.
-            if Path::new(&owner).is_dir() || own_cachedir.is_dir() {
-                return Tenure::Taken;
+    /// Notes which of the system's folders are to be claimed, and gives the places that another config has.
+    fn share_out(&mut self) -> Vec<Opt<PathBuf>> {
+        let mut cache = self.tenure(&opt::CACHEDIR);
+        if cache == Tenure::Free {
+            cache = self.tenure_by_queue();
+        }
+        let mut synced = self.tenure(&opt::EXTENSION_MODULES);
+        if synced == Tenure::Free && cache == Tenure::Taken {
+            synced = Tenure::Taken;
+        }
+        let mut taken = Vec::new();
+        for (option, tenure) in [(opt::CACHEDIR, cache), (opt::EXTENSION_MODULES, synced)] {
+            match tenure {
+                Tenure::Free => self.claims.push(option.get(&self.common)),
+                Tenure::Held => {}
+                Tenure::Taken => taken.push(option),
             }
         }
+        if !taken.is_empty() {
+            taken.extend([opt::SOCK_DIR, opt::PIDFILE]);
+        }
+        taken
+    }
+
+    fn tenure(&self, option: &Opt<PathBuf>) -> Tenure {
+        let Some(own) = self.own(option) else { return Tenure::Held };
+        match fs::read_to_string(option.get(&self.common).join(OWNER_FILE)) {
+            Ok(owner) if owner == self.config.text() => Tenure::Held,
+            Ok(owner) if Path::new(&owner).is_dir() || own.is_dir() => Tenure::Taken,
+            // If the owner's folder has gone, this is most likely that config under its new name.
+            _ => Tenure::Free,
+        }
+    }
+
+    /// Whether a host with this id has had a master in the system's folders, and may have been this config's.
+    pub fn has_had_master(&self) -> bool {
+        let is_guest = self.own(&opt::CACHEDIR).is_some_and(|own| own.is_dir());
+        let is_anothers = self.tenure(&opt::CACHEDIR) == Tenure::Taken && !is_guest;
+        proxyhost_master::queue_dir(&self.common).is_dir() && !is_anothers
+    }
+
+    /// For a `cachedir` that names no owner, since an earlier release made it.
+    fn tenure_by_queue(&self) -> Tenure {
         match proxyhost_master::queued_senders(&proxyhost_master::queue_dir(&self.common)) {
             Ok(senders) if senders.is_empty() => Tenure::Free,
             Ok(senders) if senders.iter().any(|(id, keys)| self.is_for_our_master(id, keys)) => Tenure::Free,
@@ -130,12 +156,11 @@ impl Folders {
 
     /// Takes the folders, as the user that the process is to run as, once it is sure to run.
     pub fn move_in(&self, opts: &mut Map) -> Result<()> {
-        if self.is_to_claim {
-            let cachedir = opt::CACHEDIR.get(opts);
+        for folder in &self.claims {
             // Were the parents private too, no `user` could be set later.
-            _ = fs::create_dir_all(cachedir.parent().unwrap_or(&cachedir));
+            _ = fs::create_dir_all(folder.parent().unwrap_or(folder));
             // Nothing else can be stored in a folder that this fails in.
-            _ = store::write_private(&cachedir.join(OWNER_FILE), self.config.text().as_bytes(), true);
+            _ = store::write_private(&folder.join(OWNER_FILE), self.config.text().as_bytes(), true);
         }
         let Layout::User { state, .. } = &self.layout else { return Ok(()) };
         self.inherit(state).context("cannot take over what an earlier release stored")?;

@@ -60,6 +60,7 @@ fn folders(args: &Args, plan: &Plan) -> Result<Vec<PathBuf>> {
     let options = [opt::PKI_DIR, opt::CACHEDIR, opt::EXTENSION_MODULES];
     let mut folders = Vec::from(options.map(|option| option.get(&plan.opts)));
     folders.extend(opt::COMPILED_DIR.get(&plan.opts));
+    folders.extend(opt::RETURN_QUEUE_DIR.get(&plan.opts));
     folders.extend(plan.control_socket().parent().map(Path::to_owned));
     folders.extend(Some(opt::SAVED_DIR.get(&plan.opts)).filter(|path| !path.starts_with(&config)));
     folders.retain(|folder| !config.starts_with(folder));
