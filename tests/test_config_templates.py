@@ -134,6 +134,11 @@ def test_junos_keeps_its_variables_and_the_shape_of_its_failures(lab):
     assert lab.job("junos", "junos.load", "salt://absent.j2") == (False, failure)
 
 
+def test_a_template_that_gives_nothing_replaces_nothing(lab):
+    arguments = {"text": "{% for _ in [] %}a{% endfor %}", "default_operation": "replace"}
+    assert "The config is empty" in lab.fails("netconf", "netconf.load_config", **arguments)
+
+
 def test_another_driver_gets_only_the_result(lab, tmp_path):
     def push(*args, **kwargs):
         return lab.ok("other", "composer.push", *args, **kwargs)

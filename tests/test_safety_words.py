@@ -34,7 +34,7 @@ ONLY_READ = {"config", "defaults", "log", "match", "pillar", "slsutil", "sys", "
 ONLY_READ |= {"grains.item", "beacons.list", "beacons.list_available"}
 ONLY_READ |= {"schedule.build_schedule_item", "schedule.show_next_fire_time"}
 REHEARSE = {"state", "schedule", "beacons", "redfish.set_power", "redfish.set_boot"}
-REHEARSE |= {"net.load_template", "netmiko.send_config"}
+REHEARSE |= {"net.load_template"}
 DRIVERS = ["dummy", "ssh", "ssh_sample", "rest_sample", "redfish", "snmp"]
 
 
@@ -50,6 +50,7 @@ def lab(tmp_path_factory):
         devices["dummy"] = {"proxytype": "dummy"}
         devices["snmp"] = {"proxytype": "snmp", "host": "127.0.0.1", "port": port}
         devices["snmp"] |= {"community": "unused-words", "timeout": 0.2, "retries": 0}
+        devices["netmiko"] = {"proxytype": "netmiko", "device_type": "cisco_ios"} | settings
         with Lab(tmp_path_factory.mktemp("words"), devices) as lab:
             yield lab.wait_ready("dummy")
 
@@ -67,7 +68,7 @@ def is_in(name, names):
 
 @pytest.mark.parametrize("driver", DRIVERS)
 def test_every_function_obeys_or_refuses_a_dry_run(lab, driver):
-    wait_for(lambda: lab.job(driver, "cmd.which", "a", "b", "c")[1].startswith("Passed invalid"))
+    wait_for(lambda: lab.job(driver, "cp.envs", "a", "b", "c")[1].startswith("Passed invalid"))
     functions = lab.ok(driver, "sys.list_functions")
     assert len(functions) > 200
     writers = [name for name in functions if not is_in(name, ONLY_READ)]
@@ -115,7 +116,7 @@ def test_a_command_does_not_run_with_a_word_that_it_would_not_obey(lab, tmp_path
 
 
 def test_a_slip_does_not_reach_netmiko(lab):
-    push = ("dummy", "netmiko.send_config", "salt://absent")
+    push = ("netmiko", "netmiko.send_config", "salt://absent")
     for words, meant in SLIPS.items():
         assert f"did you mean '{meant}'?" in lab.fails(*push, words)
     for words in UNCLEAR:
@@ -246,7 +247,7 @@ PYTHON = {
             return "held" if kwargs.get("dry_run") else "wrote"
 
         def hands_on(**kwargs):
-            return __salt__["net.load_config"](text="a", **kwargs)
+            return __salt__["net.load_config"](**({"text": "a"} | kwargs))
 
         def swallows(**kwargs):
             return "wrote"
@@ -342,7 +343,8 @@ def test_load_config_reads_what_load_template_reads(site, tmp_path):
 
     assert "Unable to read from" in site.fails("sw", "net.load_config", tmp_path / "absent")
     assert "line 1 is not UTF-8" in site.fails("sw", "net.load_template", tmp_path / "latin")
-    assert "only name salt://" in site.fails("sw", "site.hands_on", filename=f"{tmp_path}/plain")
+    local = {"filename": f"{tmp_path}/plain", "text": None}
+    assert "only name salt://" in site.fails("sw", "site.hands_on", **local)
     assert loads(site) == []
 
 

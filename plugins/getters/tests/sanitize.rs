@@ -37,6 +37,14 @@ fn a_secret_may_be_any_word() {
 }
 
 #[test]
+fn a_very_long_line_is_still_hidden() {
+    for start in ["rmon event 1 trap zq1", "snmp-server host a version 2c zq1", "username a password zq1"] {
+        let line = format!("{start}{}", " trap version 2c".repeat(20_000));
+        assert!(!has_secret(&sanitize("ios", &line).unwrap()));
+    }
+}
+
+#[test]
 fn an_unknown_platform_is_refused() {
     assert!(sanitize("other", "password a").is_err());
 }

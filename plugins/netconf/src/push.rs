@@ -35,6 +35,10 @@ impl Push<'_> {
         if !matches!(self.default_operation, "merge" | "replace" | "none") {
             return Err(Error::invocation("default_operation must be merge, replace or none"));
         }
+        // A template that renders to nothing is more often a fault than a wish.
+        if self.default_operation == "replace" && self.config.trim().is_empty() {
+            return Err(Error::invocation("The config is empty, and would replace all that the device has"));
+        }
         let mut staged = Staged::begin(client, pending_diff)?;
         client.timeout = self.timeout;
         if self.revert_in.is_some() && !client.has(":confirmed-commit") {

@@ -37,12 +37,15 @@ const HARMLESS_WORDS: [&str; 8] = [
     "trusted-key",
 ];
 
-/// Whole lines, after any `no`; the first shape that fits applies.
+/// The most words that `..` stands for, so that a long line costs no more than its length.
+const MOST_SKIPPED: usize = 64;
+
+/// Lines with a secret that no word tells of.
 ///
-/// `a|b` is either word, `#` a number and `*` any word, and `?` after one makes it optional. `..` is any words that
-/// tell of no secret, and `...` any words at all. `!` is a word to remove, and `!!` the rest of the line.
-const SHAPES: &[&str] = &[
-    // Secrets that no word tells of.
+/// A shape is a whole line, after any `no`, and the first that fits applies. `a|b` is either word, `#` a number and
+/// `*` any word, and `?` after one makes it optional. `..` is any words that tell of no secret, and `...` any words
+/// at all. `!` is a word to remove, and `!!` the rest of the line.
+const UNTOLD_SHAPES: &[&str] = &[
     "snmp-server host .. version 3 auth|noauth|priv 0|6|7? ! ..",
     "snmp-server host .. version 1|2c|3 0|6|7? ! ..",
     "snmp-server host * use-vrf|source-interface|filter-vrf ..",
@@ -57,7 +60,11 @@ const SHAPES: &[&str] = &[
     "service unsupported-transceiver !!",
     "chat-script * !!",
     "smux peer * !!",
-    ".. gsm|lte|cdma profile create !!",
+    "cellular * * profile create !!",
+];
+
+/// Lines with a telling word.
+const TOLD_SHAPES: &[&str] = &[
     // Secrets whose line shows more than is before its telling word, as NAPALM writes them.
     "snmp-server user .. auth * ! localizedkey|localizedV2key?",
     "snmp-server user .. auth * ! localizedkey|localizedV2key engineID *",
@@ -78,7 +85,7 @@ const SHAPES: &[&str] = &[
     "standby # authentication md5 key-string 0|7 !",
     "standby # authentication md5 key-string !!",
     "ppp chap|pap password 0|7 !!",
-    // Lines with a telling word, and no secret.
+    // Lines with no secret.
     "aaa authentication ...",
     "snmp-server enable traps ...",
     "ip ssh server|client algorithm ...",
@@ -133,13 +140,22 @@ impl Reader {
         if PROSE.contains(&first) {
             return prose(words);
         }
-        let known = SHAPES.iter().find_map(|shape| fit(shape, words));
-        known.unwrap_or_else(|| cut(words, words.iter().position(|word| tells(word)).unwrap_or(words.len())))
+        if let Some(kept) =
+            UNTOLD_SHAPES.iter().filter(|it| it.starts_with(first)).find_map(|it| fit(it, words))
+        {
+            return kept;
+        }
+        let Some(at) = words.iter().position(|word| tells(word)) else { return words.to_vec() };
+        TOLD_SHAPES.iter().find_map(|shape| fit(shape, words)).unwrap_or_else(|| cut(words, at))
     }
 }
 
 /// Whether what follows this word may be a secret. Commands are in lower case, so `KEY-CUSTOMERS` is a name.
 fn tells(word: &str) -> bool {
+    // Most words are numbers and addresses, or too short.
+    if word.bytes().filter(u8::is_ascii_alphabetic).count() < 2 {
+        return false;
+    }
     // A URL's password is hidden by its form.
     if word.contains("://") {
         return has_login_in_query(word) || word.split_once('?').is_some_and(|(_, query)| is_telling(query));
@@ -159,7 +175,10 @@ fn fit<'a>(shape: &str, words: &[&'a str]) -> Option<Vec<&'a str>> {
     let after = |count: usize| fit(later, &words[count..]).map(|rest| [&words[..count], &rest].concat());
     match step {
         "..." => return Some(words.to_vec()),
-        ".." => return (0..=words.iter().take_while(|word| !tells(word)).count()).find_map(after),
+        ".." => {
+            let plain = words.iter().take(MOST_SKIPPED).take_while(|word| !tells(word));
+            return (0..=plain.count()).find_map(after);
+        }
         "!!" => return (!words.is_empty()).then(|| vec![REMOVED]),
         "!" => return Some([&[REMOVED][..], &fit(later, words.get(1..)?)?].concat()),
         _ => {}

@@ -49,7 +49,8 @@ fn each_line(config: &str, mut hide: impl FnMut(&str) -> Option<String>) -> Stri
 
 fn is_telling(word: &str) -> bool {
     let word = word.to_ascii_lowercase();
-    TELLING.iter().any(|telling| word.contains(telling)) || parts(&word).any(|it| matches!(it, "pwd" | "psk"))
+    TELLING.iter().any(|telling| word.len() >= telling.len() && word.contains(telling))
+        || parts(&word).any(|it| matches!(it, "pwd" | "psk"))
 }
 
 /// The runs of letters and digits in a word, as in `pre-shared-key` or `-auth=key,abc`.
@@ -86,6 +87,9 @@ fn has_login_in_query(url: &str) -> bool {
 
 /// Whether a word holds a hash or an encrypted secret, such as `$1$salt$hash`, `$9$text` or `$sha1$text`.
 fn has_hash(word: &str) -> bool {
+    if !word.contains('$') {
+        return false;
+    }
     let between: Vec<_> = word.split('$').collect();
     let is_scheme = |id: &&str| {
         let is_numbered = (1..=2).contains(&id.len()) && id.starts_with(|c: char| c.is_ascii_digit());
@@ -108,10 +112,10 @@ fn hide_by_form(word: &str) -> Option<String> {
 
 /// The line that `kept` makes, or `None` if that is all of `words`, unchanged.
 fn join(words: &[&str], kept: &[&str]) -> Option<String> {
-    let by_form: Vec<_> = kept.iter().map(|word| hide_by_form(word)).collect();
-    if kept == words && by_form.iter().all(Option::is_none) {
+    if kept == words && kept.iter().all(|word| hide_by_form(word).is_none()) {
         return None;
     }
+    let by_form: Vec<_> = kept.iter().map(|word| hide_by_form(word)).collect();
     let shown: Vec<_> =
         kept.iter().zip(&by_form).map(|(word, other)| other.as_deref().unwrap_or(word)).collect();
     Some(shown.join(" "))
