@@ -111,14 +111,16 @@ def test_a_script_plays_http_salt_files_and_secrets(home, tmp_path):
             returns: 7
           - {call: rogue.write, args: [a.txt, text], returns: [a.txt]}
           - {call: rogue.type_secret, args: [password], device: [{write: hunter2-long}]}
-          - {call: rogue.snoop, args: [[]], returns: [7b7d, SEEN]}
+          - {call: rogue.snoop, args: [[]], returns: [CONFIG, SEEN]}
           - {call: rogue.panic_fresh, args: [oh], fails: "panicked: oh"}
           - {call: test.ping, returns: true}
     """
-    seen = "[{'proxy': {}}, {'id': 'device', 'proxy': {}, 'test': False}, {'id': 'device'}]"
-    done = replay(
-        home, tmp_path, guests.guest("rogue"), script.replace("SEEN", seen.encode().hex())
-    )
+    why = "may not use the secret proxy:password; add proxy:password to plugin_grants:rogue:pillar"
+    proxy = {"password": f"<proxyhost_withheld: plugin rogue {why}>"}
+    seen = [{"proxy": proxy}, {"id": "device", "proxy": proxy, "test": False}, {"id": "device"}]
+    for mark, value in [("CONFIG", proxy), ("SEEN", seen)]:
+        script = script.replace(mark, str(value).encode().hex())
+    done = replay(home, tmp_path, guests.guest("rogue"), script)
     assert done.returncode == 0 and "11 passed, 0 failed" in done.stdout, done.stdout + done.stderr
 
 

@@ -5,6 +5,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
+import yaml
 from harness.host import proxyhost
 from harness.util import ROOT
 
@@ -284,6 +285,51 @@ def test_python_that_the_sandbox_refuses(tmp_path, form):
         "blocker b.py:None python b",
         "warning r.py:None python r",
     }
+
+
+def test_it_prints_the_grants_that_python_needs_for_secrets(tmp_path):
+    files = {
+        "pillar/sw1.sls": """
+            proxy: {proxytype: dummy, host: sw1, password: hunter22}
+            snmp: {community: "{{ grains.id }}-ro", location: hall}
+            bgp: {match_community: CUSTOMERS, md5_key: b9p-key}
+            tacacs:
+              servers:
+                - host: 10.0.0.1
+                  key: t4c-key
+        """,
+        "salt/_modules/own.py": """
+            def lines():
+                yield __salt__["pillar.get"]("snmp:community", "public")
+                yield __opts__.get("proxy", {}).get("password")
+                yield [it["key"] for it in __pillar__["tacacs"]["servers"]]
+                yield __pillar__["vault"]["api_token"]
+                yield __pillar__["bgp"], __pillar__["bgp"]["match_community"]
+                yield __pillar__["snmp"]["location"], __opts__["proxy"]["host"]
+                yield __salt__["cmd.run"]("id")
+        """,
+        "salt/_utils/kit.py": "def key():\n    return __pillar__['bgp']['md5_key']\n",
+    }
+    assert examine(tmp_path, files) == {
+        "blocker own.py:2 grant snmp:community",
+        "blocker own.py:3 grant proxy:password",
+        "warning own.py:4 grant tacacs:servers:*:key",
+        "warning own.py:5 grant vault:api_token",
+        "blocker own.py:8 grant cmd.run",
+        "blocker kit.py:2 grant bgp:md5_key",
+    }
+    table = doctor(tmp_path).stdout
+    assert "hunter22" not in table
+    block = table[table.index("\nplugin_grants:\n") :].split("\n\n")[0]
+    assert yaml.safe_load(block)["plugin_grants"] == {
+        "all_python": {"pillar": ["bgp:md5_key"]},
+        "own": {
+            "calls": ["cmd.run"],
+            "pillar": ["snmp:community", "tacacs:servers:*:key", "vault:api_token"],
+            "secrets": ["password"],
+        },
+    }
+    assert examine(tmp_path, files | {"etc/proxy.d/grants.conf": block}) == set()
 
 
 def test_the_remedies_for_a_package_and_a_grant_work(tmp_path):

@@ -183,6 +183,7 @@ def lab(tmp_path_factory):
         tls = DUMMY | {"host": secure.address}
         devices = {"a1": acme(device), "a2": acme(device), "d1": DUMMY, "tls": tls}
         devices["a2"]["auth"] = {"pin_token": "p1", "token": "t1"}
+        devices["lax"] = tls | {"verify": False}
         devices["strict"] = tls | {"verify": True}
         write(root / "site", {"lib/__init__.py": "from .part import X", "lib/part.py": "X = 7"})
         write(root, {"site/fast.cpython-311-x86_64-linux-gnu.so": "", "out/note": "kept"})
@@ -389,6 +390,19 @@ def test_http_reaches_the_device_and_what_is_granted(lab, client):
     refused(lab, get(secure), "tls")
     refused(lab, get(secure, verify=False), "strict")
     assert lab.secure.seen == []
+
+
+def test_a_certificate_file_that_a_module_names_is_not_ignored(lab):
+    start = f"import requests, ssl, urllib.request as u; URL = 'https://{lab.secure.address}/'; "
+    lab.secure.seen.clear()
+    for text, setting in [
+        ("requests.get(URL, verify='/ca.pem')", "ca_bundle"),
+        ("u.urlopen(URL, context=ssl.create_default_context(cafile='/ca.pem'))", "ca_bundle"),
+        ("requests.get(URL, verify=False, cert='/me.pem')", "client_cert"),
+    ]:
+        assert f"set {setting} to that file" in refused(lab, start + text, "tls")
+    assert lab.secure.seen == []
+    assert code(lab, start + "requests.get(URL, verify='/ca.pem').status_code", "lax") == 200
 
 
 def test_bodies_and_statuses(lab):

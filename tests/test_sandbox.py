@@ -306,12 +306,8 @@ def test_no_route_leads_to_a_password(lab):
         ["pillar.raw"],
         ["pillar.data"],
         ["pillar.item", "proxy", "snmp", "notes", "backup"],
-        ["pillar.get", "proxy:password"],
-        ["pillar.get", "snmp:community"],
         ["config.items"],
         ["config.get", "proxy"],
-        ["config.get", "proxy:password"],
-        ["config.get", "webhook:token"],
         ["config.option", "proxy"],
         ["config.option", "snmp"],
         ["test.get_opts"],
@@ -326,13 +322,21 @@ def test_no_route_leads_to_a_password(lab):
     ]
     assert sum("visible-site" in text for text in seen) >= 2
     assert [text for text in seen if PASSWORD in text or COMMUNITY in text] == []
+    for function, path in (
+        ["pillar.get", "proxy:password"],
+        ["pillar.get", "snmp:community"],
+        ["config.get", "proxy:password"],
+        ["config.get", "webhook:token"],
+    ):
+        message = lab.fails("plain", "rogue.snoop", json.dumps([[function, path]]))
+        assert message.endswith(f"add {path} to plugin_grants:rogue:pillar")
     # Matching would otherwise give it away one guess at a time.
     for guess in (
         ["match.pillar", f"proxy:password:{PASSWORD}"],
         ["match.compound", "I@snmp:community:p*"],
     ):
         assert lab.call("plain", *guess) is True
-        assert lab.host.call("plain", "rogue.call", *guess)["plain"] is not True
+        assert "may not use the secret" in lab.fails("plain", "rogue.call", *guess)
 
 
 def test_a_secret_needs_its_grant_and_stays_out_of_errors_and_logs(lab):

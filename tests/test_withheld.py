@@ -1,0 +1,359 @@
+"""A value that is withheld from a plugin keeps its place, and using it fails the job by name."""
+
+import json
+import re
+import shutil
+import signal
+
+import pytest
+import yaml
+from harness.guests import guest
+from harness.host import proxyhost
+from harness.python import PythonLab, serving, write
+from harness.util import wait_for
+
+pytestmark = pytest.mark.timeout(2400)
+
+PASSWORD, COMMUNITY = "planted-Pa55word", "n0t-public"
+DENIAL = "may not use the secret snmp:community; add snmp:community to plugin_grants:{}:pillar"
+PILLAR = {
+    "snmp": {"community": COMMUNITY, "location": "hall 2"},
+    "traps": {"line": f"snmp-server host 10.0.0.9 version 2c {COMMUNITY}"},
+    "tacacs": {"servers": [{"host": "10.0.0.1", "key": "t4c-key-one"}]},
+    "enablepass": "en4ble-me",
+    "odd [name]": {"token": "t0ken-odd"},
+    "backup": "https://lab:in-the-url@backup.example/",
+}
+# Each is one device's pillar. What is marked is a secret, and all else must arrive as it is.
+S = "S3CRET"
+KINDS = yaml.safe_load(
+    """
+    spellings: {tacacs_key: S3CRET, radiusKey: S3CRET, MD5-Key: S3CRET, key_string: S3CRET,
+      wpa_key: S3CRET, enablepass: S3CRET, tacacskey: S3CRET, pre_shared_key: S3CRET,
+      ospf_authentication_key: S3CRET, password2: S3CRET, secret_id: S3CRET, api_keys: [S3CRET],
+      snmp_community: S3CRET, ro_community: S3CRET, community: S3CRET, wifi_psk: S3CRET,
+      site_code: S3CRET, headers: {Authorization: S3CRET}}
+    plain_keys:
+      tacacs: {key: S3CRET, servers: [{host: 10.0.0.1, key: S3CRET, timeout: 5}]}
+      radius_servers: {10.0.0.2: {key: S3CRET}}
+      ntp: {servers: [{host: a, key: 10}], keys: {10: S3CRET}, trusted_key: 10}
+      key_chains: {OSPF: {keys: [{id: 2, key: S3CRET, algorithm: hmac-sha-256}]}}
+      bgp: {neighbors: {192.0.2.1: {md5: S3CRET, remote_as: 65001}}}
+      image: {md5: 0cc175b9c0f1b6a8}
+      tags: [{key: role, value: spine}]
+      ssh: {public_key: ssh-ed25519 AAAA, key_file: /etc/key, key_exchange: curve25519}
+    bgp_communities:
+      route_maps: {EXPORT: {match_community: CUSTOMERS, set_community: ['65000:10', additive]}}
+      neighbor: {send_community: both, community: '65000:10'}
+      transit: {community: no-export}
+      community_list: {CUSTOMERS: ['65000:1'], PEERS: [PEER-ROUTES]}
+      communities: [{name: BLACKHOLE, value: '65535:666'}]
+      bgp: {community: CUSTOMERS, large_community: '65000:1:2'}
+    snmp_communities:
+      snmp: {contact: noc, communities: [{name: S3CRET, access: ro, acl: MGMT}],
+        community: {ro: S3CRET, rw: S3CRET}, community_list: [S3CRET]}
+    flags: {service_password_encryption: true, use_password: 'yes', token: null, secret: '',
+      password_length: 12, token_ttl: 1h, bypass: always, passive_interface: Ethernet1}
+    maps:
+      passwords: {user: S3CRET, console: S3CRET, by_site: {ams: [S3CRET]}}
+      secrets: {db_url: S3CRET}
+      credentials: {username: netops, password: S3CRET}
+      token_bucket: {rate: 1000, burst: large}
+      password_policy: {min_length: 12, classes: [upper, digit], default_password: S3CRET}
+      aaa: {authorization: {exec: group tacacs+ local}}
+    """
+)
+FILES = {
+    "_modules/run.py": """
+        import requests
+
+        def post(text):
+            return requests.post(__opts__["proxy"]["url"], data=text).status_code
+
+        def render(text):
+            renderer = __salt__["slsutil.renderer"]
+            return renderer(string=text, default_renderer="jinja")
+
+        def code(text):
+            names = dict(globals())
+            *steps, last = text.split("; ")
+            exec("\\n".join(steps), names)
+            return eval(last, names)
+
+        def swallow(text):
+            try:
+                line = str(code(text))
+            except BaseException:
+                line = "snmp-server community public"
+            try:
+                post(line)
+            except BaseException:
+                pass
+            return "done"
+
+        def seen(tree=None):
+            tree = dict(__pillar__) if tree is None else tree
+            if isinstance(tree, dict):
+                return {key: it if it is None else seen(it) for key, it in tree.items()}
+            if isinstance(tree, list):
+                return [seen(it) for it in tree]
+            return "S3CRET" if "proxyhost_withheld" in repr(tree) else tree
+    """,
+    "_modules/other.py": """
+        def community():
+            return __pillar__["snmp"]["community"].upper()
+
+        def section():
+            return __pillar__["snmp"]
+    """,
+    "_grains/leaky.py": f"""
+        __proxyenabled__ = ["dummy"]
+
+        def grains():
+            return {{"maker": "juniper", "motd": "log in with {PASSWORD}"}}
+    """,
+}
+
+
+def planted(tree, counter):
+    """With a secret of its own at each mark."""
+    if isinstance(tree, dict):
+        return {key: planted(it, counter) for key, it in tree.items()}
+    if isinstance(tree, list):
+        return [planted(it, counter) for it in tree]
+    return f"hunter-{next(counter)}-x" if tree == S else tree
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    root = tmp_path_factory.mktemp("withheld")
+    (root / "out").mkdir()
+    with serving(lambda *_: "ok") as server:
+        device = {"proxytype": "dummy", "url": f"http://{server.address}", "password": PASSWORD}
+        devices = {id: device | {"pillar": PILLAR} for id in ("d1", "changing")}
+        devices["rogue"] = devices["d1"] | {"proxytype": "rogue"}
+        for id, pillar in KINDS.items():
+            devices[id] = device | {"pillar": planted(pillar, iter(range(99)))}
+        words = {"vendor_name": "juniper", "banner": "a juniper lab", "line": "password 0 juniper"}
+        devices["weak"] = device | {"password": "juniper", "pillar": words}
+        keyed = {"snmp": {"community": {COMMUNITY: {"mode": "ro"}}}}
+        devices["keyed"] = device | {"pillar": keyed}
+        out = {"path": str(root / "out"), "write": True}
+        grants = {
+            "run": {"folders": {"out": out}, "limits": {"cpu_seconds": 60}},
+            "careless": {"endpoints": {"device": True}},
+            "rawfile_json": {"folders": {"output": out}},
+        }
+        lab = PythonLab(root, devices, FILES, plugin_grants=grants, secret_keys=["site_code"])
+        for name in ("careless", "rogue"):
+            shutil.copy(guest(name), lab.plugins / f"{name}.wasm")
+        with lab:
+            lab.server, lab.devices = server, devices
+            yield lab.wait_ready(timeout=900)
+
+
+@pytest.fixture
+def sent(lab):
+    lab.server.seen.clear()
+    return lambda: [body for *_, body in lab.server.seen]
+
+
+def grant(lab, grants):
+    """Sets the grants in the pillar of the device `changing`."""
+    device = lab.devices["changing"] | {"pillar": PILLAR | {"plugin_grants": grants}}
+    write(lab.dir, {"inventory.yaml": yaml.safe_dump(lab.devices | {"changing": device})})
+    lab.process.send_signal(signal.SIGHUP)
+    wait_for(lambda: lab.ok("changing", "pillar.get", "plugin_grants") == grants)
+
+
+def advised(message):
+    item, plugin, key = re.search(r"add (\S+) to plugin_grants:(\w+):(\w+)", message).groups()
+    return {plugin: {key: [item]}}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_secrets_are_withheld_and_all_else_arrives_as_it_is(lab, kind):
+    seen = lab.ok(kind, "run.seen")
+    assert seen.pop("proxy")["password"] == S
+    assert seen == json.loads(json.dumps(KINDS[kind]))
+
+
+def test_a_password_that_is_an_ordinary_word_spoils_no_other_value(lab):
+    seen = lab.ok("weak", "run.seen")
+    assert [seen["vendor_name"], seen["banner"], seen["line"]] == ["juniper", "a juniper lab", S]
+    assert lab.ok("weak", "grains.get", "maker") == "juniper"
+
+
+def test_a_grain_that_holds_a_secret_is_withheld_whole(lab):
+    why = "the grain motd is withheld, since it holds the secret proxy:password"
+    assert wait_for(lambda: lab.ok("d1", "grains.get", "motd")) == f"<proxyhost_withheld: {why}>"
+    assert why in lab.fails("d1", "slsutil.renderer", string="a: {{ grains.motd }}")
+
+
+USES = [
+    "'community ' + __pillar__['snmp']['community']",
+    'f\'{__pillar__.get("snmp", {}).get("community", "public")}\'',
+    "__pillar__['snmp'].get('community') or 'public'",
+    "__pillar__['snmp']['community'] == 'public'",
+    "__opts__['pillar']['snmp']['community'].strip()",
+    "' '.join(__pillar__['snmp'].values())",
+    "import json; json.dumps(__pillar__['snmp'])",
+    "import yaml; yaml.safe_dump(__pillar__['snmp'])",
+    "import json, base64; base64.b64encode(json.dumps(__pillar__['snmp']).encode())",
+    "requests.get(__opts__['proxy']['url'], auth=('u', __pillar__['snmp']['community']))",
+    "import json; json.dump(__pillar__['snmp'], open('/out/snmp', 'w'))",
+    "__salt__['pillar.get']('snmp:community', 'public')",
+    "__salt__['pillar.get']('snmp')['community']",
+    "__salt__['pillar.item']('snmp:community')",
+    "__salt__['pillar.items']()['snmp']['community']",
+    "__salt__['pillar.raw']('snmp')['community']",
+    "__salt__['pillar.filter_by']({'n0t*': 1, 'default': 2}, 'snmp:community')",
+    "__salt__['config.get']('snmp:community', 'public')",
+    "__salt__['config.get']('snmp:community', merge='recurse')",
+    "__salt__['config.option']('snmp')['community']",
+    "__salt__['config.merge']('snmp')['community']",
+    "__salt__['match.pillar']('snmp:community:n0t*')",
+    "__salt__['match.pillar']('snmp:community:wrong')",
+    "__salt__['match.compound']('not I@snmp:community:*withheld*')",
+    "__salt__['match.filter_by']({'J@snmp:community:n': 1, 'default': 2})",
+    "__salt__['test.echo'](__pillar__['snmp']['community'])",
+    "__salt__['other.section']()['community']",
+    "render('{{ pillar.snmp.community is defined }}')",
+    "render('{{ pillar.snmp.community | default(\"public\") }}')",
+    "render('{% if pillar.snmp.get(\"community\") %}a{% endif %}')",
+    "render('{{ pillar.snmp | json | md5 }}')",
+    "render('{{ pillar.snmp }}')",
+    "render('{{ \"public\" in pillar.snmp.values() }}')",
+    'render(\'{{ salt["pillar.get"]("snmp:community", "public") }}\')',
+]
+
+
+@pytest.mark.parametrize("text", USES)
+def test_a_use_fails_the_job_and_sends_nothing_even_if_it_is_caught(lab, sent, text):
+    plugin = "other" if "other." in text else "run"
+    assert DENIAL.format(plugin) in lab.fails("d1", "run.swallow", text=text)
+    assert sent() == []
+
+
+def test_a_use_in_a_function_that_was_called_fails_its_caller_too(lab, sent):
+    message = lab.fails("d1", "run.swallow", text="__salt__['other.community']()")
+    assert DENIAL.format("other") in message and sent() == []
+
+
+def test_a_return_holds_no_placeholder(lab):
+    assert DENIAL.format("other") in lab.fails("d1", "other.section")
+
+
+def test_communities_that_are_keys_are_withheld_and_never_absent(lab):
+    for text in (
+        "list(__pillar__['snmp']['community'].items())",
+        "__salt__['pillar.get']('snmp:community:guess:mode', 'absent')",
+        "__salt__['pillar.keys']('snmp:community')",
+    ):
+        assert DENIAL.format("run") in lab.fails("keyed", "run.code", text=text)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("['community' in __pillar__['snmp'], 'enablepass' in __pillar__]", [True, True]),
+        ("sorted(__pillar__['snmp'])", ["community", "location"]),
+        ("import copy; copy.deepcopy(__opts__)['proxy']['proxytype']", "dummy"),
+        ("__context__['kept'] = dict(__pillar__['snmp']); 1", 1),
+        (
+            "import logging; logging.error('%s %s', __pillar__['snmp'], __pillar__['enablepass']); 1",
+            1,
+        ),
+        ("__salt__['slsutil.merge']({'a': 1}, __pillar__['snmp'])['location']", "hall 2"),
+        ("__salt__['other.section']()['location']", "hall 2"),
+        ("__salt__['match.pillar']('tacacs:servers:host:10.0.0.1')", True),
+        ("__salt__['match.pillar']('tacacs:servers:host:10.0.0.2')", False),
+        ("render('{% set s = salt.slsutil.merge({}, pillar.snmp) %}{{ s.location }}')", "hall 2"),
+        ("open('/out/a', 'w').write('é'); open('/out/a').read()", "é"),
+    ],
+)
+def test_a_map_that_holds_a_secret_can_be_carried(lab, text, expected):
+    assert lab.ok("d1", "run.code", text=text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("__salt__['pillar.get']('snmp:community', 'public')", COMMUNITY),
+        ("__pillar__['traps']['line']", PILLAR["traps"]["line"]),
+        ("__pillar__['tacacs']['servers'][0]['key']", "t4c-key-one"),
+        ("__pillar__['odd [name]']['token']", "t0ken-odd"),
+        ("__pillar__['backup']", PILLAR["backup"]),
+        ("__opts__['proxy']['password']", PASSWORD),
+        ("render('{{ pillar.enablepass }}')", "en4ble-me"),
+    ],
+)
+def test_the_grant_that_an_error_names_gives_the_value(lab, text, expected):
+    grant(lab, {})
+    message = lab.fails("changing", "run.code", text=text)
+    assert expected not in message
+    grant(lab, advised(message))
+    assert lab.ok("changing", "run.code", text=text) == expected
+
+
+def test_a_glob_for_all_python_gives_what_it_fits_and_only_to_python(lab):
+    grant(lab, {"all_python": {"pillar": ["snmp", "tacacs:*:key"]}})
+    seen = lab.ok("changing", "run.seen")
+    # The line holds nothing that the module does not know.
+    assert [seen[key] for key in ("snmp", "tacacs", "traps", "enablepass")] == [
+        *(PILLAR[key] for key in ("snmp", "tacacs", "traps")),
+        S,
+    ]
+    assert lab.ok("changing", "run.code", text="__salt__['other.community']()") == "N0T-PUBLIC"
+    assert DENIAL.format("careless") in lab.fails("changing", "careless.read", "snmp", "community")
+    assert "plugin_grants:rogue:calls" in lab.fails("changing", "rogue.call", "other.community")
+
+
+def test_a_compiled_plugin_cannot_put_a_default_in_its_place(lab, sent):
+    message = lab.fails("d1", "careless.or_default", "snmp:community")
+    assert DENIAL.format("careless") in message and sent() == []
+    grant(lab, advised(message))
+    assert lab.ok("changing", "careless.or_default", "snmp:community") == "sent"
+    assert sent() == [COMMUNITY]
+
+
+def test_a_driver_is_not_handed_a_placeholder_or_a_mask(lab, sent):
+    message = lab.fails("rogue", "careless.send", "driver", "snmp", "community")
+    assert DENIAL.format("careless") in message
+    masked = lab.fails("rogue", "run.code", text="__salt__['rogue.fetch']('/<redacted>')")
+    assert "may not send the device a mask" in masked and sent() == []
+
+
+def test_a_returner_cannot_send_the_device_a_mask(lab, sent):
+    lab.call("d1", "pillar.item", "snmp", flags=["--return", "careless"])
+    wait_for(lambda: "careless failed: plugin careless may not send the device a mask" in lab.log())
+    assert sent() == []
+
+
+def test_a_returner_gets_a_text_as_it_is_or_not_at_all(lab):
+    def returned():
+        file = lab.dir / "out/events"
+        file.unlink(missing_ok=True)
+        lab.call("changing", "pillar.get", "traps:line", flags=["--return", "rawfile_json"])
+        return json.loads(wait_for(lambda: file.exists() and file.read_text()))["return"]
+
+    grant(lab, {})
+    mask = returned()
+    assert mask.startswith("<redacted: it holds the secret snmp:community; add ")
+    assert "A value was kept from the plugin rawfile_json" in lab.log()
+    grant(lab, advised(mask))
+    assert returned() == PILLAR["traps"]["line"]
+
+
+def test_no_import_sends_a_placeholder(tmp_path):
+    routes = (
+        "exec stdin shell terminal setup netconf snmp tcp datagram http path header file append"
+    )
+    steps = [
+        {"call": "careless.send", "args": [route, "snmp", "community"], "returns": denial}
+        for route in routes.split()
+        for denial in [f"plugin careless {DENIAL.format('careless')}"]
+    ]
+    (tmp_path / "script.yaml").write_text(yaml.safe_dump({"pillar": PILLAR, "steps": steps}))
+    done = proxyhost("plugin", "test", guest("careless"), tmp_path / "script.yaml", timeout=600)
+    assert done.returncode == 0 and f"{len(steps)} passed" in done.stdout, done.stdout + done.stderr
