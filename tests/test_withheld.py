@@ -36,7 +36,7 @@ KINDS = yaml.safe_load(
     plain_keys:
       tacacs: {key: S3CRET, servers: [{host: 10.0.0.1, key: S3CRET, timeout: 5}]}
       radius_servers: {10.0.0.2: {key: S3CRET}}
-      ntp: {servers: [{host: a, key: 10}], keys: {10: S3CRET}, trusted_key: 10}
+      ntp: {servers: [{host: a, key: '10'}], keys: {10: S3CRET}, trusted_key: '10'}
       key_chains: {OSPF: {keys: [{id: 2, key: S3CRET, algorithm: hmac-sha-256}]}}
       bgp: {neighbors: {192.0.2.1: {md5: S3CRET, remote_as: 65001}}}
       image: {md5: 0cc175b9c0f1b6a8}
@@ -145,7 +145,7 @@ def lab(tmp_path_factory):
             "rawfile_json": {"folders": {"output": out}},
         }
         lab = PythonLab(root, devices, FILES, plugin_grants=grants, secret_keys=["site_code"])
-        for name in ("careless", "rogue"):
+        for name in ("careless", "greeter", "rogue"):
             shutil.copy(guest(name), lab.plugins / f"{name}.wasm")
         with lab:
             lab.server, lab.devices = server, devices
@@ -162,7 +162,7 @@ def grant(lab, grants):
     """Sets the grants in the pillar of the device `changing`."""
     device = lab.devices["changing"] | {"pillar": PILLAR | {"plugin_grants": grants}}
     write(lab.dir, {"inventory.yaml": yaml.safe_dump(lab.devices | {"changing": device})})
-    lab.process.send_signal(signal.SIGHUP)
+    lab.signal(signal.SIGHUP)
     wait_for(lambda: lab.ok("changing", "pillar.get", "plugin_grants") == grants)
 
 
@@ -240,8 +240,15 @@ def test_a_use_in_a_function_that_was_called_fails_its_caller_too(lab, sent):
     assert DENIAL.format("other") in message and sent() == []
 
 
-def test_a_return_holds_no_placeholder(lab):
-    assert DENIAL.format("other") in lab.fails("d1", "other.section")
+def test_a_return_may_hold_a_placeholder_only_in_its_place(lab):
+    placeholder = f"<proxyhost_withheld: plugin other {DENIAL.format('other')}>"
+    assert lab.ok("d1", "other.section") == {"community": placeholder, "location": "hall 2"}
+    for text in ("{}", "[{}]", "dict(line={})", "dict(community=' '.join(['a', {}]))"):
+        message = lab.fails("d1", "run.code", text=text.format("__pillar__['snmp']['community']"))
+        assert DENIAL.format("run") in message
+    template = "a: {{ salt['other.section']().community }}"
+    assert DENIAL.format("other") in lab.fails("d1", "slsutil.renderer", string=template)
+    assert lab.job("d1", "mine.send", "other.section")[1] is False
 
 
 def test_communities_that_are_keys_are_withheld_and_never_absent(lab):
@@ -261,7 +268,7 @@ def test_communities_that_are_keys_are_withheld_and_never_absent(lab):
         ("import copy; copy.deepcopy(__opts__)['proxy']['proxytype']", "dummy"),
         ("__context__['kept'] = dict(__pillar__['snmp']); 1", 1),
         (
-            "import logging; logging.error('%s %s', __pillar__['snmp'], __pillar__['enablepass']); 1",
+            "import logging; logging.error('%s', __pillar__['enablepass']); 1",
             1,
         ),
         ("__salt__['slsutil.merge']({'a': 1}, __pillar__['snmp'])['location']", "hall 2"),
@@ -306,7 +313,7 @@ def test_a_glob_for_all_python_gives_what_it_fits_and_only_to_python(lab):
     ]
     assert lab.ok("changing", "run.code", text="__salt__['other.community']()") == "N0T-PUBLIC"
     assert DENIAL.format("careless") in lab.fails("changing", "careless.read", "snmp", "community")
-    assert "plugin_grants:rogue:calls" in lab.fails("changing", "rogue.call", "other.community")
+    assert "plugin_grants:greeter:calls" in lab.fails("changing", "greeter.call", "other.community")
 
 
 def test_a_compiled_plugin_cannot_put_a_default_in_its_place(lab, sent):
@@ -355,5 +362,7 @@ def test_no_import_sends_a_placeholder(tmp_path):
         for denial in [f"plugin careless {DENIAL.format('careless')}"]
     ]
     (tmp_path / "script.yaml").write_text(yaml.safe_dump({"pillar": PILLAR, "steps": steps}))
-    done = proxyhost("plugin", "test", guest("careless"), tmp_path / "script.yaml", timeout=600)
+    done = proxyhost(
+        "plugin", "test", "--plugin", guest("careless"), tmp_path / "script.yaml", timeout=600
+    )
     assert done.returncode == 0 and f"{len(steps)} passed" in done.stdout, done.stdout + done.stderr

@@ -39,6 +39,8 @@ impl Item {
     async fn collect(self, cx: &Context, alias: &str) -> Option<Value> {
         let (function, retcode) = (self.function.as_deref().unwrap_or(alias), cx.retcode());
         let outcome = cx.call(function, self.args).await;
+        // Salt's own minions read the mine too, and would take a placeholder for the value.
+        let outcome = outcome.and_then(|data| proxyhost_types::withheld::refuse_within(&data).map(|()| data));
         cx.set_retcode(retcode);
         let failed = |error: &proxyhost_types::Error| {
             tracing::error!(

@@ -183,7 +183,7 @@ impl Host {
         self.sandbox.enforce(Ok(()))?;
         let value = outcome?;
         if is_return {
-            self.sandbox.check_return(&value)?;
+            self.sandbox.check_return(&value, || self.cx.opts().into())?;
         }
         Ok(value)
     }

@@ -62,5 +62,5 @@ pub use life::{Exit, Successor};
 pub use masterless::Masterless;
 pub use pillar_health::pillar_errors;
 pub use plugin::{Call, Guest, Health, Plugin, Python, PythonFile, Runtime, Source};
-pub use secrets::{glob_for, refuse_withheld, withheld_paths, withhold};
+pub use secrets::{glob_for, refuse_unless_carried, refuse_withheld, withheld_paths, withhold};
 pub use upstream::{FileHash, MAX_FILE_BYTES, PillarQuery, Refusal, Reply, Upstream};

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use proxyhost_types::{Args, Code, Error, Map, Result, Value, withheld};
+use proxyhost_types::{Args, Code, Error, Map, Result, Value};
 use tracing::warn;
 
 use crate::Context;
@@ -11,7 +11,7 @@ use crate::catalog::Loaded;
 use crate::facts::Facts;
 use crate::function::Function;
 use crate::grant::Grant;
-use crate::secrets::{Reader, each_text, refuse_mask, refuse_withheld};
+use crate::secrets::{Reader, each_text, refuse_mask, refuse_unless_carried, refuse_withheld};
 
 /// A plugin at work on a device, with what it is allowed there.
 pub(crate) struct Sandbox {
@@ -112,9 +112,13 @@ impl Sandbox {
         self.enforce(args.positional.iter().chain(args.keywords.values()).try_for_each(check))
     }
 
-    /// Another guest may carry a withheld value further. Anyone else would take it for the value.
-    pub fn check_return(&self, value: &Value) -> Result<()> {
-        self.enforce(if self.is_nested { value.usable().map(drop) } else { withheld::refuse_within(value) })
+    /// Another guest may carry a withheld value further. Anyone else gets one only in its place, where it explains itself.
+    pub fn check_return(&self, value: &Value, shown: impl FnOnce() -> Value) -> Result<()> {
+        self.enforce(if self.is_nested {
+            value.usable().map(drop)
+        } else {
+            refuse_unless_carried(value, shown)
+        })
     }
 }
 

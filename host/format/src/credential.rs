@@ -86,7 +86,11 @@ impl Place {
             (_, Value::Map(_)) => false,
             (_, Value::Str(text)) if text.is_empty() || is_among(text, FLAGS) => false,
             (Sense::SnmpCommunity | Sense::Community, Value::Str(text)) => !is_among(text, ACCESS),
-            (Sense::Key, Value::Str(text)) => !is_file_name(text),
+            // An inventory keeps a key's number as it was typed.
+            (Sense::Key, Value::Str(text)) => match text.parse() {
+                Ok(number) if !text.starts_with('0') => self.is_secret(&Value::Int(number)),
+                _ => !is_file_name(text),
+            },
             (Sense::Key, Value::Int(number)) => !(self.topics.numbers_keys && KEY_NUMBERS.contains(number)),
             (Sense::Authorization, Value::Str(text)) => {
                 !METHODS.has(text.split(' ').next().unwrap_or_default())

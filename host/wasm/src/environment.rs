@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use proxyhost_core::{Folder, Host, Limits, Peer, refuse_withheld};
-use proxyhost_types::{Args, Error, Map, Result, Value, withheld};
+use proxyhost_core::{Folder, Host, Limits, Peer, refuse_unless_carried, refuse_withheld};
+use proxyhost_types::{Args, Error, Map, Result, Value};
 
 /// One of Salt's dunder dictionaries that a guest can only read.
 #[derive(Clone, Copy)]
@@ -70,7 +70,9 @@ pub trait Environment: Send + Sync {
     fn conclude(&self, outcome: Result<Value>, is_return: bool) -> Result<Value> {
         let value = outcome?;
         if is_return {
-            withheld::refuse_within(&value)?;
+            let shown =
+                || [Tree::Pillar, Tree::Opts].into_iter().map(|tree| self.lookup(tree, &[])).collect();
+            refuse_unless_carried(&value, shown)?;
         }
         Ok(value)
     }

@@ -1,12 +1,13 @@
 //! Finds placeholders and masks in what a guest is about to send, however it has encoded them on the way.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD as BASE64;
 use percent_encoding::percent_decode;
-use proxyhost_types::withheld::MARK;
+use proxyhost_types::withheld::{MARK, refuse_within};
 use proxyhost_types::{Error, Result, Value};
 
 /// How much is read after a mark, for the reason that follows it.
@@ -61,6 +62,36 @@ pub(crate) fn refuse_mask(plugin: &str, data: &[u8]) -> Result<()> {
         )));
     }
     Ok(())
+}
+
+/// Fails if a return has a placeholder, unless that is still under its own key, in a map that is passed on.
+///
+/// `shown` gives all that the guest could read.
+pub fn refuse_unless_carried(value: &Value, shown: impl FnOnce() -> Value) -> Result<()> {
+    if refuse_within(value).is_ok() {
+        return Ok(());
+    }
+    let shown = shown();
+    let (mut in_place, mut returned) = (Vec::new(), Vec::new());
+    find_placeholders(&Value::Nil, &shown, &mut in_place);
+    find_placeholders(&Value::Nil, value, &mut returned);
+    let in_place: HashSet<_> = in_place.into_iter().collect();
+    returned.iter().filter(|entry| !in_place.contains(entry)).try_for_each(|(_, text)| refuse_within(text))
+}
+
+/// Each text that has a placeholder in it, with the nearest key above it.
+fn find_placeholders<'a>(key: &'a Value, value: &'a Value, found: &mut Vec<(&'a Value, &'a Value)>) {
+    match value {
+        Value::List(items) => items.iter().for_each(|item| find_placeholders(key, item, found)),
+        Value::Map(map) => {
+            for (key, value) in map {
+                find_placeholders(&Value::Nil, key, found);
+                find_placeholders(key, value, found);
+            }
+        }
+        _ if refuse_within(value).is_err() => found.push((key, value)),
+        _ => {}
+    }
 }
 
 /// Checks each text in a value, keys included.

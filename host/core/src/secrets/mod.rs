@@ -16,8 +16,8 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use proxyhost_format::credential::is_credential;
 use proxyhost_types::{Map, Value};
 
-pub use self::guard::refuse_withheld;
 pub(crate) use self::guard::{each_text, refuse_mask};
+pub use self::guard::{refuse_unless_carried, refuse_withheld};
 pub(crate) use self::reader::Reader;
 pub use self::reader::glob_for;
 pub(crate) use self::view::View;
