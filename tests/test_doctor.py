@@ -64,6 +64,16 @@ def test_a_sound_site_has_no_findings_and_is_left_as_it_was(tmp_path):
     assert sorted(tmp_path.rglob("*")) == before
 
 
+def test_a_file_state_must_say_where_if_a_device_has_files(tmp_path):
+    files = {
+        "pillar/web1.sls": "proxy: {proxytype: ssh, host: 127.0.0.1}\n",
+        "salt/ntp.sls": "/a: file.absent\n/b:\n  file.absent:\n    - on_proxy: False\n",
+    }
+    assert examine(tmp_path, files) == {"warning ntp.sls:1 argument on_proxy"}
+    files["etc/proxy"] = BASE["etc/proxy"] + "file_states_on_proxy: False\n"
+    assert examine(tmp_path, files) == set()
+
+
 FAULTY = {
     "etc/proxy": "master: 127.0.0.1\n\ntransport: ws\ncache_jobs: True\n",
     "pillar/esx.sls": "# A host.\nproxy:\n  proxytype: esxi\n  password: hunter22\n",

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use proxyhost_core::Call;
 use proxyhost_core::safety::{Slip, misspelt};
 use proxyhost_matcher::glob;
+use proxyhost_options as opt;
 use proxyhost_types::{Code, Map, Signature, map};
 use proxyhost_wasm::{Environment, Guest};
 
@@ -49,6 +50,28 @@ pub async fn judge(site: &Site, known: &Known, survey: &mut Survey) {
     proxytypes.retain(|name| name != CONTROL && !*unseen_devices);
     let judge = Judge { known, proxytypes, opts: &site.opts, pillar_grants: *pillar_grants };
     uses.iter().for_each(|used| judge.check(used, report));
+    if opt::FILE_STATES_ON_PROXY.get(&site.opts).is_none() {
+        report_unplaced(uses, known, report);
+    }
+}
+
+/// Finds the `file` states that a device with files of its own would refuse.
+fn report_unplaced(uses: &[Use], known: &Known, report: &mut Report) {
+    let has_files = |proxytype: &&String| {
+        known
+            .driver(proxytype)
+            .is_some_and(|driver| driver.function("proxy", &format!("{proxytype}.fs_look")).is_some())
+    };
+    let Some(proxytype) = report.proxytypes.iter().find(has_files).cloned() else { return };
+    for used in uses.iter().filter(|used| used.kind == "state" && used.name.starts_with("file.")) {
+        if !used.arguments.iter().any(|(_, key, _)| key == "on_proxy") {
+            let problem =
+                format!("{} does not say where it acts, so {proxytype} devices refuse it", used.name);
+            let remedy = "Give it on_proxy: False for the device or on_proxy: True for the proxy's machine, or set \
+                          file_states_on_proxy.";
+            report.add(Level::Warning, &used.place, ("argument", "on_proxy"), problem, remedy);
+        }
+    }
 }
 
 fn report_driver(Device { place, proxytype, .. }: &Device, known: &Known, report: &mut Report) {

@@ -143,8 +143,12 @@ impl Runner<'_> {
         }
         let checks_itself = keywords.contains("check_cmd");
         warnings.extend(slots::fill_arguments(cx, chunk, &mut keywords).await?);
+        let name = keywords.get("name").cloned();
         let mut result =
             normalise(cx.call_kind("state", &function, Args { positional: Vec::new(), keywords }).await?)?;
+        if !result.contains("name") {
+            result.extend(name.map(|name| ("name", name)));
+        }
         warn(&mut result, warnings);
         if !checks_itself && !dry {
             checks::after(&for_checks, chunk, &mut result).await?;
