@@ -160,6 +160,8 @@ mod module {
         let (found, Spot { disk, path }) = (spot.stat(follow_symlinks).await?, &spot);
         let target = if follow_symlinks {
             disk.real_path(path).await?
+        } else if path.is_absolute() {
+            path.components().collect()
         } else {
             disk.real_path(Path::new(".")).await?.join(path).components().collect()
         };
