@@ -51,7 +51,7 @@ def lab(tmp_path_factory):
         devices["snmp"] = {"proxytype": "snmp", "host": "127.0.0.1", "port": port}
         devices["snmp"] |= {"community": "unused-words", "timeout": 0.2, "retries": 0}
         devices["netmiko"] = {"proxytype": "netmiko", "device_type": "cisco_ios"} | settings
-        with Lab(tmp_path_factory.mktemp("words"), devices) as lab:
+        with Lab(tmp_path_factory.mktemp("words"), devices, cmd_on_proxy=True) as lab:
             yield lab.wait_ready("dummy")
 
 
