@@ -32,6 +32,7 @@ KINDS = yaml.safe_load(
       wpa_key: S3CRET, enablepass: S3CRET, tacacskey: S3CRET, pre_shared_key: S3CRET,
       ospf_authentication_key: S3CRET, password2: S3CRET, secret_id: S3CRET, api_keys: [S3CRET],
       snmp_community: S3CRET, ro_community: S3CRET, community: S3CRET, wifi_psk: S3CRET,
+      bgp_md5: S3CRET, snmp_rw: S3CRET, password_type7: S3CRET, auth_string: S3CRET,
       site_code: S3CRET, headers: {Authorization: S3CRET}}
     plain_keys:
       tacacs: {key: S3CRET, servers: [{host: 10.0.0.1, key: S3CRET, timeout: 5}]}
@@ -39,7 +40,7 @@ KINDS = yaml.safe_load(
       ntp: {servers: [{host: a, key: '10'}], keys: {10: S3CRET}, trusted_key: '10'}
       key_chains: {OSPF: {keys: [{id: 2, key: S3CRET, algorithm: hmac-sha-256}]}}
       bgp: {neighbors: {192.0.2.1: {md5: S3CRET, remote_as: 65001}}}
-      image: {md5: 0cc175b9c0f1b6a8}
+      image: {md5: 0cc175b9c0f1b6a8, boot_md5: 92eb5ffee6ae2fec}
       tags: [{key: role, value: spine}]
       ssh: {public_key: ssh-ed25519 AAAA, key_file: /etc/key, key_exchange: curve25519}
     bgp_communities:
@@ -130,8 +131,8 @@ def lab(tmp_path_factory):
     (root / "out").mkdir()
     with serving(lambda *_: "ok") as server:
         device = {"proxytype": "dummy", "url": f"http://{server.address}", "password": PASSWORD}
-        devices = {id: device | {"pillar": PILLAR} for id in ("d1", "changing")}
-        devices["rogue"] = devices["d1"] | {"proxytype": "rogue"}
+        devices = {"d1": device | {"pillar": PILLAR}}
+        devices["changing"] = devices["d1"] | {"proxytype": "rogue"}
         for id, pillar in KINDS.items():
             devices[id] = device | {"pillar": planted(pillar, iter(range(99)))}
         words = {"vendor_name": "juniper", "banner": "a juniper lab", "line": "password 0 juniper"}
@@ -145,7 +146,7 @@ def lab(tmp_path_factory):
             "rawfile_json": {"folders": {"output": out}},
         }
         lab = PythonLab(root, devices, FILES, plugin_grants=grants, secret_keys=["site_code"])
-        for name in ("careless", "greeter", "rogue"):
+        for name in ("careless", "rogue"):
             shutil.copy(guest(name), lab.plugins / f"{name}.wasm")
         with lab:
             lab.server, lab.devices = server, devices
@@ -313,7 +314,7 @@ def test_a_glob_for_all_python_gives_what_it_fits_and_only_to_python(lab):
     ]
     assert lab.ok("changing", "run.code", text="__salt__['other.community']()") == "N0T-PUBLIC"
     assert DENIAL.format("careless") in lab.fails("changing", "careless.read", "snmp", "community")
-    assert "plugin_grants:greeter:calls" in lab.fails("changing", "greeter.call", "other.community")
+    assert "plugin_grants:rogue:calls" in lab.fails("changing", "rogue.call", "other.community")
 
 
 def test_a_compiled_plugin_cannot_put_a_default_in_its_place(lab, sent):
@@ -325,10 +326,21 @@ def test_a_compiled_plugin_cannot_put_a_default_in_its_place(lab, sent):
 
 
 def test_a_driver_is_not_handed_a_placeholder_or_a_mask(lab, sent):
-    message = lab.fails("rogue", "careless.send", "driver", "snmp", "community")
+    grant(lab, {})
+    message = lab.fails("changing", "careless.send", "driver", "snmp", "community")
     assert DENIAL.format("careless") in message
-    masked = lab.fails("rogue", "run.code", text="__salt__['rogue.fetch']('/<redacted>')")
+    masked = lab.fails("changing", "run.code", text="__salt__['rogue.fetch']('/<redacted>')")
     assert "may not send the device a mask" in masked and sent() == []
+
+
+def test_a_running_driver_gets_its_settings_again_when_its_grant_changes(lab):
+    def settings():
+        return bytes.fromhex(lab.ok("changing", "rogue.snoop", "[]")[0]).decode()
+
+    grant(lab, {})
+    assert PASSWORD not in settings()
+    grant(lab, advised(settings()))
+    assert PASSWORD in settings()
 
 
 def test_a_returner_cannot_send_the_device_a_mask(lab, sent):

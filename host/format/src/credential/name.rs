@@ -13,7 +13,7 @@ static NOT_SECRETS: Words = Words::new("bypass compass sacred");
 const CONTENTS: [&str; 5] = ["string", "text", "value", "hash", "data"];
 /// A name that ends in one of these is about a credential, and holds none.
 static DESCRIPTIONS: Words = Words::new(
-    "age aging algorithm attempts bits bucket cache chain chains class complexity count days dir \
+    "action age aging algorithm attempts bits bucket cache chain chains class complexity count days dir \
      directory duration enabled encryption endpoint exchange expiration expires expiry file filename \
      files format header history id ids index interval len length level lifetime limit management max \
      method methods mgmt min mode name number order path policies policy port prompt rate recovery \
@@ -32,8 +32,8 @@ static KEYED: Words = Words::new(
 /// These say so only in its own name.
 static KINDS_OF_KEY: Words = Words::new(
     "access account aes api app application client consumer crypto des enable encrypt encrypted \
-     encryption integration licence license master priv privacy private routing server service session \
-     shared signing ssl tls",
+     encryption integration licence license master network priv privacy private routing server service \
+     session shared signing ssid ssl tls type",
 );
 /// Keys that anyone may know.
 static OPEN_KEYS: Words = Words::new("gre lacp partition pub public sort trusted");
@@ -46,8 +46,8 @@ static BGP: Words = Words::new(
 );
 /// These make a community BGP's only in its own name.
 static BGP_USES: Words = Words::new(
-    "add additive delete expanded export ext extended import large list lists match members regex remove \
-     send set sets standard strip",
+    "add additive blackhole delete expanded export ext extended import large list lists match members \
+     regex remove send set sets standard strip",
 );
 
 /// What a value is, if it is a scalar.
@@ -89,6 +89,8 @@ pub struct Name {
     /// In lower case. A word that was run together with `key` or `community` is apart from it.
     words: Vec<String>,
     joined: String,
+    /// Whether it ends in a digit.
+    is_numbered: bool,
 }
 
 fn unnumbered(word: &str) -> &str {
@@ -128,7 +130,7 @@ impl Name {
         }
         let words = spaced.split_whitespace().filter(|word| *word != "s" && !unnumbered(word).is_empty());
         let words: Vec<_> = words.map(str::to_owned).collect();
-        Self { joined: words.concat(), words }
+        Self { joined: words.concat(), words, is_numbered: last.is_ascii_digit() }
     }
 
     pub fn joined(&self) -> &str {
@@ -163,8 +165,9 @@ impl Name {
     }
 
     pub fn is_description(&self) -> bool {
-        // Vault's `secret_id` is the secret.
-        (self.ends_in(&DESCRIPTIONS) && !self.joined.ends_with("secretid"))
+        // Vault's `secret_id` is the secret, and so is a `password_type7`.
+        let is_itself = self.joined.ends_with("secretid") || (self.last() == "type" && self.is_numbered);
+        (self.ends_in(&DESCRIPTIONS) && !is_itself)
             || self.words.first().is_some_and(|word| SWITCHES.has(word))
     }
 
@@ -180,9 +183,10 @@ impl Name {
             Sense::Plain
         } else if self.is_secret_key(topics) {
             Sense::Key
-        } else if above.keyed && matches!(self.joined(), "md5" | "cak") {
-            // As in `bgp: {md5: KEY}`. Elsewhere it is a file's checksum.
+        } else if self.is_bare_key(above) {
             Sense::Key
+        } else if topics.snmp && matches!(self.last(), "ro" | "rw") {
+            Sense::SnmpCommunity
         } else if self.last() == "pin" {
             Sense::Secret
         } else if self.last() == "authorization" {
@@ -196,6 +200,15 @@ impl Name {
         let is_content = self.words.windows(2).any(|pair| pair[0] == "key" && CONTENTS.contains(&&*pair[1]));
         let is_open = self.has(&OPEN_KEYS) || (self.has_word("host") && !self.topics().keyed);
         self.has_word("key") && !is_open && (topics.keyed || self.has(&KINDS_OF_KEY) || is_content)
+    }
+
+    /// As in `bgp: {md5: KEY}` or `ospf_md5`. By itself `md5` is a file's checksum.
+    fn is_bare_key(&self, above: Topics) -> bool {
+        match self.words.as_slice() {
+            [only] => above.keyed && matches!(only.as_str(), "md5" | "cak"),
+            [.., before, last] => KEYED.has(before) && matches!(last.as_str(), "md5" | "cak" | "string"),
+            [] => false,
+        }
     }
 
     fn sense_of_community(&self, topics: Topics) -> Sense {
