@@ -302,7 +302,7 @@ def test_a_modules_own_dry_run_reaches_what_it_calls(lab):
 def test_a_devices_cmd_module_is_not_completed_from_this_machine(lab):
     assert lab.ok("a2", "cmd.run", "true") == "on the device"
     assert lab.fails("a2", "cmd.run_all", "true") == "'cmd.run_all' is not available."
-    assert lab.ok("a1", "cmd.run", "echo here") == "here"
+    assert "cmd_on_proxy" in lab.fails("a1", "cmd.run", "echo here")
 
 
 def test_a_driver_that_lacks_its_library_leaves_the_bundled_one_in_place(lab):

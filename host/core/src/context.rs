@@ -294,10 +294,10 @@ impl Context {
             if let Some(sandbox) = &self.sandbox {
                 sandbox.check_arguments(function, &args)?;
             }
-            self.check_place(function)?;
-            self.check_pillar_for(function).await?;
             let mut cx = self.screen(function, &mut args)?;
             let args = function.signature().bind(args)?;
+            self.check_place(function)?;
+            self.check_pillar_for(function).await?;
             cx.chain.push(name.clone());
             if cx.chain.len() > MAX_CALL_DEPTH {
                 let (first, last) = (&cx.chain[0], cx.chain[MAX_CALL_DEPTH - 3..].join(" -> "));
