@@ -113,12 +113,24 @@ def test_with_no_good_pillar_nothing_reads_as_absent(tmp_path, top):
         for job in [
             ["pillar.get", "role", "edge"],
             ["config.get", "role"],
+            ["pillar.items", "role"],
+            ["pillar.raw", "role"],
+            ["state.sls_exists", "note"],
+            ["state.id_exists", "x", "note"],
             ["match.pillar", "role:core"],
         ]:
             assert "nets.sls" in lab.fails("d", *job), job
+        assert "nets.sls" in lab.ok("d", "pillar.raw", "_errors")[0]
         edit(lab, NETS)
         assert lab.ok("d", "pillar.get", "role", "edge") == "core"
         assert matched(lab, "-I", "role:core")[0] == ["d"]
+
+
+def test_a_device_that_lacks_a_setting_tells_of_its_broken_pillar(tmp_path):
+    with lab_with(tmp_path, {"d": DUMMY, "box": {"proxytype": "rest_sample"}}, BROKEN) as lab:
+        refusal = lab.wait_ready("d").fails("box", "pkg.list_pkgs")
+        for said in (refusal, lab.status()["box"]["error"]):
+            assert "url" in said and said.count("nets.sls") == 1
 
 
 def test_under_a_master_too(master, tmp_path):

@@ -73,6 +73,7 @@ mod module {
             return Err(Error::execution("Failed to decrypt pillar override: pillar_enc is not supported"));
         }
         if !args.0.is_empty() {
+            check_keys(cx, "pillar.items", &args.0).await?;
             return item(cx, args, Kwargs(options)).await;
         }
         let query = query(options.read("pillarenv")?, options.read("saltenv")?, overrides);
@@ -94,11 +95,12 @@ mod module {
 
     /// Return the pillar in memory, or one top-level key of it.
     #[guest_safe]
-    pub fn raw(cx: &Context, #[default(None)] key: Value) -> Value {
+    pub async fn raw(cx: &Context, #[default(None)] key: Value) -> Result<Value> {
         if !key.is_truthy() {
-            return cx.pillar().into();
+            return Ok(cx.pillar().into());
         }
-        cx.pillar().get_key(&key).cloned().unwrap_or_else(|| Map::new().into())
+        check_keys(cx, "pillar.raw", std::slice::from_ref(&key)).await?;
+        Ok(cx.pillar().get_key(&key).cloned().unwrap_or_else(|| Map::new().into()))
     }
 
     /// List the keys of a mapping in the pillar.
@@ -138,6 +140,14 @@ mod module {
             }
         }
         Ok(false)
+    }
+
+    /// Of a broken pillar, only its errors can be given by their key. Any other might wrongly read as absent.
+    async fn check_keys(cx: &Context, fun: &str, keys: &[Value]) -> Result<()> {
+        if keys.iter().all(|key| key.as_str() == Some("_errors")) {
+            return Ok(());
+        }
+        cx.require_whole_pillar(fun).await
     }
 
     fn query(pillarenv: Option<String>, saltenv: Option<String>, overrides: Map) -> PillarQuery {

@@ -242,8 +242,15 @@ impl Device {
 
     pub fn status(&self) -> Status {
         let mut status = self.status.lock().clone();
-        if status.error.is_none() {
-            status.error = self.pillar_health.lock().fault.as_deref().map(str::to_owned);
+        let health = self.pillar_health.lock();
+        let Some(fault) = &health.fault else { return status };
+        match &mut status.error {
+            None => status.error = Some(fault.to_string()),
+            // The setting that a login lacks may be in the file that did not render.
+            Some(cause) if status.state == State::Backoff && !health.is_whole => {
+                *cause += &format!("\nIts settings may be incomplete. {fault}");
+            }
+            Some(_) => {}
         }
         status
     }

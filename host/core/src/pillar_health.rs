@@ -14,7 +14,7 @@ use crate::{Context, Device};
 /// The fault is kept for each device, and repeated in each refusal.
 const MAX_FAULT_CHARS: usize = 2000;
 
-/// These answer from the pillar in memory. `pillar.items` compiles its own, and `pillar.raw` shows `_errors`.
+/// These answer from the pillar in memory. `pillar.items` and `pillar.raw` show `_errors`, and check if given a key.
 const READERS: [&str; 15] = [
     "pillar.get",
     "pillar.fetch",
@@ -93,7 +93,16 @@ impl Context {
         if self.device.has_whole_pillar() || !self.reads_pillar(function) {
             return Ok(());
         }
-        self.require_newest_pillar(name).await
+        self.require_whole_pillar(name).await
+    }
+
+    /// Fails if a key that the pillar in memory lacks may only be in a file that did not render.
+    pub async fn require_whole_pillar(&self, what: &str) -> Result<()> {
+        // A login has no job, and makes do with the settings that did render.
+        if self.device.has_whole_pillar() || self.job().is_none() {
+            return Ok(());
+        }
+        self.require_newest_pillar(what).await
     }
 
     /// Fails unless the newest pillar is the one in use. It first tries again, as the file may have been mended.
@@ -126,10 +135,6 @@ impl Context {
     }
 
     fn reads_pillar(&self, function: &Function) -> bool {
-        // A login has no job, and makes do with the settings that did render.
-        if self.job().is_none() {
-            return false;
-        }
         let name = function.signature().name.as_str();
         match function {
             Function::Builtin(_) => {

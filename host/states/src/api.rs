@@ -7,7 +7,7 @@ use proxyhost_types::{Error, Kwargs, Map, Result, Value, map};
 
 use self::runs::*;
 use crate::compile::{self, High};
-use crate::session::{Halt, Session, asked};
+use crate::session::{Halt, PILLAR_FAILURE, Session, asked};
 
 mod runs;
 
@@ -39,6 +39,16 @@ async fn show(
         Ok(shown)
     })
     .await
+}
+
+/// What `show_sls` gave, for a yes or a no. A broken pillar says nothing of what exists.
+fn unless_pillar_failed(cx: &Context, shown: Value) -> Result<Value> {
+    match shown.as_list() {
+        Some(messages) if cx.retcode() == PILLAR_FAILURE => {
+            Err(Error::execution(messages.iter().map(Value::to_string).collect::<Vec<_>>().join("\n")))
+        }
+        _ => Ok(shown),
+    }
 }
 
 #[module(name = "state")]
@@ -245,7 +255,8 @@ mod module {
         queue: Option<Value>,
         kwargs: Kwargs,
     ) -> Result<bool> {
-        Ok(show_sls(cx, mods, test, queue, kwargs).await?.as_map().is_some())
+        let high = unless_pillar_failed(cx, show_sls(cx, mods, test, queue, kwargs).await?)?;
+        Ok(high.as_map().is_some())
     }
 
     /// Whether all these IDs are in the named SLS files.
@@ -257,7 +268,7 @@ mod module {
         queue: Option<Value>,
         kwargs: Kwargs,
     ) -> Result<bool> {
-        let high = show_sls(cx, mods, test, queue, kwargs).await?;
+        let high = unless_pillar_failed(cx, show_sls(cx, mods, test, queue, kwargs).await?)?;
         Ok(crate::session::split(Some(&ids)).iter().all(|id| high.get(id).is_some()))
     }
 

@@ -13,7 +13,7 @@ use crate::turn::{Patience, Turn};
 /// Salt's exit codes.
 pub const COMPILE_ERROR: i32 = 1;
 pub const STATE_FAILURE: i32 = 2;
-const PILLAR_FAILURE: i32 = 5;
+pub const PILLAR_FAILURE: i32 = 5;
 
 /// Options on which the master has the last word.
 const FROM_MASTER: [&str; 12] = [
