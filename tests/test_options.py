@@ -60,12 +60,18 @@ def test_a_wrong_value_is_refused_by_name(tmp_path):
         "process_count_max": "many",
         "master_port": "70000",
         "disable_modules": "{cmdmod: true}",
+        "disable_returners": "True",
         "render_timeout": "-1",
         "top_file_merging_strategy": "mrege",
         "proxy": "dummy",
     }
     error = refusal(tmp_path, {"proxy": LOCAL + "".join(f"{k}: {v}\n" for k, v in wrong.items())})
     assert re.findall(r"line \d+: '(\w+)' (?:must be|has an item)", error) == list(wrong)
+
+
+def test_an_empty_value_is_unset_however_it_is_spelt(tmp_path):
+    config = LOCAL + "jinja_env: False\nnodegroups: []\ngrains: ''\nstartup_states: []\n"
+    assert json.loads(call(tmp_path, {"proxy": config}, "test.ping").stdout) == {"d": True}
 
 
 def test_a_misspelt_file_client_does_not_mean_a_master(tmp_path):

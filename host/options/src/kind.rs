@@ -35,7 +35,19 @@ macro_rules! scalars {
         }
     )*};
 }
-scalars!(bool => "flag", u16 => "port", i64 => "integer", u64 => "count", usize => "count", Map => "mapping");
+scalars!(bool => "flag", u16 => "port", i64 => "integer", u64 => "count", usize => "count");
+
+impl Kind for Map {
+    const NAME: &'static str = "mapping";
+
+    fn parse(value: Value) -> Result<Self> {
+        if is_blank(&value) { Ok(Self::new()) } else { Self::from_value(value) }
+    }
+
+    fn normal(value: Value) -> Result<Value> {
+        <Self as Kind>::parse(value).map(Value::from)
+    }
+}
 
 /// For an option that has several forms, which its reader tells apart.
 impl Kind for Value {
@@ -93,6 +105,10 @@ impl<T: Kind> Kind for Vec<T> {
     const NAME: &'static str = "list";
 
     fn parse(value: Value) -> Result<Self> {
+        // `disable_returners: True` would turn off only a returner called `True`.
+        if value == Value::Bool(true) {
+            return Err(Error::invocation("must be a list, not a boolean"));
+        }
         let parse = |item| {
             T::parse(item).map_err(|why| Error::invocation(format!("has an item that {}", why.message)))
         };
@@ -114,9 +130,10 @@ fn items(value: Value) -> Vec<Value> {
     }
 }
 
-/// Salt spells "not set" as an empty string, and sometimes as `False`.
+/// Salt spells "not set" as an empty string, and sometimes as `False` or `[]`.
 fn is_blank(value: &Value) -> bool {
     matches!(value, Value::Nil | Value::Bool(false))
+        || value.as_list().is_some_and(<[Value]>::is_empty)
         || value.as_str().is_some_and(|text| text.trim().is_empty())
 }
 
