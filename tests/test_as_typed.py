@@ -80,6 +80,9 @@ def test_values_are_read_as_typed(call, form):
         ("csv", "Caption;IP_Address;Vendor;Notes;Proxy Type\nr1;192.0.2.1;Cisco;[PROD];dummy"),
         ("csv", "Name,Hostname,Proxy Type\nr1,192.0.2.1,dummy"),
         ("csv", "Host Name,IP Address,Proxy Type\nr1,192.0.2.1,dummy"),
+        ("csv", "Name,IPv6 Address,IP,Proxy Type\nr1,2001:db8::1,192.0.2.1,dummy"),
+        ("csv", "id,ip,mgmt_ip,proxytype\nr1,192.0.2.1,192.0.2.9,dummy"),
+        ("yaml", "r1: {proxytype: dummy, hostname: 192.0.2.1, ipv4_address: 192.0.2.9}"),
         ("yaml", "defaults: {proxytype: dummy}\ndevices:\n  r1: {host: 192.0.2.1}"),
         ("yaml", "devices:\n  - {name: r1, ip: 192.0.2.1, proxytype: dummy}"),
         ("json", '{"devices": [{"Name": "r1", "IP Address": "192.0.2.1", "Proxy Type": "dummy"}]}'),
@@ -207,3 +210,31 @@ def test_a_mark_gives_the_encoding_and_nothing_is_guessed(call, tmp_path):
 def test_a_flag_that_is_off_in_a_yaml_inventory_is_false(call):
     files = {"devices.yaml": "r1: {proxytype: dummy, pillar: {up: [no, off, Off, OFF, on, YES]}}"}
     assert call(files, "*", "pillar.get", "up").returns == {"r1": [False] * 4 + [True] * 2}
+
+
+@pytest.mark.parametrize("source", ["pillar", "inventory"])
+def test_a_switch_that_only_mentions_a_login_is_a_flag(call, source):
+    keys = ["password_authentication", "PermitEmptyPasswords", "nopassword", "large_community"]
+    keys += ["community", "hostname"] if source == "pillar" else []
+    data = "{site: {" + ", ".join(f"{key}: no" for key in keys) + "}}"
+    files = {"devices.yaml": f"r1: {{proxytype: dummy, pillar: {data}}}"}
+    if source == "pillar":
+        files = {"devices.yaml": "r1: {proxytype: dummy}", "pillar/data.sls": data}
+        files["pillar/top.sls"] = "base: {'*': [data]}"
+    assert call(files, "*", "pillar.get", "site").returns == {"r1": dict.fromkeys(keys, False)}
+
+
+def test_call_takes_the_configs_settings_only_for_the_device_that_they_describe(call, device):
+    config = f"proxy: {{proxytype: rest_sample, url: '{device.url}', username: u, password: p}}"
+    one = ["--proxytype=rest_sample", "--proxyid=r1"]
+    done = call({}, *one, "--set=username=v", "*", "test.ping", config=config)
+    assert done.returns == {"r1": True} and device.logins == {"v:p"}
+
+    other = [*one, f"--set=url={device.url}other/", "--set=skip_connect_on_init=true"]
+    for files, args in [
+        ({}, other),
+        ({}, ["--proxytype=dummy", "--proxyid=r1"]),
+        ({"devices.csv": "id,proxytype\nr1,dummy"}, []),
+    ]:
+        done = call(files, *args, "*", "config.get", "proxy:username", config=config)
+        assert done.returns == {"r1": ""} and "The config's 'proxy'" in done.stderr

@@ -173,7 +173,7 @@ impl Plan {
         let file = dir.read()?;
         let mut config = file.clone().unwrap_or_default();
         let named = devices.proxyid.clone().or(opt::ID.read(&config)?);
-        let (id, inventory) = match (&devices.inventory, &devices.proxytype, named) {
+        let (id, mut inventory) = match (&devices.inventory, &devices.proxytype, named) {
             (Some(file), _, named) => {
                 let stem = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
                 (named.unwrap_or(stem), inventory::read(file)?)
@@ -223,6 +223,11 @@ impl Plan {
             layout(file.is_some().then_some(&config), masterless)?
         };
         let (folders, opts) = resolve(&layout)?;
+        if devices.inventory.is_some() && opt::PROXY.given(&opts).is_some_and(Value::is_truthy) {
+            let note = "The config's 'proxy' describes one device, and does not apply to an inventory. \
+                        Put what its devices share under 'defaults', or in a column";
+            inventory.notes.push(note.into());
+        }
         Ok(Self { opts, masterless, layout, folders, inventory, sole: devices.inventory.is_none() })
     }
 

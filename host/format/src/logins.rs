@@ -12,23 +12,51 @@ use crate::{json, yaml};
 /// Whether a key holds part of a login, given the text under it. Such text never has another type.
 pub(crate) fn is_login(key: &str, text: &str) -> bool {
     let key = key.to_ascii_lowercase();
-    let (first, last) = (key.split(['_', '-']).next(), key.rsplit(['_', '-']).next());
-    // `api_key` holds text, but `check_host_key` and `encrypt_password` hold a flag.
-    let may_be_flag = last == Some("key")
-        || (last == Some("user") && first != last)
-        || first.is_some_and(|word| VERBS.contains(&word));
-    if may_be_flag && yaml::scalar::boolean(text).is_some() {
+    if yaml::scalar::boolean(text).is_some() && may_be_flag(&key) {
         return false;
     }
     is_credential(&key)
-        || matches!(last, Some("key" | "community" | "user" | "username"))
+        || matches!(key.rsplit(['_', '-']).next(), Some("key" | "community" | "user" | "username"))
         || matches!(key.as_str(), "proxytype" | "host" | "hostname")
+}
+
+/// `password: no` is a password, but `password_auth`, `nopassword`, `check_host_key` and `large_community` are
+/// switches. As text, their `no` would be true in a template.
+fn may_be_flag(key: &str) -> bool {
+    if key.starts_with("nopass") || key.split(['_', '-']).next().is_some_and(|word| VERBS.contains(&word)) {
+        return true;
+    }
+    if key.ends_with("community") {
+        return !is_credential(key);
+    }
+    let unnumbered = key.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_');
+    !ALSO_TOPICS.contains(&key) && !LOGIN_ENDINGS.iter().any(|ending| unnumbered.ends_with(ending))
 }
 
 const VERBS: [&str; 20] = [
     "allow", "ask", "check", "disable", "encrypt", "force", "has", "hash", "hide", "is", "manage", "no",
     "permit", "prompt", "require", "send", "show", "update", "use", "verify",
 ];
+
+const LOGIN_ENDINGS: [&str; 14] = [
+    "pass",
+    "passcode",
+    "passphrase",
+    "passwd",
+    "password",
+    "pin",
+    "proxytype",
+    "psk",
+    "pw",
+    "pwd",
+    "secret",
+    "string",
+    "token",
+    "username",
+];
+
+/// Under `proxy` these are part of a login. Elsewhere they may switch a feature of that name.
+const ALSO_TOPICS: [&str; 4] = ["community", "host", "hostname", "user"];
 
 /// The scalar under `path`, if it is a login and Salt's type would not do.
 pub(crate) fn as_typed(path: &[&str], node: &Node) -> Option<Result<Value, Error>> {
@@ -45,7 +73,9 @@ pub(crate) fn as_typed(path: &[&str], node: &Node) -> Option<Result<Value, Error
         Ok(Value::Int(_)) => {
             !is_for_driver && text.parse().is_ok_and(|number: i64| number.to_string() == text)
         }
-        Ok(Value::Bool(false)) => !is_for_driver && text.eq_ignore_ascii_case("false"),
+        Ok(Value::Bool(_)) => {
+            !is_for_driver && (text.eq_ignore_ascii_case("false") || ALSO_TOPICS.contains(key))
+        }
         _ => false,
     };
     if is_right || !(is_login(key, text) || is_among_credentials(path, text)) {

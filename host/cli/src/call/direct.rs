@@ -4,9 +4,12 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use proxyhost_core::Fleet;
-use proxyhost_format::inventory::Entry;
+use proxyhost_format::inventory::{Entry, Inventory};
 use proxyhost_matcher::Subject;
 use proxyhost_options as opt;
+use proxyhost_settings::device::PROXYTYPE;
+use proxyhost_settings::endpoint::HOST;
+use proxyhost_settings::http::URL;
 use proxyhost_types::Map;
 
 use super::Args;
@@ -28,7 +31,7 @@ impl Direct {
             .target
             .compile(&plan.opts)?
             .filter(|_| !args.target.may_read_pillar() || !has_pillar_roots(&plan.opts));
-        let Plan { inventory, opts, .. } = &mut plan;
+        let Plan { inventory, opts, sole, .. } = &mut plan;
         if inventory.devices.is_empty() && !inventory.problems.is_empty() {
             bail!("{}", inventory.problems.join("\n"));
         }
@@ -42,6 +45,9 @@ impl Direct {
             })
         });
         Secrets::default().resolve(inventory);
+        if *sole {
+            add_configured_settings(inventory, opts);
+        }
         inventory.notes.iter().chain(&inventory.problems).for_each(|line| report.terminal.note(line));
         let all_named = target
             .as_ref()
@@ -55,6 +61,24 @@ impl Direct {
         fleet.set_inventory(std::mem::take(&mut self.plan.inventory.devices), true);
         Ok(fleet)
     }
+}
+
+/// Lays `--set` over the config's `proxy`, as `run` does. But one device's login is not for another.
+fn add_configured_settings(inventory: &mut Inventory, opts: &Map) {
+    let Some(configured) = opt::PROXY.get(opts).filter(|settings| !settings.is_empty()) else { return };
+    let Some(entry) = inventory.devices.first_mut() else { return };
+    let address = |settings: &Map| {
+        [HOST.read(settings), URL.read(settings)].into_iter().find_map(|address| address.ok().flatten())
+    };
+    let is_elsewhere =
+        matches!((address(&configured), address(&entry.proxy)), (Some(one), Some(other)) if one != other);
+    let proxytype = configured.get(PROXYTYPE.name());
+    if is_elsewhere || (proxytype.is_some() && proxytype != entry.proxy.get(PROXYTYPE.name())) {
+        inventory.notes.push("The config's 'proxy' describes another device, so it is not used".into());
+        return;
+    }
+    let given = std::mem::replace(&mut entry.proxy, configured);
+    entry.proxy.merge(given, false);
 }
 
 /// If so, a device's pillar is not known before it starts.

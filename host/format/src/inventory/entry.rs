@@ -61,15 +61,13 @@ impl Entry {
             let text = self.proxy.get(key).filter(|value| value.is_truthy())?.to_string();
             Some(without_prefix(text.trim()).to_owned()).filter(|text| !text.is_empty())
         };
-        let mut address = names::ADDRESSES.into_iter().find_map(text);
-        // As in Salt, `hostname` wins over `ip`, unless the row is an export with no `id`.
-        if address.is_none()
-            && (id_key != "id" || ["hostname", "fqdn"].into_iter().all(|key| text(key).is_none()))
-        {
-            address = text("ip");
-        }
         // A bare `Address` may be that of a street.
-        let address = address.or_else(|| text("address").filter(|text| text.parse::<IpAddr>().is_ok()));
+        let bare = text("address").filter(|text| text.parse::<IpAddr>().is_ok());
+        let mut address = names::ADDRESSES.into_iter().find_map(text).or(bare);
+        // An entry with an `id` is no export. Salt's settings say where it is, and `mgmt_ip` is the site's own data.
+        if id_key == "id" {
+            address = ["hostname", "fqdn", "ip"].into_iter().find_map(text).or(address);
+        }
         let candidates = if id_key == "host" { [address, text("host")] } else { [text("host"), address] };
         let host = candidates.into_iter().flatten().next().or_else(|| text("hostname"));
         let Some(host) = host.or_else(|| text("dns_name").filter(|_| text("fqdn").is_none())) else {

@@ -17,7 +17,7 @@ const IDS: [&str; 12] = [
 ];
 
 /// The keys that hold the address to connect to, the best first.
-pub const ADDRESSES: [&str; 17] = [
+pub const ADDRESSES: [&str; 18] = [
     "management_ip",
     "management_ip_address",
     "management_address",
@@ -26,6 +26,7 @@ pub const ADDRESSES: [&str; 17] = [
     "mgmt_address",
     "ip_address",
     "ip_addr",
+    "ip",
     "polling_ip_address",
     "primary_ip",
     "primary_ip4",
@@ -37,23 +38,12 @@ pub const ADDRESSES: [&str; 17] = [
     "ipv6_address",
 ];
 
-const OTHERS: [&str; 11] = [
-    "proxytype",
-    "proxy",
-    "pillar",
-    "grains",
-    "ip",
-    "port",
-    "username",
-    "user",
-    "password",
-    "passwd",
-    "key_file",
-];
+const OTHERS: [&str; 10] =
+    ["proxytype", "proxy", "pillar", "grains", "port", "username", "user", "password", "passwd", "key_file"];
 
 /// Of the keys that a row has, the one that names its device.
 pub fn id_key(has: impl Fn(&str) -> bool) -> Option<&'static str> {
-    IDS.into_iter().chain(ADDRESSES).chain(["ip"]).find(|key| has(key))
+    IDS.into_iter().chain(ADDRESSES).find(|key| has(key))
 }
 
 /// The steps of a column's name. `Proxy Type` is `proxytype`, and `Key File` is `key_file`.
@@ -107,6 +97,6 @@ pub fn is_proxytype(path: &[String]) -> bool {
 /// Whether a key names the device and is no setting besides, as a `hostname` is.
 pub fn is_only_id(path: &[String], id_key: &str) -> bool {
     let is_address =
-        matches!(id_key, "hostname" | "host" | "fqdn" | "dns_name" | "ip") || ADDRESSES.contains(&id_key);
+        matches!(id_key, "hostname" | "host" | "fqdn" | "dns_name") || ADDRESSES.contains(&id_key);
     path == [id_key] && !is_address
 }
