@@ -1,12 +1,13 @@
-"""No password stays where `ps` can show it."""
+"""No password stays where `ps` or a command can show it."""
 
+import json
 import os
 import signal
 from pathlib import Path
 
 import pytest
-from harness.host import binary, environment
-from harness.life import daemon, read_pid, wait_answer, wait_gone
+from harness.host import binary, environment, proxyhost
+from harness.life import DUMMY, daemon, read_pid, wait_answer, wait_gone
 from harness.process import Process
 from harness.util import wait_for
 
@@ -57,3 +58,34 @@ def test_a_long_call_shows_neither_settings_nor_arguments(tmp_path, words):
         assert call.poll() is None
     finally:
         call.end()
+
+
+@pytest.mark.parametrize("source", ["inventory", "set"])
+def test_no_command_gets_a_variable_that_holds_a_secret(tmp_path, source):
+    env = {"LOGIN": "sesame-1", "OTHERS": "sesame-2", "USER": "ann", "PLAIN": "kept"}
+    login = {"username": "secret:env:USER", "password": "secret:env:LOGIN"}
+    other = {"pillar": {"keys": ["secret:env:OTHERS"]}}
+    if source == "inventory":
+        devices = {"sw1": DUMMY | login, "never-opened": DUMMY | other}
+        (tmp_path / "devices.json").write_text(json.dumps(devices))
+        flags = ["--inventory", tmp_path / "devices.json"]
+    else:
+        settings = login | {"pillar.key": "secret:env:OTHERS"}
+        flags = ["--proxytype", "dummy", "--proxyid", "sw1"]
+        flags += [f"--set={key}={value}" for key, value in settings.items()]
+    for call in (["cmd.run"], ["state.single", "cmd.run"]):
+        words = [*flags, "sw1", *call, "echo $USER/$PLAIN/$LOGIN/$OTHERS/end"]
+        assert "ann/kept///end" in proxyhost("call", "-c", tmp_path, *words, env=env).stdout
+
+
+def test_a_secret_variable_outlasts_a_restart(make_host, tmp_path):
+    file, flags = tmp_path / "pid", ["--proxytype", "dummy", "--set=password=secret:env:LOGIN"]
+    host = make_host(*flags)
+    host.env = {"LOGIN": "sesame"}
+    with daemon(file):
+        assert host.run("run", *host.args, "-d", "--pid-file", file).returncode == 0
+        worker = wait_answer(host)
+        host.call("sw1", "minion.restart")
+        wait_gone(worker)
+        wait_answer(host)
+        assert host.call("sw1", "match.pillar", "proxy:password:sesame") == {"sw1": True}

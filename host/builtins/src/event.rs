@@ -48,7 +48,7 @@ mod module {
         let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
         // A plugin that may send events may still not read this machine's environment.
         let environ = std::env::vars_os()
-            .filter(|_| !cx.is_guest())
+            .filter(|(name, _)| !cx.is_guest() && !proxyhost_format::inventory::is_secret_variable(name))
             .map(|(name, value)| (text(name), text(value)))
             .collect();
         let mut body = Map::new();

@@ -14,6 +14,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail};
 use proxyhost_types::{MAX_DEPTH, Map, Value};
 
+pub use self::secrets::is_secret_variable;
 use crate::output::printable;
 use crate::{json, text, yaml};
 

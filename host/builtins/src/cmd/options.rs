@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use proxyhost_core::Context;
+use proxyhost_format::inventory::is_secret_variable;
 use proxyhost_options as opt;
 use proxyhost_os::{Account, Launch};
 use proxyhost_types::{Error, FromValue, Map, Result, Value};
@@ -129,6 +130,7 @@ impl Options {
         let mut launch = Launch::new([""; 0]);
         let foreign = account.as_ref().is_some_and(|account| !account.is_current_user());
         launch.env.retain(|name, _| !self.clean_env && (!foreign || SHARED.iter().any(|kept| name == kept)));
+        launch.env.retain(|name, _| !is_secret_variable(name));
         let mut set = |name: &str, value: OsString| launch.env.insert(name.into(), value);
         if cfg!(unix) && self.reset_system_locale {
             LOCALE.iter().for_each(|name| _ = set(name, "C".into()));

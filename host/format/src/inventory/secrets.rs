@@ -2,8 +2,11 @@
 //!
 //! The notation needs no quotes in YAML, CSV or a shell. `secret:text:TEXT` is TEXT itself.
 
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::io;
 use std::path::Path;
+use std::sync::{PoisonError, RwLock};
 
 use anyhow::{Context, Result, anyhow};
 use proxyhost_settings::device::LITERAL_VALUES;
@@ -12,6 +15,30 @@ use proxyhost_types::{Map, Value};
 
 use super::Entry;
 use crate::text;
+
+/// The variables that any reference has named. The environment is the process's, so this is too.
+static SECRET_VARIABLES: RwLock<BTreeSet<String>> = RwLock::new(BTreeSet::new());
+/// A reference may name these, as in `username: secret:env:USER`, but they are no secrets and programs need them.
+const ORDINARY_VARIABLES: [&str; 7] =
+    ["HOME", "HOSTNAME", "LOGNAME", "PATH", "SSH_AUTH_SOCK", "USER", "USERNAME"];
+
+/// Whether an environment variable holds a device's secret, which no command or event is to get.
+pub fn is_secret_variable(name: &OsStr) -> bool {
+    let named = SECRET_VARIABLES.read().unwrap_or_else(PoisonError::into_inner);
+    name.to_str().is_some_and(|name| named.contains(&canonical(name)))
+}
+
+fn note_variable(name: &str) {
+    let name = canonical(name);
+    if !ORDINARY_VARIABLES.contains(&&*name) {
+        SECRET_VARIABLES.write().unwrap_or_else(PoisonError::into_inner).insert(name);
+    }
+}
+
+/// Windows ignores the case of a variable's name.
+fn canonical(name: &str) -> String {
+    if cfg!(windows) { name.to_uppercase() } else { name.to_owned() }
+}
 
 enum Source<'a> {
     Env(&'a str),
@@ -70,11 +97,16 @@ impl Entry {
         Ok(())
     }
 
-    /// Checks the references, and makes their paths independent of the working folder.
+    /// Checks the references, and makes their paths independent of the working folder. Variables are noted here,
+    /// since `call` resolves only the secrets of the devices that it opens.
     pub(super) fn anchor_secrets(&mut self, folder: &Path) -> Result<(), String> {
         self.rewrite(&mut |_, source| match source {
             Source::File(path) => {
                 Ok(Some(format!("secret:file:{}", text::resolve_path(folder, path).display())))
+            }
+            Source::Env(name) => {
+                note_variable(name);
+                Ok(None)
             }
             _ => Ok(None),
         })
