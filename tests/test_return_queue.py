@@ -133,6 +133,23 @@ def test_what_is_too_large_becomes_an_error(tmp_path, request, which, ordered):
         assert queue(fleet)["dropped"] == 0
 
 
+@pytest.mark.parametrize("ordered", [False, True])
+def test_the_master_takes_the_refusal_of_several_functions(tmp_path, master, ordered):
+    name = f"several{ordered:d}"
+    id, functions = f"{name}-1", ["test.sleep", "test.ping"]
+    with Fleet(tmp_path, [master], name, 1, multifunc_ordered=ordered, shutdown_timeout=0) as fleet:
+        fleet.wait_started(master)
+        jid = master.publish(id, functions, [[600], []])
+        wait_for(lambda: fleet.call(id, "saltutil.find_job", jid)[id])
+        assert fleet.stop() == 0
+        fleet.start()
+        event = master.returns(jid, [id])[id]
+        assert event["retcode"] == ([1, 1] if ordered else dict.fromkeys(functions, 1))
+        assert "was shut down" in event["return"][0 if ordered else "test.sleep"]
+        wait_for(lambda: not fleet.queue_files())
+        assert queue(fleet)["dropped"] == 0
+
+
 def test_a_return_on_which_the_master_hangs_up_becomes_an_error(relayed, master):
     fleet, relay = relayed("cut", 1)
     relay.cuts_large = True

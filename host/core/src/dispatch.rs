@@ -11,7 +11,7 @@ use tokio::time::{Instant, timeout};
 use tracing::{debug, info, warn};
 
 use crate::device::{MAX_JOBS, Registered};
-use crate::execute::execute;
+use crate::execute::{execute, for_each_function};
 use crate::{Context, Device, Fleet, Job, Reply, Return};
 
 const REMEMBERED_JOBS: usize = 1000;
@@ -66,7 +66,7 @@ impl Fleet {
                 }
                 let ret = match &registered {
                     Some(registered) => fleet.attend(registered).await,
-                    None => Some(overloaded(&device)),
+                    None => Some(overloaded(&device, &job)),
                 };
                 // As in Salt, a job that was killed returns nothing.
                 if let Some(ret) = ret {
@@ -124,6 +124,7 @@ impl Fleet {
         job: &Arc<Job>,
     ) -> impl Future<Output = Return> + Send + use<> {
         let (fleet, device, registered) = (self.clone(), device.clone(), device.register(job));
+        let job = job.clone();
         let task = self.jobs.spawn(async move {
             match registered {
                 Some(registered) if fleet.jobs.is_closed() && !registered.job.is_urgent() => {
@@ -138,7 +139,7 @@ impl Fleet {
                     }
                     ret
                 }
-                None => overloaded(&device),
+                None => overloaded(&device, &job),
             }
         });
         async move { task.await.unwrap_or_else(|error| refusal(&error.to_string())) }
@@ -160,13 +161,14 @@ impl Fleet {
             }
             _ => debug!(device = id, jid, "Executing command {}", job.fun()),
         }
+        let refuse = |why: &str| for_each_function(device, job, refusal(why));
         let work = async {
             // Until then a blackout in pillar is not known, nor which functions the driver has.
             if !job.is_urgent() && timeout(SETTLE_TIME, device.settled()).await.is_err() {
-                return refusal(&device.not_ready().message);
+                return refuse(&device.not_ready().message);
             }
             if timeout(TURN_TIME, registered.turn()).await.is_err() {
-                return refusal(&format!("{id} stayed at its process_count_max, so this job was not run"));
+                return refuse(&format!("{id} stayed at its process_count_max, so this job was not run"));
             }
             if job.waits_for_room() {
                 self.upstream.room_for_returns().await;
@@ -179,7 +181,7 @@ impl Fleet {
             ret = work => Some(ret),
             () = device.stop.cancelled() => {
                 cancel.cancel();
-                Some(refusal(&format!("{id} was shut down before the job ended")))
+                Some(refuse(&format!("{id} was shut down before the job ended")))
             }
         };
         self.counters.jobs.add(1);
@@ -220,6 +222,7 @@ fn refusal(why: &str) -> Return {
     Return::new(format!("ERROR: {why}"), 1, Some("nested"))
 }
 
-fn overloaded(device: &Device) -> Return {
-    refusal(&format!("{} already has {MAX_JOBS} jobs, so this one was not run", device.id))
+fn overloaded(device: &Device, job: &Job) -> Return {
+    let why = format!("{} already has {MAX_JOBS} jobs, so this one was not run", device.id);
+    for_each_function(device, job, refusal(&why))
 }

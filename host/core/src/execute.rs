@@ -9,7 +9,7 @@ use proxyhost_types::{Code, Error, Map, Result, Signature, Value};
 use tracing::warn;
 
 use crate::function::Function;
-use crate::{Context, Job, Return};
+use crate::{Context, Device, Job, Return};
 
 const BLACKOUT: &str = "Minion in blackout mode. Set 'minion_blackout' to False in pillar or grains to resume \
                         operations. Only saltutil.refresh_pillar allowed in blackout mode.";
@@ -21,15 +21,25 @@ pub(crate) async fn execute(cx: &Context, job: &Job) -> Return {
         let arg = job.arg().get(index).and_then(Value::as_list).unwrap_or_default();
         returns.push(one(cx, job, &name.to_string(), arg).await);
     }
-    let ordered = opt::MULTIFUNC_ORDERED.get(&cx.device.facts().opts);
-    let gather = |field: fn(&Return) -> &Value| match ordered {
-        true => returns.iter().map(field).collect(),
-        false => Value::Map(names.iter().zip(returns.iter().map(field)).collect()),
+    gather(&cx.device, names, &returns)
+}
+
+/// The return of a job that ended as a whole. A master fails on that of several functions, unless it has one for each.
+pub(crate) fn for_each_function(device: &Device, job: &Job, ret: Return) -> Return {
+    let Value::List(names) = job.fun() else { return ret };
+    gather(device, names, &vec![ret; names.len()])
+}
+
+fn gather(device: &Device, names: &[Value], returns: &[Return]) -> Return {
+    let ordered = opt::MULTIFUNC_ORDERED.get(&device.facts().opts);
+    let each = |field: fn(&Return) -> &Value| {
+        let values = returns.iter().map(field);
+        if ordered { values.collect() } else { Value::Map(names.iter().zip(values).collect()) }
     };
     Return {
-        value: gather(|ret| &ret.value),
-        retcode: gather(|ret| &ret.retcode),
-        success: gather(|ret| &ret.success),
+        value: each(|ret| &ret.value),
+        retcode: each(|ret| &ret.retcode),
+        success: each(|ret| &ret.success),
         out: None,
     }
 }

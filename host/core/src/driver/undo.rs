@@ -10,6 +10,7 @@ use tracing::warn;
 
 use super::Driver;
 use crate::deferred::{Exposure, Holdings, PREFIX, Turn};
+use crate::execute::for_each_function;
 use crate::{Call, Context, Health, Job, Return};
 
 /// The longest that the guards of one call may take together.
@@ -122,7 +123,7 @@ impl Driver {
         let failed = value.get("result").is_some_and(|result| !result.is_truthy());
         let (fleet, device) = (self.fleet.clone(), self.device.clone());
         self.fleet.jobs.spawn(async move {
-            let ret = Return::new(value, i32::from(failed), None);
+            let ret = for_each_function(&device, &job, Return::new(value, i32::from(failed), None));
             fleet.return_scheduled(&device, &job, &map! {}, ret).await;
         });
     }
