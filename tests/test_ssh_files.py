@@ -6,11 +6,13 @@ import os
 import random
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from harness.life import DUMMY
 from harness.sshd import PASSWORD, USER, Sshd, require_isolation
+from harness.util import wait_for
 from test_states import Site, by_id
 
 ODD = "-a b'c\"d $(e) *\\\n"
@@ -245,6 +247,48 @@ def test_contents_are_in_no_command_line_and_a_failed_write_leaves_nothing(site,
     assert result["result"] is False and "did not arrive whole" in result["comment"]
     assert str(target) in log.read_text() and "s3cret" not in log.read_text()
     assert target.read_text() == "old\n" and not list(server.home.glob(".proxyhost*"))
+
+
+@pytest.mark.parametrize("size", [1000, 7_000_000])
+def test_a_killed_write_leaves_nothing(site, server, size):
+    target, began = server.home / f"killed-{size}", server.home / f"began-{size}"
+    (site.roots / "killed").write_bytes(b"x" * size)
+    # This stores what it is given, and then waits.
+    script = f"/bin/cat; [ -s new ] || exit 0; touch {began}"
+    cat = server.install("cat", f"#!/bin/sh\n{script}\nwhile [ -e {began} ]; do sleep 0.1; done\n")
+    try:
+        with ThreadPoolExecutor() as pool:
+            words = ["file.managed", target, "source=salt://killed"]
+            pool.submit(site.call, "to-device", "state.single", *words)
+            wait_for(began.exists)
+            assert list(server.home.glob(".proxyhost*"))
+            site.call("to-device", "saltutil.kill_all_jobs")
+    finally:
+        cat.unlink()
+        began.unlink(missing_ok=True)
+    wait_for(lambda: not list(server.home.glob(".proxyhost*")))
+    assert not target.exists() or target.stat().st_size == size
+
+
+def test_a_write_removes_only_abandoned_drafts(site, tmp_path):
+    for name in ("oldone", "in-use", "theirs"):
+        (tmp_path / f".proxyhost-{name}").mkdir()
+        (tmp_path / f".proxyhost-{name}/new").touch()
+    for name in ("oldone", "theirs"):
+        os.utime(tmp_path / f".proxyhost-{name}/new", (1, 1))
+    os.chown(tmp_path / ".proxyhost-theirs", 4242, 4242)
+    assert single(site, "root", "file.managed", tmp_path / "a", on_proxy=False)["result"]
+    assert sorted(os.listdir(tmp_path)) == [".proxyhost-in-use", ".proxyhost-theirs", "a"]
+
+
+def test_a_conditions_command_asks_the_device_and_its_function_the_states_place(site, tmp_path):
+    def runs(condition):
+        made = single(site, "user", "file.directory", tmp_path / "a", **where, onlyif=[condition])
+        return bool(made["changes"])
+
+    where = {"on_proxy": True, "test": True}
+    assert runs("test -f /etc/only-here")
+    assert not runs({"fun": "file.file_exists", "path": "/etc/only-here"})
 
 
 def test_functions_give_the_same_in_both_places(site, tmp_path):

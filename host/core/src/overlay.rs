@@ -5,6 +5,7 @@
 use std::sync::Arc;
 
 use proxyhost_types::{Map, Value};
+use tokio_util::sync::CancellationToken;
 
 use crate::Context;
 
@@ -31,6 +32,11 @@ impl Context {
         let mut cx = self.clone();
         cx.overlay.pillar = Some(Arc::new(pillar));
         cx
+    }
+
+    /// This context, for clearing up after a job that may have been killed.
+    pub fn outlasting(&self) -> Self {
+        Self { cancel: CancellationToken::new(), ..self.clone() }
     }
 
     /// This context, for a call that is handed what [`Context::conceal`] gave.

@@ -19,6 +19,10 @@ const STAT: &str = r#"command -v stat >/dev/null || fail 'the device has no stat
 const REGULAR: &str =
     r#"[ -e "$p" ] || fail 'No such file or directory'; [ -f "$p" ] || fail 'it is not a regular file'; "#;
 
+/// Removes this user's drafts beside `$p` that have not grown for an hour, as after a lost connection.
+const SWEEP: &str = r#"for d in "${p%/*}"/.proxyhost-??????; do [ -O "$d" ] && [ ! -L "$d" ] &&
+            [ -n "$(find "$d/new" -prune -mmin +60)" ] && rm -f "$d/new" && rmdir "$d"; done 2>/dev/null; "#;
+
 /// Bytes of dd's blocks.
 const BLOCK: usize = 1 << 16;
 
@@ -92,7 +96,7 @@ fn set_ids(file: &str, uid: Option<u32>, gid: Option<u32>, mode: Option<u32>) ->
 fn add_to_draft(draft: Option<Value>) -> Result<String> {
     let folder = match draft {
         Some(draft) => assign("d", &draft)?,
-        None => r#"d=$(mktemp -d "${p%/*}/.proxyhost-XXXXXX") || exit; "#.into(),
+        None => [SWEEP, r#"d=$(mktemp -d "${p%/*}/.proxyhost-XXXXXX") || exit; "#].concat(),
     };
     Ok(folder
         + r#"trap 'cd /; rm -rf "$d"' EXIT; trap 'exit 143' HUP TERM PIPE; cd "$d" || exit;

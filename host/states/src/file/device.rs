@@ -37,6 +37,21 @@ impl Device {
     }
 }
 
+/// What a write has stored on the device so far. It is removed if the write fails, or its job is killed.
+struct Draft<'a> {
+    cx: &'a Context,
+    path: Option<Value>,
+}
+
+impl Drop for Draft<'_> {
+    fn drop(&mut self) {
+        let Some(path) = self.path.take() else { return };
+        let device = Device(self.cx.outlasting());
+        // If the device is out of reach, its driver finds the draft at a later write.
+        tokio::spawn(async move { device.ask::<Value>("fs_remove", map! { "path" => path }).await });
+    }
+}
+
 fn path_value(path: &Path) -> Value {
     Value::from_utf8_or_bytes(path.as_os_str().as_bytes().to_vec())
 }
@@ -141,17 +156,26 @@ impl Disk for Device {
     }
 
     async fn write(&self, path: &Path, bytes: &[u8], ids: Ids) -> Result<Stat> {
-        let (mut draft, mut rest) = (Value::Nil, bytes);
+        let mut draft = Draft { cx: &self.0, path: None };
+        if bytes.len() > PIECE {
+            // It starts empty, so that its path is known before the slow part.
+            let Raw(made) = self.on("fs_draft", path, map! { "data" => Value::Bytes(Vec::new()) }).await?;
+            draft.path = Some(Value::from_utf8_or_bytes(made));
+        }
+        let mut rest = bytes;
         while rest.len() > PIECE {
             let (piece, later) = rest.split_at(PIECE);
-            let keywords = map! { "data" => Value::Bytes(piece.to_vec()), "draft" => draft };
-            draft = self.on("fs_draft", path, keywords).await?;
+            let keywords = map! { "data" => Value::Bytes(piece.to_vec()), "draft" => draft.path.clone() };
+            self.change("fs_draft", path, keywords).await?;
             rest = later;
         }
         let mut keywords = id_keywords(ids);
-        keywords
-            .extend(map! { "data" => Value::Bytes(rest.to_vec()), "draft" => draft, "size" => bytes.len() });
-        self.on("fs_write", path, keywords).await
+        keywords.extend(
+            map! { "data" => Value::Bytes(rest.to_vec()), "draft" => draft.path.clone(), "size" => bytes.len() },
+        );
+        let written = self.on("fs_write", path, keywords).await?;
+        draft.path = None;
+        Ok(written)
     }
 
     async fn append(&self, path: &Path, lines: String) -> Result<()> {
