@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
 use proxyhost_options as opt;
-use proxyhost_types::{Args, Map, Result, Value};
+use proxyhost_types::{Args, Error, Map, Result, Value};
 
 use crate::{Host, Lane, Template, mark};
 
@@ -79,6 +79,14 @@ impl Host for Border {
 
     async fn ready(&self) -> Result<()> {
         self.host.ready().await
+    }
+
+    fn failed(&self, error: &Error) {
+        self.host.failed(error);
+    }
+
+    fn is_pillar(&self) -> bool {
+        self.host.is_pillar()
     }
 
     fn has(&self, kind: &str, name: &str) -> bool {

@@ -181,9 +181,7 @@ impl Name {
             self.sense_of_community(topics)
         } else if self.is_description() {
             Sense::Plain
-        } else if self.is_secret_key(topics) {
-            Sense::Key
-        } else if self.is_bare_key(above) {
+        } else if self.is_secret_key(topics) || self.is_bare_key(above) {
             Sense::Key
         } else if topics.snmp && matches!(self.last(), "ro" | "rw") {
             Sense::SnmpCommunity
