@@ -141,8 +141,8 @@ def test_under_a_master_too(master, tmp_path):
         master.set_pillar(id, {"_errors": ["the vault is sealed"]})
         try:
             assert "the vault is sealed" in master.job(id, "saltutil.refresh_pillar")[id]["return"]
-            assert master.job(id, "pillar.get", "role")[id]["return"] == "core"
-            refused = master.job(id, "state.single", "test.nop", "x")[id]
+            assert master.job(id, "pillar.get", ["role"])[id]["return"] == "core"
+            refused = master.job(id, "state.single", ["test.nop", "x"])[id]
             assert (refused["retcode"], refused["return"][1:]) == (5, ["the vault is sealed"])
         finally:
             master.set_pillar(id, {"proxy": DUMMY})
