@@ -238,3 +238,10 @@ def test_call_takes_the_configs_settings_only_for_the_device_that_they_describe(
     ]:
         done = call(files, *args, "*", "config.get", "proxy:username", config=config)
         assert done.returns == {"r1": ""} and "The config's 'proxy'" in done.stderr
+
+
+def test_the_number_of_a_key_is_a_number_and_a_secret_is_text(call):
+    pillar = "{k: {ntp: {trusted_key: 10}, lacp_key: 12, tacacs: {key: 12345}}}"
+    expected = {"ntp": {"trusted_key": 10}, "lacp_key": 12, "tacacs": {"key": "12345"}}
+    files = {"devices.yaml": f"r1: {{proxytype: dummy, pillar: {pillar}}}"}
+    assert call(files, "*", "pillar.get", "k").returns == {"r1": expected}

@@ -1,7 +1,8 @@
 //! What type a value gets. It is a number or a flag only if nothing that was typed is lost.
 
-use proxyhost_types::Value;
+use proxyhost_types::{Map, Value};
 
+use crate::credential::Place;
 use crate::logins::is_login;
 use crate::node::{Error, Kind, Node};
 use crate::yaml;
@@ -26,7 +27,23 @@ fn scalar(path: &[&str], node: &Node) -> Option<Result<Value, Error>> {
         _ => return None,
     };
     let has_type = matches!(value, Value::Bool(_) | Value::Int(_) | Value::Float(_));
-    Some(Ok(if has_type && path.last().is_some_and(|key| is_login(key, text)) { text.into() } else { value }))
+    Some(Ok(if has_type && stays_text(path, text, &value) { text.into() } else { value }))
+}
+
+/// A login does. But templates compare the number of a key, as in `ntp: {trusted_key: 10}`.
+fn stays_text(path: &[impl AsRef<str>], text: &str, value: &Value) -> bool {
+    path.last().is_some_and(|key| is_login(key.as_ref(), text)) && !is_key_number(path, value)
+}
+
+fn is_key_number(path: &[impl AsRef<str>], value: &Value) -> bool {
+    let [top, .., key] = path else { return false };
+    let is_key = key.as_ref().to_ascii_lowercase().ends_with("key");
+    if top.as_ref() != "pillar" || !is_key || !matches!(value, Value::Int(_)) {
+        return false;
+    }
+    let place =
+        path.iter().fold(Place::default(), |place, key| place.enter(&Map::new(), key.as_ref(), value));
+    !place.is_secret(value)
 }
 
 /// As text, `shutdown: no` and `shutdown: off` would be true in a template. But `NO` and `ON` are places.
@@ -58,7 +75,7 @@ fn word(text: &str) -> Value {
 pub fn cell(path: &[String], text: &str) -> Result<Value, String> {
     let value = word(text);
     let is_bracketed = text.starts_with(['[', '{']) && text.ends_with([']', '}']);
-    if (is_bracketed || value.as_str().is_none()) && path.last().is_some_and(|key| is_login(key, text)) {
+    if (is_bracketed || value.as_str().is_none()) && stays_text(path, text, &value) {
         return Ok(text.into());
     }
     if is_bracketed
