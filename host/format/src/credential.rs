@@ -9,9 +9,11 @@ use self::name::{Name, Sense, Topics, Words};
 /// Text that only switches something on or off.
 const FLAGS: [&str; 9] = ["true", "false", "yes", "no", "on", "off", "none", "enabled", "disabled"];
 /// These describe a credential even in a map such as `passwords`.
-const ABOUT_ANY_SECRET: [&str; 4] = ["username", "type", "encryption", "algorithm"];
+static ABOUT_ANY_SECRET: Words = Words::new("algorithm encryption length lifetime timeout type username");
 /// These do so beside a credential, as in `{user: U, password: P}`. In `{user: P1, admin: P2}` they hold one.
-const ABOUT_A_LOGIN: [&str; 6] = ["user", "name", "host", "port", "id", "role"];
+static ABOUT_A_LOGIN: Words = Words::new(
+    "address domain email host hostname id ip level name port privilege realm role server url user vrf",
+);
 /// What an SNMP community may do, and who may use it.
 static ABOUT_A_COMMUNITY: Words = Words::new(
     "access acl acl4 acl6 authorization clients comment description group ipv4 ipv6 mode permission \
@@ -25,6 +27,16 @@ const ACCESS: [&str; 4] = ["ro", "rw", "read-only", "read-write"];
 static METHODS: Words = Words::new(
     "commands default exec group if-authenticated local radius read-only read-write tacacs tacacs+",
 );
+/// The words of which a protocol's `auth` or `priv` is made when it holds no password.
+static PROTECTIONS: Words = Words::new(
+    "3des aes ah ao area auth authnopriv authpriv c cfb chain clear cleartext cmac default des digest disable \
+     enable encrypted esp hmac ietf inherit ipsec key keychain keyed level md5 message meticulous noauth \
+     noauthnopriv nopriv null only password plain plaintext priv read required ro rw sha simple tcp text write",
+);
+/// A smaller number under such a key is a level or a key's length.
+const SMALLEST_NUMERIC_PASSWORD: i128 = 1000;
+/// How the hash of a password starts, in crypt's format and in those of Cisco and Juniper.
+const HASHES: [&str; 9] = ["$1$", "$2a$", "$2b$", "$2y$", "$5$", "$6$", "$8$", "$9$", "$y$"];
 static WELL_KNOWN_COMMUNITIES: Words = Words::new(
     "accept-own additive blackhole graceful-shutdown gshut internet local-as no-advertise no-export \
      no-export-subconfed no-peer",
@@ -34,7 +46,10 @@ const KEY_NUMBERS: std::ops::RangeInclusive<i128> = 0..=65_535;
 
 /// Whether a key holds a credential, as far as its name alone tells.
 pub fn is_credential(key: &str) -> bool {
-    !matches!(Name::new(key).sense(Topics::default()), Sense::Plain | Sense::Authorization)
+    !matches!(
+        Name::new(key).sense(Topics::default()),
+        Sense::Plain | Sense::Authorization | Sense::Protection
+    )
 }
 
 /// What the keys that lead to a value say of it. The default is the top of a tree.
@@ -60,11 +75,12 @@ impl Place {
         let name = Name::new(key);
         let topics = self.topics.and(name.topics());
         let inherited = match self.sense {
-            Sense::Secret if ABOUT_ANY_SECRET.contains(&name.joined()) => Sense::Plain,
-            Sense::Secret if ABOUT_A_LOGIN.contains(&name.joined()) && is_login(map) => Sense::Plain,
+            Sense::Secret if name.ends_in(&ABOUT_ANY_SECRET) => Sense::Plain,
+            Sense::Secret if ABOUT_A_LOGIN.has(name.joined()) && is_login(map) => Sense::Plain,
             Sense::Key if name.is_description() => Sense::Plain,
             Sense::SnmpCommunity | Sense::Community if is_about_a_community(&name) => Sense::Plain,
             Sense::Authorization => Sense::Plain,
+            Sense::Protection if !name.is_content() => Sense::Plain,
             sense => sense,
         };
         let sense = match name.sense(self.topics) {
@@ -79,6 +95,7 @@ impl Place {
     /// Whether this very value is a credential. Those in a map or a list are judged one by one.
     pub fn is_secret(self, value: &Value) -> bool {
         match (self.sense, value) {
+            (_, Value::Str(text)) if is_hash(text) => true,
             (Sense::Plain, _) | (_, Value::Nil | Value::Bool(_) | Value::Int(0 | 1) | Value::List(_)) => {
                 false
             }
@@ -86,18 +103,36 @@ impl Place {
             (_, Value::Map(_)) => false,
             (_, Value::Str(text)) if text.is_empty() || is_among(text, FLAGS) => false,
             (Sense::SnmpCommunity | Sense::Community, Value::Str(text)) => !is_among(text, ACCESS),
-            // An inventory keeps a key's number as it was typed.
+            // A key's number may be in quotes.
             (Sense::Key, Value::Str(text)) => match text.parse() {
                 Ok(number) if !text.starts_with('0') => self.is_secret(&Value::Int(number)),
-                _ => !is_file_name(text),
+                _ => !is_file_name(text) && !is_public_key(text),
             },
             (Sense::Key, Value::Int(number)) => !(self.topics.numbers_keys && KEY_NUMBERS.contains(number)),
             (Sense::Authorization, Value::Str(text)) => {
                 !METHODS.has(text.split(' ').next().unwrap_or_default())
             }
+            (Sense::Protection, Value::Str(text)) => !is_protection(text),
+            (Sense::Protection, Value::Int(number)) => *number >= SMALLEST_NUMERIC_PASSWORD,
             _ => true,
         }
     }
+}
+
+fn is_hash(text: &str) -> bool {
+    HASHES.iter().any(|start| text.starts_with(start)) && !text.contains(char::is_whitespace)
+}
+
+/// A line of `authorized_keys`.
+fn is_public_key(text: &str) -> bool {
+    (text.starts_with("ssh-") || text.starts_with("ecdsa-")) && text.contains(" AAAA")
+}
+
+/// Such as `md5`, `AES-128` or `message-digest`.
+fn is_protection(text: &str) -> bool {
+    let text = text.to_ascii_lowercase();
+    let is_length = |word: &str| word.parse::<i128>().is_ok_and(|number| number < SMALLEST_NUMERIC_PASSWORD);
+    text.split(['-', '_', ' ']).all(|word| PROTECTIONS.has(word) || is_length(word))
 }
 
 fn is_among<'a>(text: &str, words: impl IntoIterator<Item = &'a str>) -> bool {

@@ -15,10 +15,10 @@ const CONTENTS: [&str; 5] = ["string", "text", "value", "hash", "data"];
 static DESCRIPTIONS: Words = Words::new(
     "action age aging algorithm attempts bits bucket cache chain chains class complexity count days dir \
      directory duration enabled encryption endpoint exchange expiration expires expiry file filename \
-     files format header history id ids index interval len length level lifetime limit management max \
-     method methods mgmt min mode name number order path policies policy port prompt rate recovery \
-     required requirements retries ring rotation rules server size source strength time timeout ttl type \
-     uri url",
+     files format header history hours id ids index interval label len length level lifetime limit \
+     management margin max method methods mgmt min minutes mode modulus mtu name number order path period \
+     policies policy port priority prompt rate recovery required requirements retries ring rotation rules \
+     seconds server size source strength through time timeout ttl type uri url",
 );
 /// So is one that starts with one of these.
 static SWITCHES: Words = Words::new("allow ask has is min max no require use");
@@ -26,15 +26,20 @@ static SWITCHES: Words = Words::new("allow ask has is min max no require use");
 /// A `key` is a credential if its own name, or one above it, has one of these.
 static KEYED: Words = Words::new(
     "aaa auth authentication bfd bgp chap credentials digest eigrp glbp hmac hsrp ike ipsec isakmp isis \
-     ldp macsec md5 msdp ntp ospf ospfv preshared radius rip sha tacacs tacplus usm vpn vrrp wep wifi \
-     wireless wlan wpa",
+     ldp lisp macsec md5 msdp nhrp ntp ospf ospfv pim preshared radius rip sha tacacs tacplus usm vpn \
+     vrrp vtp wep wifi wireguard wireless wlan wpa",
 );
 /// These say so only in its own name.
 static KINDS_OF_KEY: Words = Words::new(
     "access account aes api app application client consumer crypto des enable encrypt encrypted \
-     encryption integration licence license master network priv privacy private routing server service \
-     session shared signing ssid ssl tls type",
+     encryption integration licence license master mlag network priv privacy private routing server \
+     service session shared signing ssid ssl tls type vault vpc",
 );
+/// A word that has one of these in it is not about a key.
+const NOT_KEYS: [&str; 7] = ["hockey", "keyboard", "keying", "keylife", "keyword", "monkey", "turkey"];
+/// Under these, or after them, a bare `auth` or `priv` often holds the password itself.
+static PROTOCOLS: Words =
+    Words::new("bfd bgp eigrp glbp hsrp isis ldp md5 msdp nhrp ntp ospf ospfv pim rip snmp snmpv vrrp vtp");
 /// Keys that anyone may know.
 static OPEN_KEYS: Words = Words::new("gre lacp partition pub public sort trusted");
 
@@ -42,7 +47,8 @@ static SNMP: Words = Words::new("snmp snmpd snmpv trap traps nms monitoring");
 /// These make a community SNMP's only in its own name.
 static SNMP_ACCESS: Words = Words::new("read readonly readwrite ro rw string write");
 static BGP: Words = Words::new(
-    "bgp ebgp evpn ibgp peer peers policies policy route routemap routemaps routes routing rpl vlan vlans",
+    "aggregate aggregates bgp ebgp evpn ibgp neighbor neighbors peer peers policies policy prefix \
+     prefixes route routemap routemaps routes routing rpl vlan vlans vrfs",
 );
 /// These make a community BGP's only in its own name.
 static BGP_USES: Words = Words::new(
@@ -63,6 +69,8 @@ pub enum Sense {
     Community,
     /// An HTTP header, or else a device's method.
     Authorization,
+    /// A protocol's password, or else how the protocol is protected: `bgp_auth: s3cret` or `bgp_auth: md5`.
+    Protection,
 }
 
 /// What a name, and those above it, are about.
@@ -72,6 +80,7 @@ pub struct Topics {
     pub bgp: bool,
     pub keyed: bool,
     pub numbers_keys: bool,
+    pub protocol: bool,
 }
 
 impl Topics {
@@ -81,6 +90,7 @@ impl Topics {
             bgp: self.bgp || other.bgp,
             keyed: self.keyed || other.keyed,
             numbers_keys: self.numbers_keys || other.numbers_keys,
+            protocol: self.protocol || other.protocol,
         }
     }
 }
@@ -89,8 +99,8 @@ pub struct Name {
     /// In lower case. A word that was run together with `key` or `community` is apart from it.
     words: Vec<String>,
     joined: String,
-    /// Whether it ends in a digit.
-    is_numbered: bool,
+    /// The number at its end.
+    number: Option<u32>,
 }
 
 fn unnumbered(word: &str) -> &str {
@@ -123,14 +133,11 @@ impl Name {
             spaced.push(if c.is_alphanumeric() { c.to_ascii_lowercase() } else { ' ' });
             last = c;
         }
-        for word in ["key", "communities", "community"] {
-            if spaced.contains(word) {
-                spaced = spaced.replace(word, &format!(" {word} "));
-            }
+        let mut words = Vec::new();
+        for word in spaced.split_whitespace() {
+            words.extend(parts_of(word).into_iter().filter(|part| is_word(part)).map(str::to_owned));
         }
-        let words = spaced.split_whitespace().filter(|word| *word != "s" && !unnumbered(word).is_empty());
-        let words: Vec<_> = words.map(str::to_owned).collect();
-        Self { joined: words.concat(), words, is_numbered: last.is_ascii_digit() }
+        Self { joined: words.concat(), words, number: key[unnumbered(key).len()..].parse().ok() }
     }
 
     pub fn joined(&self) -> &str {
@@ -161,14 +168,20 @@ impl Name {
             bgp: self.has(&BGP),
             keyed: is_chain || self.has(&KEYED) || mentions(&["tacacs", "radius", "preshared", "keyring"]),
             numbers_keys: is_chain || self.has_word("ntp"),
+            protocol: self.has(&PROTOCOLS),
         }
     }
 
     pub fn is_description(&self) -> bool {
         // Vault's `secret_id` is the secret, and so is a `password_type7`.
-        let is_itself = self.joined.ends_with("secretid") || (self.last() == "type" && self.is_numbered);
+        let is_itself = self.joined.ends_with("secretid") || (self.last() == "type" && self.number.is_some());
         (self.ends_in(&DESCRIPTIONS) && !is_itself)
             || self.words.first().is_some_and(|word| SWITCHES.has(word))
+    }
+
+    /// As the `text` in `auth: {type: simple, text: s3cret}`.
+    pub fn is_content(&self) -> bool {
+        CONTENTS.contains(&self.joined())
     }
 
     pub fn sense(&self, above: Topics) -> Sense {
@@ -183,12 +196,14 @@ impl Name {
             Sense::Plain
         } else if self.is_secret_key(topics) || self.is_bare_key(above) {
             Sense::Key
-        } else if topics.snmp && matches!(self.last(), "ro" | "rw") {
+        } else if topics.snmp && matches!(self.last(), "ro" | "rw" | "comm") {
             Sense::SnmpCommunity
         } else if self.last() == "pin" {
             Sense::Secret
         } else if self.last() == "authorization" {
             Sense::Authorization
+        } else if topics.protocol && matches!(self.last(), "auth" | "authentication" | "priv" | "privacy") {
+            Sense::Protection
         } else {
             Sense::Plain
         }
@@ -197,7 +212,11 @@ impl Name {
     fn is_secret_key(&self, topics: Topics) -> bool {
         let is_content = self.words.windows(2).any(|pair| pair[0] == "key" && CONTENTS.contains(&&*pair[1]));
         let is_open = self.has(&OPEN_KEYS) || (self.has_word("host") && !self.topics().keyed);
-        self.has_word("key") && !is_open && (topics.keyed || self.has(&KINDS_OF_KEY) || is_content)
+        // Cisco's type 7.
+        let is_encoded = self.joined == "key" && self.number == Some(7);
+        self.has_word("key")
+            && !is_open
+            && (topics.keyed || self.has(&KINDS_OF_KEY) || is_content || is_encoded)
     }
 
     /// As in `bgp: {md5: KEY}` or `ospf_md5`. By itself `md5` is a file's checksum.
@@ -220,6 +239,24 @@ impl Name {
             Sense::Community
         }
     }
+}
+
+/// A word, cut around a `key` or a `community` that is in it.
+fn parts_of(word: &str) -> Vec<&str> {
+    if word.starts_with("rekey") || NOT_KEYS.iter().any(|other| word.contains(other)) {
+        return vec![word];
+    }
+    for part in ["key", "communities", "community"] {
+        if let Some((before, after)) = word.split_once(part) {
+            return vec![before, part, after];
+        }
+    }
+    vec![word]
+}
+
+/// A plural's `s` and a number are none.
+fn is_word(part: &str) -> bool {
+    part != "s" && !unnumbered(part).is_empty()
 }
 
 fn names_secret(word: &str) -> bool {
