@@ -258,10 +258,8 @@ def test_an_engine_forwards_events_and_a_saved_beacon_comes_back(tmp_path, webho
     with host:
         host.wait_ready().call("d", "event.send", "other/tag")
         host.call("d", "event.fire", "{note: it is marker-5ecret}", "site/note")
-        remedy = "add proxy:password to plugin_grants:webhook:pillar"
-        mask = f"<redacted: it holds the secret proxy:password; {remedy}>"
         assert wait_for(lambda: webhook.posts) == [
-            {"id": "d", "tag": "site/note", "data": {"note": mask}}
+            {"id": "d", "tag": "site/note", "data": {"note": "it is <redacted>"}}
         ]
 
         refused = host.call("d", "beacons.add", "watch", "[{fuction: test.ping}]")["d"]

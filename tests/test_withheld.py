@@ -37,13 +37,29 @@ KINDS = yaml.safe_load(
     plain_keys:
       tacacs: {key: S3CRET, servers: [{host: 10.0.0.1, key: S3CRET, timeout: 5}]}
       radius_servers: {10.0.0.2: {key: S3CRET}}
-      ntp: {servers: [{host: a, key: '10'}], keys: {10: S3CRET}, trusted_key: '10'}
+      ntp: {servers: [{host: a, key: 10}, {key: '11'}], keys: {10: S3CRET}, trusted_key: 10}
       key_chains: {OSPF: {keys: [{id: 2, key: S3CRET, algorithm: hmac-sha-256}]}}
       bgp: {neighbors: {192.0.2.1: {md5: S3CRET, remote_as: 65001}}}
       image: {md5: 0cc175b9c0f1b6a8, boot_md5: 92eb5ffee6ae2fec}
       tags: [{key: role, value: spine}]
       ssh: {public_key: ssh-ed25519 AAAA, key_file: /etc/key, key_exchange: curve25519}
+    protocols:
+      flat: {bgp_auth: S3CRET, snmp_priv: S3CRET, snmp_v3_auth: S3CRET, key7: S3CRET, key1: a,
+        nhrp_authentication: S3CRET, mlag_key: S3CRET, snmp_comm: S3CRET, ospf_auth: true}
+      snmp: {users: [{auth: S3CRET, priv: S3CRET}, {auth: SHA-256, priv: aes128}, {priv: 15}]}
+      ospf: {authentication: message-digest}
+      vrrp: {auth: {type: simple, text: S3CRET}}
+      line: {login_authentication: VTY-LIST}
+    about_keys:
+      ipsec: {rekey: 3600, keylife: 8h, keyingtries: 3, key_lifetime_seconds: 600}
+      macsec: {key_server_priority: 100, crypto_key_modulus: 2048}
+      aaa: {users: {bob: {ssh-key: ssh-rsa AAAAB3Nza}}}
+      network_turkey: 10.0.0.0/8
+      enable_password: {hash_algorithm: sha512, key: S3CRET}
+      credentials: {password: S3CRET, server: aaa.example.net, domain: example.net, timeout: 3000}
+      dns: {search: example.net}
     bgp_communities:
+      prefixes: [{prefix: 10.0.0.0/8, community: CUSTOMERS}]
       route_maps: {EXPORT: {match_community: CUSTOMERS, set_community: ['65000:10', additive]}}
       neighbor: {send_community: both, community: '65000:10'}
       transit: {community: no-export}
@@ -64,6 +80,13 @@ KINDS = yaml.safe_load(
       aaa: {authorization: {exec: group tacacs+ local}}
     """
 )
+BACKUP = """hostname cisco-r1
+username admin password 0 cisco
+ switchport mode private-vlan host
+snmp-server community private RW
+snmp-server host 10.0.0.9 version 2c private
+archive path ftp://lab:f7p-login@10.0.0.8/r1
+"""
 FILES = {
     "_modules/run.py": """
         import requests
@@ -139,6 +162,10 @@ def lab(tmp_path_factory):
         devices["weak"] = device | {"password": "juniper", "pillar": words}
         keyed = {"snmp": {"community": {COMMUNITY: {"mode": "ro"}}}}
         devices["keyed"] = device | {"pillar": keyed}
+        hashes = {"enable": "$9$Hk.mPQ", "users": {"bob": "$6$salt$Zm9v"}, "price": "$5$ or more"}
+        devices["hashes"] = device | {"pillar": hashes}
+        backup = {"snmp": {"community": "private"}, "backup": BACKUP}
+        devices["backup"] = device | {"password": "cisco", "pillar": backup}
         out = {"path": str(root / "out"), "write": True}
         grants = {
             "run": {"folders": {"out": out}, "limits": {"cpu_seconds": 60}},
@@ -177,6 +204,11 @@ def test_secrets_are_withheld_and_all_else_arrives_as_it_is(lab, kind):
     seen = lab.ok(kind, "run.seen")
     assert seen.pop("proxy")["password"] == S
     assert seen == json.loads(json.dumps(KINDS[kind]))
+
+
+def test_the_hash_of_a_password_is_withheld_under_any_key(lab):
+    seen = lab.ok("hashes", "run.seen")
+    assert [seen["enable"], seen["users"], seen["price"]] == [S, {"bob": S}, "$5$ or more"]
 
 
 def test_a_password_that_is_an_ordinary_word_spoils_no_other_value(lab):
@@ -349,19 +381,32 @@ def test_a_returner_cannot_send_the_device_a_mask(lab, sent):
     assert sent() == []
 
 
-def test_a_returner_gets_a_text_as_it_is_or_not_at_all(lab):
-    def returned():
-        file = lab.dir / "out/events"
-        file.unlink(missing_ok=True)
-        lab.call("changing", "pillar.get", "traps:line", flags=["--return", "rawfile_json"])
-        return json.loads(wait_for(lambda: file.exists() and file.read_text()))["return"]
+def returned(lab, device, path):
+    """A value of pillar, as a returner gets it."""
+    file = lab.dir / "out/events"
+    file.unlink(missing_ok=True)
+    lab.call(device, "pillar.get", path, flags=["--return", "rawfile_json"])
+    return json.loads(wait_for(lambda: file.exists() and file.read_text()))["return"]
 
+
+def test_a_returner_keeps_a_backup_but_not_its_secrets(lab):
+    assert returned(lab, "backup", "backup").splitlines() == [
+        "hostname cisco-r1",
+        "username admin password 0 <redacted>",
+        " switchport mode private-vlan host",
+        "snmp-server community <redacted> RW",
+        "snmp-server host 10.0.0.9 version 2c <redacted>",
+        "archive path ftp://lab:<redacted>@10.0.0.8/r1",
+    ]
+
+
+def test_the_log_names_the_grant_that_gives_a_returner_a_whole_text(lab):
+    line = PILLAR["traps"]["line"]
     grant(lab, {})
-    mask = returned()
-    assert mask.startswith("<redacted: it holds the secret snmp:community; add ")
-    assert "A value was kept from the plugin rawfile_json" in lab.log()
-    grant(lab, advised(mask))
-    assert returned() == PILLAR["traps"]["line"]
+    assert returned(lab, "changing", "traps:line") == line.replace(COMMUNITY, "<redacted>")
+    warnings = re.findall("A text was masked for the plugin rawfile_json.*", lab.log())
+    grant(lab, advised(warnings[-1]))
+    assert returned(lab, "changing", "traps:line") == line
 
 
 def test_no_import_sends_a_placeholder(tmp_path):

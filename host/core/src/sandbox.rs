@@ -128,7 +128,7 @@ impl Context {
         let reader = Sandbox::new(self, plugin)?.reader;
         let (concealed, loss) = self.device.facts().secrets().view(&reader).conceal(load);
         if let Some(loss) = loss {
-            warn!(device = self.id(), "A value was kept from the plugin {}: {loss}", plugin.name);
+            warn!(device = self.id(), "A text was masked for the plugin {}: {loss}", plugin.name);
         }
         Ok(concealed)
     }

@@ -21,11 +21,8 @@ static MARKS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
     let encoded = (0..3).map(|offset| BASE64.encode(&MARK[offset..offset + whole_groups]));
     finder([MARK.to_owned()].into_iter().chain(encoded))
 });
-static MASKS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
-    let with_note = |open| [format!("{open}redacted:"), format!("{open}redacted%3A")];
-    let plain = BRACKETS.iter().map(|(open, close)| format!("{open}redacted{close}"));
-    finder(plain.chain(BRACKETS.iter().flat_map(|(open, _)| with_note(open))))
-});
+static MASKS: LazyLock<Option<AhoCorasick>> =
+    LazyLock::new(|| finder(BRACKETS.iter().map(|(open, close)| format!("{open}redacted{close}"))));
 
 fn finder(patterns: impl Iterator<Item = String>) -> Option<AhoCorasick> {
     AhoCorasick::builder().ascii_case_insensitive(true).build(patterns).ok()

@@ -130,17 +130,7 @@ impl Secrets {
     /// A log line or an error, with every credential masked.
     pub fn scrub(&self, text: &str) -> String {
         let masked = self.occurrences(text).filter(|(index, _)| self.all[*index].is_masked());
-        let mut ranges: Vec<_> = masked.map(|(_, range)| range).collect();
-        ranges.sort_by_key(|range| range.start);
-        let (mut scrubbed, mut done) = (String::new(), 0);
-        for range in ranges {
-            // Those that overlap share a mask.
-            if range.start >= done {
-                scrubbed.extend([&text[done..range.start], MASK]);
-            }
-            done = done.max(range.end);
-        }
-        scrubbed + &text[done..]
+        mask(text, masked.map(|(_, range)| range).collect())
     }
 
     pub fn view<'a>(&'a self, reader: &'a Reader) -> View<'a> {
@@ -163,12 +153,25 @@ pub fn withheld_paths(tree: &Map, names: Vec<String>) -> Vec<String> {
     Secrets::find([tree], names).view(&Reader::default()).withheld_paths(tree)
 }
 
+fn mask(text: &str, mut ranges: Vec<Range<usize>>) -> String {
+    ranges.sort_by_key(|range| range.start);
+    let (mut masked, mut done) = (String::new(), 0);
+    for range in ranges {
+        // Those that overlap share a mask.
+        if range.start >= done {
+            masked.extend([&text[done..range.start], MASK]);
+        }
+        done = done.max(range.end);
+    }
+    masked + &text[done..]
+}
+
 fn credentials_in(value: &Value, is_secret: bool) -> Vec<String> {
     match value {
         // Its keys are SNMP communities.
         Value::Map(map) => map.keys().map(Value::to_string).collect(),
         Value::Str(_) | Value::Int(_) | Value::Float(_) if is_secret => vec![value.to_string()],
-        Value::Str(text) => url_passwords(text).map(str::to_owned).collect(),
+        Value::Str(text) => url_passwords(text).map(|range| text[range].to_owned()).collect(),
         _ => Vec::new(),
     }
 }
@@ -187,13 +190,15 @@ fn spellings(text: String) -> Vec<String> {
     all
 }
 
-/// The password of each `scheme://user:password@host`.
-fn url_passwords(text: &str) -> impl Iterator<Item = &str> {
-    text.split("://").skip(1).filter_map(|rest| {
-        let authority = rest.split(|c: char| c == '/' || c.is_whitespace()).next()?;
+/// Where the password of each `scheme://user:password@host` is.
+fn url_passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
+    text.match_indices("://").filter_map(|(at, separator)| {
+        let start = at + separator.len();
+        let authority = text[start..].split(|c: char| c == '/' || c.is_whitespace()).next()?;
         let (login, _) = authority.rsplit_once('@')?;
         let (_, password) = login.split_once(':')?;
-        (!password.is_empty()).then_some(password)
+        let end = start + login.len();
+        (!password.is_empty()).then_some(end - password.len()..end)
     })
 }
 

@@ -1,10 +1,17 @@
-//! A device's data as one plugin may see it. Each value is there as it is, or is withheld whole; none is altered.
+//! A device's data as one plugin may see it. Each value is there as it is, or is withheld whole.
+//!
+//! Only a return or an event, which is a record and no input, is masked in place.
+
+use std::collections::HashSet;
+use std::ops::Range;
 
 use proxyhost_types::withheld::placeholder;
 use proxyhost_types::{Map, Value};
 
 use super::walk::{Leaf, rewrite};
-use super::{MASK, Reader, Secrets, url_passwords};
+use super::{MASK, Reader, Secrets, mask, url_passwords};
+
+const PRIVATE_KEY: &str = "PRIVATE KEY-----";
 
 pub(crate) struct View<'a> {
     secrets: &'a Secrets,
@@ -76,7 +83,7 @@ impl<'a> View<'a> {
 
     /// A return or an event, which the plugin is there to pass on. So it has masks, and not placeholders.
     ///
-    /// This also gives the remedy, if a value was masked that is more than a credential.
+    /// This also gives the remedy, if a value was masked that is more than a credential, such as a backup.
     pub fn conceal(&self, load: &Value) -> (Value, Option<String>) {
         let mut loss = None;
         // An event may be any value.
@@ -89,11 +96,31 @@ impl<'a> View<'a> {
                 }
                 Why::Holds(secret) => format!("it holds the secret {secret}; {}", self.reader.remedy(secret)),
             };
-            let mask = format!("<redacted: {note}>");
             loss.get_or_insert(note);
-            Some(mask.into())
+            let text = leaf.value.as_str().filter(|text| !text.contains(PRIVATE_KEY));
+            Some(text.map_or_else(|| MASK.to_owned(), |text| self.masked(text)).into())
         });
         (concealed.remove("").unwrap_or_default(), loss)
+    }
+
+    /// The text, with a mask for each credential that it gives away.
+    fn masked(&self, text: &str) -> String {
+        let found: Vec<_> = self.secrets.occurrences(text).filter(|(index, _)| !self.known[*index]).collect();
+        let is_shown =
+            |(index, range): &(usize, Range<usize>)| self.secrets.all[*index].is_shown_by(text, range);
+        let shown: HashSet<_> = found.iter().filter(|it| is_shown(it)).map(|(index, _)| *index).collect();
+        let mut ranges: Vec<_> = self.unknown_url_passwords(text).collect();
+        for place in &found {
+            // A config that has `community private` may also have `host 10.0.0.9 version 2c private`.
+            if is_shown(place) || (shown.contains(&place.0) && is_whole_word(text, &place.1)) {
+                ranges.push(place.1.clone());
+            }
+        }
+        mask(text, ranges)
+    }
+
+    fn unknown_url_passwords(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
+        url_passwords(text).filter(move |range| !self.is_known(&text[range.clone()].into()))
     }
 
     fn rewrite(&self, tree: &Map, mut visit: impl FnMut(&Leaf) -> Option<Value>) -> Map {
@@ -106,10 +133,10 @@ impl<'a> View<'a> {
 
     fn why(&self, leaf: &Leaf) -> Option<Why<'a>> {
         let text = leaf.value.as_str().unwrap_or_default();
-        if leaf.is_secret || text.contains("PRIVATE KEY-----") {
+        if leaf.is_secret || text.contains(PRIVATE_KEY) {
             return Some(Why::Secret);
         }
-        if url_passwords(text).any(|password| !self.is_known(&password.into())) {
+        if self.unknown_url_passwords(text).next().is_some() {
             return Some(Why::Secret);
         }
         self.held_by(leaf).map(Why::Holds)
@@ -132,4 +159,9 @@ impl<'a> View<'a> {
         })?;
         self.secrets.all[index].paths.first().map(String::as_str)
     }
+}
+
+fn is_whole_word(text: &str, range: &Range<usize>) -> bool {
+    let is_in_word = |c: char| c.is_alphanumeric() || matches!(c, '-' | '_');
+    !text[..range.start].ends_with(is_in_word) && !text[range.end..].starts_with(is_in_word)
 }
