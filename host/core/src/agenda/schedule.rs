@@ -17,6 +17,11 @@ use crate::{Context, Device, Fleet, Job, Return};
 
 /// The keys of `schedule` that are not jobs.
 pub const SETTINGS: [&str; 4] = ["enabled", "skip_function", "skip_during_range", "splay"];
+/// The keys of one job. A site may add its own.
+const KEYS: &str = "name function func fun args kwargs seconds minutes hours days cron when once once_fmt splay range \
+                    after until skip_during_range skip_function run_after_skip_range skip_explicit run_explicit \
+                    run_on_start maxrunning jid_include enabled dry_run metadata return_job returner return_config \
+                    return_kwargs persist saved";
 const KEEPALIVE: &str = "__proxy_keepalive";
 pub(crate) const MINE: &str = "__mine_interval";
 
@@ -120,7 +125,28 @@ fn is_enabled(entry: &Map) -> bool {
     entry.read("enabled") != Ok(Some(false))
 }
 
+/// A key that is ignored for its spelling, such as `enabeld: false`, would let the job run as it was not meant to.
+fn check_keys(entry: &Map) -> Result<()> {
+    for key in entry.keys().filter_map(Value::as_str).filter(|key| !key.starts_with('_')) {
+        let meant = match key {
+            "job_args" => Some("args"),
+            "job_kwargs" | "test" => Some("kwargs"),
+            "disabled" => Some("enabled"),
+            _ => opt::near::miss(key, KEYS.split_whitespace()),
+        };
+        if let Some(meant) = meant {
+            return Err(Error::invocation(format!(
+                "'{key}' is not a key of a scheduled job; did you mean '{meant}'?"
+            )));
+        }
+    }
+    entry.read::<bool>("enabled")?;
+    entry.read::<bool>("dry_run")?;
+    Ok(())
+}
+
 fn call_of(entry: &Map) -> Result<(String, Args)> {
+    check_keys(entry)?;
     let name = ["function", "func", "fun"].into_iter().find_map(|key| entry.read(key).transpose());
     let name = name.ok_or_else(|| Error::invocation("it must be a mapping that names a function"))??;
     Ok((
@@ -152,6 +178,7 @@ pub(super) fn start_if_allowed(
     let counted = slot.entry.read("jid_include") != Ok(Some(false));
     slot.skipped = match reason {
         _ if !is_enabled(&slot.entry) => Some("disabled"),
+        _ if slot.entry.read("dry_run") == Ok(Some(true)) => Some("dry_run"),
         Some(reason) if stand_in.is_none() => Some(reason),
         _ if counted && Arc::strong_count(&slot.running) > most => Some("maxrunning"),
         _ => None,
