@@ -31,7 +31,7 @@ fn is_in_call(tags: &Tags, key: &str, value: &Value) -> bool {
 pub fn refusal(key: &str, origin: &str) -> String {
     format!(
         "'{key}' is rendered as a template, and {origin} holds Jinja tags, which would run on the proxy's \
-         machine. Give such text to the template as a variable, under 'context'"
+         machine. Keep the template in a file, and give it such text under 'context'"
     )
 }
 
