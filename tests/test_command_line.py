@@ -6,7 +6,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from harness.host import binary, environment, proxyhost
+from harness.host import Host, binary, environment, proxyhost
 from harness.life import DUMMY, daemon, read_pid, wait_answer, wait_gone
 from harness.process import Process
 from harness.util import wait_for
@@ -76,6 +76,13 @@ def test_no_command_gets_a_variable_that_holds_a_secret(tmp_path, source):
     for call in (["cmd.run"], ["state.single", "cmd.run"]):
         words = [*flags, "sw1", *call, "echo $USER/$PLAIN/$LOGIN/$OTHERS/end"]
         assert "ann/kept///end" in proxyhost("call", "-c", tmp_path, *words, env=env).stdout
+
+
+def test_no_event_holds_a_variable_that_holds_a_secret(tmp_path, master):
+    flags = ["--proxytype", "dummy", "--proxyid", "environ", "--set=password=secret:env:LOGIN"]
+    with Host(tmp_path, *flags, master=master, env={"LOGIN": "sesame", "PLAIN": "kept"}) as host:
+        host.wait_ready().call("environ", "event.send", "environ/sent", "with_env=[LOGIN, PLAIN]")
+        assert master.wait_event("environ/sent")["data"]["environ"] == {"PLAIN": "kept"}
 
 
 def test_a_secret_variable_outlasts_a_restart(make_host, tmp_path):

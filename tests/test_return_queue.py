@@ -143,6 +143,7 @@ def test_the_master_takes_the_refusal_of_several_functions(tmp_path, master, ord
         wait_for(lambda: fleet.call(id, "saltutil.find_job", jid)[id])
         assert fleet.stop() == 0
         fleet.start()
+        fleet.wait_ready()
         event = master.returns(jid, [id])[id]
         assert event["retcode"] == ([1, 1] if ordered else dict.fromkeys(functions, 1))
         assert "was shut down" in event["return"][0 if ordered else "test.sleep"]
