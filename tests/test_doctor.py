@@ -342,6 +342,25 @@ def test_it_prints_the_grants_that_python_needs_for_secrets(tmp_path):
     assert examine(tmp_path, files | {"etc/proxy.d/grants.conf": block}) == set()
 
 
+def test_it_finds_a_secret_that_is_read_indirectly(tmp_path):
+    files = {
+        "pillar/sw1.sls": """
+            radius_key: r4d-key
+            peers: {10.0.0.1: {password: first-pw}, 10.0.0.2: {password: second-pw}}
+        """,
+        "salt/_modules/alias.py": "get = __salt__['pillar.get']\nget('radius_key')\n",
+        "salt/_modules/named.py": "KEY = 'radius_key'\n__pillar__.get(KEY)\n",
+        "salt/_modules/dotted.py": "__salt__.pillar.get('radius_key')\n",
+        "salt/_modules/walk.py": "[it['password'] for it in __pillar__['peers'].values()]\n",
+    }
+    assert examine(tmp_path, files) == {
+        "warning alias.py:1 grant radius_key",
+        "warning named.py:2 grant radius_key",
+        "blocker dotted.py:1 grant radius_key",
+        "warning walk.py:1 grant peers:*:password",
+    }
+
+
 def test_the_remedies_for_a_package_and_a_grant_work(tmp_path):
     files = {
         "salt/_modules/own.py": "import tidy\ndef run():\n    __salt__['cmd.run']('id')\n",

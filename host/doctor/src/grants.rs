@@ -1,6 +1,6 @@
 //! The secrets that a site's Python reads, and the grants that it needs for them.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use proxyhost_core::{ALL_PYTHON, glob_for, withheld_paths};
 use proxyhost_format::credential::is_credential;
@@ -88,12 +88,16 @@ impl<'a> Secrets<'a> {
 
     pub fn check(&self, read: &Read, report: &mut Report) {
         let agrees = |path: &&Vec<String>| path.iter().zip(read.steps).all(|(a, b)| a == b || a == ANY);
+        let mut reached = BTreeSet::new();
         for path in self.paths.iter().filter(agrees) {
             if read.steps.len() >= path.len() {
                 self.require(read, path, Level::Blocker, report);
-            } else if may_reach(read, path) {
-                self.require(read, path, Level::Warning, report);
+            } else if may_reach(read, path) && !self.is_given(read.plugin, path) {
+                reached.insert(for_every_item(read, path));
             }
+        }
+        for path in reached {
+            self.require(read, &path, Level::Warning, report);
         }
         // It may come from an inventory, or from the master's external pillar.
         let is_in = |tree: &&Map| tree.lookup(&read.steps.join(":"), ":").is_some();
@@ -144,4 +148,15 @@ fn may_reach(read: &Read, path: &[String]) -> bool {
     let is_named = |step: &String| read.texts.contains(step) || read.steps.contains(step);
     let leaf = path.iter().rev().find(|step| *step != ANY);
     leaf.is_some_and(is_named) || path.iter().any(|step| is_credential(step) && is_named(step))
+}
+
+/// A module that walks a map of peers or ports needs one grant for them all, and for those that are added later.
+fn for_every_item(read: &Read, path: &[String]) -> Vec<String> {
+    let mut steps = path.to_vec();
+    for step in steps.iter_mut().take(path.len().saturating_sub(1)).skip(read.steps.len().max(1)) {
+        if step.contains(|c: char| c.is_ascii_digit()) && !read.texts.contains(step) {
+            *step = ANY.to_owned();
+        }
+    }
+    steps
 }

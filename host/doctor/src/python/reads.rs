@@ -35,15 +35,25 @@ fn start<'a, 't>(tokens: &'t [Token<'a>]) -> Option<(Vec<&'a str>, &'t [Token<'a
             Some((vec![key], after_call(rest)))
         }
         [Word("__pillar__"), rest @ ..] => Some((Vec::new(), rest)),
+        // Such as `items()`, or `get` with a key that is computed.
+        [Word(method), ..] if method.starts_with("__pillar__.") => Some((Vec::new(), &[])),
         // A proxy module's functions are passed the options under this name.
         [Word("__opts__" | "opts"), rest @ ..] if matches!(rest, [Mark('['), Text(_), ..]) => {
             Some((Vec::new(), rest))
         }
-        [Word("__salt__"), Mark('['), Text(name), Mark(']'), Mark('('), rest @ ..] => match rest {
-            [Text(path), ..] if BY_PATH.contains(name) => Some((path.split(':').collect(), after_call(rest))),
-            _ if WHOLE.contains(name) || BY_PATH.contains(name) => Some((Vec::new(), &[])),
-            _ => None,
-        },
+        [Word("__salt__"), Mark('['), Text(name), Mark(']'), rest @ ..] => start_of_call(name, rest),
+        [Word(word), rest @ ..] => start_of_call(word.strip_prefix("__salt__.")?, rest),
+        _ => None,
+    }
+}
+
+/// `tokens` follow the function's name. One that is kept under another name may read anything.
+fn start_of_call<'a, 't>(name: &str, tokens: &'t [Token<'a>]) -> Option<(Vec<&'a str>, &'t [Token<'a>])> {
+    match tokens {
+        [Mark('('), Text(path), rest @ ..] if BY_PATH.contains(&name) => {
+            Some((path.split(':').collect(), after_call(rest)))
+        }
+        _ if WHOLE.contains(&name) || BY_PATH.contains(&name) => Some((Vec::new(), &[])),
         _ => None,
     }
 }
