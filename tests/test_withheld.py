@@ -289,6 +289,8 @@ def test_communities_that_are_keys_are_withheld_and_never_absent(lab):
         "list(__pillar__['snmp']['community'].items())",
         "__salt__['pillar.get']('snmp:community:guess:mode', 'absent')",
         "__salt__['pillar.keys']('snmp:community')",
+        "it = __pillar__['snmp']['community']; list(it) if isinstance(it, dict) else []",
+        "import salt.utils.data as d; d.traverse_dict_and_list(__pillar__, 'snmp:community:x', 0)",
     ):
         assert DENIAL.format("run") in lab.fails("keyed", "run.code", text=text)
 

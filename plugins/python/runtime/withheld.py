@@ -10,6 +10,8 @@ import yaml
 
 # As in host/types/src/withheld.rs. The reason lies between them.
 START, END = "<proxyhost_withheld: ", ">"
+# As in host/core/src/secrets/view.rs.
+MAP_END = f" (the whole map){END}"
 USES = (
     "add bool bytes contains eq float format ge getitem gt hash int iter le len lt mod mul ne radd "
     "rmul str"
@@ -43,7 +45,16 @@ class Withheld(str):
         return self
 
     def __reduce_ex__(self, protocol: object) -> Any:
-        return Withheld, (str.__str__(self),)
+        return revive, (str.__str__(self),)
+
+
+class WithheldMap(Withheld):
+    """It passes for a dict, or `if isinstance(value, dict)` would skip it as if it were empty."""
+
+    __slots__ = ()
+
+    def __getattribute__(self, name: str) -> Any:
+        return dict if name == "__class__" else super().__getattribute__(name)
 
 
 def _use(value: str) -> NoReturn:
@@ -70,7 +81,9 @@ for _name in USES.split():
 def revive(text: str) -> str:
     """Text from the host, as a module gets it."""
     is_placeholder = text.startswith(START) and text.find(END) == len(text) - 1
-    return Withheld(text) if is_placeholder else text
+    if not is_placeholder:
+        return text
+    return WithheldMap(text) if text.endswith(MAP_END) else Withheld(text)
 
 
 @contextlib.contextmanager
@@ -121,4 +134,4 @@ def guard_writers() -> None:
 
     builtins.open = io.open = guarded_open
     # PyYAML would only say that it does not know the type.
-    yaml.SafeDumper.add_representer(Withheld, lambda _, value: _use(value))
+    yaml.SafeDumper.add_multi_representer(Withheld, lambda _, value: _use(value))

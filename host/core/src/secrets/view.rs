@@ -20,6 +20,9 @@ pub(crate) struct View<'a> {
     known: Vec<bool>,
 }
 
+/// Ends the reason for a map whose keys are secret, so that Python can make it pass a test of its type.
+const MAP_ENDING: &str = " (the whole map)";
+
 /// Why a value is withheld.
 enum Why<'a> {
     /// Its place says that it is a credential, or its shape does.
@@ -45,7 +48,8 @@ impl<'a> View<'a> {
                 Why::Secret => format!("the secret {path}"),
                 Why::Holds(secret) => format!("{path}, which holds the secret {secret}"),
             };
-            Some(self.denial(&what, &path))
+            let ending = if leaf.value.as_map().is_some() { MAP_ENDING } else { "" };
+            Some(placeholder(&(self.denial(&what, &path) + ending)))
         })
     }
 
@@ -68,9 +72,8 @@ impl<'a> View<'a> {
     pub fn own_settings(&self, settings: &Map) -> Map {
         self.rewrite(settings, |leaf| {
             let secret = self.held_by(leaf)?;
-            Some(
-                self.denial(&format!("its setting {}, which holds the secret {secret}", leaf.path()), secret),
-            )
+            let what = format!("its setting {}, which holds the secret {secret}", leaf.path());
+            Some(placeholder(&self.denial(&what, secret)))
         })
     }
 
@@ -127,8 +130,8 @@ impl<'a> View<'a> {
         rewrite(tree, &self.secrets.names, &mut visit)
     }
 
-    fn denial(&self, what: &str, path: &str) -> Value {
-        placeholder(&format!("plugin {} may not use {what}; {}", self.reader.name, self.reader.remedy(path)))
+    fn denial(&self, what: &str, path: &str) -> String {
+        format!("plugin {} may not use {what}; {}", self.reader.name, self.reader.remedy(path))
     }
 
     fn why(&self, leaf: &Leaf) -> Option<Why<'a>> {
