@@ -21,6 +21,7 @@ RAISED = "The minion function caused an exception: "
 TESTED_ALONE = {"saltutil.revoke_auth"}
 KEYWORD_ONLY = {f"pillar.{name}" for name in ("item", "items", "data", "ls", "obfuscate")}
 KEYWORD_ONLY |= {"match.ifelse"}
+PLACED = {f"cp.{name}" for name in "get_file get_dir get_url get_template push push_dir".split()}
 
 
 def manual(heading):
@@ -117,7 +118,11 @@ def test_signatures_are_salts(argspecs):
     stock, ours = argspecs
     # The exceptions have cases of their own.
     for name in ours.keys() - KEYWORD_ONLY - {"pillar.get", "pillar.fetch"}:
-        assert {name: exact(ours[name])} == {name: exact(stock[name])}
+        spec = ours[name]
+        if name in PLACED:
+            assert (spec["args"][-1], spec["defaults"][-1]) == ("on_proxy", None)
+            spec = spec | {"args": spec["args"][:-1], "defaults": spec["defaults"][:-1]}
+        assert {name: exact(spec)} == {name: exact(stock[name])}
 
 
 def test_the_manual_says_what_is_left_out(argspecs):

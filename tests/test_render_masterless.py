@@ -200,7 +200,8 @@ def test_a_plugins_template_stays_in_its_sandbox(tmp_path):
         )
         assert "planted" in host.call("sw1", "slsutil.render_template", everything)["sw1"]
         seen = as_plugin("slsutil.render_template", everything)
-        assert seen.startswith("= 1 ") and "planted" not in seen
+        assert "may not use the secret proxy:password" in seen and "planted" not in seen
+        assert as_plugin("slsutil.render_template", "= {{ pillar.a }}") == "= 1"
         nested = "= {{ salt.slsutil.renderer('salt://run.jinja') }}"
         assert "may not call cmd.run" in as_plugin("slsutil.render_template", nested)
         assert not touched.exists()
