@@ -21,7 +21,8 @@ RAISED = "The minion function caused an exception: "
 TESTED_ALONE = {"saltutil.revoke_auth"}
 KEYWORD_ONLY = {f"pillar.{name}" for name in ("item", "items", "data", "ls", "obfuscate")}
 KEYWORD_ONLY |= {"match.ifelse"}
-PLACED = {f"cp.{name}" for name in "get_file get_dir get_url get_template push push_dir".split()}
+PLACED = {f"cp.{name}" for name in ("get_file", "get_dir", "get_url", "get_template")}
+PLACED |= {f"cp.{name}" for name in ("push", "push_dir", "recv", "recv_chunked")}
 
 
 def manual(heading):
