@@ -106,6 +106,12 @@ def test_a_failure_sends_nothing_and_shows_no_secret(lab, device, function, key,
     assert lab.servers[server].running == before and SECRET not in lab.log()
 
 
+def test_a_mask_that_is_on_the_device_can_be_removed(lab):
+    line = "no snmp-server community <redacted>"
+    preview = lab.ok("netmiko", "netmiko.send_config", config_commands=[line], test=True)
+    assert preview["commands"] == [line]
+
+
 @pytest.mark.parametrize(
     ("device", "function", "key"),
     [

@@ -71,16 +71,22 @@ fn refuse_masks(config: &Value) -> Result<()> {
     };
     for name in MASKS {
         // With its end tag, it is an element of XML.
-        if let Some(at) = text.find(&format!("<{name}>"))
-            && !text.contains(&format!("</{name}>"))
-        {
-            let line = text[..at].split('\n').count();
+        if text.contains(&format!("</{name}>")) {
+            continue;
+        }
+        let mask = format!("<{name}>");
+        if let Some((_, line)) = text.lines().zip(1..).find(|(it, _)| it.contains(&mask) && !is_removal(it)) {
             return Err(Error::invocation(format!(
                 "Line {line} of the config holds <{name}>, which stands for a secret that was hidden"
             )));
         }
     }
     Ok(())
+}
+
+/// A mask that did reach a device must be removable.
+fn is_removal(line: &str) -> bool {
+    matches!(line.split_whitespace().next(), Some("no" | "delete"))
 }
 
 /// Refuses any engine but Jinja.
