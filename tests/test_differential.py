@@ -122,7 +122,7 @@ def test_signatures_are_salts(argspecs):
         spec = ours[name]
         if name in PLACED:
             assert (spec["args"][-1], spec["defaults"][-1]) == ("on_proxy", None)
-            spec = spec | {"args": spec["args"][:-1], "defaults": spec["defaults"][:-1]}
+            spec = spec | {"args": spec["args"][:-1], "defaults": spec["defaults"][:-1] or None}
         assert {name: exact(spec)} == {name: exact(stock[name])}
 
 
