@@ -245,3 +245,10 @@ def test_the_number_of_a_key_is_a_number_and_a_secret_is_text(call):
     expected = {"ntp": {"trusted_key": 10}, "lacp_key": 12, "tacacs": {"key": "12345"}}
     files = {"devices.yaml": f"r1: {{proxytype: dummy, pillar: {pillar}}}"}
     assert call(files, "*", "pillar.get", "k").returns == {"r1": expected}
+
+
+@pytest.mark.parametrize(("column", "meant"), [("SSH Port", "port"), ("Pasword", "password")])
+def test_a_misspelt_column_is_found_even_with_the_dummy_driver(call, column, meant):
+    files = {"devices.csv": f"Name,Proxy Type,Rack,{column}\nr1,dummy,A1,22\nr2,dummy,A2,\n"}
+    returns = call(files, "*", "test.ping").returns
+    assert f"did you mean '{meant}'" in returns["r1"] and returns["r2"] is True

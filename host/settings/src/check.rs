@@ -51,7 +51,10 @@ impl<'a> Rules<'a> {
 
     pub fn of_driver(manifest: &'a Manifest) -> Self {
         let own: Vec<_> = manifest.settings.iter().flatten().collect();
-        let mut rules = Self::of_transports(&manifest.needs.transports);
+        let transports = &manifest.needs.transports;
+        // People try an inventory out with a driver that connects to nothing, so that finds their slips too.
+        let mut rules =
+            if transports.is_empty() { Self::of_endpoint() } else { Self::of_transports(transports) };
         rules.settings.retain(|setting| !own.iter().any(|it| it.names.contains(&setting.names[0])));
         rules.settings.splice(0..0, own);
         rules
