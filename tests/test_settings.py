@@ -14,6 +14,7 @@ from harness.python import PythonLab, serving
 from harness.sshd import Sshd, keygen
 from harness.toy import Toy
 from harness.util import ROOT, wait_for
+from harness.vendors import vendors
 from test_doctor import examine
 
 pytestmark = pytest.mark.timeout(1200)
@@ -292,3 +293,16 @@ def test_doctor_and_inspect_know_the_declarations(tmp_path):
     }
     shown = proxyhost("plugin", "inspect", bundled("ssh")).stdout
     assert "setting    shell: text = '/bin/sh'  The shell of `cmd.run`." in shown
+
+
+@pytest.mark.parametrize(("wanted", "port"), [(False, "Gi1/1"), (True, "GigabitEthernet1/1")])
+def test_canonical_int_spells_out_the_ports_of_the_mac_table(tmp_path, wanted, port):
+    table = "  vlan   mac address     type    learn  age   ports\n------+-----+-----+-----+-----\n"
+    table += "*   10  0200.0000.0002   dynamic  Yes     5   Gi1/1"
+    with vendors() as (devices, inventory):
+        devices["ios"].reset("hostname sw").hooks["show mac address-table"] = lambda: table
+        devices["ios"].hooks["show mac-address-table"] = lambda: table
+        inventory["ios"]["optional_args"]["canonical_int"] = wanted
+        with Lab(tmp_path, {"ios": inventory["ios"]}) as lab:
+            (row,) = lab.wait_ready(timeout=300).ok("ios", "net.mac")["out"]
+    assert row["interface"] == port
