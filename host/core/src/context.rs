@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering};
 
-use proxyhost_matcher::glob;
 use proxyhost_types::{Args, Error, Export, Map, Result, Value};
 use tokio::sync::{Mutex, OwnedRwLockReadGuard, SemaphorePermit};
 use tokio_util::sync::CancellationToken;
@@ -368,7 +367,7 @@ impl Context {
             }
         };
         let name = &function.signature().name;
-        if safe || sandbox.grant.calls.iter().any(|pattern| glob(pattern, name)) {
+        if safe || sandbox.grant.lists_call(name) {
             return Ok(());
         }
         Err(sandbox.denied(&format!("call {name}"), &format!("add {name} to {}", sandbox.setting("calls"))))

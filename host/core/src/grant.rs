@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use proxyhost_matcher::glob;
 use proxyhost_options as opt;
 use proxyhost_types::{Error, FromValue, Map, Result, Value};
 
@@ -93,6 +94,11 @@ pub(crate) struct Grant {
 }
 
 impl Grant {
+    /// Whether `calls` names this function.
+    pub fn lists_call(&self, name: &str) -> bool {
+        self.calls.iter().any(|pattern| glob(pattern, name))
+    }
+
     /// With `as_python`, it includes what all of a site's Python is granted.
     pub fn resolve(plugin: &str, as_python: bool, config: &Map, pillar: &Map) -> Result<Self> {
         let defaults = opt::PLUGIN_LIMITS.read(config)?;

@@ -1,7 +1,7 @@
 //! Stands in for a master: files come from `file_roots`, and only engines hear events.
 
 use std::collections::BTreeSet;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Component, Path, PathBuf};
 
 use async_trait::async_trait;
@@ -10,7 +10,8 @@ use proxyhost_options as opt;
 use proxyhost_types::{Error, FromValue, Map, Result, Value};
 use sha2::{Digest, Sha256};
 
-use crate::{FileHash, MAX_FILE_BYTES, PillarQuery, Refusal, Upstream, store};
+use crate::location::read_all;
+use crate::{FileHash, PillarQuery, Refusal, Upstream, store};
 
 /// Deeper folders are not listed, which also ends a loop of links.
 const MAX_FOLDER_DEPTH: usize = 32;
@@ -186,11 +187,7 @@ impl Upstream for Masterless {
     async fn file(&self, _id: &str, saltenv: &str, path: &str) -> Result<Option<Vec<u8>>> {
         self.with_roots(saltenv, path, |roots, path| {
             let Some(root) = root_of(&roots, path)? else { return Ok(None) };
-            let mut bytes = Vec::new();
-            if root.open(path)?.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)? > MAX_FILE_BYTES {
-                return Err(io::Error::other(format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20)));
-            }
-            Ok(Some(bytes))
+            read_all(root.open(path)?).map(Some)
         })
         .await
     }

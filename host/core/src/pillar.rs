@@ -79,8 +79,8 @@ impl Device {
         };
         if let Err(error) = self.check_rendered(&pillar) {
             // With nothing better, what did render may let the device log in, and run an undo that is due.
-            let has_settings = self.pillar_health.lock().is_whole || !self.sources().pillar_proxy.is_empty();
-            if !has_settings {
+            let has_better = self.pillar_health.lock().is_whole || !self.sources().pillar_proxy.is_empty();
+            if !has_better {
                 self.set_pillar(fleet, pillar, Some(digest(&grains)));
             }
             return Err(self.note_pillar_fault(error));

@@ -87,7 +87,7 @@ impl Context {
     /// Refuses a call that a broken pillar could make wrong.
     pub(crate) async fn check_pillar_for(&self, function: &Function) -> Result<()> {
         let name = &function.signature().name;
-        if self.pushes(function) {
+        if matches!(function, Function::Plugin(_, export) if export.pushes) {
             return self.require_newest_pillar(name).await;
         }
         if self.device.has_whole_pillar() || !self.reads_pillar(function) {
@@ -128,10 +128,6 @@ impl Context {
         let unread = |error| Error::execution(format!("{what} needs the grains in {error}"));
         self.device.load_grains(&self.fleet).await.map_err(unread)?;
         Box::pin(self.device.refresh_pillar(&self.fleet, true)).await
-    }
-
-    fn pushes(&self, function: &Function) -> bool {
-        matches!(function, Function::Plugin(_, export) if export.pushes)
     }
 
     fn reads_pillar(&self, function: &Function) -> bool {

@@ -1,6 +1,5 @@
 //! Keeps the host's own functions from standing in for what a caller means.
 
-use proxyhost_matcher::glob;
 use proxyhost_options as opt;
 use proxyhost_types::{Code, Error, Result};
 
@@ -55,8 +54,7 @@ impl Context {
         }
         let has_device =
             self.device.plugin().is_some_and(|driver| !driver.code.manifest().needs.transports.is_empty());
-        let is_granted =
-            self.sandbox.as_ref().is_some_and(|it| it.grant.calls.iter().any(|pattern| glob(pattern, name)));
+        let is_granted = self.sandbox.as_ref().is_some_and(|it| it.grant.lists_call(name));
         if !has_device || is_granted || opt::CMD_ON_PROXY.get(&self.opts()) {
             return Ok(());
         }

@@ -30,7 +30,7 @@ pub(super) fn claims(file: &File, bytes: &[u8]) -> Vec<Claim> {
 }
 
 pub(super) fn contains(bytes: &[u8], wanted: &[u8]) -> bool {
-    bytes.windows(wanted.len()).any(|window| window == wanted)
+    memchr::memmem::find(bytes, wanted).is_some()
 }
 
 /// The names in `__virtualname__ = "cmd"`, `__virtual_aliases__ = ("cmd",)`, or `return "cmd"` in `__virtual__`.

@@ -1,10 +1,10 @@
 //! Moves devices to a new version of their driver: one first, then in batches, and all back if it fails.
 
-use proxyhost_options as opt;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use futures::future::join_all;
+use proxyhost_options as opt;
 use tokio::sync::oneshot;
 use tracing::{info, warn};
 

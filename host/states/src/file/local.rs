@@ -2,17 +2,18 @@
 
 use std::ffi::OsString;
 use std::fs::{self, Metadata, Permissions};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt, fchown, lchown};
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use nix::unistd::{Gid, Group, Uid, User};
 use proxyhost_builtins::digest;
-use proxyhost_core::{MAX_FILE_BYTES, store};
+use proxyhost_core::location::read_all;
+use proxyhost_core::store;
 use proxyhost_types::Result;
 
-use super::disk::{Account, Accounts, Disk, Found, Ids, Stat, blocking, too_large};
+use super::disk::{Account, Accounts, Disk, Found, Ids, Stat, blocking};
 use crate::place::Place;
 
 pub struct Local;
@@ -129,14 +130,7 @@ impl Disk for Local {
     }
 
     async fn read(&self, path: &Path) -> Result<Vec<u8>> {
-        on(path, |path| {
-            let mut bytes = Vec::new();
-            if open(path)?.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)? > MAX_FILE_BYTES {
-                return Err(io::Error::other(too_large()));
-            }
-            Ok(bytes)
-        })
-        .await
+        on(path, |path| read_all(open(path)?)).await
     }
 
     async fn digest(&self, path: &Path, form: String) -> Result<String> {
