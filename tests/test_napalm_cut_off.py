@@ -1,7 +1,10 @@
 """A push ends whole or undone, and what is saved for later outlasts the process. On real FRR."""
 
+import fcntl
 import json
 import signal
+import time
+from contextlib import contextmanager
 
 import pytest
 from harness.frr import Frr
@@ -101,6 +104,44 @@ def test_an_undo_goes_by_the_device_and_not_by_its_id(router, tmp_path):
     renamed = lab_for(router, tmp_path / "renamed", "edge1", saved_dir=saved)
     once(renamed, "net.load_config", "text=hostname r1", id="edge1")
     assert router.running() == before
+
+
+@contextmanager
+def delayed_commit_at_a_busy_router(lab):
+    """Gives the id of a commit that is due, and waits for the lock that another push would hold."""
+    lab.wait_ready().ok("r1", "net.load_config", text="ip prefix-list FIRST permit any")
+    (lock_file,) = lab.dir.rglob("device.lock")
+    with lock_file.open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        id = lab.ok("r1", "net.load_config", text=THEIRS, commit_in="1s")["commit_id"]
+        wait_for(lambda: "net.run_deferred" in str(lab.ok("r1", "saltutil.running")), 60, lab.log)
+        # Had the commit left the disk at the start of its job, this is time enough to see it go.
+        time.sleep(2)
+        yield id
+
+
+@pytest.mark.parametrize("cut", ["kill -9", "connection"])
+def test_a_delayed_commit_outlasts_a_cut_that_comes_before_its_first_line(router, tmp_path, cut):
+    with lab_for(router, tmp_path) as lab:
+        with delayed_commit_at_a_busy_router(lab):
+            if cut == "kill -9":
+                lab.kill()
+                lab.start()
+            else:
+                router.sshd.stop()
+                router.sshd.start()
+        wait_for(lambda: "Carried out the saved commit" in lab.log(), 120, lab.log)
+        assert THEIRS in router.running()
+        assert "__deferred" not in str(lab.ok("r1", "schedule.list", show_all=True))
+
+
+def test_a_delayed_commit_can_be_dropped_until_its_first_line(router, tmp_path):
+    with lab_for(router, tmp_path) as lab:
+        with delayed_commit_at_a_busy_router(lab) as id:
+            assert lab.ok("r1", "schedule.delete", f"__deferred.napalm.commit_{id}")["result"]
+        wait_for(lambda: f"The saved commit_{id} failed" in lab.log(), 120, lab.log)
+        assert THEIRS not in router.running()
+        assert "__deferred" not in str(lab.ok("r1", "schedule.list", show_all=True))
 
 
 def test_staged_text_and_the_last_commit_outlast_the_process_at_any_size(router, tmp_path):

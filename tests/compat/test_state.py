@@ -10,7 +10,6 @@ from types import SimpleNamespace
 import pytest
 from harness.frr import Frr
 from harness.salt import Master
-from harness.util import wait_for
 from record_state import BEACON, host_in, permit
 
 STATE = Path(__file__).parent / "v1.0/state"
@@ -86,6 +85,10 @@ def test_its_deferred_calls_wait_for_the_operator_and_then_run(site):
         (COMMIT, lambda config: permit("LATER") in config),
     ]:
         assert host.call("r1", "deferred.release", name)["r1"]["result"] is True
-        wait_for(lambda key=f"__deferred.{name}": key not in schedule(host, "r1"), 90, host.log)
-        assert is_done(router.running()), name
+        key = f"__deferred.{name}"
+        event = site.master.wait_event(
+            "salt/job/*/ret/r1", timeout=90, where=lambda it, key=key: it.get("schedule") == key
+        )
+        assert event["return"]["result"] is True, event
+        assert is_done(router.running()) and key not in schedule(host, "r1"), name
     assert not list((host.dir / "state/saved/r1/deferred").iterdir())

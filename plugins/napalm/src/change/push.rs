@@ -14,6 +14,23 @@ const HEAD_START: Duration = Duration::from_secs(10);
 /// How long a device that runs ahead may work on a push after we have stopped waiting.
 const SECOND_UNDO_DELAY: Duration = Duration::from_secs(60);
 
+#[derive(Clone, Copy, PartialEq)]
+enum Start {
+    AtOnce,
+    /// It was put off, and is on disk as a task.
+    Delayed,
+}
+
+impl Start {
+    /// The last step before the device is written to. A delayed commit outlasts any cut until here, and none after.
+    fn claim(self, id: &str) -> Result<()> {
+        if self == Self::Delayed && !journal::cancel(&Task::Commit.name(id))? {
+            return Err(Error::execution(format!("Nothing was changed: commit #{id} was cancelled")));
+        }
+        Ok(())
+    }
+}
+
 impl<'a> Engine<'a> {
     fn begin<'c>(&mut self, id: &'c str, loads: &'c [Load]) -> Result<Change<'c>>
     where
@@ -47,6 +64,15 @@ impl<'a> Engine<'a> {
 
     /// Makes the whole change, or else none of it. If neither could be done, the error says so.
     pub fn commit(&mut self, id: &str, loads: &[Load], revert: Option<Duration>) -> Result<Outcome> {
+        self.push(id, loads, revert, Start::AtOnce)
+    }
+
+    /// Makes a commit that was put off. Its task is gone if any of it may have been sent, and else is left as it is.
+    pub fn commit_delayed(&mut self, id: &str, loads: &[Load], revert: Option<Duration>) -> Result<Outcome> {
+        self.push(id, loads, revert, Start::Delayed)
+    }
+
+    fn push(&mut self, id: &str, loads: &[Load], revert: Option<Duration>, start: Start) -> Result<Outcome> {
         journal::lock().map_err(|error| error.context("Nothing was changed"))?;
         let earlier = self.finish_cut_off().map_err(|error| error.context("This push was not made"))?;
         let mut change = self.begin(id, loads)?;
@@ -54,7 +80,7 @@ impl<'a> Engine<'a> {
             Code::Invocation => error.context("Nothing was changed"),
             _ => error,
         });
-        let outcome = staged.and_then(|staged| self.commit_staged(change, &staged, revert));
+        let outcome = staged.and_then(|staged| self.commit_staged(change, &staged, revert, start));
         self.os.discard();
         let mut outcome = outcome?;
         outcome.notes.splice(0..0, earlier.into_iter().chain(journal::held()?));
@@ -66,12 +92,14 @@ impl<'a> Engine<'a> {
         mut change: Change,
         staged: &Staged,
         revert: Option<Duration>,
+        start: Start,
     ) -> Result<Outcome> {
         if staged.is_idle {
             return Ok(Outcome { is_already_so: true, notes: self.remarks(), ..Outcome::default() });
         }
         let timer = self.prepare_revert(staged, revert)?;
         if self.os.keeps_history() {
+            start.claim(change.id)?;
             let diff = self.os.commit(&mut change, staged, timer)?.diff;
             return Ok(Outcome { diff, notes: self.remarks(), reverts_in: timer, ..Outcome::default() });
         }
@@ -87,6 +115,11 @@ impl<'a> Engine<'a> {
         if let Err(error) = journal::guard(&Task::Undo.name(change.id), record.to_map()) {
             self.delete_checkpoint(&record);
             return Err(error.context("Nothing was changed, as the undo could not be saved"));
+        }
+        if let Err(error) = start.claim(change.id) {
+            _ = journal::cancel(&Task::Undo.name(change.id));
+            self.delete_checkpoint(&record);
+            return Err(error);
         }
         let committed = self.os.commit(&mut change, staged, timer);
         match committed.and_then(|committed| self.conclude(&mut record, committed, staged, revert, timer)) {

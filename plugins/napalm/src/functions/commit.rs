@@ -68,15 +68,13 @@ fn refuse_keywords(function: &str, kwargs: &Kwargs) -> Result<()> {
 
 fn run_commit(device: &mut Napalm, name: &str, id: &str, mut data: Map) -> Result<String> {
     let loads: Vec<Load> = data.take("loads")?;
-    // It waits for a device that is away. Once it may have been sent, it is never tried again.
-    if let Some(error) = device.change(|engine| engine.preview(&loads)).err().filter(is_lost) {
-        return Err(error);
-    }
-    if !journal::cancel(name)? {
-        return Ok(format!("Commit #{id} was cancelled."));
-    }
     let revert = data.take("revert")?;
-    let done = device.change(|engine| engine.commit(id, &loads, revert))?;
+    let done = device.change(|engine| engine.commit_delayed(id, &loads, revert));
+    // It waits for a device that is away. Any other outcome is final.
+    if !done.as_ref().is_err_and(is_lost) {
+        journal::cancel(name)?;
+    }
+    let done = done?;
     Ok(format!("Commit #{id} was made. {}\n{}", done.notes.join("\n"), done.diff))
 }
 
