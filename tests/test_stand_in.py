@@ -68,6 +68,26 @@ def test_a_file_that_cannot_load_keeps_its_module(tmp_path, name, content):
         assert lab.ok("d", "cmd.run", "echo here") == "here"
 
 
+def test_a_file_that_cannot_be_synced_keeps_its_module(tmp_path):
+    copies, ran = tmp_path / "copies", tmp_path / "ran"
+    lab = Lab(tmp_path, {"d": DUMMY}, extension_modules=str(copies))
+    write(lab.files, {"_modules/cmdmod.py": "def run(cmd): return 'on the device'"})
+    (copies / "modules/cmdmod.py").mkdir(parents=True)
+    with lab:
+        refusal = lab.wait_ready().fails("d", "cmd.run", f"touch {ran}")
+        assert "salt://_modules/cmdmod.py: it could not be synced" in refusal and not ran.exists()
+        (lab.files / "_modules/cmdmod.py").unlink()
+        lab.ok("d", "saltutil.sync_modules")
+        assert lab.ok("d", "cmd.run", "echo here") == "here"
+
+
+def test_a_host_does_not_start_without_the_plugins_that_it_cannot_read(tmp_path):
+    (tmp_path / "plugins").mkdir()
+    (tmp_path / "plugins/_modules").symlink_to("_modules")
+    with Lab(tmp_path, {"d": DUMMY}, plugins_dir=str(tmp_path / "plugins")) as lab:
+        assert lab.wait() != 0 and f"cannot read the plugins in {tmp_path}/plugins" in lab.log()
+
+
 def test_python_that_fails_keeps_its_module_and_python_that_declines_does_not(tmp_path):
     files = {
         "_modules/cmd.py": "import no_such_library\ndef run(cmd): pass",

@@ -110,6 +110,7 @@ impl Fleet {
             lasting,
             upstream,
         });
+        fleet.catalog.take_first_look().await?;
         fleet.reconcile().await;
         if lasting {
             tokio::spawn(fleet.clone().watch_plugins());

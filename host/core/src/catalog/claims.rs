@@ -3,22 +3,21 @@
 //! If the file then fails to load, nothing else may answer for those modules.
 
 use super::LIFECYCLE;
-use super::folder::File;
 
 /// The kind of function and the module's name, such as `module` and `cmd`.
 pub(super) type Claim = (&'static str, String);
 
 /// `bytes` is empty if the file cannot be read.
-pub(super) fn claims(file: &File, bytes: &[u8]) -> Vec<Claim> {
-    let kinds: &[&'static str] = match file.form {
+pub(super) fn claims(form: &str, name: &str, is_python: bool, bytes: &[u8]) -> Vec<Claim> {
+    let kinds: &[&'static str] = match form {
         "modules" => &["module"],
         "states" => &["state"],
         "" if !contains(bytes, LIFECYCLE) => &["module", "state"],
         _ => &[],
     };
     // Salt's `cmd` is in the file `cmdmod.py`, and a site's replacement follows that.
-    let mut names = vec![file.name.clone(), file.name.trim_end_matches("mod").to_owned()];
-    if file.python.is_some() {
+    let mut names = vec![name.to_owned(), name.trim_end_matches("mod").to_owned()];
+    if is_python {
         names.extend(virtual_names(&String::from_utf8_lossy(bytes)));
     } else if contains(bytes, b"cmd.run") {
         // It may only call that. But if it defines it, the built-in one would run on the wrong machine.

@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use super::claims::{Claim, claims};
 use super::{FORMS, Origin};
 use crate::Source;
 
@@ -123,6 +124,10 @@ impl File {
     /// Of two files with one name, the WASM one comes first, and so is used.
     pub fn order(&self, other: &Self) -> std::cmp::Ordering {
         (&self.stem, self.python, &self.path).cmp(&(&other.stem, other.python, &other.path))
+    }
+
+    pub fn claims(&self, bytes: &[u8]) -> Vec<Claim> {
+        claims(self.form, &self.name, self.python.is_some(), bytes)
     }
 
     pub fn is_runtime(&self) -> bool {

@@ -161,6 +161,14 @@ pub(crate) struct Active {
     plugins: BTreeMap<String, Arc<Loaded>>,
     /// The file in a slot that is not in use, and why.
     problems: BTreeMap<String, Problem>,
+    undelivered: Vec<Undelivered>,
+}
+
+/// A plugin that the file server has, and of which no copy could be made or read.
+#[derive(Clone, PartialEq)]
+struct Undelivered {
+    form: String,
+    problem: Problem,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -192,7 +200,8 @@ impl Active {
     /// Why a file that seems to define this module is not in use.
     pub fn failed_claimant(&self, kind: &str, module: &str) -> Option<String> {
         let is_claim = |claim: &claims::Claim| claim.0 == kind && claim.1 == module;
-        let problem = self.problems.values().find(|problem| problem.claims.iter().any(is_claim))?;
+        let mut problems = self.problems.values().chain(self.undelivered.iter().map(|it| &it.problem));
+        let problem = problems.find(|problem| problem.claims.iter().any(is_claim))?;
         Some(format!("{}: {}", problem.place, problem.why))
     }
 

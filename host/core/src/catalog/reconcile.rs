@@ -8,11 +8,11 @@ use std::time::Duration;
 
 use tracing::{error, info, warn};
 
-use super::claims::{Claim, claims};
+use super::claims::Claim;
 use super::folder::{self, File};
 use super::ledger::Ledger;
 use super::library::Library;
-use super::{Active, Catalog, FORMS, Loaded, Origin, Problem, Verdict, fingerprint};
+use super::{Active, Catalog, FORMS, Loaded, Origin, Problem, Undelivered, Verdict, fingerprint};
 use crate::{Fleet, Source, store};
 
 /// A dropped file is taken once it has looked the same twice, this far apart.
@@ -20,8 +20,8 @@ const POLL: Duration = Duration::from_millis(500);
 
 pub(super) struct Staging {
     ledger: Arc<Ledger>,
-    /// The files in `plugins_dir` that have stopped changing. `None` before the first look.
-    dropped: Option<Vec<File>>,
+    /// The files in `plugins_dir` that have stopped changing.
+    dropped: Vec<File>,
     staged: HashMap<String, Staged>,
     /// The Python files and their runtime, as they were when the library was read.
     python: Vec<File>,
@@ -50,7 +50,7 @@ impl Staging {
     pub fn new(ledger: Ledger) -> Self {
         Self {
             ledger: Arc::new(ledger),
-            dropped: None,
+            dropped: Vec::new(),
             staged: HashMap::new(),
             python: Vec::new(),
             library: Arc::default(),
@@ -63,20 +63,29 @@ async fn blocking<T: Default + Send + 'static>(work: impl FnOnce() -> T + Send +
 }
 
 impl Catalog {
-    /// `None` if the folder cannot be read just now.
-    async fn look(&self, complain: bool) -> Option<Vec<File>> {
-        let folder = self.plugins_dir.clone();
-        blocking(move || {
-            let files = folder::dropped(&folder);
-            files
-                .inspect_err(|error| {
-                    if complain {
-                        error!("Cannot read {}: {error}", folder.display())
-                    }
-                })
-                .ok()
-        })
-        .await
+    async fn look(&self) -> proxyhost_types::Result<Vec<File>> {
+        store::on_file(self.plugins_dir.clone(), folder::dropped).await
+    }
+
+    /// Fails if the operator's folder cannot be read, since built-ins would then answer for the modules in it.
+    pub(crate) async fn take_first_look(&self) -> anyhow::Result<()> {
+        match self.look().await {
+            Ok(files) => self.staging.lock().await.dropped = files,
+            Err(error) if self.is_expecting() => anyhow::bail!("cannot read the plugins in {error}"),
+            Err(error) => error!("Cannot look for plugins in {error}"),
+        }
+        Ok(())
+    }
+
+    /// Notes the modules in these folders of the file server that no file here stands for.
+    pub(super) async fn set_undelivered(&self, forms: &[String], undelivered: Vec<Undelivered>) {
+        let _staging = self.staging.lock().await;
+        let mut active = Active::clone(&self.active());
+        active.undelivered.retain(|old| !forms.contains(&old.form));
+        active.undelivered.extend(undelivered);
+        if active.undelivered != self.active().undelivered {
+            self.active.store(Arc::new(active));
+        }
     }
 
     async fn stage(&self, shelf: &Shelf, file: &File, before: Option<&Staged>) -> Staged {
@@ -85,14 +94,14 @@ impl Catalog {
             Some(reader.read().map(|source| {
                 let source = library.complete(&reader, source);
                 let hash = fingerprint(&source);
-                (ledger.rejection(&reader.slot, &hash), hash, claims(&reader, &source.bytes), source)
+                (ledger.rejection(&reader.slot, &hash), hash, reader.claims(&source.bytes), source)
             }))
         });
         let read = read.await;
         let passing = !matches!(read, Some(Ok(_)));
         let claims = match &read {
             Some(Ok((_, _, claims, _))) => claims.clone(),
-            _ => claims(file, &[]),
+            _ => file.claims(&[]),
         };
         let (outcome, source) = match read {
             None => (Err("it could not be read".into()), None),
@@ -152,9 +161,9 @@ impl Fleet {
                 self.reconcile().await;
                 continue;
             }
-            let Some(now) = self.catalog.look(false).await else { continue };
+            let Ok(now) = self.catalog.look().await else { continue };
             let mut staging = self.catalog.staging.lock().await;
-            let taken = staging.dropped.get_or_insert_default();
+            let taken = &mut staging.dropped;
             // One file that keeps changing holds up no other, and one that is being replaced is not missed.
             let unsteady = |file: &File| {
                 let find = |files: &[File]| files.iter().find(|other| other.path == file.path).cloned();
@@ -177,9 +186,6 @@ impl Fleet {
     pub(crate) async fn reconcile(&self) {
         let catalog = &self.catalog;
         let mut staging = catalog.staging.lock().await;
-        if staging.dropped.is_none() {
-            staging.dropped = Some(catalog.look(true).await.unwrap_or_default());
-        }
         let root = catalog.synced_dir.clone();
         let scan = move |root: &Path| {
             FORMS.iter().map(|form| folder::synced(root, form)).collect::<io::Result<Vec<_>>>()
@@ -192,7 +198,7 @@ impl Fleet {
             }
             Err(_) => Vec::new(),
         };
-        files.extend(staging.dropped.iter().flatten().cloned());
+        files.extend(staging.dropped.iter().cloned());
         let python: Vec<_> =
             files.iter().filter(|file| file.python.is_some() || file.is_runtime()).cloned().collect();
         if python != staging.python {

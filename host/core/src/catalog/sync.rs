@@ -11,8 +11,9 @@ use proxyhost_types::{Code, Error, Map, Result, Value};
 use sha2::{Digest, Sha224, Sha256, Sha384, Sha512};
 use tracing::warn;
 
-use super::folder;
+use super::claims::claims;
 use super::top::Top;
+use super::{Active, Problem, Undelivered, folder};
 use crate::{Device, FileHash, Fleet, store};
 
 /// The kinds of plugin, each in the file server's folder `_FORM`.
@@ -191,7 +192,8 @@ impl Fleet {
                             .err()
                             .iter()
                             .for_each(|error| warn!("Cannot sync salt://{path}: {error}"));
-                        offered.push((form, name.clone(), *python, outcome));
+                        let (name, is_python) = (name.clone(), *python);
+                        offered.push(Offer { form, name, is_python, path, outcome });
                     }
                 }
             }
@@ -212,23 +214,10 @@ impl Fleet {
             }
         }
         self.reconcile().await;
-        let mut synced = Synced::default();
-        synced.changed.extend(request.forms.iter().map(|form| (form.clone(), Vec::new())));
         let active = self.catalog.active();
-        for (form, name, python, outcome) in offered {
-            let slot = folder::slot(form, name.strip_suffix(".__init__").unwrap_or(&name));
-            // A tree also holds Python for other minions. That fails no sync, and is named only when it changes.
-            let counts = !python || active.plugins.contains_key(&slot);
-            let problem = active.problems.get(&slot).filter(|_| counts || outcome == Ok(true));
-            let why =
-                outcome.as_ref().err().map(|error| &error.message).or(problem.map(|problem| &problem.why));
-            synced.failed |= why.is_some() && (counts || outcome.is_err());
-            let line = why
-                .map(|why| format!("{form}.{name}: {why}"))
-                .or((outcome == Ok(true)).then(|| format!("{form}.{name}")));
-            synced.changed.entry(form.clone()).or_default().extend(line);
-        }
-        Ok(synced)
+        let undelivered = offered.iter().filter_map(|offer| offer.undelivered(&active)).collect();
+        self.catalog.set_undelivered(&request.forms, undelivered).await;
+        Ok(report(request, &offered, &active))
     }
 
     /// Whether the local copy changed.
@@ -289,6 +278,61 @@ impl Fleet {
         listed(&request.whitelist, opt::EXTMOD_WHITELIST) != Some(false)
             && listed(&request.blacklist, opt::EXTMOD_BLACKLIST) != Some(true)
     }
+}
+
+/// A plugin on the file server, and what came of fetching it.
+struct Offer<'a> {
+    form: &'a str,
+    name: String,
+    is_python: bool,
+    path: &'a str,
+    /// Whether the local copy changed.
+    outcome: Result<bool>,
+}
+
+impl Offer<'_> {
+    fn module(&self) -> &str {
+        self.name.strip_suffix(".__init__").unwrap_or(&self.name)
+    }
+
+    fn slot(&self) -> String {
+        folder::slot(self.form, self.module())
+    }
+
+    /// `None` if some copy of it has been loaded, or has failed to load.
+    fn undelivered(&self, active: &Active) -> Option<Undelivered> {
+        let slot = self.slot();
+        if active.plugins.contains_key(&slot) || active.problems.contains_key(&slot) {
+            return None;
+        }
+        let why = match &self.outcome {
+            Ok(_) => format!("its copy in {} cannot be read", opt::EXTENSION_MODULES),
+            Err(error) => format!("it could not be synced: {error}"),
+        };
+        let claims = claims(self.form, self.module(), self.is_python, &[]);
+        let problem = Problem { place: format!("salt://{}", self.path), why, claims };
+        Some(Undelivered { form: self.form.to_owned(), problem })
+    }
+}
+
+fn report(request: &SyncRequest, offered: &[Offer], active: &Active) -> Synced {
+    let mut synced = Synced::default();
+    synced.changed.extend(request.forms.iter().map(|form| (form.clone(), Vec::new())));
+    for offer in offered {
+        let (Offer { form, name, outcome, .. }, slot) = (offer, offer.slot());
+        // A tree also holds Python for other minions. That fails no sync, and is named only when it changes.
+        let counts = !offer.is_python || active.plugins.contains_key(&slot);
+        let problem = active.problems.get(&slot).filter(|_| counts || *outcome == Ok(true));
+        let why = outcome.as_ref().err().map(|error| &error.message).or(problem.map(|problem| &problem.why));
+        synced.failed |= why.is_some() && (counts || outcome.is_err());
+        let lines = synced.changed.entry((*form).to_owned()).or_default();
+        if let Some(why) = why {
+            lines.push(format!("{form}.{name}: {why}"));
+        } else if *outcome == Ok(true) {
+            lines.push(format!("{form}.{name}"));
+        }
+    }
+    synced
 }
 
 fn add_environments(environments: &mut Vec<String>, top: &[(String, Vec<Target>)], device: &Device) {
