@@ -2,12 +2,14 @@
 
 import os
 import resource
+import shutil
+from pathlib import Path
 
 import pytest
 from harness.frr import Frr
 from harness.host import Host
 from harness.lab import Lab
-from harness.python import write
+from harness.python import serving, write
 from harness.util import wait_for
 
 NETS = "role: core\nnets:\n  A: 10.1.0.0/16\n  B: 10.2.0.0/16\n"
@@ -148,10 +150,16 @@ def test_under_a_master_too(master, tmp_path):
             master.set_pillar(id, {"proxy": DUMMY})
 
 
+def has_callers(lab):
+    rows = [line.split() for line in Path("/proc/net/unix").read_text().splitlines()]
+    return any(row[5] == "03" and row[-1].startswith(str(lab.dir)) for row in rows)
+
+
 def test_a_file_that_cannot_be_read_is_not_a_missing_one(tmp_path):
     with lab_with(tmp_path, {"d": DUMMY}, NETS) as lab:
         assert lab.wait_ready().ok("d", "pillar.get", "role") == "core"
-        # One descriptor is left, for the call itself.
+        # One descriptor is left, for the call itself. The last call's is closed late.
+        wait_for(lambda: not has_callers(lab))
         pid, files = lab.worker_pid, resource.RLIMIT_NOFILE
         free = set(range(999)) - {int(name) for name in os.listdir(f"/proc/{pid}/fd")}
         limits = resource.prlimit(pid, files, (min(free) + 1, resource.prlimit(pid, files)[1]))
@@ -166,6 +174,75 @@ def test_a_file_that_cannot_be_read_is_not_a_missing_one(tmp_path):
         top.unlink()
         assert lab.ok("d", "saltutil.refresh_pillar") is True
         assert lab.ok("d", "pillar.get", "role") == ""
+
+
+def replace_root(root, make):
+    shutil.rmtree(root)
+    make(root)
+
+
+def replace_top(root):
+    (root / "top.sls").unlink()
+    (root / "top.sls").mkdir()
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda root: write(root, {"top.sls": "base:\n  '*':\n    - nets:"}), "'nets:'"),
+        (lambda root: write(root, {"top.sls": "base:\n  '*':\n    d*:\n      - nets"}), "'d*:'"),
+        (replace_top, "top.sls: is a directory"),
+        (lambda root: replace_root(root, lambda it: it.write_text("")), "Not a directory"),
+        (lambda root: replace_root(root, lambda it: it.symlink_to("gone")), "No such file"),
+    ],
+    ids=["colon", "indent", "top-is-a-folder", "root-is-a-file", "root-is-a-broken-link"],
+)
+def test_a_spoilt_tree_is_not_an_empty_one(tmp_path, spoil, cause):
+    with lab_with(tmp_path, {"d": DUMMY}, NETS) as lab:
+        assert lab.wait_ready().ok("d", "pillar.get", "role") == "core"
+        spoil(tmp_path / "pillar")
+        assert cause in lab.fails("d", "saltutil.refresh_pillar")
+        assert cause in lab.fails("d", "state.apply", "note")
+        assert lab.ok("d", "pillar.get", "role") == "core"
+
+
+def test_a_misspelt_pillarenv_is_not_an_empty_one(tmp_path):
+    with lab_with(tmp_path, {"d": DUMMY}, NETS) as lab:
+        refusal = lab.wait_ready().fails("d", "state.apply", "note", "pillarenv=bsae")
+        assert "no pillar environment 'bsae'; pillar_roots has base" in refusal
+        (tmp_path / "pillar/top.sls").unlink()
+        lab.ok("d", "state.apply", "note", "pillarenv=dev")
+
+
+def test_a_device_that_is_opened_late_gets_the_pillar_for_its_grains(tmp_path):
+    ids = ["rendered", "applied", "pinged"]
+    devices = dict.fromkeys(ids, DUMMY | {"skip_connect_on_init": True})
+    with lab_with(tmp_path, devices, NETS, "base: {'G@dummy_grain_1:one': [nets]}") as lab:
+        write(lab.files, {"role.sls": "{{ pillar.get('role') }}: test.nop"})
+        lab.wait_ready(*ids)
+        text = "{{ grains.get('dummy_grain_1') }} {{ pillar.get('role') }}"
+        assert lab.ok("rendered", "slsutil.render_template", f"is {text}") == "is one core"
+        assert list(lab.ok("applied", "state.apply", "role")) == ["test_|-core_|-core_|-nop"]
+        lab.ok("pinged", "test.ping")
+        wait_for(lambda: lab.ok("pinged", "pillar.get", "role") == "core", 60, lab.log)
+
+
+def test_nothing_renders_without_the_drivers_grains(tmp_path):
+    answers = {"/info": (500, {}, "busy")}
+    with serving(lambda _, path, *rest: answers.get(path, {"ret": True})) as server:
+        box = {"proxytype": "rest_sample", "url": f"http://{server.address}/"}
+        devices = {"box": box, "down": DUMMY | {"raise_minion_error": True}}
+        with lab_with(tmp_path, devices, NETS) as lab:
+            lab.wait_ready("box")
+            for id in devices:
+                for job in [
+                    ["slsutil.render_template", "on {{ grains.os }}"],
+                    ["state.apply", "note"],
+                ]:
+                    assert "needs the device's grains" in lab.fails(id, *job)
+                assert lab.ok(id, "pillar.items")["role"] == "core"
+            answers["/info"] = {"os": "Acme"}
+            assert lab.ok("box", "slsutil.render_template", "on {{ grains.os }}") == "on Acme"
 
 
 def test_grains_that_are_missing_make_no_match_and_no_template(tmp_path):

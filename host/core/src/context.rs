@@ -373,7 +373,7 @@ impl Context {
         Err(sandbox.denied(&format!("call {name}"), &format!("add {name} to {}", sandbox.setting("calls"))))
     }
 
-    async fn ask_driver(&self, request: Request) -> Result<Value> {
+    pub(crate) async fn ask_driver(&self, request: Request) -> Result<Value> {
         self.check_attached("reach the device")?;
         if self.in_driver {
             return Err(self.reentrant());

@@ -472,7 +472,12 @@ impl Driver {
 
     async fn read_grains(&mut self, cx: &Context) -> Result<Map> {
         let grains = self.call(cx, Call::Grains).await?.into_map().unwrap_or_default();
-        self.device.set_driver_grains(&self.fleet, &grains).await
+        let grains = self.device.set_driver_grains(&self.fleet, &grains).await?;
+        // At the start, announcing the device does this.
+        if self.announced {
+            self.fleet.follow_first_grains_soon(&self.device);
+        }
+        Ok(grains)
     }
 
     /// Calls `shutdown`, if there is still an instance to call it on, and drops the instance.

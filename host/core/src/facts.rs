@@ -38,6 +38,8 @@ pub(crate) struct Sources {
     pub driver_grains: Map,
     /// Whether the driver has ever given its grains, in this process or an earlier one.
     pub has_driver_grains: bool,
+    /// Whether the pillar was compiled before the driver had given any grains.
+    pub pillar_is_early: bool,
     /// From `grains.setval` and its kin.
     pub set_grains: Map,
 }

@@ -108,6 +108,12 @@ impl Device {
         Ok(grains)
     }
 
+    pub(crate) fn lacks_driver_grains(&self) -> bool {
+        let facts = self.facts();
+        let wants_them = !facts.is_control() && opt::PROXY_MERGE_GRAINS_IN_MODULE.get(&facts.opts);
+        wants_them && !self.sources().has_driver_grains
+    }
+
     /// If some grains have never come in, those that they could not change.
     pub(crate) fn grains_if_incomplete(&self) -> Option<Map> {
         let (facts, sources) = (self.facts(), self.sources());
@@ -115,8 +121,7 @@ impl Device {
         if self.pillar_health.lock().lacks_set_grains {
             return Some(configured);
         }
-        let wants_drivers = !facts.is_control() && opt::PROXY_MERGE_GRAINS_IN_MODULE.get(&facts.opts);
-        if sources.has_driver_grains || !wants_drivers {
+        if !self.lacks_driver_grains() {
             return None;
         }
         let layers = [&sources.listed_grains, &sources.set_grains, &configured];

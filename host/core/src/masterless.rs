@@ -43,6 +43,17 @@ impl Masterless {
         self.roots.iter().any(|(name, roots)| name == saltenv && !roots.is_empty())
     }
 
+    /// A container's mount of a file that is missing leaves a folder by that name.
+    pub(crate) async fn check_not_folder(&self, saltenv: &str, path: &str) -> Result<()> {
+        self.with_roots(saltenv, path, |roots, path| {
+            if roots.iter().any(|root| root.is_dir(path)) {
+                return Err(io::ErrorKind::IsADirectory.into());
+            }
+            Ok(())
+        })
+        .await
+    }
+
     fn serving(opts: &Map, option: opt::Opt<Map>) -> Result<Self> {
         let env = |(name, folders): (Value, Value)| {
             let folders = Vec::<String>::from_value(folders);
@@ -69,13 +80,21 @@ impl Masterless {
         let task = tokio::task::spawn_blocking(move || {
             let mut opened = Vec::new();
             for root in &roots {
-                let dir = if_present(Dir::open_ambient_dir(root, cap_std::ambient_authority()));
-                opened.extend(dir.map_err(store::at(root))?);
+                opened.extend(open_root(root).map_err(store::at(root))?);
             }
             work(opened, &path).map_err(|error| Error::execution(format!("salt://{path}: {error}")))
         });
         task.await.map_err(Error::exception)?
     }
+}
+
+/// `None` if nothing has that name. A plain file there, or a link to nothing, is not an empty tree.
+fn open_root(root: &Path) -> io::Result<Option<Dir>> {
+    // With a slash at its end, a path stands for what its link leads to.
+    if if_present(root.components().as_path().symlink_metadata())?.is_none() {
+        return Ok(None);
+    }
+    Dir::open_ambient_dir(root, cap_std::ambient_authority()).map(Some)
 }
 
 /// Only "no such file" means that there is none. Any other failure would make a file read as empty.

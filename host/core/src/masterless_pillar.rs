@@ -92,7 +92,10 @@ pub(crate) async fn compile(cx: Context, query: &PillarQuery) -> Result<Map> {
 
 impl Compiler {
     async fn run(mut self, tops: &[String], query: &PillarQuery) -> Result<Map> {
-        let top = self.top(tops).await?;
+        let top_file = opt::STATE_TOP.read(&self.opts)?;
+        let top_file = top_file.trim_start_matches("salt://").trim_start_matches('/');
+        self.check_trees(tops, top_file).await?;
+        let top = self.top(tops, top_file).await?;
         let (cx, nodegroups) = (&self.files.cx, opt::NODEGROUPS.read(&self.opts)?);
         let subject = Subject { id: cx.id(), grains: &cx.grains(), pillar: &cx.pillar() };
         let mut matches = top::matches(&top, &subject, &nodegroups, query.pillarenv.as_deref())?;
@@ -115,6 +118,26 @@ impl Compiler {
         Ok(pillar)
     }
 
+    /// Fails if the wanted environments would read as empty for any reason but that they have no top file.
+    async fn check_trees(&self, wanted: &[String], top_file: &str) -> Result<()> {
+        let roots = &self.files.roots;
+        for env in wanted {
+            roots.check_not_folder(env, top_file).await?;
+        }
+        let Some(unknown) = wanted.iter().find(|env| !self.envs.contains(env)) else { return Ok(()) };
+        // Where pillar comes from the inventory alone, no environment has any to lose.
+        for env in &self.envs {
+            if roots.file("", env, top_file).await?.is_some() {
+                return Err(Error::execution(format!(
+                    "There is no pillar environment '{unknown}'; {} has {}",
+                    opt::PILLAR_ROOTS,
+                    self.envs.join(", ")
+                )));
+            }
+        }
+        Ok(())
+    }
+
     /// The first of these files that exists, rendered, with its path.
     async fn render(
         &self,
@@ -135,9 +158,8 @@ impl Compiler {
     }
 
     /// The top files of these environments and those that they include, as one.
-    async fn top(&mut self, envs: &[String]) -> Result<Map> {
-        let name = opt::STATE_TOP.read(&self.opts)?;
-        let name = [name.trim_start_matches("salt://").trim_start_matches('/').to_owned()];
+    async fn top(&mut self, envs: &[String], top_file: &str) -> Result<Map> {
+        let name = [top_file.to_owned()];
         let (mut merged, mut includes) = (Map::new(), Vec::new());
         for env in envs {
             let top = self.render(env, &name, "", &Map::new()).await;
@@ -175,12 +197,14 @@ impl Compiler {
                 .into_map()
                 .ok_or_else(|| malformed(format!("'{env}' must map targets to SLS names")))?;
             for (target, items) in targets {
-                let mut items = if let Value::List(items) = items { items } else { vec![items] };
-                // A pillar's top file has no `env: sls` items and no subfilters.
-                items.retain(|item| {
-                    item.as_map().is_none()
-                        || ["match", "order", "ignore_missing"].iter().any(|key| item.get(key).is_some())
-                });
+                let items = if let Value::List(items) = items { items } else { vec![items] };
+                if let Some(key) = stray_key(&items) {
+                    let why = format!(
+                        "'{key}:' under the target '{target}' is no SLS name. Remove the colon, or check its indent"
+                    );
+                    self.errors.push(malformed(why).message);
+                    continue;
+                }
                 if let Err(error) = top::compile(&target, &items, &opt::NODEGROUPS.read(&self.opts)?) {
                     self.errors.push(malformed(error.message).message);
                     continue;
@@ -304,6 +328,12 @@ impl Compiler {
 
 fn paths_of(sls: &str) -> [String; 2] {
     [".sls", "/init.sls"].map(|ending| sls.replace('.', "/") + ending)
+}
+
+/// A pillar's top file has no `env: sls` items and no subfilters. Salt passes over them, and their data is missing.
+fn stray_key(items: &[Value]) -> Option<&Value> {
+    let mut keys = items.iter().filter_map(Value::as_map).flat_map(Map::keys);
+    keys.find(|key| !matches!(key.as_str(), Some("match" | "order" | "ignore_missing")))
 }
 
 /// A setting among a target's items, such as `- order: 2`.

@@ -8,6 +8,13 @@ use tracing::error;
 
 use crate::{Context, Device, Fleet, PillarQuery, masterless_pillar, store};
 
+/// The grains that a pillar was compiled for. Those of a cached one are not known.
+#[derive(Clone, Copy, Default)]
+struct Basis {
+    grains: Option<u64>,
+    is_early: bool,
+}
+
 impl Device {
     pub(crate) async fn compile_pillar(
         self: &Arc<Self>,
@@ -68,8 +75,26 @@ impl Device {
         self.load_pillar(fleet, true).await
     }
 
+    /// Refreshes a pillar that is older than the driver's first grains, as on a device that was opened late.
+    pub(crate) async fn follow_first_grains(self: &Arc<Self>, fleet: &Arc<Fleet>) -> Result<()> {
+        if !self.pillar_predates_grains() {
+            return Ok(());
+        }
+        let _turn = self.refresh_lock.lock().await;
+        if !self.pillar_predates_grains() {
+            return Ok(());
+        }
+        self.load_pillar(fleet, false).await
+    }
+
+    pub(crate) fn pillar_predates_grains(&self) -> bool {
+        self.sources().pillar_is_early && !self.lacks_driver_grains() && self.grains_changed_since_pillar()
+    }
+
     async fn load_pillar(self: &Arc<Self>, fleet: &Arc<Fleet>, clean_cache: bool) -> Result<()> {
+        let is_early = self.lacks_driver_grains();
         let grains = self.facts().grains.clone();
+        let basis = Basis { grains: Some(digest(&grains)), is_early };
         let query = PillarQuery { clean_cache, ..PillarQuery::default() };
         let pillar = match self.ask_for_pillar(fleet, &grains, query).await {
             Ok(pillar) => pillar,
@@ -81,14 +106,14 @@ impl Device {
             // With nothing better, what did render may let the device log in, and run an undo that is due.
             let has_better = self.pillar_health.lock().is_whole || !self.sources().pillar_proxy.is_empty();
             if !has_better {
-                self.set_pillar(fleet, pillar, Some(digest(&grains)));
+                self.set_pillar(fleet, pillar, basis);
             }
             return Err(self.note_pillar_fault(error));
         }
         if self.caches_pillar(fleet) && pillar != self.sources().pillar {
             store::write_cache(fleet.cache_file("pillar", &self.id), pillar.clone().into()).await;
         }
-        self.set_pillar(fleet, pillar, Some(digest(&grains)));
+        self.set_pillar(fleet, pillar, basis);
         self.pillar_health.lock().set_sound();
         Ok(())
     }
@@ -118,7 +143,7 @@ impl Device {
         if self.caches_pillar(fleet)
             && let Some(Value::Map(pillar)) = store::read_cache(fleet.cache_file("pillar", &self.id)).await
         {
-            self.set_pillar(fleet, pillar, None);
+            self.set_pillar(fleet, pillar, Basis::default());
             self.pillar_health.lock().set_sound();
             return !self.facts().proxy.is_empty();
         }
@@ -129,12 +154,13 @@ impl Device {
         fleet.upstream.is_remote() && opt::MINION_PILLAR_CACHE.get(&self.facts().config)
     }
 
-    fn set_pillar(&self, fleet: &Arc<Fleet>, pillar: Map, grains: Option<u64>) {
+    fn set_pillar(&self, fleet: &Arc<Fleet>, pillar: Map, basis: Basis) {
         self.update(fleet, |sources| {
             if let Some(proxy) = pillar.get("proxy").and_then(Value::as_map) {
                 sources.pillar_proxy = proxy.clone();
             }
-            (sources.pillar, sources.pillar_grains) = (pillar, grains);
+            sources.pillar = pillar;
+            (sources.pillar_grains, sources.pillar_is_early) = (basis.grains, basis.is_early);
         });
         fleet.enrol_members(self);
         fleet.device(&self.id).iter().for_each(|device| device.replan(fleet));

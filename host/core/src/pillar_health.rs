@@ -8,6 +8,7 @@ use proxyhost_types::{Error, Map, Result, Value};
 
 use crate::catalog::Origin;
 use crate::deferred::is_deferred;
+use crate::driver::Request;
 use crate::function::{Function, module_of};
 use crate::{Context, Device};
 
@@ -88,7 +89,7 @@ impl Context {
     pub(crate) async fn check_pillar_for(&self, function: &Function) -> Result<()> {
         let name = &function.signature().name;
         if matches!(function, Function::Plugin(_, export) if export.pushes) {
-            return self.require_newest_pillar(name).await;
+            return self.require_facts(name).await;
         }
         if self.device.has_whole_pillar() || !self.reads_pillar(function) {
             return Ok(());
@@ -105,8 +106,28 @@ impl Context {
         self.require_newest_pillar(what).await
     }
 
+    /// Fails unless all that a template or a push may go by is in: every grain, and the newest pillar for them.
+    pub(crate) async fn require_facts(&self, what: &str) -> Result<()> {
+        self.require_driver_grains(what).await?;
+        self.require_newest_pillar(what).await
+    }
+
+    /// Asks a driver that has never given its grains for them, since `os` and the like would read as `proxy`.
+    pub async fn require_driver_grains(&self, what: &str) -> Result<()> {
+        // Neither a pillar file nor the driver can wait for the driver.
+        if self.overlay.detached || self.in_driver || self.is_saved_work() {
+            return Ok(());
+        }
+        if self.device.lacks_driver_grains() {
+            let asked = Box::pin(self.ask_driver(Request::Grains)).await;
+            asked.map_err(|error| Error::execution(format!("{what} needs the device's grains: {error}")))?;
+        }
+        let followed = Box::pin(self.device.follow_first_grains(&self.fleet)).await;
+        followed.map_err(|error| Error::execution(format!("{what} needs a whole pillar. {error}")))
+    }
+
     /// Fails unless the newest pillar is the one in use. It first tries again, as the file may have been mended.
-    pub(crate) async fn require_newest_pillar(&self, what: &str) -> Result<()> {
+    async fn require_newest_pillar(&self, what: &str) -> Result<()> {
         // A pillar file cannot wait for itself.
         if self.overlay.detached || self.is_saved_work() {
             return Ok(());

@@ -127,6 +127,20 @@ impl Fleet {
         tokio::spawn(async move { cx.cancel.run_until_cancelled(announce(&cx)).await });
     }
 
+    pub(crate) fn follow_first_grains_soon(self: &Arc<Self>, device: &Arc<Device>) {
+        if !device.pillar_predates_grains() {
+            return;
+        }
+        let (fleet, device) = (self.clone(), device.clone());
+        tokio::spawn(async move {
+            if let Some(Err(error)) =
+                device.stop.run_until_cancelled(device.follow_first_grains(&fleet)).await
+            {
+                warn!(device = device.id, "Cannot fetch pillar for the device's own grains: {error}");
+            }
+        });
+    }
+
     /// Nothing serves the device's proxytype. It waits for a plugin, unless it is alone and none can be expected.
     pub(crate) fn lacks_driver(self: &Arc<Self>, device: &Arc<Device>, cause: &str) {
         let first = !device.settled.is_cancelled();

@@ -122,6 +122,7 @@ impl Session {
         };
 
         let _turn = Turn::take(cx, fun, patience(cx, &asked)?).await?;
+        cx.require_driver_grains(fun).await?;
         let pillar = cx.inspect_pillar(query.clone()).await?;
         let mut errors = pillar_errors(&pillar);
         if !errors.is_empty() {

@@ -42,11 +42,16 @@ impl Napalm {
         self.with(Link::probe).is_ok()
     }
 
-    fn grains(&mut self) -> Map {
-        let facts = self.get("get_facts", &Map::new()).unwrap_or_else(|error| {
-            log::warning(format!("The device gave no facts: {error}"));
-            Value::Nil
-        });
+    fn grains(&mut self) -> Result<Map> {
+        let facts = match self.get("get_facts", &Map::new()) {
+            Ok(facts) => facts,
+            Err(error) if link::is_lost(&error) => return Err(error),
+            // As in Salt, a device that refuses or garbles its facts is still managed, with None for those grains.
+            Err(error) => {
+                log::warning(format!("The device gave no facts: {error}"));
+                Value::Nil
+            }
+        };
         let mut optional_args = map! { "config_lock" => false };
         if self.settings.read("always_alive") != Ok(Some(false)) {
             optional_args.insert("keepalive", 5);
@@ -63,7 +68,7 @@ impl Napalm {
             [("version", "os_version"), ("serial", "serial_number"), ("interfaces", "interface_list")];
         let kept = ["hostname", "model", "uptime", "vendor"].map(|key| (key, key));
         grains.extend(renamed.into_iter().chain(kept).map(|(grain, fact)| (grain, facts.get(fact))));
-        grains
+        Ok(grains)
     }
 
     fn shutdown(&mut self) {
