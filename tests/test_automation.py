@@ -117,14 +117,12 @@ def test_a_fleet_reports_under_each_id_and_a_beacon_triggers_a_reactor(tmp_path,
 
 
 def test_each_kind_of_timing(tmp_path, returns):
-    soon, now = datetime.now() + timedelta(seconds=8), datetime.now()
+    now = datetime.now()
     closed = {"start": str(now - timedelta(hours=1)), "end": str(now + timedelta(hours=1))}
     echo = {"function": "test.echo", "args": ["a=b"]}
     schedule = {
         "interval": echo | {"seconds": 0.2, "metadata": {"site": "x"}},
         "cron": echo | {"cron": "* * * * * *"},
-        "once": echo | {"once": soon.strftime("%Y-%m-%dT%H:%M:%S")},
-        "when": echo | {"when": [soon.strftime("%A %I:%M:%S%p")], "splay": {"start": 0, "end": 1}},
         "start": echo | {"days": 1, "run_on_start": True},
         "skipped": echo | {"seconds": 0.2, "range": closed | {"invert": True}},
         "paused": echo | {"seconds": 0.2, "enabled": False},
@@ -143,6 +141,16 @@ def test_each_kind_of_timing(tmp_path, returns):
         "plugin_grants": returns.grant,
     }
     with Host(tmp_path, inventory=ONE, config=config | {"shutdown_timeout": 0}) as host:
+        host.wait_ready()
+        for name, form, more in [
+            ("once", "%Y-%m-%dT%H:%M:%S", []),
+            ("when", "%A %I:%M:%S%p", ["splay={start: 0, end: 1}"]),
+        ]:
+            soon = (datetime.now() + timedelta(seconds=8)).strftime(form)
+            added = host.call(
+                "d", "schedule.add", name, "function=test.true", f"{name}='{soon}'", *more
+            )
+            assert added["d"]["result"] is True
         wait_for(
             lambda: (
                 returns(schedule="once")

@@ -39,7 +39,9 @@ def shared(tmp_path_factory):
             "generic": junos.sshd.settings(proxytype="netconf"),
             "other": other.sshd.settings(proxytype="netconf"),
         }
-        lab = stack.enter_context(Lab(tmp_path_factory.mktemp("candidate"), devices))
+        # A keepalive's login would add to the RPCs that the tests count.
+        lab = Lab(tmp_path_factory.mktemp("candidate"), devices, proxy_keep_alive=False)
+        stack.enter_context(lab)
         lab.junos, lab.other = junos, other
         write_files(lab)
         yield lab.wait_ready()

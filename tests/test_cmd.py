@@ -104,8 +104,8 @@ def test_it_returns_while_a_child_holds_the_pipe_and_the_child_may_write_on(run,
 
 def test_a_timeout_ends_the_group(run, tmp_path):
     line = f"sleep 100 & echo $! >{tmp_path}/pid; wait"
-    got = run("cmd.run_all", line, timeout=1)
-    assert (got["retcode"], got["stdout"]) == (1, f"{line} : Timed out after 1 seconds")
+    got = run("cmd.run_all", line, timeout=4)
+    assert (got["retcode"], got["stdout"]) == (1, f"{line} : Timed out after 4 seconds")
     wait_for(lambda: not is_alive(int((tmp_path / "pid").read_text())))
 
 

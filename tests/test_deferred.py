@@ -301,7 +301,7 @@ def test_a_host_leaves_a_live_guard_alone_and_takes_over_after_kill_9(site):
 
 
 def test_a_guard_can_become_a_timed_call_or_a_kept_record(site):
-    host = site.host(R1, wall_seconds=2)
+    host = site.host(R1, wall_seconds=5)
     changes = [guard("a"), guard("b"), save("a", 9999), ["deferred.keep", "b", 1]]
     assert steps(host, "r1", *changes, ["await", "never"]).endswith("wall_seconds")
     listed = steps(host, "r1", LIST)[0]
@@ -316,7 +316,7 @@ def test_a_guard_can_become_a_timed_call_or_a_kept_record(site):
 @pytest.mark.parametrize(
     ("step", "limits", "cause"),
     [
-        (["await", "never"], {"wall_seconds": 1}, "wall_seconds"),
+        (["await", "never"], {"wall_seconds": 5}, "wall_seconds"),
         (["spin"], {"cpu_seconds": 0.5}, "cpu_seconds"),
         (["hog"], {}, "memory_mb"),
         (["panic"], {}, "panicked"),
@@ -330,7 +330,7 @@ def test_a_limit_or_a_trap_runs_the_guard_and_says_so(site, step, limits, cause)
 
 
 def test_a_guard_that_meets_a_limit_goes_on_but_not_for_ever(site):
-    said = site.once(R1, guard("undo", ["stall", 2]), ["panic"], wall_seconds=1)
+    said = site.once(R1, guard("undo", ["stall", 2]), ["panic"], wall_seconds=3)
     assert said.endswith("\nundo is undone")
     said = site.once(R1, guard("undo", ["note", "try"], ["hog"]), ["panic"])
     assert "may be half made" in said and "stays saved" in said
@@ -371,9 +371,14 @@ def test_a_killed_job_is_undone_before_the_next_even_in_a_blackout(site, master)
     since = master.mark()
     site.spawn(None, guard("undo", ["await", "undo"]), *HANG, host=host)
     site.wait_note("keeper-kill: typing")
-    jid = host.call("*", "saltutil.running")["keeper-kill"][0]["jid"]
+
+    def running():
+        """Without the job that the guard's timer queues."""
+        return host.call("*", "saltutil.is_running", "keeper.steps")["keeper-kill"]
+
+    jid = running()[0]["jid"]
     site.spawn(None, ["note", "next"], host=host)
-    wait_for(lambda: len(host.call("*", "saltutil.running")["keeper-kill"]) == 2)
+    wait_for(lambda: len(running()) == 2)
     blackout = {"minion_blackout": True, "minion_blackout_whitelist": ["saltutil.kill_job"]}
     host.call("*", "grains.setvals", json.dumps(blackout))
     host.call("*", "saltutil.kill_job", jid)

@@ -35,7 +35,7 @@ def test_a_fleet_runs_each_job_once(tmp_path, request, version, transport):
         assert values(master.job(last, "test.echo", [large])) == {last: large}
         assert values(master.job(last, "pillar.get", ["proxy:proxytype"])) == {last: "dummy"}
         assert len(master.events("salt/job/*/ret/wire*", since)) == 3 + 1 + 3 + 1 + 1
-        assert not fleet.queue_files()
+        wait_for(lambda: not fleet.queue_files())
 
 
 def test_the_salt_command_waits_for_a_slow_job(tmp_path, master):

@@ -18,16 +18,21 @@ OUTAGE = 60
 TRANSPORTS = ["zeromq", "tcp"]
 
 
-def start_job(master, fleet, seconds=3):
-    """Publish a slow job, and return its jid once every device is running it."""
-    jid = master.publish(fleet.glob, "test.sleep", [seconds])
+def start_job(master, fleet):
+    """Publish a job that lasts until `end_job`, and return its jid once all are running it."""
+    line = f"until [ -e {fleet.dir}/end ]; do sleep 0.3; done; echo done"
+    jid = master.publish(fleet.glob, "cmd.run", [line])
     found = values(master.job(fleet.glob, "saltutil.find_job", [jid], expect=fleet.ids))
     assert all(found.values()), found
     return jid
 
 
-def delivered(master, fleet, jid):
-    return values(master.returns(jid, fleet.ids)) == dict.fromkeys(fleet.ids, True)
+def end_job(fleet):
+    (fleet.dir / "end").touch()
+
+
+def delivered(master, fleet, jid, value="done"):
+    return values(master.returns(jid, fleet.ids)) == dict.fromkeys(fleet.ids, value)
 
 
 @pytest.fixture(scope="module")
@@ -44,6 +49,8 @@ def outage(tmp_path_factory):
             killed.wait_started(master)
             jids = {fleet: start_job(master, fleet) for fleet in (steady, killed)}
             master.kill()
+            end_job(steady)
+            end_job(killed)
             assert not any(master.returns(jid, []) for jid in jids.values())
             sites[transport] = SimpleNamespace(
                 master=master,
@@ -91,7 +98,7 @@ def test_with_all_active_a_return_goes_to_the_master_that_asked(tmp_path, pair):
         for master, other in (pair, reversed(pair)):
             fleet.wait_started(master)
             jid = master.publish(fleet.glob, "test.ping")
-            assert delivered(master, fleet, jid)
+            assert delivered(master, fleet, jid, True)
             assert not other.returns(jid, [])
         # Each master has learnt the grains, though only one compiled the pillar in use.
         for master in pair:
@@ -107,6 +114,7 @@ def test_failover_in_mid_job_and_failback(tmp_path, pair):
         assert not second.events("salt/minion/over*/start")
         jid = start_job(first, fleet)
         first.kill()
+        end_job(fleet)
         assert delivered(second, fleet, jid)
         wait_for(lambda: stored(second, fleet, jid))
         fleet.wait_started(second).ping(second)
@@ -127,9 +135,10 @@ def test_a_return_in_flight_to_a_frozen_master_goes_to_the_next(tmp_path, pair):
     first, second = pair
     with Fleet(tmp_path, pair, "cold", master_type="failover", master_alive_interval=1) as fleet:
         fleet.wait_started(first)
-        jid = start_job(first, fleet, seconds=2)
+        jid = start_job(first, fleet)
         os.killpg(first.process.pid, signal.SIGSTOP)
         try:
+            end_job(fleet)
             assert delivered(second, fleet, jid)
         finally:
             os.killpg(first.process.pid, signal.SIGCONT)
@@ -140,8 +149,9 @@ def test_a_full_queue_is_reported_and_the_other_master_is_still_served(tmp_path,
     first, second = pair
     with Fleet(tmp_path, pair, "full", 8, return_queue_max_bytes=1000) as fleet:
         fleet.wait_started(first).wait_started(second)
-        start_job(second, fleet, seconds=2)
+        start_job(second, fleet)
         second.kill()
+        end_job(fleet)
         wait_for(lambda: "the return queue is full" in fleet.log())
         wait_for(lambda: (queue := fleet.link()["queue"])["length"] + queue["dropped"] >= 8)
         assert "the return queue is full" in fleet.run("status").stderr

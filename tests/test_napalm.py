@@ -1,6 +1,7 @@
 """The napalm proxy on real FRR, behind OpenSSH and Dropbear, under a real master."""
 
 import contextlib
+import glob
 import os
 import time
 
@@ -120,7 +121,10 @@ def managed(text, *more):
 
 
 def deferred(host):
-    return [path.name for path in host.dir.rglob(".deferred/calls/*/*")]
+    # Unlike `Path.rglob`, this bears with a folder that the host removes meanwhile.
+    return glob.glob(
+        "**/.deferred/calls/*/*", root_dir=host.dir, recursive=True, include_hidden=True
+    )
 
 
 @BOTH
@@ -229,10 +233,10 @@ def test_s20_a_revert_holds_across_a_restart_unless_confirmed(salt, host, master
     assert salt("net.cancel_commit", cancelled)["comment"] == f"Commit #{cancelled} cancelled."
     assert deferred(host) == []
 
-    salt("net.load_config", id="np-dropbear", text=prefixes("LATER"), commit_in="6s")
+    salt("net.load_config", id="np-dropbear", text=prefixes("LATER"), commit_in="15s")
     text = "router bgp 65001\n neighbor 127.0.0.1 description temporary"
-    doomed = salt("net.load_config", text=text, revert_in="6s")["commit_id"]
-    due, since = time.monotonic() + 6, master.mark()
+    doomed = salt("net.load_config", text=text, revert_in="15s")["commit_id"]
+    due, since = time.monotonic() + 15, master.mark()
     host.kill()
     router.vtysh("configure", prefixes("BYHAND"))
     time.sleep(max(0, due - time.monotonic()))

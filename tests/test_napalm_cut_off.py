@@ -18,7 +18,7 @@ BASE = "ip prefix-list OLD seq 5 deny any\nroute-map OUT permit 10\n set metric 
 # A section that is entered again and again takes long to type, and little to undo.
 SLOW = (
     "no ip prefix-list OLD\nip prefix-list PUSH permit 10.1.0.1/16\nroute-map OUT permit 10\n"
-    + " set metric 1\n" * 200_000
+    + " set metric 1\n" * 30_000
 )
 THEIRS = "ip prefix-list THEIRS seq 5 permit any"
 

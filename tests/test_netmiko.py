@@ -115,8 +115,7 @@ def test_s10_keepalives_type_nothing(lab):
     lab.call("idle", "send_command", "tee keys | sh -i +m")
     assert lab.call("idle", "send_command", "echo before") == "before"
     probes = lab.box.log().count("keepalive@openssh.com")
-    time.sleep(4)
-    assert lab.box.log().count("keepalive@openssh.com") >= probes + 3
+    wait_for(lambda: lab.box.log().count("keepalive@openssh.com") >= probes + 3, 15)
     assert lab.call("idle", "send_command", "echo after") == "after"
     keys = lab.box.home / "keys"
     wait_for(lambda: b"after" in keys.read_bytes())

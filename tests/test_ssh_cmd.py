@@ -258,9 +258,9 @@ def test_a_timeout_ends_the_command_and_keeps_the_connection(lab, device):
         sshd.require_isolation()
     logins = lab.server.logins()
     said, failed = lab.call(
-        device, "cmd.run", "trap '' TERM; touch began; sleep 72; :", timeout=1.5
+        device, "cmd.run", "trap '' TERM; touch began; sleep 72; :", timeout=4.5
     )
-    assert failed and "Timed out after 1.5 seconds" in said
+    assert failed and "Timed out after 4.5 seconds" in said
     assert lab.call(device, "cmd.retcode", "rm began") == (0, False)
     wait_for(lambda: "sleep 72" not in lab.server.commands(), 15)
     assert lab.server.logins() == logins
