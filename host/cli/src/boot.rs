@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, bail};
 use proxyhost_core::opts::{self, Layout};
-use proxyhost_core::{Fleet, Masterless, Setup, Upstream};
+use proxyhost_core::{Builtin, Fleet, Masterless, Setup, Upstream};
 use proxyhost_format::config;
 use proxyhost_format::inventory::{self, Entry, Inventory};
 use proxyhost_options as opt;
@@ -212,17 +212,19 @@ impl Plan {
         };
         config.insert(opt::FILE_CLIENT.name, if masterless { "local" } else { "remote" });
         set_plugins_dir(&mut config, devices.plugins_dir.as_deref())?;
-        let resolve = |layout: &Layout| {
-            Folders::resolve(config.clone(), &dir.path(), &id, layout)
-                .with_context(|| format!("in the configuration under {}", dir.path().display()))
-        };
+        let place = || format!("in the configuration under {}", dir.path().display());
+        let in_system =
+            || Folders::resolve(config.clone(), &dir.path(), &id, &Layout::System).with_context(place);
         // Earlier releases dialled it, and so kept such a host's pinned keys and undos in the system's folders.
-        let layout = if forgoes_salt && resolve(&Layout::System)?.0.has_had_master() {
+        let layout = if forgoes_salt && in_system()?.0.has_had_master() {
             Layout::System
         } else {
             layout(file.is_some().then_some(&config), masterless)?
         };
-        let (folders, opts) = resolve(&layout)?;
+        let (folders, opts) = Folders::reserve(config, &dir.path(), &id, &layout).with_context(place)?;
+        let (functions, states) = (functions(), proxyhost_states::states());
+        opts::check_functions(&opts, &opts, &id, &Builtin::names(&functions), &Builtin::names(&states))
+            .with_context(place)?;
         if devices.inventory.is_some() && opt::PROXY.given(&opts).is_some_and(Value::is_truthy) {
             let note = "The config's 'proxy' describes one device, and does not apply to an inventory. \
                         Put what its devices share under 'defaults', or in a column";
@@ -261,7 +263,7 @@ impl Plan {
             upstream,
             runtime: proxyhost_wasm::Runtime::new(&self.opts, lasting)?,
             bundled: proxyhost_wasm::bundled(),
-            builtins: proxyhost_builtins::all().into_iter().chain(proxyhost_states::functions()).collect(),
+            builtins: functions(),
             states: proxyhost_states::states(),
             lasting,
         };
@@ -273,6 +275,10 @@ impl Plan {
 pub fn user_compiled_dir() -> Option<PathBuf> {
     let opts = opts::resolve(Map::new(), Path::new("."), "proxyhost", &Layout::user().ok()?).ok()?;
     opt::COMPILED_DIR.get(&opts)
+}
+
+fn functions() -> Vec<Builtin> {
+    proxyhost_builtins::all().into_iter().chain(proxyhost_states::functions()).collect()
 }
 
 fn only(entry: Entry) -> (String, Inventory) {

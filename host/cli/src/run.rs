@@ -80,6 +80,8 @@ fn start(mut args: Args) -> anyhow::Result<u8> {
         stop_time: WIND_DOWN_TIME.saturating_add(shutdown_timeout),
         pid_file: prepare::pid_file(&args, &plan)?,
     };
+    // Not before, since a host that has the pid file may be using them. Not later, since other configs wait.
+    plan.folders.claim();
 
     secrets.resolve(&mut plan.inventory);
     // Later there may be no terminal, and a question would hold up every device.

@@ -28,6 +28,12 @@ pub struct Builtin {
     pub call: for<'a> fn(&'a Context, Map) -> BoxFuture<'a, Result<Value>>,
 }
 
+impl Builtin {
+    pub fn names(builtins: &[Self]) -> Vec<&str> {
+        builtins.iter().map(|builtin| builtin.signature.name.as_str()).collect()
+    }
+}
+
 /// By kind, then by name.
 pub(crate) type Builtins = HashMap<&'static str, HashMap<String, Arc<Builtin>>>;
 

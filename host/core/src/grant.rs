@@ -10,7 +10,7 @@ use proxyhost_types::{Error, FromValue, Map, Result, Value};
 const GRANTS: &str = opt::PLUGIN_GRANTS.key();
 /// What is granted under this name holds for each of a site's Python files, beside what it has under its own.
 pub const ALL_PYTHON: &str = "all_python";
-const KEYS: [&str; 6] = ["calls", "endpoints", "pillar", "secrets", "folders", "limits"];
+const KEYS: [&str; 6] = opt::GRANT_KINDS;
 const MIB: f64 = (1 << 20) as f64;
 
 /// What one call into a plugin may use. The field docs give each one's key.

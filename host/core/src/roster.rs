@@ -175,7 +175,18 @@ impl Fleet {
         let (base, id) = (self.opts.clone(), device.id.clone());
         let overlay =
             tokio::task::spawn_blocking(move || opts::overlay(&base, &id)).await.map_err(Error::exception)?;
-        config.extend(overlay.map_err(|error| Error::invocation(format!("{error:#}")))?);
+        let refusal = |error: anyhow::Error| Error::invocation(format!("{error:#}"));
+        let overlay = overlay.map_err(refusal)?;
+        if !overlay.is_empty() {
+            let names = |kind| {
+                Vec::from_iter(
+                    self.builtins.get(kind).into_iter().flat_map(|table| table.keys()).map(String::as_str),
+                )
+            };
+            opts::check_functions(&overlay, &self.opts, &device.id, &names("module"), &names("state"))
+                .map_err(refusal)?;
+        }
+        config.extend(overlay);
         Ok(config)
     }
 }

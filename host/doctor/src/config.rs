@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use proxyhost_core::Builtin;
 use proxyhost_core::opts::{self, Layout};
 use proxyhost_format::config;
 use proxyhost_options as opt;
@@ -84,8 +85,18 @@ impl Config {
     /// Reports and removes each option that would stop the host.
     fn drop_refused(&mut self, dir: &Path, base: &Map, report: &mut Report) {
         const STOPS: &str = "Change it: proxyhost does not start with it.";
-        for opt::Fault { key, problem, remedy } in opt::faults(&self.opts, &opts::laid_over(base, &self.opts))
-        {
+        let whole = opts::laid_over(base, &self.opts);
+        let functions =
+            Vec::from_iter(proxyhost_builtins::all().into_iter().chain(proxyhost_states::functions()));
+        let states = proxyhost_states::states();
+        let mut faults = opt::faults(&self.opts, &whole);
+        faults.extend(opt::function_faults(
+            &self.opts,
+            &whole,
+            &Builtin::names(&functions),
+            &Builtin::names(&states),
+        ));
+        for opt::Fault { key, problem, remedy } in faults {
             let remedy = if remedy.is_empty() { STOPS } else { &remedy };
             report.add(Level::Blocker, &self.place(&key), ("config", &key), problem, remedy);
             self.opts.remove(&key);

@@ -6,7 +6,8 @@ use std::ops::Deref;
 
 use proxyhost_types::{Error, Map, Result, Value};
 
-use crate::Kind;
+use crate::names::Names;
+use crate::{Kind, forms};
 
 /// An option, apart from its Rust type.
 #[derive(Clone, Copy)]
@@ -22,6 +23,10 @@ pub struct Declared {
     pub is_shown: bool,
     pub default: fn() -> Value,
     pub(crate) normal: fn(Value) -> Result<Value>,
+    /// Checks what its type does not, once it has that type.
+    pub(crate) form: fn(Value) -> Result<Value>,
+    /// What its entries name, if those are modules.
+    pub(crate) names: Option<Names>,
 }
 
 /// The options of one topic.
@@ -101,20 +106,23 @@ impl Declared {
         if value.is_nil() {
             return Ok(value);
         }
-        (self.normal)(self.choose(value)?).map_err(|why| self.refusal(&why.message))
+        (self.normal)(self.choose(value)?).and_then(self.form).map_err(|why| self.refusal(&why.message))
     }
 
     /// The choice that `value` names, as it is declared.
     fn choose(&self, value: Value) -> Result<Value> {
-        let Some((last, others)) = self.choices.split_last() else { return Ok(value) };
+        if self.choices.is_empty() {
+            return Ok(value);
+        }
         if !value.is_truthy() {
-            return Ok((self.default)());
+            let default = (self.default)();
+            return Ok(if default.is_nil() { value } else { default });
         }
         let text = value.to_string();
         if let Some(choice) = self.choices.iter().find(|choice| choice.eq_ignore_ascii_case(text.trim())) {
             return Ok((*choice).into());
         }
-        Err(self.refusal(&format!("must be {} or {last}, not '{}'", others.join(", "), text.escape_debug())))
+        Err(self.refusal(&format!("must be {}", forms::not_among(self.choices, &text))))
     }
 
     fn refusal(&self, why: &str) -> Error {
@@ -124,11 +132,12 @@ impl Declared {
 
 /// Declares a constant for each option, and `GROUP` for them all.
 ///
-/// An entry is `CONSTANT "name": Type = default, shown, one of ["a", "b"];`. All after the type may be left out.
+/// An entry is `CONSTANT "name": Type = default, shown, one of ["a", "b"], form [forms::f], naming [names::N];`.
+/// All after the type may be left out.
 macro_rules! options {
     ($title:literal; $(
         $(#[doc = $doc:literal])+
-        $constant:ident $name:literal: $type:ty $(= $default:expr)? $(, $($word:ident)+ $([$($choice:literal),+])?)*;
+        $constant:ident $name:literal: $type:ty $(= $default:expr)? $(, $($word:ident)+ $([$($choice:expr),+])?)*;
     )+) => {
         $(
             $(#[doc = $doc])+
@@ -141,6 +150,8 @@ macro_rules! options {
                     is_shown: false,
                     default: || proxyhost_types::Value::from($crate::declare::options!(@default $($default)?)),
                     normal: <$type as $crate::Kind>::normal,
+                    form: Ok,
+                    names: None,
                 } $(, $($word)+ $([$($choice),+])?)*),
                 kind: std::marker::PhantomData,
             };
@@ -153,7 +164,13 @@ macro_rules! options {
     (@traits $base:expr, shown $($rest:tt)*) => {
         $crate::declare::options!(@traits $crate::Declared { is_shown: true, ..$base } $($rest)*)
     };
-    (@traits $base:expr, one of [$($choice:literal),+] $($rest:tt)*) => {
+    (@traits $base:expr, form [$form:expr] $($rest:tt)*) => {
+        $crate::declare::options!(@traits $crate::Declared { form: $form, ..$base } $($rest)*)
+    };
+    (@traits $base:expr, naming [$names:expr] $($rest:tt)*) => {
+        $crate::declare::options!(@traits $crate::Declared { names: Some($names), ..$base } $($rest)*)
+    };
+    (@traits $base:expr, one of [$($choice:expr),+] $($rest:tt)*) => {
         $crate::declare::options!(@traits $crate::Declared { choices: &[$($choice),+], ..$base } $($rest)*)
     };
 }

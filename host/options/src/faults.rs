@@ -4,11 +4,20 @@ use std::fmt;
 
 use proxyhost_types::{Map, Value};
 
-use crate::{near, salt};
+use crate::{names, near, salt};
 
 /// Names that people guess, and that no spelling leads to the option from.
-const GUESSES: [(&str, &str); 8] = [
+const GUESSES: [(&str, &str); 17] = [
     ("master_fingerprint", crate::MASTER_FINGER.key()),
+    ("master_key_fingerprint", crate::MASTER_FINGER.key()),
+    ("master_pubkey_finger", crate::MASTER_FINGER.key()),
+    ("returner", crate::RETURN.key()),
+    ("module_blacklist", crate::DISABLE_MODULES.key()),
+    ("module_whitelist", crate::WHITELIST_MODULES.key()),
+    ("disable_functions", crate::DISABLE_MODULES.key()),
+    ("blacklist_states", crate::DISABLE_STATES.key()),
+    ("state_blacklist", crate::DISABLE_STATES.key()),
+    ("state_whitelist", crate::WHITELIST_STATE_MODULES.key()),
     ("blacklist_modules", crate::DISABLE_MODULES.key()),
     ("disable_state_modules", crate::DISABLE_STATES.key()),
     ("whitelist_states", crate::WHITELIST_STATE_MODULES.key()),
@@ -50,6 +59,8 @@ pub fn faults(keys: &Map, config: &Map) -> Vec<Fault> {
         if let Some(option) = crate::find(key) {
             if let Err(error) = option.normalise(value.clone()) {
                 found.push(fault(error.message, layout_hint(key).into()));
+            } else if let Some(names) = option.names {
+                found.extend(misnamed(key, names.among(value), &site_keys, |entry| names.meant(entry)));
             }
         } else if site_keys.iter().any(|own| own == key) {
             // The site has said that it is no option.
@@ -61,6 +72,50 @@ pub fn faults(keys: &Map, config: &Map) -> Vec<Fault> {
         } else if let Some(meant) = meant(key, value) {
             let own = format!("If it is a key of your own, list it under {}.", crate::SITE_KEYS);
             found.push(fault(format!("'{key}' is not an option"), format!("Did you mean '{meant}'? {own}")));
+        }
+    }
+    found
+}
+
+/// The single functions among `keys` that are near misses of these built-ins, which this crate cannot know by itself.
+pub fn function_faults(keys: &Map, config: &Map, functions: &[&str], states: &[&str]) -> Vec<Fault> {
+    let site_keys = crate::SITE_KEYS.get(config);
+    let mut found = Vec::new();
+    for (option, known) in [
+        (*crate::DISABLE_MODULES, functions),
+        (*crate::WHITELIST_MODULES, functions),
+        (*crate::DISABLE_STATES, states),
+        (*crate::WHITELIST_STATE_MODULES, states),
+        (*crate::GLOBAL_STATE_CONDITIONS, states),
+    ] {
+        let (Some(value), Some(names)) = (option.given(keys), option.names) else { continue };
+        let meant = |entry: &str| names::function_meant(entry, known);
+        found.extend(misnamed(option.name, names.among(value), &site_keys, meant));
+    }
+    found
+}
+
+/// A fault for each entry of the option `key` that was meant to be another.
+fn misnamed(
+    key: &str,
+    entries: Vec<&str>,
+    site_keys: &[String],
+    meant: impl Fn(&str) -> Option<String>,
+) -> Vec<Fault> {
+    let mut found = Vec::new();
+    for entry in entries {
+        if let Some(meant) = meant(entry).filter(|_| !site_keys.iter().any(|own| own == entry)) {
+            found.push(Fault {
+                key: key.to_owned(),
+                problem: format!(
+                    "'{key}' has '{}', which names nothing of proxyhost's",
+                    entry.escape_debug()
+                ),
+                remedy: format!(
+                    "Did you mean {meant}? If the name is right, list it under {}.",
+                    crate::SITE_KEYS
+                ),
+            });
         }
     }
     found
@@ -80,11 +135,11 @@ fn meant(key: &str, value: &Value) -> Option<&'static str> {
     if salt::is_harmless(key) || salt::no_effect(key).is_some() {
         return None;
     }
-    if let Some((_, name)) = GUESSES.iter().find(|(guess, _)| near::fold(guess) == near::fold(key)) {
-        return Some(name);
-    }
     let refused = salt::REFUSED.iter().flat_map(|refused| refused.names).copied();
-    let name = near::miss(key, crate::all().map(|option| option.name).chain(refused))?;
+    let guesses = GUESSES.iter().map(|(guess, _)| *guess);
+    let spellings = crate::all().map(|option| option.name).chain(refused).chain(guesses.clone());
+    let spelling = guesses.into_iter().find(|guess| *guess == key).or_else(|| near::miss(key, spellings))?;
+    let name = GUESSES.iter().find(|(guess, _)| *guess == spelling).map_or(spelling, |(_, name)| name);
     // A plain word has honest neighbours. `users: [ann, bob]` cannot have been meant for `user`.
     let is_other_word = !name.contains('_') && near::fold(key) != name;
     let is_unsuited = crate::find(name).is_some_and(|option| option.normalise(value.clone()).is_err());

@@ -10,14 +10,18 @@
 
 mod declare;
 mod faults;
+mod forms;
 mod kind;
+mod names;
 pub mod near;
 mod reference;
 mod salt;
 mod table;
 
 pub use declare::{Declared, Group, Opt};
-pub use faults::{Fault, faults, is_masterless, no_effect};
+pub use faults::{Fault, faults, function_faults, is_masterless, no_effect};
+pub use forms::{GRANT_KINDS, sync_list};
 pub use kind::Kind;
+pub use names::{SALT_FILES, SALT_PROXY_FILES, entries};
 pub use reference::reference;
 pub use table::*;

@@ -24,6 +24,19 @@ pub fn miss<'a>(word: &str, names: impl IntoIterator<Item = &'a str>) -> Option<
     best.map(|(_, name)| name)
 }
 
+/// As [`miss`], where the names are few and the word is meant to be of their kind. A short name may then have a letter
+/// left out or typed twice too, as in `fil` and `cmdd`.
+pub(crate) fn miss_of_short<'a>(word: &str, names: impl Iterator<Item = &'a str> + Clone) -> Option<&'a str> {
+    if names.clone().any(|name| name == word) {
+        return None;
+    }
+    let is_slip = |name: &&str| {
+        let is_doubled = without_repeats(word) == without_repeats(name);
+        is_within(1, word, name) && (word.len() < name.len() || is_doubled)
+    };
+    miss(word, names.clone()).or_else(|| names.into_iter().find(is_slip))
+}
+
 /// Without letter case and separators, so that `Dry-Run` and `dry_run` are one word.
 pub fn fold(text: &str) -> String {
     text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
@@ -74,6 +87,12 @@ fn final_number(text: &str) -> &str {
 fn is_plural(many: &str, one: &str) -> bool {
     matches!(many.strip_prefix(one), Some("s" | "es"))
         || many.strip_suffix("ies").is_some_and(|stem| one.strip_suffix('y') == Some(stem))
+}
+
+fn without_repeats(text: &str) -> Vec<char> {
+    let mut letters: Vec<_> = text.chars().collect();
+    letters.dedup();
+    letters
 }
 
 fn sorted_letters(text: &str) -> Vec<char> {

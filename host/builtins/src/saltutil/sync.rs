@@ -135,8 +135,8 @@ async fn sync(cx: &Context, kinds: &[&Kind], mut args: Map) -> Result<Map> {
     let request = SyncRequest {
         forms: kinds.iter().map(|kind| kind.form().to_owned()).collect(),
         saltenv: args.take("saltenv")?,
-        whitelist: args.take("extmod_whitelist")?,
-        blacklist: args.take("extmod_blacklist")?,
+        whitelist: proxyhost_options::sync_list("extmod_whitelist", args.take("extmod_whitelist")?)?,
+        blacklist: proxyhost_options::sync_list("extmod_blacklist", args.take("extmod_blacklist")?)?,
     };
     let mut synced = cx.sync(request).await?;
     if synced.failed {

@@ -3,13 +3,15 @@
 //! In a user's folders each config has its own. The system's folders are Salt's, and are divided by id: the first
 //! config to use an id's folders keeps them, and another with the same id gets folders beside them.
 
-use std::fs;
+use std::fs::{self, DirBuilder, File, TryLockError};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use proxyhost_core::opts::{self, Layout};
 use proxyhost_core::store;
 use proxyhost_options::{self as opt, Opt};
+use proxyhost_os::fs::DirBuilderExt;
 use proxyhost_types::Map;
 
 use super::identity::Identity;
@@ -18,6 +20,7 @@ use super::inherit::Heir;
 /// In the system's `cachedir` and `extension_modules`, the path of the config that it belongs to.
 const OWNER_FILE: &str = "proxyhost.config";
 const PIN_FILE: &str = "minion_master.pub";
+const TURN_WAIT: Duration = Duration::from_secs(30);
 
 /// The options that say where state is kept.
 const PLACES: [Opt<PathBuf>; 6] =
@@ -33,27 +36,46 @@ pub struct Folders {
     is_masterless: bool,
     /// The system's folders that are nobody's yet, and are to become this config's.
     claims: Vec<PathBuf>,
+    /// Keeps other configs from finding them free until they have been claimed.
+    turn: Option<File>,
 }
 
 impl Folders {
     /// The options of the process `id`, with this config's own paths. It makes no folder.
     pub fn resolve(config: Map, dir: &Path, id: &str, layout: &Layout) -> Result<(Self, Map)> {
+        Ok(Self::new(config, dir, id, layout)?.with_opts())
+    }
+
+    /// As [`Folders::resolve`], for a process that will use the folders. Others may wait for its [`Folders::claim`].
+    pub fn reserve(config: Map, dir: &Path, id: &str, layout: &Layout) -> Result<(Self, Map)> {
+        let mut folders = Self::new(config, dir, id, layout)?;
+        let is_free = |option| folders.tenure(option) == Tenure::Free;
+        if *layout == Layout::System && (is_free(&opt::CACHEDIR) || is_free(&opt::EXTENSION_MODULES)) {
+            folders.turn = take_turn(&opt::ROOT_DIR.get(&folders.common));
+        }
+        Ok(folders.with_opts())
+    }
+
+    fn new(config: Map, dir: &Path, id: &str, layout: &Layout) -> Result<Self> {
         let unnamed = PLACES.iter().filter(|it| it.given(&config).is_none()).map(|it| it.name).collect();
         let is_masterless = opt::FILE_CLIENT.get(&config) == "local";
         let common = opts::resolve(config, dir, id, layout)?;
         let (config, layout) = (Identity::of(dir)?, layout.clone());
-        let mut folders = Self { config, layout, unnamed, common, is_masterless, claims: Vec::new() };
-        let mut opts = folders.common.clone();
-        let apart = if folders.layout == Layout::System { folders.share_out() } else { PLACES.to_vec() };
+        Ok(Self { config, layout, unnamed, common, is_masterless, claims: Vec::new(), turn: None })
+    }
+
+    fn with_opts(mut self) -> (Self, Map) {
+        let mut opts = self.common.clone();
+        let apart = if self.layout == Layout::System { self.share_out() } else { PLACES.to_vec() };
         for option in &apart {
-            opts.extend(folders.own(option).map(|path| (option.name, text(&path))));
+            opts.extend(self.own(option).map(|path| (option.name, text(&path))));
         }
-        if folders.own(&opt::SAVED_DIR).is_some() {
+        if self.own(&opt::SAVED_DIR).is_some() {
             // Two configs may lead to one router. They must take turns on it, and finish each other's undos.
-            opts.insert(opt::DEFERRED_DIR.name, text(&opt::SAVED_DIR.get(&folders.common)));
-            opts.insert(opt::DEFERRED_OWNER.name, folders.config.text());
+            opts.insert(opt::DEFERRED_DIR.name, text(&opt::SAVED_DIR.get(&self.common)));
+            opts.insert(opt::DEFERRED_OWNER.name, self.config.text());
         }
-        Ok((folders, opts))
+        (self, opts)
     }
 
     /// Where this config keeps something apart from the others. `None` if it never does.
@@ -154,14 +176,20 @@ impl Folders {
         !self.is_masterless && (is_ours || pin(pki_dir).is_none_or(|theirs| Some(theirs) == pin(&ours)))
     }
 
-    /// Takes the folders, as the user that the process is to run as, once it is sure to run.
-    pub fn move_in(&self, opts: &mut Map) -> Result<()> {
-        for folder in &self.claims {
+    /// Takes the system's folders that were free, as the user that the process is to run as.
+    pub fn claim(&mut self) {
+        for folder in std::mem::take(&mut self.claims) {
             // Were the parents private too, no `user` could be set later.
-            _ = fs::create_dir_all(folder.parent().unwrap_or(folder));
+            _ = fs::create_dir_all(folder.parent().unwrap_or(&folder));
             // Nothing else can be stored in a folder that this fails in.
             _ = store::write_private(&folder.join(OWNER_FILE), self.config.text().as_bytes(), true);
         }
+        self.turn = None;
+    }
+
+    /// Takes the folders and what earlier releases stored, once the process is sure to run.
+    pub fn move_in(&mut self, opts: &mut Map) -> Result<()> {
+        self.claim();
         let Layout::User { state, .. } = &self.layout else { return Ok(()) };
         self.inherit(state).context("cannot take over what an earlier release stored")?;
         self.adopt_queue(opts);
@@ -202,6 +230,18 @@ enum Tenure {
     Held,
     /// By another config.
     Taken,
+}
+
+/// Locks `root_dir`, the one folder that configs with the same folders can all open before any of those exists.
+///
+/// Some systems cannot lock a folder, and anyone can hold this lock, so the process goes on if it cannot have it.
+fn take_turn(root_dir: &Path) -> Option<File> {
+    DirBuilder::new().recursive(true).mode(0o755).create(root_dir).ok()?;
+    let (folder, start) = (File::open(root_dir).ok()?, Instant::now());
+    while matches!(folder.try_lock(), Err(TryLockError::WouldBlock)) && start.elapsed() < TURN_WAIT {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    Some(folder)
 }
 
 /// The master's key that a folder of keys trusts.

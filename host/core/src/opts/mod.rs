@@ -3,7 +3,7 @@
 mod disabled;
 mod paths;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, bail};
 use proxyhost_format::{config, inventory};
@@ -23,7 +23,7 @@ pub fn check_id(id: &str) -> anyhow::Result<()> {
 /// The options of the process `id`: defaults, then `config`, with every path made absolute.
 pub fn resolve(config: Map, config_dir: &Path, id: &str, layout: &Layout) -> anyhow::Result<Map> {
     check_id(id)?;
-    refuse_faults(&config, &config, config_dir, id)?;
+    refuse(&opt::faults(&config, &config), config_dir, id)?;
     let shown = opt::all().filter(|option| option.is_shown);
     let mut opts: Map = shown.map(|option| (option.name, (option.default)())).collect();
     for (key, value) in config {
@@ -43,11 +43,10 @@ pub fn resolve(config: Map, config_dir: &Path, id: &str, layout: &Layout) -> any
 
 /// What `proxy.d/<id>/*.conf` changes for one device of the process that has the options `opts`.
 pub(crate) fn overlay(opts: &Map, id: &str) -> anyhow::Result<Map> {
-    let conf_file = opt::CONF_FILE.get(opts);
-    let config_dir = conf_file.parent().unwrap_or(&conf_file);
+    let config_dir = &config_dir(opts);
     let mut overlay = config::read_overlay(config_dir, opts, id)?;
     if !overlay.is_empty() {
-        refuse_faults(&overlay, &laid_over(opts, &overlay), config_dir, id)?;
+        refuse(&opt::faults(&overlay, &laid_over(opts, &overlay)), config_dir, id)?;
         normalise(&mut overlay).with_context(|| format!("in proxy.d/{id}"))?;
         refuse_process_wide(&overlay, opts, config_dir, id)?;
     }
@@ -67,9 +66,24 @@ pub fn laid_over(common: &Map, overlay: &Map) -> Map {
     opts
 }
 
-/// Fails with every fault among `keys`, each with the place that sets it.
-fn refuse_faults(keys: &Map, config: &Map, config_dir: &Path, id: &str) -> anyhow::Result<()> {
-    let faults = opt::faults(keys, config);
+/// Fails if `keys`, which are all or part of `opts`, name a single function that is a slip for one of these built-ins.
+pub fn check_functions(
+    keys: &Map,
+    opts: &Map,
+    id: &str,
+    functions: &[&str],
+    states: &[&str],
+) -> anyhow::Result<()> {
+    refuse(&opt::function_faults(keys, &laid_over(opts, keys), functions, states), &config_dir(opts), id)
+}
+
+fn config_dir(opts: &Map) -> PathBuf {
+    let conf_file = opt::CONF_FILE.get(opts);
+    conf_file.parent().unwrap_or(&conf_file).to_owned()
+}
+
+/// Fails with every fault, each with the place that sets it.
+fn refuse(faults: &[opt::Fault], config_dir: &Path, id: &str) -> anyhow::Result<()> {
     if faults.is_empty() {
         return Ok(());
     }

@@ -18,9 +18,18 @@ struct Family {
     other_names: &'static [(&'static str, &'static str)],
     /// Whether their other keywords are data, which may have any name.
     takes_data: bool,
+    /// Whether their other keywords are a template's variables, so that `hosts` is no slip for `host`.
+    has_variables: bool,
 }
 
-const PLAIN: Family = Family { members: "", known: "", unheeded: "", other_names: &[], takes_data: false };
+const PLAIN: Family = Family {
+    members: "",
+    known: "",
+    unheeded: "",
+    other_names: &[],
+    takes_data: false,
+    has_variables: false,
+};
 
 const CMD: Family = Family {
     members: "cmd",
@@ -56,7 +65,14 @@ const SCHEDULE: Family = Family {
 };
 
 /// In Salt these, with `force_reconnect`, send the call to another device.
-const ANOTHER_DEVICE: &str = "host hostname fqdn username password passwd driver optional_args";
+const ANOTHER_DEVICE: &str = "host hostname fqdn username password passwd driver optional_args ip port";
+
+/// The same for a template, which may well read `host`, and be given an `ip` or a `port` that it has no use for.
+const ANOTHER_LOGIN: &str =
+    "host hostname fqdn username password passwd driver optional_args force_reconnect";
+
+/// What no function may pass over, since it would then show a secret.
+const NEVER_IGNORED: [&str; 2] = ["sanitized", "sanitize"];
 
 /// The first family that has a function counts. A function in none has only its parameters.
 const FUNCTIONS: &[Family] = &[
@@ -67,8 +83,14 @@ const FUNCTIONS: &[Family] = &[
     Family { members: "file", known: "args on_proxy", ..PLAIN },
     Family { members: "cp.get_template", known: "context defaults", ..PLAIN },
     Family { members: "grains.item", known: "default delimiter sanitize", ..PLAIN },
-    Family { members: "mine.send", known: "mine_function allow_tgt allow_tgt_type", ..PLAIN },
-    Family { members: "net.load_config net.load_template", ..PLAIN },
+    // Its other keywords go to the function that it calls, which is checked in its turn.
+    Family {
+        members: "mine.send",
+        known: "mine_function allow_tgt allow_tgt_type sanitized sanitize",
+        ..PLAIN
+    },
+    Family { members: "net.load_config", ..PLAIN },
+    Family { members: "net.load_template", unheeded: ANOTHER_LOGIN, has_variables: true, ..PLAIN },
     Family {
         members: "net.cli",
         known: "cli_kwargs textfsm_parse textfsm_template textfsm_template_dict textfsm_path platform_grain_name saltenv",
@@ -144,8 +166,10 @@ pub fn misspelt(signature: &Signature, is_state: bool, keywords: &Map, also: &[&
             // `requires` with a list is surely a requisite, but `interfaces` beside `interface` may be data.
             let is_requisite = also.contains(&meant) && matches!(value, Value::List(_));
             slips.push(slip(meant, is_requisite || !is_inflection(key, meant)));
+        } else if NEVER_IGNORED.contains(&key) || near::miss(key, NEVER_IGNORED).is_some() {
+            slips.extend(value.is_truthy().then(|| slip(key, false)));
         } else if let Some(meant) = near::miss(key, family.unheeded.split_whitespace()) {
-            slips.extend(value.is_truthy().then(|| slip(meant, false)));
+            slips.extend((value.is_truthy() && !family.has_variables).then(|| slip(meant, false)));
         } else if let Some((meant, _)) = family.other_names.iter().find(|(_, others)| has(others, key)) {
             slips.extend(value.is_truthy().then(|| slip(meant, false)));
         }

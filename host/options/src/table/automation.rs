@@ -2,13 +2,15 @@ use std::time::Duration;
 
 use proxyhost_types::Value;
 
+use crate::forms;
+
 crate::declare::options! {
     "Automation";
 
     /// [Scheduled jobs](automation.md), by name.
     SCHEDULE "schedule": Value;
     /// Returners for every scheduled job.
-    SCHEDULE_RETURNER "schedule_returner": Value;
+    SCHEDULE_RETURNER "schedule_returner": Value, form [forms::name_or_names];
     /// [Beacons](automation.md), by name.
     BEACONS "beacons": Value;
     /// The period of a beacon that gives no `interval`.
@@ -16,9 +18,9 @@ crate::declare::options! {
     /// [Engines](automation.md).
     ENGINES "engines": Value;
     /// [Returners](automation.md#returners) for every job.
-    RETURN "return": Value;
+    RETURN "return": Value, form [forms::name_or_names];
     /// The executors of a job that names none.
-    MODULE_EXECUTORS "module_executors": Value;
+    MODULE_EXECUTORS "module_executors": Value, form [forms::name_or_names];
     /// What to put in the mine. Pillar and grains may set it too.
     MINE_FUNCTIONS "mine_functions": Value;
     /// Update the mine on a schedule.

@@ -8,7 +8,7 @@ crate::declare::options! {
     /// `proxytype` and the driver's settings. It takes the place of `proxy` in pillar.
     PROXY "proxy": Option<Map>;
     /// Accepted as in Salt. It is `proxytype: deltaproxy` that makes an id stand for a fleet.
-    METAPROXY "metaproxy": String = "proxy", shown;
+    METAPROXY "metaproxy": String = "proxy", shown, one of ["proxy", "deltaproxy"];
     /// Ask the driver's `alive` now and then, and reopen a dead connection, unless `get_reboot_active` is true.
     PROXY_KEEP_ALIVE "proxy_keep_alive": bool = true, shown;
     /// The minutes between those checks.
@@ -31,8 +31,9 @@ crate::declare::options! {
     PROXY_MERGE_GRAINS_IN_MODULE "proxy_merge_grains_in_module": bool = true, shown;
     /// Lay each device's pillar over its options.
     PROXY_MERGE_PILLAR_IN_OPTS "proxy_merge_pillar_in_opts": bool = false, shown;
-    /// How to: `smart`, `recurse`, `overwrite` or `list`.
-    PROXY_MERGE_PILLAR_IN_OPTS_STRATEGY "proxy_merge_pillar_in_opts_strategy": String = "smart", shown;
+    /// How to. `none` and `aggregate` merge as `recurse` does, but never join lists.
+    PROXY_MERGE_PILLAR_IN_OPTS_STRATEGY "proxy_merge_pillar_in_opts_strategy": String = "smart", shown,
+        one of ["smart", "recurse", "overwrite", "list", "none", "aggregate"];
     /// Join lists in that merge.
     PROXY_DEEP_MERGE_PILLAR_IN_OPTS "proxy_deep_merge_pillar_in_opts": bool = false, shown;
     /// Named targets.

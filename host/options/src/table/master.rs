@@ -66,10 +66,10 @@ crate::declare::options! {
     SIGN_PUB_MESSAGES "sign_pub_messages": bool = true;
     /// Sign returns, at one RSA operation each. The master's own config must set `signing_algorithm`.
     MINION_SIGN_MESSAGES "minion_sign_messages": bool = false;
-    /// Or `OAEP-SHA224`.
-    ENCRYPTION_ALGORITHM "encryption_algorithm": String = "OAEP-SHA1";
-    /// Or `PKCS1v15-SHA224`.
-    SIGNING_ALGORITHM "signing_algorithm": String = "PKCS1v15-SHA1";
+    /// How RSA encrypts. It must suit the master.
+    ENCRYPTION_ALGORITHM "encryption_algorithm": String = "OAEP-SHA1", one of ["OAEP-SHA1", "OAEP-SHA224"];
+    /// How RSA signs. It must suit the master.
+    SIGNING_ALGORITHM "signing_algorithm": String = "PKCS1v15-SHA1", one of ["PKCS1v15-SHA1", "PKCS1v15-SHA224"];
     /// Fire `minion_start` beside `salt/minion/<id>/start`.
     ENABLE_LEGACY_STARTUP_EVENTS "enable_legacy_startup_events": bool = true;
     /// Grains to put in the start events.

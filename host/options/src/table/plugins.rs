@@ -3,6 +3,8 @@ use std::time::Duration;
 
 use proxyhost_types::{Map, Value};
 
+use crate::forms;
+
 crate::declare::options! {
     "Plugins";
 
@@ -15,7 +17,7 @@ crate::declare::options! {
     /// What each plugin [may do](sandbox.md), by its name.
     PLUGIN_GRANTS "plugin_grants": Map;
     /// Whether pillar may give grants too, or a list of the kinds that it may give.
-    PLUGIN_GRANTS_FROM_PILLAR "plugin_grants_from_pillar": Value = true;
+    PLUGIN_GRANTS_FROM_PILLAR "plugin_grants_from_pillar": Value = true, form [forms::flag_or_grant_kinds];
     /// The [limits](sandbox.md#limits) of every plugin.
     PLUGIN_LIMITS "plugin_limits": Map;
     /// If set, only plugins that one of these keys has signed are loaded.

@@ -3,6 +3,8 @@ use std::time::Duration;
 
 use proxyhost_types::list;
 
+use crate::forms;
+
 crate::declare::options! {
     "The process";
 
@@ -12,7 +14,7 @@ crate::declare::options! {
     INCLUDE "include": Vec<String>;
     /// The files that are included unasked: `proxy.d/*.conf` if it is not set.
     DEFAULT_INCLUDE "default_include": Option<Vec<String>>;
-    /// Keys of your own that would be refused as misspelt options.
+    /// Keys and modules of your own that would be refused as misspelt.
     SITE_KEYS "site_keys": Vec<String>;
     /// The account to switch to once started.
     USER "user": Option<String>;
@@ -36,13 +38,15 @@ crate::declare::options! {
     PIDFILE "pidfile": PathBuf;
     /// The options whose paths get the id added.
     APPEND_MINIONID_CONFIG_DIRS "append_minionid_config_dirs": Vec<String> =
-        list!["cachedir", "pidfile", "default_include", "extension_modules"], shown;
+        list!["cachedir", "pidfile", "default_include", "extension_modules"], shown, form [forms::paths_by_id];
     /// The log.
     LOG_FILE "log_file": PathBuf;
     /// How much is logged to the console.
-    LOG_LEVEL "log_level": String = "warning", shown;
+    LOG_LEVEL "log_level": String = "warning", shown,
+        one of ["quiet", "critical", "error", "warning", "warn", "info", "profile", "debug", "trace", "garbage", "all"];
     /// How much is logged to the file, if that differs.
-    LOG_LEVEL_LOGFILE "log_level_logfile": Option<String>;
+    LOG_LEVEL_LOGFILE "log_level_logfile": Option<String>,
+        one of ["quiet", "critical", "error", "warning", "warn", "info", "profile", "debug", "trace", "garbage", "all"];
     /// The form of each line of the log.
     LOG_FORMAT "log_format": String = "text", one of ["text", "json"];
     /// The port, or `HOST:PORT`, at which to serve metrics.

@@ -1,5 +1,7 @@
 use proxyhost_types::{Map, Value};
 
+use crate::{forms, names};
+
 crate::declare::options! {
     "States";
 
@@ -20,22 +22,22 @@ crate::declare::options! {
     /// Fire an event for each state.
     STATE_EVENTS "state_events": bool = false;
     /// The default of a run's `queue`: a flag or a number.
-    STATE_QUEUE "state_queue": Value = false;
+    STATE_QUEUE "state_queue": Value = false, form [forms::flag_or_number];
     /// `terse` leaves unchanged states out of a highstate's return.
-    STATE_DATA "state_data": Option<String>;
+    STATE_DATA "state_data": Option<String>, one of ["terse", "full"];
     /// Requisites to ignore.
-    DISABLED_REQUISITES "disabled_requisites": Vec<String>;
+    DISABLED_REQUISITES "disabled_requisites": Vec<String>, form [forms::requisites];
     /// For each state module, or `*`, targets that a device must match for its states to run.
-    GLOBAL_STATE_CONDITIONS "global_state_conditions": Option<Map>;
+    GLOBAL_STATE_CONDITIONS "global_state_conditions": Option<Map>, naming [names::EXACT_STATES];
     /// Where `file` states act on a device that has files of its own, when a state gives no `on_proxy`: true for the
     /// proxy's machine, and false for the device. If it is not set, such a state is refused.
     FILE_STATES_ON_PROXY "file_states_on_proxy": Option<bool>;
-    /// `minion` keeps a copy of each file that a state replaces.
-    BACKUP_MODE "backup_mode": Option<String>;
+    /// Either keeps a copy of each file that a state replaces, on the proxy's machine.
+    BACKUP_MODE "backup_mode": Option<String>, one of ["minion", "both"];
     /// Leave the differences out of the changes of `file.managed`.
     OBFUSCATE_TEMPLATES "obfuscate_templates": bool = false;
     /// What to run once a device has first started: `highstate`, `sls` or `top`.
-    STARTUP_STATES "startup_states": Option<String>;
+    STARTUP_STATES "startup_states": Option<String>, form [forms::state_run];
     /// The files for `startup_states: sls`.
     SLS_LIST "sls_list": Value;
     /// The top file for `startup_states: top`.

@@ -2,6 +2,8 @@ use std::time::Duration;
 
 use proxyhost_types::{Map, Value, list, map};
 
+use crate::forms;
+
 crate::declare::options! {
     "Files, pillar and templates";
 
@@ -26,14 +28,15 @@ crate::declare::options! {
     /// The order in which environments are merged.
     ENV_ORDER "env_order": Vec<String>;
     /// The digest of files and fingerprints.
-    HASH_TYPE "hash_type": String = "sha256", shown;
+    HASH_TYPE "hash_type": String = "sha256", shown, one of ["md5", "sha1", "sha224", "sha256", "sha384", "sha512"];
     /// Keep each pillar, secrets included, in an owner-only file under `cachedir`. Devices then start, and answer
     /// `proxyhost call` and their schedules, before the master does.
     MINION_PILLAR_CACHE "minion_pillar_cache": bool = false, shown;
     /// Make `pillar.get` fail for a missing key that has no default.
     PILLAR_RAISE_ON_MISSING "pillar_raise_on_missing": bool = false, shown;
-    /// With no master, how pillar files are merged.
-    PILLAR_SOURCE_MERGING_STRATEGY "pillar_source_merging_strategy": String = "smart";
+    /// With no master, how pillar files are merged. `aggregate` needs a master.
+    PILLAR_SOURCE_MERGING_STRATEGY "pillar_source_merging_strategy": String = "smart",
+        one of ["smart", "recurse", "overwrite", "list", "none", "aggregate"];
     /// Join lists when pillar is merged.
     PILLAR_MERGE_LISTS "pillar_merge_lists": bool = false;
     /// With no master, let an included pillar file win over the one that includes it.
@@ -47,9 +50,9 @@ crate::declare::options! {
     /// The pipeline of a file with no `#!` line.
     RENDERER "renderer": String = "jinja|yaml";
     /// Jinja's [settings](templates.md) for templates other than SLS files.
-    JINJA_ENV "jinja_env": Map;
+    JINJA_ENV "jinja_env": Map, form [forms::jinja_settings];
     /// Those for SLS files.
-    JINJA_SLS_ENV "jinja_sls_env": Map;
+    JINJA_SLS_ENV "jinja_sls_env": Map, form [forms::jinja_settings];
     /// Turn `trim_blocks` on in both.
     JINJA_TRIM_BLOCKS "jinja_trim_blocks": bool = false;
     /// Turn `lstrip_blocks` on in both.
