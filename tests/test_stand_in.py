@@ -72,7 +72,7 @@ def test_a_file_that_cannot_be_synced_keeps_its_module(tmp_path):
     copies, ran = tmp_path / "copies", tmp_path / "ran"
     lab = Lab(tmp_path, {"d": DUMMY}, extension_modules=str(copies))
     write(lab.files, {"_modules/cmdmod.py": "def run(cmd): return 'on the device'"})
-    (copies / "modules/cmdmod.py").mkdir(parents=True)
+    (copies / "inventory/modules/cmdmod.py").mkdir(parents=True)
     with lab:
         refusal = lab.wait_ready().fails("d", "cmd.run", f"touch {ran}")
         assert "salt://_modules/cmdmod.py: it could not be synced" in refusal and not ran.exists()
