@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any
 
-from . import host, limits
+from . import host, limits, withheld
 from .dunders import DUNDERS
 from .errors import Refused
 
@@ -54,6 +54,7 @@ class Loader:
         if code := self.code():
             module.__file__ = code.co_filename
             linecache.lazycache(code.co_filename, vars(module))
+            withheld.watch_encoding(code)
             exec(code, vars(module))
         if self.found.get("site"):
             vars(module).update(DUNDERS)

@@ -41,6 +41,8 @@ def pack(value: Any, other: Convert = refuse) -> bytes:
 def _write(out: bytearray, value: Any, other: Convert, depth: int) -> None:
     if depth > MAX_DEPTH:
         raise ValueError(f"the value is nested more than {MAX_DEPTH} deep, or holds itself")
+    if isinstance(value, withheld.Withheld):
+        value = withheld.placeholder(value)
     if isinstance(value, str):
         text = str.encode(value, errors="backslashreplace")
         out += b"\xdb" + len(text).to_bytes(4) + text

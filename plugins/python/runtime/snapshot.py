@@ -17,7 +17,7 @@ from typing import Any
 
 from wit_world.imports import system
 
-from . import host, importer, limits, tls, withheld
+from . import host, importer, limits, tls, withheld, writers
 
 ON_DEMAND = "# On demand"
 # What the listed modules import when they are first used.
@@ -34,6 +34,8 @@ _ballast: list[object] = []
 
 
 def prepare() -> None:
+    # First, since Python writes to each function that it next runs after this.
+    withheld.watch()
     _import_web_clients()
     listed = (Path(__file__).parents[1] / "modules.txt").read_text().partition(ON_DEMAND)[0]
     for name in [*(it for it in listed.splitlines() if it and it[0] != "#"), *LATE]:
@@ -44,7 +46,7 @@ def prepare() -> None:
         importlib.import_module(f"wit_world.imports.{path.stem}")
     host.set_up_logging()
     _seal()
-    withheld.guard_writers()
+    writers.guard()
     _ask_abstract_classes()
     _assign_versions()
     gc.collect()

@@ -85,7 +85,7 @@ def traverse_dict_and_list(data: Any, key: Any, default: Any = None, delimiter: 
     steps = key.split(delimiter) if isinstance(key, str) else key
     with contextlib.suppress(LookupError, TypeError, ValueError):
         for step in steps if isinstance(steps, list | tuple) else [steps]:
-            if isinstance(data, str) and not isinstance(data, Mapping):
+            if isinstance(data, str):
                 return default
             data = _step(data, step)
         return data
