@@ -7,6 +7,7 @@ use aho_corasick::AhoCorasick;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD as BASE64;
 use percent_encoding::percent_decode;
+use proxyhost_format::credential::MASK;
 use proxyhost_types::withheld::{MARK, refuse_within};
 use proxyhost_types::{Error, Result, Value};
 
@@ -21,8 +22,9 @@ static MARKS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
     let encoded = (0..3).map(|offset| BASE64.encode(&MARK[offset..offset + whole_groups]));
     finder([MARK.to_owned()].into_iter().chain(encoded))
 });
-static MASKS: LazyLock<Option<AhoCorasick>> =
-    LazyLock::new(|| finder(BRACKETS.iter().map(|(open, close)| format!("{open}redacted{close}"))));
+static MASKS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
+    finder(BRACKETS.iter().map(|(open, close)| MASK.replace('<', open).replace('>', close)))
+});
 
 fn finder(patterns: impl Iterator<Item = String>) -> Option<AhoCorasick> {
     AhoCorasick::builder().ascii_case_insensitive(true).build(patterns).ok()

@@ -4,6 +4,7 @@
 
 mod guard;
 mod reader;
+mod secret;
 mod view;
 mod walk;
 
@@ -13,26 +14,19 @@ use std::sync::OnceLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use proxyhost_format::credential::is_credential;
+use proxyhost_format::credential::MASK;
 use proxyhost_types::{Map, Value};
 
 pub(crate) use self::guard::{each_text, refuse_mask};
 pub use self::guard::{refuse_unless_carried, refuse_withheld};
 pub(crate) use self::reader::Reader;
 pub use self::reader::glob_for;
+use self::secret::Secret;
 pub(crate) use self::view::View;
 use self::walk::rewrite;
 
-const MASK: &str = "<redacted>";
-
 /// A shorter credential is not looked for under other keys at all.
 const SHORTEST: usize = 4;
-/// A shorter one is not looked for inside other words: it would be found by chance.
-const SHORTEST_IN_TEXT: usize = 6;
-/// A lab's password is often a word of this many letters at most, such as `admin`, `juniper` or `fortinet`.
-const LONGEST_WORD: usize = 8;
-/// And this many digits may as well be an AS number or a VNI.
-const LONGEST_NUMBER: usize = 7;
 /// The search is for this much of a credential, so that a private key does not cost each device a large automaton.
 const SEARCHED_BYTES: usize = 48;
 /// Nothing longer is put in a URL.
@@ -49,50 +43,15 @@ pub(crate) struct Secrets {
     names: Vec<String>,
 }
 
-struct Secret {
-    text: Box<str>,
-    /// Everywhere that it is a credential.
-    paths: Box<[String]>,
-}
-
-impl Secret {
-    /// Whether other values may well have it in them by chance.
-    fn is_ordinary(&self) -> bool {
-        let (bytes, length) = (self.text.as_bytes(), self.text.len());
-        (length <= LONGEST_WORD && bytes.iter().all(u8::is_ascii_alphabetic))
-            || (length <= LONGEST_NUMBER && bytes.iter().all(u8::is_ascii_digit))
-    }
-
-    /// Whether the text, which has this credential at `range`, gives it away.
-    fn is_shown_by(&self, text: &str, range: &Range<usize>) -> bool {
-        if !self.is_ordinary() && (self.text.len() >= SHORTEST_IN_TEXT || range.len() == text.len()) {
-            return true;
-        }
-        // As in `username admin password 0 cisco`.
-        let (before, after) = (&text[..range.start], &text[range.end..]);
-        if !before.ends_with([' ', '=']) || after.starts_with(char::is_alphanumeric) {
-            return false;
-        }
-        let near = &before[before.ceil_char_boundary(before.len().saturating_sub(SEARCHED_BYTES))..];
-        let mut words = near.rsplit([' ', '=', '\n']).filter(|word| !matches!(*word, "" | "0"));
-        words.next().is_some_and(|word| word == "key" || is_credential(word))
-    }
-
-    /// Whether it is masked in logs and errors, where one mask too many does little harm.
-    fn is_masked(&self) -> bool {
-        // Masking a password that is `password` would garble each message about it, and so show it.
-        let is_its_own_name = self.is_ordinary() && is_credential(&self.text);
-        self.text.len() >= SHORTEST_IN_TEXT && !is_its_own_name
-    }
-}
-
 impl Secrets {
     pub fn find<'a>(trees: impl IntoIterator<Item = &'a Map>, names: Vec<String>) -> Self {
-        let mut found: BTreeMap<String, Vec<String>> = BTreeMap::new();
+        // The paths of each text, and whether it is surely a credential at any of them.
+        let mut found: BTreeMap<String, (Vec<String>, bool)> = BTreeMap::new();
         for tree in trees {
             rewrite(tree, &names, &mut |leaf| {
                 for text in credentials_in(leaf.value, leaf.is_secret).into_iter().flat_map(spellings) {
-                    let (paths, path) = (found.entry(text).or_default(), leaf.path());
+                    let ((paths, is_sure), path) = (found.entry(text).or_default(), leaf.path());
+                    *is_sure |= !leaf.is_doubtful;
                     // The `proxy` settings are usually in pillar too.
                     if paths.first() != Some(&path) {
                         paths.push(path);
@@ -101,8 +60,12 @@ impl Secrets {
                 None
             });
         }
-        let all = found.into_iter().map(|(text, paths)| Secret { text: text.into(), paths: paths.into() });
-        Self { all: all.collect(), finder: OnceLock::new(), names }
+        let secret = |(text, (paths, is_sure)): (String, (Vec<String>, bool))| Secret {
+            text: text.into(),
+            paths: paths.into(),
+            is_sure,
+        };
+        Self { all: found.into_iter().map(secret).collect(), finder: OnceLock::new(), names }
     }
 
     /// Each place where a credential is in the text, with its index, in one pass.
@@ -176,16 +139,30 @@ fn credentials_in(value: &Value, is_secret: bool) -> Vec<String> {
     }
 }
 
-/// An HTTP library quotes a URL in its errors, and a login may be in the query.
+/// The text, and what it becomes where an error quotes it.
 fn spellings(text: String) -> Vec<String> {
     if text.len() < SHORTEST {
         return Vec::new();
     }
-    if text.len() > LONGEST_IN_URL {
-        return vec![text];
+    let unquoted = |quoted: String| quoted[1..quoted.len() - 1].to_owned();
+    let in_python = unquoted(Value::from(&text).repr());
+    // JSON escapes what Rust does.
+    let mut all = vec![unquoted(format!("{text:?}"))];
+    if !text.contains('"') {
+        // Python escapes an apostrophe only if the text around it has a double quote.
+        all.push(in_python.replace('\'', "\\'"));
     }
-    let quoted = utf8_percent_encode(&text, ESCAPED_IN_URL).to_string();
-    let mut all = vec![quoted.replace("%20", "+"), quoted, text];
+    all.push(in_python);
+    if text.len() <= LONGEST_IN_URL {
+        let in_url = utf8_percent_encode(&text, ESCAPED_IN_URL).to_string();
+        let in_xml = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+        all.extend([in_url.replace("%20", "+"), in_url]);
+        all.push(in_xml.replace('"', "&quot;").replace('\'', "&apos;"));
+        all.push(in_xml.replace('"', "&#34;").replace('\'', "&#39;"));
+        all.push(in_xml);
+    }
+    all.push(text);
+    all.sort();
     all.dedup();
     all
 }

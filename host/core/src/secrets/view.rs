@@ -99,9 +99,13 @@ impl<'a> View<'a> {
                 }
                 Why::Holds(secret) => format!("it holds the secret {secret}; {}", self.reader.remedy(secret)),
             };
-            loss.get_or_insert(note);
             let text = leaf.value.as_str().filter(|text| !text.contains(PRIVATE_KEY));
-            Some(text.map_or_else(|| MASK.to_owned(), |text| self.masked(text)).into())
+            let masked = text.map_or_else(|| MASK.to_owned(), |text| self.masked(text));
+            if text == Some(&masked) {
+                return None;
+            }
+            loss.get_or_insert(note);
+            Some(masked.into())
         });
         (concealed.remove("").unwrap_or_default(), loss)
     }
@@ -109,8 +113,11 @@ impl<'a> View<'a> {
     /// The text, with a mask for each credential that it gives away.
     fn masked(&self, text: &str) -> String {
         let found: Vec<_> = self.secrets.occurrences(text).filter(|(index, _)| !self.known[*index]).collect();
-        let is_shown =
-            |(index, range): &(usize, Range<usize>)| self.secrets.all[*index].is_shown_by(text, range);
+        let is_shown = |(index, range): &(usize, Range<usize>)| {
+            let secret = &self.secrets.all[*index];
+            secret.is_shown_by(text, range)
+                && (is_whole_word(text, range) || !secret.may_be_part_of_a_token())
+        };
         let shown: HashSet<_> = found.iter().filter(|it| is_shown(it)).map(|(index, _)| *index).collect();
         let mut ranges: Vec<_> = self.unknown_url_passwords(text).collect();
         for place in &found {
@@ -166,5 +173,8 @@ impl<'a> View<'a> {
 
 fn is_whole_word(text: &str, range: &Range<usize>) -> bool {
     let is_in_word = |c: char| c.is_alphanumeric() || matches!(c, '-' | '_');
-    !text[..range.start].ends_with(is_in_word) && !text[range.end..].starts_with(is_in_word)
+    let before = &text[..range.start];
+    // As in `\nWORD` and `%20WORD`.
+    let follows_escape = matches!(before.as_bytes(), [.., b'\\', _] | [.., b'%', _, _]);
+    (follows_escape || !before.ends_with(is_in_word)) && !text[range.end..].starts_with(is_in_word)
 }

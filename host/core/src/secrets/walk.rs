@@ -29,6 +29,8 @@ enum Step<'a> {
 pub(super) struct Leaf<'a> {
     pub value: &'a Value,
     pub is_secret: bool,
+    /// It is taken for a credential to be safe, and may be none.
+    pub is_doubtful: bool,
     steps: &'a [Step<'a>],
 }
 
@@ -44,7 +46,8 @@ impl Leaf<'_> {
 
     pub fn is_identity(&self) -> bool {
         let Some(Step::Key(Value::Str(key))) = self.steps.last() else { return false };
-        IDENTITY.contains(&key.as_str()) && !self.value.as_str().is_some_and(|text| text.contains(['@', ' ']))
+        let names_something = IDENTITY.contains(&key.as_str()) || key.ends_with("chain");
+        names_something && !self.value.as_str().is_some_and(|text| text.contains(['@', ' ']))
     }
 }
 
@@ -71,7 +74,10 @@ impl<'a> Walk<'a, '_> {
             Value::Map(map) if !is_secret => self.map(map, place).map(Value::Map),
             Value::List(items) => self.list(items, place).map(Value::List),
             _ if value.is_withheld() => None,
-            _ => (self.visit)(&Leaf { value, is_secret, steps: &self.steps }),
+            _ => {
+                let is_doubtful = is_secret && place.is_doubtful(value);
+                (self.visit)(&Leaf { value, is_secret, is_doubtful, steps: &self.steps })
+            }
         }
     }
 
