@@ -361,6 +361,38 @@ def test_it_finds_a_secret_that_is_read_indirectly(tmp_path):
     }
 
 
+def test_it_finds_a_secret_in_an_f_string_or_in_a_template_that_python_renders(tmp_path):
+    files = {
+        "pillar/sw1.sls": """
+            ntp: {md5_key: ntp-k3y, server: 10.0.0.2}
+            bgp: {md5_key: b9p-key}
+            radius_key: r4d-key
+            tacacs: {servers: [{host: 10.0.0.1, key: t4c-key}]}
+        """,
+        "salt/_modules/fields.py": """
+            def lines():
+                yield [f"it's {s['key']}" for s in __salt__["pillar.get"]("tacacs:servers", [])]
+                yield f"key {__pillar__['radius_key']:>8}"
+        """,
+        "salt/_modules/clock.py": "__salt__['slsutil.renderer']('salt://time/ntp.j2')\n",
+        "salt/time/ntp.j2": """
+            {# pillar.radius_key #}
+            ntp server {{ pillar.ntp.server }} key {{ pillar.ntp.md5_key }}
+            {% include './aaa.j2' %}
+        """,
+        "salt/time/aaa.j2": "{% for it in salt['pillar.get']('tacacs:servers') %}{{ it.key }}"
+        "{% endfor %}",
+        "salt/for_the_host.j2": "{{ pillar.bgp.md5_key }}",
+    }
+    table = examine(tmp_path, files) and doctor(tmp_path).stdout
+    block = table[table.index("\nplugin_grants:\n") :].split("\n\n")[0]
+    assert yaml.safe_load(block)["plugin_grants"] == {
+        "clock": {"pillar": ["ntp:md5_key", "tacacs:servers:*:key"]},
+        "fields": {"pillar": ["radius_key", "tacacs:servers:*:key"]},
+    }
+    assert examine(tmp_path, files | {"etc/proxy.d/grants.conf": block}) == set()
+
+
 def test_the_remedies_for_a_package_and_a_grant_work(tmp_path):
     files = {
         "salt/_modules/own.py": "import tidy\ndef run():\n    __salt__['cmd.run']('id')\n",

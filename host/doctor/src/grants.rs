@@ -72,6 +72,8 @@ pub struct Read<'a> {
     pub steps: &'a [String],
     /// The strings in its file, which show the keys that it may go on to read.
     pub texts: &'a HashSet<String>,
+    /// Otherwise it is in a template that the module may never render.
+    pub is_sure: bool,
 }
 
 impl<'a> Secrets<'a> {
@@ -91,7 +93,8 @@ impl<'a> Secrets<'a> {
         let mut reached = BTreeSet::new();
         for path in self.paths.iter().filter(agrees) {
             if read.steps.len() >= path.len() {
-                self.require(read, path, Level::Blocker, report);
+                let level = if read.is_sure { Level::Blocker } else { Level::Warning };
+                self.require(read, path, level, report);
             } else if may_reach(read, path) && !self.is_given(read.plugin, path) {
                 reached.insert(for_every_item(read, path));
             }

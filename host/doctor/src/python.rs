@@ -4,6 +4,7 @@ mod imports;
 mod lex;
 mod reads;
 mod scan;
+mod tags;
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
@@ -19,6 +20,7 @@ use crate::files::{self, File};
 use crate::grants::{Read, Secrets};
 use crate::known::{Function, Known, Provider};
 use crate::report::{Level, Report};
+use crate::templates::Index;
 
 /// The folders whose Python runs, after their underscore.
 const RUN: [&str; 5] = ["proxy", "modules", "states", "grains", "utils"];
@@ -65,7 +67,11 @@ pub fn read(site: &Site, plugins_dir: &Path, served: &[File], known: &mut Known,
     let own = modules.iter().map(|module| format!("salt.{}.{}", module.form, module.name));
     let importer = Importer::new(own, site.python_path.clone());
     check_imports(&modules, &importer, &mut survey.report);
-    check_reads(&modules, &Secrets::new(&site.opts, &survey.pillar), &mut survey.report);
+    let (secrets, index) = (Secrets::new(&site.opts, &survey.pillar), Index::new(served));
+    for module in &modules {
+        check_reads(module, &secrets, &mut survey.report);
+        check_templates(module, served, &index, &secrets, &mut survey.report);
+    }
     for module in &modules {
         check_calls(module, &mut survey.report);
         note_lookups(module, &modules, &importer, survey);
@@ -170,12 +176,31 @@ fn check_calls(module: &Module, report: &mut Report) {
     }
 }
 
-fn check_reads(modules: &[Module], secrets: &Secrets, report: &mut Report) {
-    for Module { file, form, name, scan, .. } in modules {
-        // A helper runs with the grants of whichever module calls it.
-        let plugin = if *form == "utils" { ALL_PYTHON } else { name.split('.').next().unwrap_or_default() };
-        for (line, steps) in &scan.reads {
-            secrets.check(&Read { place: file.at(*line), plugin, steps, texts: &scan.texts }, report);
+fn check_reads(module: &Module, secrets: &Secrets, report: &mut Report) {
+    let (plugin, texts) = (module.grantee(), &module.scan.texts);
+    for (line, steps) in &module.scan.reads {
+        secrets.check(&Read { place: module.file.at(*line), plugin, steps, texts, is_sure: true }, report);
+    }
+}
+
+/// Any file that a module names may be a template that it renders, and so may those that this includes.
+fn check_templates(module: &Module, served: &[File], index: &Index, secrets: &Secrets, report: &mut Report) {
+    let mut waiting: Vec<_> = module.scan.urls.iter().flat_map(|url| index.find(module.file, url)).collect();
+    let (mut seen, plugin) = (HashSet::new(), module.grantee());
+    while let Some(at) = waiting.pop() {
+        if !seen.insert(at) {
+            continue;
+        }
+        let file = &served[at];
+        // It may be a firmware image, and then it is no fault that it is not text.
+        let Some(text) = file.text(&mut Report::default()) else { continue };
+        let tags = tags::scan(&text);
+        waiting.extend(tags.files.iter().flat_map(|name| index.find(file, name)));
+        for (line, steps) in &tags.reads {
+            secrets.check(
+                &Read { place: file.at(*line), plugin, steps, texts: &tags.texts, is_sure: false },
+                report,
+            );
         }
     }
 }
@@ -207,6 +232,11 @@ fn note_lookups(module: &Module, all: &[Module], importer: &Importer, survey: &m
 }
 
 impl Module<'_> {
+    /// The name that its grants go under. A helper runs with those of whichever module calls it.
+    fn grantee(&self) -> &str {
+        if self.form == "utils" { ALL_PYTHON } else { self.name.split('.').next().unwrap_or_default() }
+    }
+
     /// What it may answer to.
     fn names(&self) -> Vec<&str> {
         let Scan { virtual_names, virtual_aliases, .. } = &self.scan;

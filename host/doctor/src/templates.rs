@@ -113,13 +113,13 @@ pub fn read_pillar(site: &Site, files: &[File], survey: &mut Survey) {
 }
 
 /// Finds the files that a name in a template may mean, in any environment.
-struct Index<'a> {
+pub struct Index<'a> {
     by_base: HashMap<&'a str, Vec<usize>>,
     files: &'a [File],
 }
 
 impl<'a> Index<'a> {
-    fn new(files: &'a [File]) -> Self {
+    pub fn new(files: &'a [File]) -> Self {
         let mut by_base: HashMap<_, Vec<_>> = HashMap::new();
         for (index, file) in files.iter().enumerate() {
             by_base.entry(file.name.rsplit('/').next().unwrap_or_default()).or_default().push(index);
@@ -128,7 +128,7 @@ impl<'a> Index<'a> {
     }
 
     /// A computed start is taken for the folder of the file that names it, or one above, as with `tpldir`.
-    fn find(&self, from: &File, name: &str) -> Vec<usize> {
+    pub fn find(&self, from: &File, name: &str) -> Vec<usize> {
         let name = name.trim_start_matches("salt://").split('?').next().unwrap_or_default();
         let top = from.name.split_inclusive('/').next().filter(|top| top.ends_with('/')).unwrap_or_default();
         let whole = match name.starts_with('.') {

@@ -19,6 +19,8 @@ pub struct Statement<'a> {
     pub tokens: Vec<Token<'a>>,
     /// The line of each token.
     pub lines: Vec<usize>,
+    /// The expressions in its f-strings, each with the line where its string starts.
+    pub fields: Vec<(usize, &'a str)>,
 }
 
 /// The error is the line of a string or a bracket that is never closed.
@@ -35,6 +37,10 @@ pub fn statements(source: &str) -> Result<Vec<Statement<'_>>, usize> {
                 let word = rest.split(|c| !is_letter(c) && c != '.').next().unwrap_or_default();
                 let is_prefix = rest[word.len()..].starts_with(['"', '\''])
                     && word.chars().all(|c| "rbfuRBFU".contains(c));
+                if is_prefix && word.contains(['f', 'F']) {
+                    let (text, _) = string(&rest[word.len()..]).ok_or(line)?;
+                    current.fields.extend(fields(text).into_iter().map(|field| (line, field)));
+                }
                 ((!is_prefix).then_some(Token::Word(word)), word.len())
             }
             _ => ((!first.is_whitespace()).then_some(Token::Mark(first)), first.len_utf8()),
@@ -64,6 +70,19 @@ pub fn statements(source: &str) -> Result<Vec<Statement<'_>>, usize> {
     done.push(current);
     done.retain(|statement| !statement.tokens.is_empty());
     brackets.pop().map_or(Ok(done), Err)
+}
+
+/// What is between the outermost braces of an f-string.
+fn fields(text: &str) -> Vec<&str> {
+    let (mut found, mut open) = (Vec::new(), Vec::new());
+    for (at, brace) in text.match_indices(['{', '}']) {
+        if brace == "{" {
+            open.push(at + 1);
+        } else if let Some(start) = open.pop().filter(|_| open.is_empty()) {
+            found.push(&text[start..at]);
+        }
+    }
+    found
 }
 
 fn is_letter(c: char) -> bool {

@@ -1,4 +1,4 @@
-//! The paths in pillar and the options that a Python statement reads, as far as it spells them out.
+//! The paths in pillar and the options that a Python statement or a Jinja tag reads, as far as it spells them out.
 
 use super::lex::Token::{self, Mark, Text, Word};
 
@@ -9,7 +9,16 @@ const WHOLE: [&str; 4] = ["pillar.items", "pillar.data", "pillar.raw", "config.i
 
 /// The steps of the path that the expression at the start of `tokens` reads. None at all is the whole tree.
 pub fn path<'a>(tokens: &[Token<'a>]) -> Option<Vec<&'a str>> {
-    let (mut steps, mut rest) = start(tokens)?;
+    start(tokens).map(follow)
+}
+
+/// The same for an expression in a template.
+pub fn path_in_template<'a>(tokens: &[Token<'a>]) -> Option<Vec<&'a str>> {
+    start_in_template(tokens).map(follow)
+}
+
+/// Adds the keys that are looked up in `rest`.
+fn follow<'a>((mut steps, mut rest): (Vec<&'a str>, &[Token<'a>])) -> Vec<&'a str> {
     loop {
         match rest {
             [Mark('['), Text(key), Mark(']'), after @ ..] => {
@@ -26,7 +35,26 @@ pub fn path<'a>(tokens: &[Token<'a>]) -> Option<Vec<&'a str>> {
     // The rest of a path that is formatted, or joined to something, is not known.
     let known = steps.iter().take_while(|step| !step.is_empty() && !step.contains(['{', '%'])).count();
     steps.truncate(known);
-    Some(steps)
+    steps
+}
+
+fn start_in_template<'a, 't>(tokens: &'t [Token<'a>]) -> Option<(Vec<&'a str>, &'t [Token<'a>])> {
+    let (Word(word), rest) = tokens.split_first()? else { return None };
+    let mut parts = word.split('.');
+    let (top, mut steps) = (parts.next()?, parts.collect::<Vec<_>>());
+    match (top, rest) {
+        ("salt", [Mark('['), Text(name), Mark(']'), rest @ ..]) => start_of_call(name, rest),
+        ("salt", _) => start_of_call(word.strip_prefix("salt.")?, rest),
+        ("pillar" | "opts", [Mark('('), arguments @ ..]) => match (steps.pop(), arguments) {
+            (Some("get"), [Text(key), rest @ ..]) => {
+                steps.push(key);
+                Some((steps, after_call(rest)))
+            }
+            _ => Some((steps, &[])),
+        },
+        ("pillar" | "opts", _) => Some((steps, rest)),
+        _ => None,
+    }
 }
 
 fn start<'a, 't>(tokens: &'t [Token<'a>]) -> Option<(Vec<&'a str>, &'t [Token<'a>])> {

@@ -50,6 +50,8 @@ pub struct Scan {
     pub reads: Vec<(usize, Vec<String>)>,
     /// Its strings, and the parts of those that may be paths.
     pub texts: HashSet<String>,
+    /// The `salt://` files that it names, each of which may be a template.
+    pub urls: Vec<String>,
     /// The public names that may be functions, after `__func_alias__`. `*` stands for more.
     pub functions: Vec<String>,
     /// What it may be called in place of its file's stem.
@@ -165,6 +167,7 @@ impl<'a> Scanner<'a> {
             tokens => {
                 self.definition(tokens, block.owner);
                 self.expressions(statement);
+                self.fields(statement);
             }
         }
     }
@@ -193,7 +196,19 @@ impl<'a> Scanner<'a> {
         }
     }
 
+    fn fields(&mut self, statement: &Statement<'a>) {
+        for &(line, field) in &statement.fields {
+            for mut inner in lex::statements(field).unwrap_or_default() {
+                inner.lines.fill(line);
+                self.expressions(&inner);
+            }
+        }
+    }
+
     fn expressions(&mut self, Statement { tokens, lines, .. }: &Statement<'a>) {
+        self.found
+            .urls
+            .extend(texts(tokens).into_iter().filter(|it| it.starts_with("salt://")).map(Into::into));
         self.found.texts.extend(texts(tokens).into_iter().flat_map(|text| text.split(':')).map(Into::into));
         for (at, &line) in lines.iter().enumerate() {
             if let Some(steps) = reads::path(&tokens[at..]) {
