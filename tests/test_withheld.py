@@ -71,6 +71,48 @@ KINDS = yaml.safe_load(
         community: {ro: S3CRET, rw: S3CRET}, community_list: [S3CRET]}
     flags: {service_password_encryption: true, use_password: 'yes', token: null, secret: '',
       password_length: 12, token_ttl: 1h, bypass: always, passive_interface: Ethernet1}
+    owners: {password_mgmt: S3CRET, enable_secret_level15: S3CRET, password_for_server: S3CRET,
+      passwords_by_level: {15: S3CRET}, password_level_15: S3CRET, secret_key_server: S3CRET,
+      enable_password_level_7: S3CRET, password_backup_server: S3CRET, max_password: S3CRET,
+      password_history: [S3CRET], token_mgmt: S3CRET, snmp_community_mgmt: S3CRET,
+      tacacs_key_server: S3CRET, api_keys: {mgmt: S3CRET}, secrets: {encryption: S3CRET},
+      password_type: {7: S3CRET}, authorization_header: S3CRET, cookie_header: S3CRET,
+      secretaccesskey: S3CRET, snmpauthkey: S3CRET, ssh_host_private_key: S3CRET, tokenprod: S3CRET}
+    descriptions: {secret_server: vault.example.net, password_min: 8, password_level: 15,
+      password_encryption: aes, service_password_encryption: enable, password_algorithm: sha512,
+      password_file: /etc/router.pw, password_prompt: 'Password:', password_max_age: 90 days,
+      password_timeout: 86400, password_aging: {warn: 7}, password_recovery: disable,
+      token_header: X-Auth-Token, cookie_name: JSESSIONID, max_tokens: 4096, secretary: Jo,
+      wifi: {key_mgmt: wpa2-psk}, ipsec: {keyring: BRANCHES}}
+    short_names:
+      snmp_ro_string: S3CRET
+      snmp_location_string: hall 2
+      enable_hash: S3CRET
+      enable: S3CRET
+      type7: S3CRET
+      peer_key: S3CRET
+      neighbors: [{ip: 192.0.2.1, key: S3CRET, md5: S3CRET}]
+      lldp_neighbors: [{key: Ethernet1}]
+      peers: {a: {tcp_md5: S3CRET, public_key: mPu8lic}}
+      ssids: [{name: corp, key: S3CRET}]
+      users: {bob: {hash: S3CRET}}
+      lag: {hash: layer3+4}
+      features: [{enable: [lacp, vpc]}, {enable: all}, {enable: y}, {enable: {lldp: receive}}]
+    homonyms:
+      l2vpn: {pw: {peer: 10.0.0.2, id: 100}, backup_pw: 10.0.0.3, pws: [{peer: 10.9.9.9}]}
+      circuit: {pw: {neighbor: 10.0.0.4, vcid: 100}, pw_class: MPLS, pw_id: 10050}
+      mpls: {ldp_pw: S3CRET}
+      firewall: {pass: [tcp/22, https], admin_pass: S3CRET}
+      edge: {pass: [udp/53]}
+      pw: {admin: S3CRET}
+      bgp: {auth_keychain: BGP-KC}
+    more_communities:
+      monitoring: {bgp: {community: '65000:10', send_community: both}, community: S3CRET}
+      snmp: {vrfs: {RED: {community: S3CRET}}, bgp: {community: S3CRET}, set_community: S3CRET}
+      bgp: {snmp: {community: S3CRET}}
+      pvlan: {community: [101]}
+      shapes: [{community: '0:peer-as'}, {community: 'rt 65000:1'}, {community: '(65000, 1)'},
+        {community: 'bandwidth:65000:1000'}, {community: '65000:${site}'}, {community: '^65000:.*_'}]
     maps:
       passwords: {user: S3CRET, console: S3CRET, by_site: {ams: [S3CRET]}}
       secrets: {db_url: S3CRET}
@@ -87,6 +129,25 @@ snmp-server community private RW
 snmp-server host 10.0.0.9 version 2c private
 archive path ftp://lab:f7p-login@10.0.0.8/r1
 """
+POLICY = """ip route 10.0.0.25/32 10.0.0.2
+route-map CUST-ACME-IN permit 10
+ match community CUST-ACME
+ set community 65000:100
+ip community-list standard CUST-ACME permit 65000:10
+ip access-list standard acme-monitor-hosts
+key chain BGP-KC
+"""
+# Each of these is, or looks like, a secret that is in the policy.
+BESIDE_POLICY = {
+    "l2vpn": {"pw": {"neighbor": "10.0.0.2"}},
+    "monitoring": {"bgp": {"community": "65000:10"}},
+    "customers": {"acme": {"community": "CUST-ACME"}},
+    "snmp": {"community": "acme-monitor"},
+    "bgp": {"auth": "BGP-KC", "auth_keychain": "BGP-KC"},
+    "community": "may-be-snmp",
+    "enable": "may-be-one",
+}
+QUOTED = "a&b<c>'d\"e\\f1"
 FILES = {
     "_modules/run.py": """
         import requests
@@ -103,6 +164,15 @@ FILES = {
             *steps, last = text.split("; ")
             exec("\\n".join(steps), names)
             return eval(last, names)
+
+        def as_bytes(text):
+            return bytes(text, "utf-8")
+
+        def or_default(text):
+            try:
+                return code(text)
+            except Exception:
+                return post("snmp-server community public")
 
         def swallow(text):
             try:
@@ -166,6 +236,13 @@ def lab(tmp_path_factory):
         devices["hashes"] = device | {"pillar": hashes}
         backup = {"snmp": {"community": "private"}, "backup": BACKUP}
         devices["backup"] = device | {"password": "cisco", "pillar": backup}
+        logins = "snmp-server community may-be-snmp ro\nenable secret 0 may-be-one\n"
+        logins += "snmp-server community acme-monitor ro\n"
+        texts = {"policy": POLICY, "logins": logins, "map_name": "CUST-ACME-IN"}
+        devices["policy"] = device | {"pillar": BESIDE_POLICY | texts}
+        near = {"bgp_auth": "simple123", "password_mgmt": "password", "password_mode": "enable2024"}
+        devices["near_modes"] = device | {"pillar": near}
+        devices["quoted"] = device | {"pillar": {"tacacs_key": QUOTED, "radius_key": "it's\\mine"}}
         out = {"path": str(root / "out"), "write": True}
         grants = {
             "run": {"folders": {"out": out}, "limits": {"cpu_seconds": 60}},
@@ -209,6 +286,26 @@ def test_secrets_are_withheld_and_all_else_arrives_as_it_is(lab, kind):
 def test_the_hash_of_a_password_is_withheld_under_any_key(lab):
     seen = lab.ok("hashes", "run.seen")
     assert [seen["enable"], seen["users"], seen["price"]] == [S, {"bob": S}, "$5$ or more"]
+
+
+def test_a_password_that_is_nearly_the_name_of_a_mode_is_withheld(lab):
+    seen = lab.ok("near_modes", "run.seen")
+    assert [seen["bgp_auth"], seen["password_mgmt"], seen["password_mode"]] == [S] * 3
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        "pillar.tacacs_key",
+        "pillar.radius_key",
+        "pillar.radius_key ~ '\"'",
+        "pillar.tacacs_key | e",
+        "pillar.tacacs_key | urlencode",
+    ],
+)
+def test_an_error_that_quotes_a_secret_masks_it(lab, key):
+    message = lab.fails("quoted", "slsutil.renderer", string="a: {{ grains[%s] }}" % key)  # noqa: UP031
+    assert re.search("has no attribute .<redacted>", message), message
 
 
 def test_a_password_that_is_an_ordinary_word_spoils_no_other_value(lab):
@@ -268,6 +365,41 @@ def test_a_use_fails_the_job_and_sends_nothing_even_if_it_is_caught(lab, sent, t
     assert sent() == []
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "want in 'snmp-server community n0t-public ro'",
+        "want in b'n0t-public'",
+        "'key n0t-public'.replace(want, '***')",
+        "'key n0t-public'.find(want)",
+        "'n0t-public'.startswith(('a', want))",
+        "'key n0t-public ro'.split(want)",
+        "' '.join(['snmp-server community', want])[:32]",
+        "' '.join(['snmp-server community', want]).replace('_', '-')",
+        "import re; re.sub('[^a-z]', '', want)",
+        "import re; re.fullmatch('[a-z0-9-]+', want)",
+        "import json; 'n0t-public' in json.dumps(__pillar__['snmp'])",
+        "import json; len(json.dumps([want], default=lambda it: None))",
+        "import salt.utils.yaml as y; len(y.safe_dump([want]))",
+        "import yaml; len(yaml.dump([want]))",
+        "import hmac; hmac.compare_digest(want, 'n0t-public')",
+        "import io; io.StringIO().write(want)",
+        "len(as_bytes(want))",
+        "other = __pillar__['enablepass']; want in 'text'",
+    ],
+)
+def test_code_written_in_c_cannot_take_it_for_text(lab, sent, text):
+    text = f"want = __pillar__['snmp']['community']; {text}"
+    for function in ("run.code", "run.or_default", "run.swallow"):
+        assert DENIAL.format("run") in lab.fails("d1", function, text=text)
+    assert sent() == []
+
+
+def test_any_other_type_error_can_be_caught(lab, sent):
+    text = "want = __pillar__['snmp']['community']; 1 in 'text'"
+    assert lab.ok("d1", "run.or_default", text=text) == 200
+
+
 def test_a_use_in_a_function_that_was_called_fails_its_caller_too(lab, sent):
     message = lab.fails("d1", "run.swallow", text="__salt__['other.community']()")
     assert DENIAL.format("other") in message and sent() == []
@@ -299,6 +431,9 @@ def test_communities_that_are_keys_are_withheld_and_never_absent(lab):
     ("text", "expected"),
     [
         ("['community' in __pillar__['snmp'], 'enablepass' in __pillar__]", [True, True]),
+        ("isinstance(__pillar__['snmp']['community'], str)", True),
+        ("import pickle; len(pickle.loads(pickle.dumps(__pillar__['snmp'])))", 2),
+        ("import logging; logging.error(f'{dict(__pillar__)}'); 1", 1),
         ("sorted(__pillar__['snmp'])", ["community", "location"]),
         ("import copy; copy.deepcopy(__opts__)['proxy']['proxytype']", "dummy"),
         ("__context__['kept'] = dict(__pillar__['snmp']); 1", 1),
@@ -399,6 +534,18 @@ def test_a_returner_keeps_a_backup_but_not_its_secrets(lab):
         "snmp-server community <redacted> RW",
         "snmp-server host 10.0.0.9 version 2c <redacted>",
         "archive path ftp://lab:<redacted>@10.0.0.8/r1",
+    ]
+
+
+def test_a_name_that_may_be_a_secret_is_withheld_and_spoils_no_backup(lab):
+    seen = lab.ok("policy", "run.seen")
+    assert seen["customers"]["acme"]["community"] == S
+    assert [seen["map_name"], seen["bgp"]["auth_keychain"]] == ["CUST-ACME-IN", "BGP-KC"]
+    assert returned(lab, "policy", "policy") == POLICY
+    assert returned(lab, "policy", "logins").splitlines() == [
+        "snmp-server community <redacted> ro",
+        "enable secret 0 <redacted>",
+        "snmp-server community <redacted> ro",
     ]
 
 
