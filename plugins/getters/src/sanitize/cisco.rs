@@ -1,7 +1,7 @@
 //! The secrets of IOS, NX-OS, EOS and FRR. A line is hidden from its first word that tells of a secret, unless it
 //! has a known shape.
 
-use super::{REMOVED, cut, has_login_in_query, is_telling, join, parts, prose};
+use super::{REMOVED, cut, has_login_in_query, is_telling, join, labels_secret, names_secret, parts, prose};
 
 /// A part of a word that tells of a secret. So does any part that ends in `key` or `token`.
 const TELLING_PARTS: [&str; 17] = [
@@ -61,6 +61,10 @@ const UNTOLD_SHAPES: &[&str] = &[
     "chat-script * !!",
     "smux peer * !!",
     "cellular * * profile create !!",
+    // A variable of a script or a container may have any name.
+    "event manager environment * !!",
+    "action * set * !!",
+    "run-opts # !!",
 ];
 
 /// Lines with a telling word.
@@ -109,10 +113,15 @@ const TOLD_SHAPES: &[&str] = &[
 /// The first words of lines that a person words freely.
 const PROSE: [&str; 3] = ["description", "remark", "name"];
 
+/// The first words of lines that hold a script or its settings, whose names may be in any letter case.
+const SCRIPTS: [&str; 7] = ["action", "alias", "cli", "environment", "exec", "option", "schedule"];
+
 #[derive(Default)]
 pub struct Reader {
     /// There `key 1` begins a key. Under a server, it is the key.
     in_key_chain: bool,
+    /// Whether an applet's last command waited for a prompt such as `Password:`, which its next one answers.
+    is_at_prompt: bool,
 }
 
 impl Reader {
@@ -131,11 +140,19 @@ impl Reader {
         let first = words.first().copied().unwrap_or_default();
         // Indentation is no guide, since not every release of FRR and EOS shows it alike.
         let is_of_key =
-            first.starts_with("key") || first.ends_with("-lifetime") || first.starts_with("crypto");
+            first.starts_with("key") || first.ends_with("-lifetime") || first == "cryptographic-algorithm";
         let stays = is_of_key || matches!(first, "exit" | "description");
         self.in_key_chain = words.starts_with(&["key", "chain"]) || (self.in_key_chain && stays);
         if self.in_key_chain && fit("key #", words).is_some() {
             return words.to_vec();
+        }
+        if let ["action", _, "cli", "command", typed @ ..] = words {
+            let awaited = typed.iter().skip_while(|word| **word != "pattern");
+            // Such a pattern often lacks its first letter, so that it fits either case.
+            let asks = awaited.into_iter().any(|word| word.contains("assword") || names_secret(word));
+            if std::mem::replace(&mut self.is_at_prompt, asks) {
+                return cut(words, words.len() - typed.len() - 1);
+            }
         }
         if PROSE.contains(&first) {
             return prose(words);
@@ -145,7 +162,9 @@ impl Reader {
         {
             return kept;
         }
-        let Some(at) = words.iter().position(|word| tells(word)) else { return words.to_vec() };
+        let is_script = SCRIPTS.contains(&first);
+        let is_told = |word: &&str| tells(word) || (is_script && !word.contains("://") && names_secret(word));
+        let Some(at) = words.iter().position(is_told) else { return words.to_vec() };
         TOLD_SHAPES.iter().find_map(|shape| fit(shape, words)).unwrap_or_else(|| cut(words, at))
     }
 }
@@ -155,6 +174,9 @@ fn tells(word: &str) -> bool {
     // Most words are numbers and addresses, or too short.
     if word.bytes().filter(u8::is_ascii_alphabetic).count() < 2 {
         return false;
+    }
+    if labels_secret(word) {
+        return true;
     }
     // A URL's password is hidden by its form.
     if word.contains("://") {

@@ -1,10 +1,10 @@
 //! The secrets of Junos, in its text and in `set` commands. A value is one word, in quotes if need be, so each is
 //! hidden by the keyword before it.
 
-use super::{REMOVED, has_hash, is_telling, join, parts, prose};
+use super::{REMOVED, has_hash, is_telling, join, names_secret, parts, prose};
 
 /// The last parts of keywords whose value is a secret, besides those that tell of one on any platform.
-const TELLING_ENDS: [&str; 5] = ["key", "cak", "token", "pin", "credential"];
+const TELLING_ENDS: [&str; 6] = ["key", "apikey", "cak", "token", "pin", "credential"];
 /// These come between such a keyword and its value.
 const FORMS: [&str; 5] = ["ascii-text", "hexadecimal", "hex", "text", "value"];
 /// The name of a trap group is the community that its traps carry.
@@ -14,10 +14,21 @@ const ROUTING: [&str; 3] = ["policy-options", "routing-options", "protocols"];
 /// Junos's own mark, in text only.
 const MARK: &str = "## SECRET-DATA";
 
+/// What the statements of a block are.
+#[derive(Clone, Copy, PartialEq)]
+enum Block {
+    Plain,
+    /// A community in it is BGP's.
+    Routing,
+    /// A script's arguments. Any of them may be a secret, whatever its name.
+    Arguments,
+    /// Values with names that the site chose.
+    Macro,
+}
+
 #[derive(Default)]
 pub struct Reader {
-    /// For each open block, whether a community in it is BGP's.
-    blocks: Vec<bool>,
+    blocks: Vec<Block>,
     /// Whether the last line ended inside a hidden value's quotes.
     in_hidden_value: bool,
 }
@@ -36,7 +47,7 @@ impl Reader {
         let opens_block = words.get(statement) == Some(&"{");
         let hidden = self.secrets(&words[..statement], opens_block, line.ends_with(MARK));
         if opens_block {
-            self.blocks.push(self.is_routing(&words));
+            self.blocks.push(self.block_of(&words[..statement]));
         } else if words.first() == Some(&"}") {
             self.blocks.pop();
         }
@@ -57,8 +68,34 @@ impl Reader {
         Some(shown.join(" ").replace(" ;", ";"))
     }
 
+    fn block_of(&self, words: &[&str]) -> Block {
+        match words {
+            [.., "arguments"] => Block::Arguments,
+            [.., "apply-macro", _] => Block::Macro,
+            _ if self.is_routing(words) => Block::Routing,
+            _ => Block::Plain,
+        }
+    }
+
+    /// Where the secret starts, in a statement that gives a value to a name of the site's own.
+    fn own_value(&self, words: &[&str]) -> Option<usize> {
+        let after = |keyword| words.iter().position(|word| *word == keyword).map(|at| at + 1);
+        // Such as `inactive:` and `protect:`.
+        let tags = words.iter().take_while(|word| word.ends_with(':')).count();
+        let (block, name) = match (self.blocks.last(), after("arguments"), after("apply-macro")) {
+            (Some(block @ (Block::Arguments | Block::Macro)), ..) => (*block, tags),
+            // An application has all its arguments in one text.
+            (_, Some(text), _) if text + 1 == words.len() => return Some(text),
+            (_, Some(name), _) => (Block::Arguments, name),
+            (_, _, Some(title)) => (Block::Macro, title + 1),
+            _ => return None,
+        };
+        let name_of_value = words.get(name)?;
+        (block == Block::Arguments || names_secret(name_of_value)).then_some(name + 1)
+    }
+
     fn is_routing(&self, words: &[&str]) -> bool {
-        let is_inside = self.blocks.last() == Some(&true);
+        let is_inside = self.blocks.last() == Some(&Block::Routing);
         !words.contains(&"snmp") && (is_inside || words.iter().any(|word| ROUTING.contains(word)))
     }
 
@@ -82,6 +119,9 @@ impl Reader {
             let is_form = FORMS.contains(&value) && goes_on;
             hidden[at + 1] |=
                 (tells && !is_index && !is_form) || (has_communities && SNMP_NAMES.contains(&keyword));
+        }
+        if let Some(value) = self.own_value(words).filter(|_| !opens_block) {
+            hidden[value..].fill(true);
         }
         if is_marked && !hidden.contains(&true) {
             hidden.iter_mut().rev().take(1).for_each(|last| *last = true);

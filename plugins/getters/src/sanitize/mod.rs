@@ -12,6 +12,24 @@ const REMOVED: &str = "<removed>";
 /// A word that holds one of these, in any letter case, tells of a secret even in a description or a comment.
 const TELLING: [&str; 5] = ["password", "passwd", "passphrase", "passcode", "secret"];
 
+/// A part of a name that a person chose, as in `API_KEY` or `Authorization`, tells of a secret if it ends in one of these.
+const TELLING_IN_NAMES: [&str; 14] = [
+    "auth",
+    "authorization",
+    "bearer",
+    "community",
+    "cookie",
+    "credential",
+    "credentials",
+    "creds",
+    "jwt",
+    "key",
+    "keys",
+    "pass",
+    "pw",
+    "token",
+];
+
 /// The config without its secrets. `driver` is NAPALM's name for the platform.
 pub fn sanitize(driver: &str, config: &str) -> Result<String> {
     match driver {
@@ -53,6 +71,25 @@ fn is_telling(word: &str) -> bool {
         || parts(&word).any(|it| matches!(it, "pwd" | "psk"))
 }
 
+/// For the name of a variable, an option or a header. Unlike a command, it may be in any letter case.
+fn names_secret(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    is_telling(&name)
+        || parts(&name).any(|part| part == "pin" || TELLING_IN_NAMES.iter().any(|end| part.ends_with(end)))
+}
+
+/// Whether a word gives a secret its name, as `TOKEN=abc`, `X-Api-Key:` and `--AUTH` do.
+fn labels_secret(word: &str) -> bool {
+    let word = word.trim_start_matches(['"', '\'', '\\']);
+    match word.rfind(['=', ':']) {
+        _ if word.contains("://") => {
+            word.split_once('=').is_some_and(|(name, _)| is_bare(name) && names_secret(name))
+        }
+        Some(end) => names_secret(&word[..end]),
+        None => word.starts_with('-') && names_secret(word),
+    }
+}
+
 /// The runs of letters and digits in a word, as in `pre-shared-key` or `-auth=key,abc`.
 fn parts(word: &str) -> impl Iterator<Item = &str> {
     word.split(|c: char| !c.is_ascii_alphanumeric())
@@ -76,7 +113,9 @@ fn cut<'a>(words: &[&'a str], at: usize) -> Vec<&'a str> {
 
 /// What may be shown of text that a person wrote.
 fn prose<'a>(words: &[&'a str]) -> Vec<&'a str> {
-    let tells = |word: &&str| is_telling(word) || (word.contains("://") && has_login_in_query(word));
+    let tells = |word: &&str| {
+        is_telling(word) || labels_secret(word) || (word.contains("://") && has_login_in_query(word))
+    };
     cut(words, words.iter().position(tells).unwrap_or(words.len()))
 }
 
@@ -102,6 +141,14 @@ fn has_hash(word: &str) -> bool {
 fn hide_by_form(word: &str) -> Option<String> {
     if has_hash(word) {
         return Some(REMOVED.to_owned());
+    }
+    // Whoever knows the path of a webhook may post to it.
+    if let Some((scheme, rest)) = word.split_once("://")
+        && rest.to_ascii_lowercase().contains("hook")
+        && !rest.contains('@')
+        && let Some((host, _)) = rest.split_once('/')
+    {
+        return Some(format!("{scheme}://{host}/{REMOVED}"));
     }
     // The password in `scheme://user:password@host` may itself hold `@`, `:` or `/`.
     let end = word.rfind('@')?;
