@@ -52,7 +52,7 @@ mod module {
         template_source: Option<String>,
         context: Option<Map>,
         defaults: Option<Map>,
-        #[default("jinja")] template_engine: &str,
+        #[default("jinja")] template_engine: Value,
         #[default("base")] saltenv: Option<String>,
         template_hash: Option<Value>,
         _template_hash_name: Option<Value>,
@@ -75,7 +75,7 @@ mod module {
         let slips = cx.slips_of("net.load_template", &variables);
         let variables: Map = defaults.into_iter().chain(context).flatten().chain(variables).collect();
         let rendered = async {
-            config::check_engine(template_engine)?;
+            let is_rendered = config::is_rendered(&template_engine)?;
             if template_hash.is_some_and(|hash| hash.is_truthy()) {
                 return Err(Error::invocation(
                     "template_hash is for templates on the web, which cannot be read",
@@ -84,6 +84,10 @@ mod module {
             let origin = origin(template_name, template_source)?;
             let request = Request { origin, saltenv, variables: variables.clone() };
             let templates = request.templates(cx).await?;
+            if !is_rendered {
+                rendering::refuse_unused(cx, "net.load_template", slips, &[]).await?;
+                return Ok(config::join(&templates));
+            }
             rendering::refuse_unused(cx, "net.load_template", slips, &templates).await?;
             config::render(Arc::new(cx.clone()), templates).await
         };

@@ -6,11 +6,9 @@ use async_trait::async_trait;
 use proxyhost_options as opt;
 use proxyhost_types::{Error, FromValue, Map, Result, TemplateParams, Value};
 
-use crate::{Host, Template, decode};
+use crate::{Host, Template, decode, masks};
 
 const INLINE: &str = "<string>";
-/// In angle brackets, these are what a sanitized config and the host's own messages have in place of a secret.
-const MASKS: [&str; 2] = ["removed", "redacted"];
 
 /// A file that was asked for by its URL.
 pub struct File {
@@ -43,50 +41,30 @@ pub struct Request {
 /// Puts the config among the bound arguments of a function, in place of the text and the variables that made it.
 pub async fn supply<H: Files + 'static>(host: Arc<H>, params: &TemplateParams, args: &mut Map) -> Result<()> {
     let engine = match &params.engine {
-        Some(name) => args.get(name).filter(|engine| engine.is_truthy()).map(Value::to_string),
-        None => Some("jinja".to_owned()),
+        Some(name) => args.get(name).cloned().unwrap_or_default(),
+        None => "jinja".into(),
     };
     let request = Request::take(params, args)?;
     let config = if params.verbatim {
         request.verbatim(&*host).await?
-    } else if let Some(engine) = engine {
-        check_engine(&engine)?;
+    } else if is_rendered(&engine)? {
         let templates = request.templates(&*host).await?;
         render(host, templates).await?.into()
     } else {
-        let mut config = String::new();
-        request.templates(&*host).await?.iter().for_each(|part| append(&mut config, &part.text));
-        config.into()
+        join(&request.templates(&*host).await?).into()
     };
-    refuse_masks(&config)?;
+    masks::refuse(&String::from_utf8_lossy(config.as_bytes().unwrap_or_default()))?;
     args.insert(&params.into, config);
     Ok(())
 }
 
-/// A device would take the mask for its new password.
-fn refuse_masks(config: &Value) -> Result<()> {
-    let text = match config {
-        Value::Bytes(bytes) => String::from_utf8_lossy(bytes),
-        text => text.as_str().unwrap_or_default().into(),
-    };
-    for name in MASKS {
-        // With its end tag, it is an element of XML.
-        if text.contains(&format!("</{name}>")) {
-            continue;
-        }
-        let mask = format!("<{name}>");
-        if let Some((_, line)) = text.lines().zip(1..).find(|(it, _)| it.contains(&mask) && !is_removal(it)) {
-            return Err(Error::invocation(format!(
-                "Line {line} of the config holds <{name}>, which stands for a secret that was hidden"
-            )));
-        }
+/// Whether a config with this `template_engine` is rendered. Any engine but Jinja is refused.
+pub fn is_rendered(engine: &Value) -> Result<bool> {
+    // In an SLS file, `None` is text.
+    if !engine.is_truthy() || engine.as_str() == Some("None") {
+        return Ok(false);
     }
-    Ok(())
-}
-
-/// A mask that did reach a device must be removable.
-fn is_removal(line: &str) -> bool {
-    matches!(line.split_whitespace().next(), Some("no" | "delete"))
+    check_engine(&engine.to_string()).map(|()| true)
 }
 
 /// Refuses any engine but Jinja.
@@ -95,6 +73,13 @@ pub fn check_engine(engine: &str) -> Result<()> {
         "jinja" => Ok(()),
         _ => Err(Error::execution(format!("Specified template format {engine} is not supported"))),
     }
+}
+
+/// Joins texts that are not to be rendered.
+pub fn join(parts: &[Template]) -> String {
+    let mut config = String::new();
+    parts.iter().for_each(|part| append(&mut config, &part.text));
+    config
 }
 
 /// Renders each template, and joins the results.

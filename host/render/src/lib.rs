@@ -7,6 +7,7 @@ mod fault;
 mod filters;
 mod jinja;
 pub mod mark;
+mod masks;
 mod merge;
 mod pipeline;
 mod pool;

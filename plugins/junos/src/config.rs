@@ -14,14 +14,16 @@ pub const LOAD_FAILED: &str = "Could not load configuration due to :";
 pub mod module {
     use super::*;
 
-    /// Load a file, which is a Jinja template, and commit it, or change nothing.
+    /// Load a file and commit it, or change nothing.
     ///
+    /// The file is a Jinja template unless `template_engine` is None.
     /// Keywords: `format`, one of `merge`, `replace`, `overwrite` and `update`, `comment`,
     /// `confirm` (minutes), `sync`, `ignore_warning`, `test` and `dev_timeout`.
     pub fn install_config(
         device: &mut Device,
         path: Option<String>,
-        #[template(file = "path", variable = "template_vars", saltenv, on_error = failure)] config: &str,
+        #[template(file = "path", variable = "template_vars", saltenv, engine = "template_engine", on_error = failure)]
+        config: &str,
         kwargs: Kwargs,
     ) -> Result<Map> {
         let installed = install(device, path.unwrap_or_default(), config, kwargs.clean());
@@ -35,7 +37,8 @@ pub mod module {
     pub fn load(
         device: &mut Device,
         path: Option<String>,
-        #[template(file = "path", variable = "template_vars", saltenv, on_error = failure)] config: &str,
+        #[template(file = "path", variable = "template_vars", saltenv, engine = "template_engine", on_error = failure)]
+        config: &str,
         kwargs: Kwargs,
     ) -> Result<Map> {
         let mut kwargs = kwargs.clean();
@@ -122,7 +125,8 @@ pub mod states {
     pub fn install_config(
         device: &mut Device,
         name: String,
-        #[template(file = "name", saltenv, variable = "template_vars")] config: &str,
+        #[template(file = "name", saltenv, variable = "template_vars", engine = "template_engine")]
+        config: &str,
         kwargs: Kwargs,
     ) -> state::Outcome {
         let mut kwargs = kwargs.clean();
