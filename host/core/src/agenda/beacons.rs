@@ -1,6 +1,7 @@
 //! Beacons: plugins that are asked at an interval whether anything has happened.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use proxyhost_options as opt;
 use proxyhost_timetable::Timetable;
@@ -14,6 +15,9 @@ use crate::{Context, Device, Fleet};
 
 /// The keys that the host acts on, which a beacon is not shown.
 const HOST_KEYS: [&str; 3] = ["enabled", "interval", "disable_during_state_run"];
+/// The host acts on the first two, and shows them too. Salt's own beacons have made the others customary.
+const SHOWN_KEYS: [&str; 4] = ["beacon_module", "run_once", "onchangeonly", "emitatstartup"];
+const SWITCHES: [&str; 3] = ["enabled", "disable_during_state_run", "run_once"];
 const MAX_EVENTS: usize = 1000;
 
 /// A beacon's settings as one map. Salt writes them as a list of maps.
@@ -57,9 +61,12 @@ pub(super) fn start(fleet: &Arc<Fleet>, device: &Arc<Device>, slot: &mut Slot) {
 
 async fn poll(cx: &Context, name: &str, entry: &Map) -> Result<()> {
     let module = entry.read("beacon_module")?.unwrap_or_else(|| name.to_owned());
-    let (plugin, _) = cx.find_extension("beacon", &format!("{module}.beacon")).await?;
+    let found = cx.find_extension("beacon", &format!("{module}.beacon")).await;
+    // A misspelt `beacon_module` is the better explanation of a beacon that is missing.
+    check_keys(entry, found.as_ref().ok().map(|(plugin, _)| &**plugin))?;
+    let (plugin, _) = found?;
     let config = shown(cx, &plugin, entry.get("__config").unwrap_or(&Value::Nil), name)?;
-    if let Some(why) = cx.check_beacon(&module, &config).await? {
+    if let Some(why) = cx.validate_beacon(&module, &config).await? {
         return Err(Error::invocation(format!("its configuration is invalid: {why}")));
     }
     let found = cx.call_extension("beacon", &format!("{module}.beacon"), Args::new([config])).await?;
@@ -83,6 +90,28 @@ async fn poll(cx: &Context, name: &str, entry: &Map) -> Result<()> {
         return Ok(());
     }
     cx.fleet.upstream.post(cx.id(), "_minion_event", map! { "events" => events, "pretag" => () }).await
+}
+
+/// A key that is ignored for its spelling, such as `enabeld: false`, would let the beacon run as it was not meant to.
+fn check_keys(entry: &Map, plugin: Option<&Loaded>) -> Result<()> {
+    for key in entry.keys().filter_map(Value::as_str).filter(|key| !key.starts_with('_')) {
+        let meant = match key {
+            "disabled" => Some("enabled"),
+            _ => opt::near::miss(key, HOST_KEYS.into_iter().chain(SHOWN_KEYS)),
+        };
+        let Some(meant) = meant else { continue };
+        // A site's own beacon may read `internal`. Its file cannot show that it reads `enable` and not `enabled`.
+        let is_own = !meant.contains(key) && plugin.is_some_and(|plugin| plugin.wording.has(key));
+        if !is_own {
+            return Err(Error::invocation(format!(
+                "'{key}' is not a key of a beacon; did you mean '{meant}'?"
+            )));
+        }
+    }
+    for key in SWITCHES {
+        entry.read::<bool>(key)?;
+    }
+    Ok(())
 }
 
 /// The list that a beacon is given: without the host's keys or the device's credentials, and with its own name.
@@ -124,8 +153,19 @@ impl Device {
 }
 
 impl Context {
-    /// What the beacon's own `validate` has against this configuration, if anything.
+    /// What the host or the beacon has against this configuration, if anything.
     pub async fn check_beacon(&self, module: &str, config: &Value) -> Result<Option<String>> {
+        let found = self.find_extension("beacon", &format!("{module}.beacon")).await;
+        let entry = settings(config);
+        let checked = check_keys(&entry, found.as_ref().ok().map(|(plugin, _)| &**plugin));
+        if let Err(error) = checked.and_then(|()| entry.read::<Duration>("interval")) {
+            return Ok(Some(error.message));
+        }
+        self.validate_beacon(module, config).await
+    }
+
+    /// What the beacon's own `validate` has against it.
+    async fn validate_beacon(&self, module: &str, config: &Value) -> Result<Option<String>> {
         let name = format!("{module}.validate");
         if self.find_extension("beacon", &name).await.is_err() {
             return Ok(None);
