@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use proxyhost_core::Context;
 use proxyhost_core::safety::Slip;
-pub use proxyhost_render::config::check_engine;
 use proxyhost_render::config::{File, Files};
+pub use proxyhost_render::config::{check_engine, is_rendered};
 pub use proxyhost_render::{Template, decode, mark, states, top};
 use proxyhost_types::{Result, Value};
 
@@ -45,5 +45,12 @@ pub async fn refuse_unused(
         let unused = proxyhost_render::unused(Arc::new(cx.clone()), template.clone(), keys).await?;
         slips.retain(|slip| unused.contains(&slip.key));
     }
-    slips.first().map_or(Ok(()), |slip| Err(slip.refusal(function)))
+    let Some(slip) = slips.first() else { return Ok(()) };
+    let mut refusal = slip.refusal(function);
+    if !templates.is_empty() {
+        let stop = if refusal.message.ends_with('?') { "" } else { "." };
+        refusal.message +=
+            &format!("{stop} The template does not read it; to keep it as data, give it under 'context'");
+    }
+    Err(refusal)
 }

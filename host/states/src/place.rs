@@ -2,7 +2,7 @@
 
 use proxyhost_core::Context;
 use proxyhost_options as opt;
-use proxyhost_types::{Error, Result, map};
+use proxyhost_types::{Error, FromValue, Result, Value, map};
 
 use crate::compile::Chunk;
 
@@ -20,23 +20,51 @@ const SAY_PROXY: &str = "This device runs its own commands, but its driver offer
 const NO_FILES: &str = "'on_proxy: False' asks for the device's files, and its driver offers none. Leave it out, or \
                         give 'on_proxy: True', to act on the proxy's machine";
 
+/// The argument `on_proxy`. Empty text, which a template makes of a variable that is not set, chooses no place.
+#[derive(Clone, Copy)]
+pub struct OnProxy(pub bool);
+
+impl FromValue for OnProxy {
+    fn from_value(value: Value) -> Result<Self> {
+        if is_blank(&value) {
+            return Err(Error::invocation(
+                "is empty; give False for the device or True for the proxy's machine",
+            ));
+        }
+        bool::from_value(value).map(Self)
+    }
+}
+
+fn is_blank(value: &Value) -> bool {
+    value.as_str().is_some_and(|text| text.trim().is_empty())
+}
+
+fn by_option(cx: &Context) -> Result<Option<bool>> {
+    let opts = cx.opts();
+    if opt::FILE_STATES_ON_PROXY.given(&opts).is_some_and(is_blank) {
+        return Ok(None);
+    }
+    opt::FILE_STATES_ON_PROXY.read(&opts)
+}
+
 fn has_files(cx: &Context) -> bool {
     cx.with_signature("proxy", "fs_look", |_| ()).is_some()
 }
 
 impl Place {
     /// From the argument `on_proxy`, or else the option. Where a user could mean either place, one must say.
-    pub fn choose(cx: &Context, on_proxy: Option<bool>) -> Result<Self> {
+    pub fn choose(cx: &Context, on_proxy: Option<OnProxy>) -> Result<Self> {
+        let on_proxy = on_proxy.map(|OnProxy(said)| said);
         if !has_files(cx) {
             return match on_proxy {
                 Some(true) => Ok(Self::Proxy),
                 Some(false) => Err(Error::execution(NO_FILES)),
                 None if Self::of_commands(cx) == Self::Proxy => Ok(Self::Proxy),
-                None if opt::FILE_STATES_ON_PROXY.read(&cx.opts())? == Some(true) => Ok(Self::Proxy),
+                None if by_option(cx)? == Some(true) => Ok(Self::Proxy),
                 None => Err(Error::execution(SAY_PROXY)),
             };
         }
-        match on_proxy.or(opt::FILE_STATES_ON_PROXY.read(&cx.opts())?) {
+        match on_proxy.or(by_option(cx)?) {
             Some(true) => Ok(Self::Proxy),
             Some(false) => Ok(Self::Device),
             None => Err(Error::execution(SAY_WHERE)),
@@ -45,10 +73,9 @@ impl Place {
 
     /// For a function that changes nothing. If nobody says, it reads the proxy's machine, as in Salt.
     #[cfg(unix)]
-    pub fn for_reading(cx: &Context, on_proxy: Option<bool>) -> Result<Self> {
-        let by_option =
-            || Ok::<_, Error>(has_files(cx) && opt::FILE_STATES_ON_PROXY.read(&cx.opts())?.is_some());
-        if on_proxy.is_some() || by_option()? { Self::choose(cx, on_proxy) } else { Ok(Self::Proxy) }
+    pub fn for_reading(cx: &Context, on_proxy: Option<OnProxy>) -> Result<Self> {
+        let is_said = on_proxy.is_some() || (has_files(cx) && by_option(cx)?.is_some());
+        if is_said { Self::choose(cx, on_proxy) } else { Ok(Self::Proxy) }
     }
 
     /// Where `cmd.run` runs.

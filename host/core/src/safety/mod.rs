@@ -64,7 +64,7 @@ const OBEY_TEST: [&str; 21] = [
 ];
 
 /// Built-ins whose slips are found further on, by code that knows the template or the function that gets the keywords.
-const DEFER_SLIPS: [&str; 5] = ["module", "netconfig", "pkg", "cp.get_template", "net.load_template"];
+const DEFER_SLIPS: [&str; 5] = ["module", "netconfig.managed", "pkg", "cp.get_template", "net.load_template"];
 
 /// The same holds for these when they are given a `template`.
 const MAY_RENDER: [&str; 4] = ["cmd.script", "cmd.script_retcode", "cmd.wait_script", "file.managed"];
@@ -302,6 +302,12 @@ impl Context {
         callee.settle_flags(&mut args)?;
         callee.check_test(&args)?;
         Ok(callee.slips(&args, also))
+    }
+
+    /// Whether an execution function may act on keywords that the host does not know, as a site's own may.
+    pub fn reads_own_keywords(&self, name: &str) -> bool {
+        let Ok(function) = self.resolve("module", name) else { return false };
+        Callee { function: &function, is_state: false }.is_opaque()
     }
 
     /// The slips among the `**kwargs` of a built-in that hands them to a template, which may have a use for them.

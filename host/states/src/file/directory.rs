@@ -10,6 +10,7 @@ use super::access::{Access, Mode};
 use super::disk::{Disk, Found, Stat};
 use super::locate;
 use crate::outcome::{Outcome, caught, is_dry};
+use crate::place::OnProxy;
 
 pub use states::functions;
 
@@ -239,7 +240,7 @@ async fn remove(disk: &dyn Disk, name: &str, dry: bool) -> Result<Outcome> {
 }
 
 /// The state that demands that a path exists, or else that it does not.
-async fn expect(cx: &Context, name: &str, on_proxy: Option<bool>, to_exist: bool) -> Result<Outcome> {
+async fn expect(cx: &Context, name: &str, on_proxy: Option<OnProxy>, to_exist: bool) -> Result<Outcome> {
     let (disk, name) = locate(cx, name, on_proxy).await?;
     let outcome = match (disk.followed(Path::new(&name)).await?.is_some(), to_exist) {
         (true, true) => Outcome::ok(format!("Path {name} exists")),
@@ -272,7 +273,7 @@ mod states {
         #[default(true)] allow_symlink: bool,
         #[default(false)] children_only: bool,
         umask: Option<Mode>,
-        on_proxy: Option<bool>,
+        on_proxy: Option<OnProxy>,
         _ignored: Kwargs,
     ) -> Result<Outcome> {
         let work = async {
@@ -303,7 +304,7 @@ mod states {
     pub async fn absent(
         cx: &Context,
         name: &str,
-        on_proxy: Option<bool>,
+        on_proxy: Option<OnProxy>,
         _ignored: Kwargs,
     ) -> Result<Outcome> {
         let work = async {
@@ -317,7 +318,7 @@ mod states {
     pub async fn exists(
         cx: &Context,
         name: &str,
-        on_proxy: Option<bool>,
+        on_proxy: Option<OnProxy>,
         _ignored: Kwargs,
     ) -> Result<Outcome> {
         caught(cx, "", expect(cx, name, on_proxy, true).await)
@@ -327,7 +328,7 @@ mod states {
     pub async fn missing(
         cx: &Context,
         name: &str,
-        on_proxy: Option<bool>,
+        on_proxy: Option<OnProxy>,
         _ignored: Kwargs,
     ) -> Result<Outcome> {
         caught(cx, "", expect(cx, name, on_proxy, false).await)

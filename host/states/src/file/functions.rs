@@ -10,7 +10,7 @@ use proxyhost_types::{Error, FromValue, Kwargs, Map, Rest, Result, Value, map};
 use super::access::{Access, Mode, name_of};
 use super::disk::{self, Accounts, Disk, Found, Ids, Stat};
 use super::{diff, source};
-use crate::place::Place;
+use crate::place::{OnProxy, Place};
 
 pub use module::functions;
 
@@ -26,11 +26,11 @@ impl Spot {
         Ok(Self { path: disk.expand(path).await?.into(), disk })
     }
 
-    async fn to_read(cx: &Context, path: &str, on_proxy: Option<bool>) -> Result<Self> {
+    async fn to_read(cx: &Context, path: &str, on_proxy: Option<OnProxy>) -> Result<Self> {
         Self::new(cx, Place::for_reading(cx, on_proxy)?, path).await
     }
 
-    async fn to_change(cx: &Context, path: &str, on_proxy: Option<bool>) -> Result<Self> {
+    async fn to_change(cx: &Context, path: &str, on_proxy: Option<OnProxy>) -> Result<Self> {
         Self::new(cx, Place::choose(cx, on_proxy)?, path).await
     }
 
@@ -106,17 +106,17 @@ mod module {
     /// Whether a path is a file.
     ///
     /// Here and in the other functions, `on_proxy` chooses between the proxy's machine and a device that has files.
-    pub async fn file_exists(cx: &Context, path: &str, on_proxy: Option<bool>) -> Result<bool> {
+    pub async fn file_exists(cx: &Context, path: &str, on_proxy: Option<OnProxy>) -> Result<bool> {
         Ok(Spot::to_read(cx, path, on_proxy).await?.peek().await?.is_file())
     }
 
     /// Whether a path is a folder.
-    pub async fn directory_exists(cx: &Context, path: &str, on_proxy: Option<bool>) -> Result<bool> {
+    pub async fn directory_exists(cx: &Context, path: &str, on_proxy: Option<OnProxy>) -> Result<bool> {
         Ok(Spot::to_read(cx, path, on_proxy).await?.peek().await?.is_dir())
     }
 
     /// Whether a path is a symbolic link.
-    pub async fn is_link(cx: &Context, path: &str, on_proxy: Option<bool>) -> Result<bool> {
+    pub async fn is_link(cx: &Context, path: &str, on_proxy: Option<OnProxy>) -> Result<bool> {
         Ok(Spot::to_read(cx, path, on_proxy).await?.peek().await?.is_link())
     }
 
@@ -125,7 +125,7 @@ mod module {
         cx: &Context,
         path: &str,
         #[default(false)] binary: bool,
-        on_proxy: Option<bool>,
+        on_proxy: Option<OnProxy>,
     ) -> Result<Value> {
         let spot = Spot::to_read(cx, path, on_proxy).await?;
         let bytes = spot.disk.read(&spot.path).await?;
@@ -138,7 +138,7 @@ mod module {
     }
 
     /// The names in a folder, after `.` and `..`.
-    pub async fn readdir(cx: &Context, path: &str, on_proxy: Option<bool>) -> Result<Vec<String>> {
+    pub async fn readdir(cx: &Context, path: &str, on_proxy: Option<OnProxy>) -> Result<Vec<String>> {
         let spot = Spot::to_read(cx, path, on_proxy).await?.absolute()?;
         if !spot.peek().await?.is_dir() {
             return Err(Error::invocation(format!("A valid directory was not specified: {path}")));
@@ -154,7 +154,7 @@ mod module {
         path: &str,
         hash_type: Option<String>,
         #[default(true)] follow_symlinks: bool,
-        on_proxy: Option<bool>,
+        on_proxy: Option<OnProxy>,
     ) -> Result<Map> {
         let spot = Spot::to_read(cx, path, on_proxy).await?;
         let (found, Spot { disk, path }) = (spot.stat(follow_symlinks).await?, &spot);
@@ -185,7 +185,7 @@ mod module {
         cx: &Context,
         path: &str,
         #[default(true)] follow_symlinks: bool,
-        on_proxy: Option<bool>,
+        on_proxy: Option<OnProxy>,
     ) -> Result<Mode> {
         Ok(Spot::to_read(cx, path, on_proxy).await?.stat(follow_symlinks).await?.mode())
     }
@@ -195,7 +195,7 @@ mod module {
         cx: &Context,
         path: &str,
         #[default(true)] follow_symlinks: bool,
-        on_proxy: Option<bool>,
+        on_proxy: Option<OnProxy>,
     ) -> Result<Value> {
         let spot = Spot::to_read(cx, path, on_proxy).await?;
         name_of(&*spot.disk, Accounts::Users, spot.stat(follow_symlinks).await?.uid).await
@@ -206,14 +206,14 @@ mod module {
         cx: &Context,
         path: &str,
         #[default(true)] follow_symlinks: bool,
-        on_proxy: Option<bool>,
+        on_proxy: Option<OnProxy>,
     ) -> Result<Value> {
         let spot = Spot::to_read(cx, path, on_proxy).await?;
         name_of(&*spot.disk, Accounts::Groups, spot.stat(follow_symlinks).await?.gid).await
     }
 
     /// Set the mode of a path, and return it.
-    pub async fn set_mode(cx: &Context, path: &str, mode: Mode, on_proxy: Option<bool>) -> Result<Mode> {
+    pub async fn set_mode(cx: &Context, path: &str, mode: Mode, on_proxy: Option<OnProxy>) -> Result<Mode> {
         let spot = Spot::to_change(cx, path, on_proxy).await?;
         spot.disk.set_ids(&spot.path, Ids { mode: Some(mode), ..Ids::default() }).await.map(|()| mode)
     }
@@ -225,7 +225,7 @@ mod module {
         path: &str,
         #[default("sha256")] form: String,
         _chunk_size: Option<usize>,
-        on_proxy: Option<bool>,
+        on_proxy: Option<OnProxy>,
     ) -> Result<String> {
         let spot = Spot::to_read(cx, path, on_proxy).await?;
         spot.disk.digest(&spot.path, form).await
@@ -239,7 +239,7 @@ mod module {
         #[default("base")] saltenv: &str,
         #[default(true)] show_filenames: bool,
         #[default(true)] show_changes: bool,
-        on_proxy: Option<bool>,
+        on_proxy: Option<OnProxy>,
     ) -> Result<String> {
         let disk = disk::at(cx, Place::for_reading(cx, on_proxy)?);
         let old = source::first(cx, &*disk, file1.into(), saltenv).await?;
@@ -311,7 +311,7 @@ mod module {
         user: Option<Value>,
         group: Option<Value>,
         mode: Option<Mode>,
-        on_proxy: Option<bool>,
+        on_proxy: Option<OnProxy>,
     ) -> Result<bool> {
         Spot::to_change(cx, dir_path, on_proxy).await?.make_folders(user, group, mode).await.map(|()| true)
     }
@@ -323,7 +323,7 @@ mod module {
         user: Option<Value>,
         group: Option<Value>,
         mode: Option<Mode>,
-        on_proxy: Option<bool>,
+        on_proxy: Option<OnProxy>,
     ) -> Result<Option<String>> {
         let mut spot = Spot::to_change(cx, path, on_proxy).await?;
         spot.path = normpath(&dirname(&spot.path.to_string_lossy())).into();
@@ -334,13 +334,18 @@ mod module {
     }
 
     /// Remove a file, or a folder with all that it holds. False if there was nothing.
-    pub async fn remove(cx: &Context, path: &str, on_proxy: Option<bool>, _kwargs: Kwargs) -> Result<bool> {
+    pub async fn remove(
+        cx: &Context,
+        path: &str,
+        on_proxy: Option<OnProxy>,
+        _kwargs: Kwargs,
+    ) -> Result<bool> {
         let spot = Spot::to_change(cx, path, on_proxy).await?.absolute()?;
         spot.disk.remove(&spot.path).await
     }
 
     /// Rename a file or a folder.
-    pub async fn rename(cx: &Context, src: &str, dst: &str, on_proxy: Option<bool>) -> Result<bool> {
+    pub async fn rename(cx: &Context, src: &str, dst: &str, on_proxy: Option<OnProxy>) -> Result<bool> {
         let Spot { disk, path } = Spot::to_change(cx, src, on_proxy).await?.absolute()?;
         disk.rename(&path, Path::new(&disk.expand(dst).await?)).await.map(|()| true)
     }
@@ -352,7 +357,7 @@ mod module {
         dst: &str,
         #[default(false)] recurse: bool,
         #[default(false)] remove_existing: bool,
-        on_proxy: Option<bool>,
+        on_proxy: Option<OnProxy>,
     ) -> Result<bool> {
         refuse(
             map! { "recurse" => recurse.then_some(true), "remove_existing" => remove_existing.then_some(true) },
@@ -368,7 +373,7 @@ mod module {
         name: &str,
         atime: Option<Value>,
         mtime: Option<Value>,
-        on_proxy: Option<bool>,
+        on_proxy: Option<OnProxy>,
     ) -> Result<bool> {
         refuse(map! { "atime" => atime, "mtime" => mtime })?;
         let spot = Spot::to_change(cx, name, on_proxy).await?;

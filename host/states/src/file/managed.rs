@@ -15,13 +15,14 @@ use super::access::{Access, Mode, Owner};
 use super::disk::{self, Disk, Found, Ids, Stat};
 use super::{diff, locate, source};
 use crate::outcome::{Outcome, call, caught, is_dry, items, saltenv};
-use crate::place::Place;
+use crate::place::{OnProxy, Place};
 use crate::run::templates;
 
 pub use states::functions;
 
-/// These matter only for sources on the web.
-const FOR_DOWNLOADS: [&str; 5] = ["keep_source", "skip_verify", "verify_ssl", "use_etag", "source_hash_name"];
+/// These matter only for sources on the web, and for encodings that lack some characters.
+const NEEDLESS: [&str; 6] =
+    ["keep_source", "skip_verify", "verify_ssl", "use_etag", "source_hash_name", "encoding_errors"];
 
 /// What a file is to hold.
 enum Contents {
@@ -295,10 +296,14 @@ fn choose(
     }
 }
 
+fn keeps_copies(backup: &Value) -> bool {
+    matches!(backup.as_str(), Some("minion" | "both"))
+}
+
 /// The folder for copies of replaced files, if they are wanted. It is on the proxy's machine.
 fn backups(cx: &Context, place: Place, asked: Option<&Value>) -> Option<PathBuf> {
     let mode = asked.cloned().unwrap_or_else(|| setting(cx, opt::BACKUP_MODE.name));
-    if !matches!(mode.as_str(), Some("minion" | "both")) {
+    if !keeps_copies(&mode) {
         return None;
     }
     let folder = opt::CACHEDIR.get(cx.fleet().opts()).join("file_backup");
@@ -353,7 +358,7 @@ mod states {
         encoding: Option<String>,
         source_hash: Option<Value>,
         umask: Option<Mode>,
-        on_proxy: Option<bool>,
+        on_proxy: Option<OnProxy>,
         kwargs: Kwargs,
     ) -> Result<Outcome> {
         let (disk, name) = match locate(cx, name, on_proxy).await {
@@ -361,12 +366,22 @@ mod states {
             Err(error) => return caught(cx, "", Err(error)),
         };
         let (disk, name) = (&*disk, &*name);
+        let backup = backup.filter(Value::is_truthy);
+        let is_served = |source: &Value| source.to_string().starts_with("salt://");
         let unsupported = if encoding.is_some_and(|name| !matches!(&*name.to_lowercase(), "utf-8" | "utf8")) {
             Some("an 'encoding' other than utf-8")
         } else if source_hash.is_some_and(|hash| hash.is_truthy())
-            && source.iter().flat_map(items).any(|source| !source.to_string().starts_with("salt://"))
+            && source.iter().flat_map(items).any(|source| !is_served(source))
         {
             Some("'source_hash'")
+        } else if backup.as_ref().is_some_and(|mode| !keeps_copies(mode)) {
+            Some("a 'backup' other than minion")
+        } else if kwargs.0.get("env").and_then(Value::as_str).is_some()
+            && source.iter().flat_map(items).any(is_served)
+        {
+            Some(
+                "'env', which in Salt chooses the source's environment. Give 'saltenv', or a variable under 'context'",
+            )
         } else if check_cmd.is_some() && Place::of_commands(cx) != disk.place() {
             Some(match disk.place() {
                 Place::Proxy => {
@@ -395,13 +410,11 @@ mod states {
             return Ok(Outcome::failed(templates::refusal("contents_grains", "the grain")).named(name));
         }
         let mut others = kwargs.clean();
-        others.retain(|key, _| !key.as_str().is_some_and(|key| FOR_DOWNLOADS.contains(&key)));
+        others.retain(|key, _| !key.as_str().is_some_and(|key| NEEDLESS.contains(&key)));
         let mut variables = if template.is_some() { std::mem::take(&mut others) } else { Map::new() };
         variables.extend(defaults.into_iter().chain(context).flatten());
 
-        let backup = backup.filter(Value::is_truthy);
         let backups = backups(cx, disk.place(), backup.as_ref());
-        others.extend(backup.filter(|_| backups.is_none()).map(|mode| ("backup", mode)));
         let folder_mode =
             dir_mode.or(mode.map(Mode::for_folders)).or(umask.map(|umask| Mode(0o777 & !umask.0)));
         let replace = replace && !matches!(contents, Contents::Unmanaged);

@@ -19,7 +19,7 @@ use proxyhost_types::Result;
 
 pub use functions::functions;
 
-use crate::place::Place;
+use crate::place::{OnProxy, Place};
 
 pub fn states() -> Vec<Builtin> {
     managed::functions().into_iter().chain(directory::functions()).chain(saved::functions()).collect()
@@ -30,7 +30,11 @@ pub async fn exists(cx: &Context, place: Place, path: &str) -> Result<bool> {
 }
 
 /// The place that a state means, and its name there, with any `~` expanded.
-async fn locate(cx: &Context, name: &str, on_proxy: Option<bool>) -> Result<(Box<dyn disk::Disk>, String)> {
+async fn locate(
+    cx: &Context,
+    name: &str,
+    on_proxy: Option<OnProxy>,
+) -> Result<(Box<dyn disk::Disk>, String)> {
     let disk = disk::at(cx, Place::choose(cx, on_proxy)?);
     let name = disk.expand(name).await?;
     Ok((disk, name))

@@ -11,6 +11,7 @@ use super::managed::veil;
 use super::{diff, disk, locate, source};
 use crate::is_unsupported;
 use crate::outcome::{Outcome, warn};
+use crate::place::OnProxy;
 
 pub use states::functions;
 
@@ -24,6 +25,9 @@ fn complaint(keywords: &Map) -> Result<Option<String>> {
             "netconfig.saved takes no 'template': a device's config is text, and is never run".into(),
         ));
     }
+    if keywords.contains("contents") {
+        return Ok(Some("netconfig.saved takes no 'contents': the file holds the device's config".into()));
+    }
     if keywords.read("on_proxy")? == Some(false) {
         return Ok(Some("netconfig.saved always writes on the proxy's machine; leave out 'on_proxy'".into()));
     }
@@ -32,7 +36,7 @@ fn complaint(keywords: &Map) -> Result<Option<String>> {
 
 /// What the file holds so far. `file.managed` reports what keeps it from being read.
 async fn earlier(cx: &Context, name: &str) -> Option<Vec<u8>> {
-    let (disk, name) = locate(cx, name, Some(true)).await.ok()?;
+    let (disk, name) = locate(cx, name, Some(OnProxy(true))).await.ok()?;
     disk.read(Path::new(&name)).await.ok()
 }
 

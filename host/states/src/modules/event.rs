@@ -36,7 +36,17 @@ mod states {
     }
 
     /// As `event.send`, but only when a watched state has changed.
-    pub fn wait(_name: Value, _data: Option<Value>, _kwargs: Kwargs) -> Outcome {
+    pub fn wait(
+        _name: Value,
+        _data: Option<Value>,
+        _sfun: Option<Value>,
+        #[default(true)] _show_changed: bool,
+        _preload: Option<Value>,
+        _with_env: Option<Value>,
+        _with_grains: Option<Value>,
+        _with_pillar: Option<Value>,
+        _with_env_opts: Option<Value>,
+    ) -> Outcome {
         Outcome::ok("")
     }
 }

@@ -5,9 +5,9 @@ mod work;
 
 use proxyhost_core::Context;
 use proxyhost_macros::module;
-use proxyhost_types::{Kwargs, Map, Result, Value};
+use proxyhost_types::{Error, Kwargs, Map, Result, Value};
 
-use self::work::{install, uninstall, update, upgrade, wanted};
+use self::work::{Wanted, install, uninstall, update, upgrade, wanted};
 use crate::outcome::{Outcome, caught};
 
 pub use states::functions;
@@ -27,11 +27,36 @@ const HANDED_ON: [&str; 11] = [
     "skip_verify",
 ];
 
-/// Splits a state's other arguments into those for the driver's `function` and those that nothing reads.
-fn options(cx: &Context, function: &str, Kwargs(given): Kwargs) -> (Map, Map) {
+/// The other options of Salt's modules for apt, yum, zypper, pacman, opkg and FreeBSD. No bundled driver has them.
+const OF_SALTS_MODULES: &str = "allow_downgrades all_installed auto_remove_deps batch branch check_update chroot \
+    diff_attr disableexcludes download_only dryrun env exclude fetchonly force force_yes get_extra_options glob \
+    gpgautoimport ignore_repo_failure includes jail local minimal no_recommends novendorchange obsoletes orphan pcre \
+    recurse regex reinstall_requires remove_dependencies repo repos root security setopt sysupgrade with_origin";
+
+/// Splits a state's other arguments into those for the driver's `function` and those that Salt would not read either.
+fn options(cx: &Context, function: &str, mut given: Map) -> Result<(Map, Map)> {
+    // No state here suggests other names for a package.
+    given.remove("skip_suggestions");
+    if cx.reads_own_keywords(function) {
+        return Ok((given, Map::new()));
+    }
     let named = cx.signature(function).map(|signature| signature.params).unwrap_or_default();
     let is_read = |key: &str| HANDED_ON.contains(&key) || named.iter().any(|param| param.name == key);
-    given.into_iter().partition(|(key, _)| key.as_str().is_some_and(is_read))
+    let (options, unread): (Map, Map) =
+        given.into_iter().partition(|(key, _)| key.as_str().is_some_and(is_read));
+    for key in OF_SALTS_MODULES.split_whitespace() {
+        // Only `obsoletes` is on unless a state turns it off.
+        if unread.get(key).is_some_and(|value| value.is_truthy() != (key == "obsoletes")) {
+            return Err(Error::execution(format!("This device's {function} does not support '{key}'")));
+        }
+    }
+    Ok((options, unread))
+}
+
+/// `action` is `remove` or `purge`.
+async fn get_rid_of(cx: &Context, action: &str, wanted: Wanted, kwargs: Kwargs) -> Result<Outcome> {
+    let (options, unused) = options(cx, &format!("pkg.{action}"), kwargs.clean())?;
+    Ok(uninstall(cx, action, wanted, options).await?.ignoring(&unused))
 }
 
 const INSTALLING: &str = "An error was encountered while installing package(s): ";
@@ -52,10 +77,12 @@ mod states {
         #[default(false)] allow_updates: bool,
         kwargs: Kwargs,
     ) -> Result<Outcome> {
-        let (mut options, unused) = options(cx, "pkg.install", kwargs);
-        options.insert("refresh", refresh);
-        let outcome = install(cx, wanted(name, version, pkgs)?, allow_updates, options).await;
-        Ok(caught(cx, INSTALLING, outcome)?.ignoring(&unused))
+        let work = async {
+            let (mut options, unused) = options(cx, "pkg.install", kwargs.clean())?;
+            options.insert("refresh", refresh);
+            Ok(install(cx, wanted(name, version, pkgs)?, allow_updates, options).await?.ignoring(&unused))
+        };
+        caught(cx, INSTALLING, work.await)
     }
 
     /// Have a package, or each of `pkgs`, at the newest version that the device can get.
@@ -66,9 +93,12 @@ mod states {
         pkgs: Option<Vec<Value>>,
         kwargs: Kwargs,
     ) -> Result<Outcome> {
-        let (mut options, unused) = options(cx, "pkg.install", kwargs);
-        options.insert("refresh", refresh);
-        Ok(caught(cx, INSTALLING, update(cx, wanted(name, None, pkgs)?, options).await)?.ignoring(&unused))
+        let work = async {
+            let (mut options, unused) = options(cx, "pkg.install", kwargs.clean())?;
+            options.insert("refresh", refresh);
+            Ok(update(cx, wanted(name, None, pkgs)?, options).await?.ignoring(&unused))
+        };
+        caught(cx, INSTALLING, work.await)
     }
 
     /// Have a package, or each of `pkgs`, not installed.
@@ -77,12 +107,12 @@ mod states {
         name: &str,
         version: Option<String>,
         pkgs: Option<Vec<Value>>,
-        _ignored: Kwargs,
+        kwargs: Kwargs,
     ) -> Result<Outcome> {
         caught(
             cx,
             "An error was encountered while removing package(s): ",
-            uninstall(cx, "remove", wanted(name, version, pkgs)?).await,
+            get_rid_of(cx, "remove", wanted(name, version, pkgs)?, kwargs).await,
         )
     }
 
@@ -92,12 +122,12 @@ mod states {
         name: &str,
         version: Option<String>,
         pkgs: Option<Vec<Value>>,
-        _ignored: Kwargs,
+        kwargs: Kwargs,
     ) -> Result<Outcome> {
         caught(
             cx,
             "An error was encountered while purging package(s): ",
-            uninstall(cx, "purge", wanted(name, version, pkgs)?).await,
+            get_rid_of(cx, "purge", wanted(name, version, pkgs)?, kwargs).await,
         )
     }
 
@@ -108,8 +138,10 @@ mod states {
         #[default(false)] refresh: bool,
         kwargs: Kwargs,
     ) -> Result<Outcome> {
-        let (options, unused) = options(cx, "pkg.upgrade", kwargs);
-        let outcome = upgrade(cx, refresh, options).await;
-        Ok(caught(cx, "An error was encountered while updating packages: ", outcome)?.ignoring(&unused))
+        let work = async {
+            let (options, unused) = options(cx, "pkg.upgrade", kwargs.clean())?;
+            Ok(upgrade(cx, refresh, options).await?.ignoring(&unused))
+        };
+        caught(cx, "An error was encountered while updating packages: ", work.await)
     }
 }

@@ -45,12 +45,25 @@ pub const RESERVED: [&str; 33] = [
 ];
 
 /// What Salt acts on and proxyhost cannot, by the start of a function's name. Each may be given as false or empty.
-const UNSUPPORTED: [(&str, &[&str]); 9] = [
+const UNSUPPORTED: [(&str, &[&str]); 12] = [
     ("", &["parallel", "aggregate", "provider", "beacon", "runas_password"]),
-    ("cmd.", &["root", "password", "use_vt"]),
+    ("cmd.", &["root", "password", "use_vt", "pillar", "pillarenv", "pillar_override", "windows_codepage"]),
+    ("cmd.run", &["stdout", "stderr"]),
     ("module.", &["returner"]),
     ("file.", &["win_owner", "win_perms", "win_deny_perms", "win_perms_reset"]),
-    ("file.managed", &["attrs", "selinux", "signature", "source_hash_sig", "signed_by_any", "signed_by_all"]),
+    (
+        "file.managed",
+        &[
+            "attrs",
+            "selinux",
+            "signature",
+            "source_hash_sig",
+            "signed_by_any",
+            "signed_by_all",
+            "keyring",
+            "gnupghome",
+        ],
+    ),
     ("file.directory", &["clean", "exclude_pat"]),
     (
         "pkg.",
@@ -65,8 +78,22 @@ const UNSUPPORTED: [(&str, &[&str]); 9] = [
         ],
     ),
     ("pkg.uptodate", &["pkgs"]),
-    ("service.", &["unmask", "unmask_runtime"]),
+    ("service.", &["unmask", "unmask_runtime", "jail", "chroot", "start_type", "start_delayed"]),
+    ("service.enabled", &["no_block"]),
+    ("service.disabled", &["no_block"]),
 ];
+
+/// What is on in Salt unless a state turns it off, and cannot be turned off here.
+const ALWAYS_ON: [(&str, &[&str]); 4] = [
+    ("cmd.", &["python_shell", "with_communicate"]),
+    ("file.", &["win_inheritance"]),
+    ("netconfig.saved", &["win_inheritance"]),
+    ("pkg.", &["normalize", "split_arch", "watch_flags"]),
+];
+
+fn is_listed(table: &[(&str, &[&str])], function: &str, argument: &str) -> bool {
+    table.iter().any(|(start, names)| function.starts_with(start) && names.contains(&argument))
+}
 
 /// In Salt these reach the commands that a state starts, and the files that it makes.
 const AMBIENT: [&str; 2] = ["runas", "umask"];
@@ -74,12 +101,10 @@ const AMBIENT: [&str; 2] = ["runas", "umask"];
 /// Whether a state function fails when given this argument. It also refuses requisites that do not exist,
 /// such as `require_all`, which Salt passes over.
 pub fn is_unsupported(function: &str, argument: &str) -> bool {
-    let listed =
-        UNSUPPORTED.iter().any(|(start, names)| function.starts_with(start) && names.contains(&argument));
     let mut words = argument.split('_');
     let requisite = words.next().is_some_and(|first| first == "use" || REQUISITES.contains(&first))
         && words.all(|word| matches!(word, "in" | "any" | "all"));
-    listed || (requisite && !is_reserved(argument))
+    is_listed(&UNSUPPORTED, function, argument) || (requisite && !is_reserved(argument))
 }
 
 pub(super) fn is_reserved(key: &str) -> bool {
@@ -149,6 +174,9 @@ pub fn argument_fault(
     if is_on && (unreached || is_unsupported(declared, key)) {
         return Some(format!("proxyhost does not support '{key}' in state '{declared}'"));
     }
+    if !is_on && is_listed(&ALWAYS_ON, declared, key) {
+        return Some(format!("proxyhost does not support turning off '{key}' in state '{declared}'"));
+    }
     let taken = signature.kwargs.is_some()
         || function.ends_with(".mod_watch")
         || is_reserved(key)
@@ -169,8 +197,11 @@ pub fn select(chunk: &Chunk, signature: &Signature) -> (Map, Vec<String>) {
             rest.insert(key, value);
         }
     }
-    // `verify` has let these through only because they are off.
-    rest.retain(|key, _| !is_unsupported(&signature.name, &key.to_string()));
+    // `verify` has let these through only because they ask for nothing.
+    rest.retain(|key, _| {
+        let key = key.to_string();
+        !is_unsupported(&signature.name, &key) && !is_listed(&ALWAYS_ON, &signature.name, &key)
+    });
     if signature.kwargs.as_deref() == Some("ignored") {
         return (named, ignored(&rest));
     }

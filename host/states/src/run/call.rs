@@ -7,7 +7,7 @@ use proxyhost_options as opt;
 use proxyhost_types::{Args, Error, FromValue, Map, Result, Value, map};
 
 use super::graph::{has_changes, result_of};
-use super::{Runner, arguments, checks, slots};
+use super::{Runner, arguments, checks, safety, slots};
 use crate::compile::{Chunk, FAULTS};
 use crate::outcome::{self, warn};
 use crate::place::Place;
@@ -128,6 +128,9 @@ impl Runner<'_> {
         let function = chunk.function();
         if !self.meets_conditions(cx, chunk, &function).await? {
             return plain(None, "Failed to meet global state conditions. State not called.");
+        }
+        if let Err(error) = safety::vet_in_turn(cx, chunk).await {
+            return plain(Some(false), &cx.scrub(&error.message));
         }
         let select = cx.with_signature("state", &function, |signature| {
             (arguments::select(chunk, signature), signature.params.iter().any(|param| param.name == "test"))

@@ -1,24 +1,46 @@
 //! Finds misspelt keywords in all the states of a run before the first one starts, so that none is half applied.
 
+use std::collections::HashSet;
+
 use proxyhost_builtins::rendering::{self, Template};
 use proxyhost_core::Context;
 use proxyhost_core::safety::{self, Slip};
-use proxyhost_types::{Args, Map, Result, Value};
+use proxyhost_types::{Args, Map, Result, Value, map};
 
 use super::arguments::{is_reserved, steering};
+use super::templates::is_plain_text;
 use super::{Runner, slots};
 use crate::compile::Chunk;
 use crate::modules::module;
-use crate::outcome::{items, saltenv};
+use crate::outcome::{is_dry, items, saltenv};
+
+#[derive(Clone, Copy)]
+enum Moment<'a> {
+    /// No state has run. It holds the paths that the run's `file` states manage.
+    Start(&'a HashSet<&'a str>),
+    /// The state is about to run.
+    Turn,
+}
+
+/// The templates that would get a built-in's other keywords as variables.
+#[derive(Default)]
+struct Templates {
+    found: Vec<Template>,
+    /// Whether one is missing, or may be written anew, so that an earlier state could still change what they read.
+    may_change: bool,
+}
 
 impl Runner<'_> {
     /// One message for each state that has a keyword wrong.
     pub async fn vet(&self, chunks: &[Chunk]) -> Result<(), Vec<String>> {
+        let managed = chunks.iter().filter(|chunk| chunk.state == "file").map(|chunk| &*chunk.name).collect();
         let mut errors = Vec::new();
         for chunk in chunks {
             tokio::task::consume_budget().await;
             self.prepare(chunk).await;
-            if let Err(error) = vet_chunk(&self.context_for(chunk, true), chunk).await {
+            if let Err(error) =
+                vet_chunk(&self.context_for(chunk, true), chunk, Moment::Start(&managed)).await
+            {
                 let place =
                     chunk.low.get("__sls__").map(|sls| format!(" in SLS '{sls}'")).unwrap_or_default();
                 errors.push(format!("State '{}'{place}: {}", chunk.id, error.message));
@@ -28,7 +50,18 @@ impl Runner<'_> {
     }
 }
 
-async fn vet_chunk(cx: &Context, chunk: &Chunk) -> Result<()> {
+/// Judges the keywords that had to wait for a template which an earlier state writes.
+pub async fn vet_in_turn(cx: &Context, chunk: &Chunk) -> Result<()> {
+    let may_render =
+        chunk.state == "module" || chunk.low.contains("template") || chunk.low.contains("template_name");
+    // In a dry run no such template has been written. A reaction has the keywords of a state that was just judged.
+    if !may_render || is_dry(cx) || chunk.fun == "mod_watch" || !cx.is_builtin("state", &chunk.function()) {
+        return Ok(());
+    }
+    vet_chunk(&cx.with_opts(map! { "test" => true }), chunk, Moment::Turn).await
+}
+
+async fn vet_chunk(cx: &Context, chunk: &Chunk, moment: Moment<'_>) -> Result<()> {
     if let Some(test) = chunk.low.get("test") {
         safety::settle("test", &mut test.clone())?;
     }
@@ -46,26 +79,38 @@ async fn vet_chunk(cx: &Context, chunk: &Chunk) -> Result<()> {
                 // A function that nothing could be refused for is not worth starting Python for.
                 if args != Args::default() {
                     cx.prepare(name.split('.').next()).await;
-                    vet_call(cx, "module", &name, &name, args, also).await?;
+                    vet_call(cx, "module", &name, &name, args, also, moment).await?;
                 }
             }
             keywords = others;
         } else if function == "netconfig.managed" {
             let args = Args { positional: Vec::new(), keywords };
-            return vet_call(cx, "module", "net.load_template", &function, args, &also).await;
+            return vet_call(cx, "module", "net.load_template", &function, args, &also, moment).await;
         } else if function == "netconfig.saved" {
+            let all = Args { positional: Vec::new(), keywords: keywords.clone() };
+            vet_call(cx, "state", &function, &function, all, &also, moment).await?;
+            // It hands on what it does not take itself.
+            let own = cx.with_signature("state", &function, |signature| signature.params.clone());
+            for param in own.unwrap_or_default() {
+                keywords.remove(&param.name);
+            }
             let args = Args { positional: Vec::new(), keywords };
-            return vet_call(cx, "state", "file.managed", &function, args, &also).await;
+            return vet_call(cx, "state", "file.managed", &function, args, &also, moment).await;
         } else if chunk.state == "pkg" {
             // These states hand on whatever the driver's function names.
-            let installs = if chunk.fun == "uptodate" { "pkg.upgrade" } else { "pkg.install" };
-            let is_handed_on = !matches!(&*chunk.fun, "removed" | "purged");
-            for param in cx.signature(installs).filter(|_| is_handed_on).unwrap_or_default().params {
+            let acts = match &*chunk.fun {
+                "uptodate" => "pkg.upgrade",
+                "removed" => "pkg.remove",
+                "purged" => "pkg.purge",
+                _ => "pkg.install",
+            };
+            for param in cx.signature(acts).unwrap_or_default().params {
                 keywords.remove(&param.name);
             }
         }
     }
-    vet_call(cx, "state", &function, &function, Args { positional: Vec::new(), keywords }, &also).await
+    vet_call(cx, "state", &function, &function, Args { positional: Vec::new(), keywords }, &also, moment)
+        .await
 }
 
 /// `shown` is the function as the SLS file names it.
@@ -76,24 +121,33 @@ async fn vet_call(
     shown: &str,
     mut args: Args,
     also: &[&str],
+    moment: Moment<'_>,
 ) -> Result<()> {
     // A slot has no value yet. The call itself checks it.
     args.keywords.retain(|key, value| !(safety::is_word(&key.to_string()) && slots::is_slot(value)));
-    let slips: Vec<Slip> = cx.vet(kind, name, args.clone(), also)?;
+    let mut slips: Vec<Slip> = cx.vet(kind, name, args.clone(), also)?;
     if slips.is_empty() {
         return Ok(());
     }
     let Args { positional, mut keywords } = args;
     let params = cx.with_signature(kind, name, |signature| signature.params.clone()).unwrap_or_default();
     keywords.extend(params.into_iter().map(|param| param.name).zip(positional));
-    let templates = if cx.is_builtin(kind, name) { templates(cx, name, keywords).await? } else { Vec::new() };
-    rendering::refuse_unused(cx, shown, slips, &templates).await
+    let templates = if cx.is_builtin(kind, name) {
+        templates(cx, name, keywords, moment).await?
+    } else {
+        Templates::default()
+    };
+    if templates.may_change {
+        // A safety word cannot wait: by the state's turn, others would have written without it.
+        slips.retain(|slip| safety::is_word(&slip.meant));
+    }
+    rendering::refuse_unused(cx, shown, slips, &templates.found).await
 }
 
-/// The templates that would get a built-in's other keywords as variables, as far as they exist yet.
-async fn templates(cx: &Context, function: &str, given: Map) -> Result<Vec<Template>> {
+async fn templates(cx: &Context, function: &str, given: Map, moment: Moment<'_>) -> Result<Templates> {
     let get = |key: &str| given.get(key).filter(|value| value.is_truthy());
     let (text, urls) = match function {
+        "net.load_template" if is_plain_text(&given) => (None, None),
         "net.load_template" => (get("template_source").cloned(), get("template_name").cloned()),
         "cp.get_template" => (None, get("path").cloned()),
         _ if get("template").is_none() => (None, None),
@@ -114,18 +168,27 @@ async fn templates(cx: &Context, function: &str, given: Map) -> Result<Vec<Templ
         _ => (None, None),
     };
     let saltenv = get("saltenv").map_or_else(|| saltenv(cx).to_owned(), Value::to_string);
-    let mut found = Vec::new();
+    let (mut found, mut may_change) = (Vec::new(), false);
     if let Some(text) = text {
         let text = items(&text).iter().map(Value::to_string).collect::<Vec<_>>().join("\n");
         found.push(Template { name: "<string>".into(), saltenv, text, ..Template::default() });
     } else {
         for url in urls.iter().flat_map(items) {
-            found.extend(rendering::read(cx, &url.to_string(), Some(saltenv.clone())).await?);
+            let url = url.to_string();
+            let template = rendering::read(cx, &url, Some(saltenv.clone())).await?;
+            // A job sees each salt:// file as it was when first asked for.
+            if let Moment::Start(managed) = moment
+                && !url.starts_with("salt://")
+            {
+                may_change |= template.is_none() || managed.contains(url.trim_start_matches("file://"));
+            }
+            found.extend(template);
         }
     }
     let mut context = given.clone();
     for key in ["defaults", "context"] {
         context.extend(get(key).and_then(Value::as_map).into_iter().flatten());
     }
-    Ok(found.into_iter().map(|template| Template { context: context.clone(), ..template }).collect())
+    let found = found.into_iter().map(|template| Template { context: context.clone(), ..template }).collect();
+    Ok(Templates { found, may_change })
 }

@@ -1,5 +1,6 @@
 //! Arguments that a state renders as Jinja. Tags that came from a device must not run there.
 
+use proxyhost_builtins::rendering::is_rendered;
 use proxyhost_builtins::rendering::states::Tags;
 use proxyhost_types::{Map, Value};
 
@@ -11,11 +12,17 @@ const OF_FUNCTIONS: [&str; 3] = ["template_source", "config_commands", "commands
 /// Whether the argument `key` is or holds the text of a template, with tags in it.
 pub fn renders_tags(tags: &Tags, chunk: &Chunk, key: &str, value: &Value) -> bool {
     match (&*chunk.state, key) {
+        ("netconfig", _) if is_plain_text(&chunk.low) => false,
         ("module", _) => is_in_call(tags, key, value),
         (_, "contents") => chunk.low.get("template").is_some_and(Value::is_truthy) && tags.are_in(value),
         (_, "template_source") => tags.are_in(value),
         _ => false,
     }
+}
+
+/// Whether these arguments turn rendering off.
+pub fn is_plain_text(arguments: &Map) -> bool {
+    arguments.get("template_engine").is_some_and(|engine| matches!(is_rendered(engine), Ok(false)))
 }
 
 fn is_in_call(tags: &Tags, key: &str, value: &Value) -> bool {

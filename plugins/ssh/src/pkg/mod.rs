@@ -207,7 +207,7 @@ pub mod functions {
             "skip_verify",
         ];
         refuse(&kwargs.0, &lacking)?;
-        refuse(&kwargs.0, &["enablerepo", "disablerepo", "root"])?;
+        refuse(&kwargs.0, &["enablerepo", "disablerepo", "root", "force_conf_new"])?;
         let wanted = wanted(name, pkgs, version)?;
         let manager = refreshed(device, refresh)?;
         let mut targets = Vec::new();
@@ -257,6 +257,7 @@ pub mod functions {
             &kwargs.0,
             &["name", "pkgs", "fromrepo", "dryrun", "downloadonly", "download_only", "security", "exclude"],
         )?;
+        refuse(&kwargs.0, &["enablerepo", "disablerepo", "skip_verify", "force_conf_new"])?;
         let manager = refreshed(device, refresh)?;
         let command =
             manager.command(if dist_upgrade { Action::DistUpgrade } else { Action::Upgrade }, None, &[])?;

@@ -246,7 +246,7 @@ pub async fn update(cx: &Context, wanted: Wanted, mut options: Map) -> Result<Ou
 }
 
 /// `action` is `remove` or `purge`.
-pub async fn uninstall(cx: &Context, action: &str, wanted: Wanted) -> Result<Outcome> {
+pub async fn uninstall(cx: &Context, action: &str, wanted: Wanted, options: Map) -> Result<Outcome> {
     let purging = action == "purge";
     let present = async |among: &Wanted| {
         let installed = Inventory::read(cx, Map::new()).await?;
@@ -278,7 +278,7 @@ pub async fn uninstall(cx: &Context, action: &str, wanted: Wanted) -> Result<Out
         ))
         .changing(changes));
     }
-    let changes = act(cx, action, &targets, Map::new()).await?;
+    let changes = act(cx, action, &targets, options).await?;
     let (failed, absent) =
         (present(&targets).await?, sorted(wanted.keys().filter(|name| !targets.contains_key(*name))));
     let outcome = match () {
