@@ -296,21 +296,23 @@ fn choose(
     }
 }
 
-fn keeps_copies(backup: &Value) -> bool {
-    matches!(backup.as_str(), Some("minion" | "both"))
-}
-
 /// The folder for copies of replaced files, if they are wanted. It is on the proxy's machine.
-fn backups(cx: &Context, place: Place, asked: Option<&Value>) -> Option<PathBuf> {
-    let mode = asked.cloned().unwrap_or_else(|| setting(cx, opt::BACKUP_MODE.name));
-    if !keeps_copies(&mode) {
-        return None;
+fn backups(cx: &Context, place: Place, asked: Option<Value>) -> Result<Option<PathBuf>> {
+    if let Some(asked) = asked.filter(Value::is_truthy) {
+        if !matches!(asked.as_str(), Some("minion" | "both")) {
+            return Err(Error::execution("proxyhost does not support a 'backup' other than minion"));
+        }
+    } else {
+        let common = Some(setting(cx, opt::BACKUP_MODE.name)).filter(Value::is_truthy);
+        if opt::BACKUP_MODE.parse(common)?.is_none() {
+            return Ok(None);
+        }
     }
     let folder = opt::CACHEDIR.get(cx.fleet().opts()).join("file_backup");
-    Some(match place {
+    Ok(Some(match place {
         Place::Proxy => folder,
         Place::Device => folder.join("devices").join(cx.id()),
-    })
+    }))
 }
 
 /// What to show in place of a diff, if it is not to be shown.
@@ -366,7 +368,6 @@ mod states {
             Err(error) => return caught(cx, "", Err(error)),
         };
         let (disk, name) = (&*disk, &*name);
-        let backup = backup.filter(Value::is_truthy);
         let is_served = |source: &Value| source.to_string().starts_with("salt://");
         let unsupported = if encoding.is_some_and(|name| !matches!(&*name.to_lowercase(), "utf-8" | "utf8")) {
             Some("an 'encoding' other than utf-8")
@@ -374,8 +375,6 @@ mod states {
             && source.iter().flat_map(items).any(|source| !is_served(source))
         {
             Some("'source_hash'")
-        } else if backup.as_ref().is_some_and(|mode| !keeps_copies(mode)) {
-            Some("a 'backup' other than minion")
         } else if kwargs.0.get("env").and_then(Value::as_str).is_some()
             && source.iter().flat_map(items).any(is_served)
         {
@@ -414,7 +413,10 @@ mod states {
         let mut variables = if template.is_some() { std::mem::take(&mut others) } else { Map::new() };
         variables.extend(defaults.into_iter().chain(context).flatten());
 
-        let backups = backups(cx, disk.place(), backup.as_ref());
+        let backups = match backups(cx, disk.place(), backup) {
+            Ok(backups) => backups,
+            Err(error) => return Ok(Outcome::failed(error.message).named(name)),
+        };
         let folder_mode =
             dir_mode.or(mode.map(Mode::for_folders)).or(umask.map(|umask| Mode(0o777 & !umask.0)));
         let replace = replace && !matches!(contents, Contents::Unmanaged);
