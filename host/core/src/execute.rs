@@ -8,7 +8,7 @@ use proxyhost_options as opt;
 use proxyhost_types::{Code, Error, Map, Result, Signature, Value};
 use tracing::warn;
 
-use crate::function::Function;
+use crate::function::{DIAGNOSTIC, Function, module_of};
 use crate::{Context, Device, Job, Return};
 
 const BLACKOUT: &str = "Minion in blackout mode. Set 'minion_blackout' to False in pillar or grains to resume \
@@ -69,6 +69,9 @@ async fn call(cx: &Context, job: &Job, function: &Function, arg: &[Value]) -> Re
     let facts = cx.device.facts();
     if [&facts.pillar, &facts.grains].into_iter().any(|tree| blacks_out(tree, &signature.name)) {
         return Err(Error::invocation(BLACKOUT));
+    }
+    if !DIAGNOSTIC.contains(&module_of(&signature.name)) {
+        crate::settings::check_no_host_option(cx.device.plugin().as_deref(), &facts)?;
     }
     drop(facts);
     if let Some(value) = Box::pin(cx.run_executors(job, &signature.name)).await? {

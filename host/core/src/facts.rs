@@ -66,7 +66,7 @@ impl Facts {
         let configured = opt::PROXY.given(&sources.config).and_then(Value::as_map);
         let mut proxy = configured.unwrap_or(&sources.pillar_proxy).clone();
         if !sources.listed_proxy.is_empty() {
-            proxy.merge(sources.listed_proxy.clone(), false);
+            proxyhost_settings::overlay(&mut proxy, sources.listed_proxy.clone());
             pillar.insert("proxy", proxy.clone());
         }
         let mut facts = Self {

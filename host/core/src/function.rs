@@ -14,7 +14,7 @@ pub(crate) const RESERVED: [&str; 3] = ["saltutil", "sys", "minion"];
 
 /// These answer for a device that has no driver yet. Any other built-in might be standing in for one of the
 /// driver's own functions, and `cmd.run` would then run on the wrong machine.
-const DIAGNOSTIC: [&str; 9] =
+pub(crate) const DIAGNOSTIC: [&str; 9] =
     ["saltutil", "sys", "minion", "test", "grains", "pillar", "config", "match", "status"];
 
 pub type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;

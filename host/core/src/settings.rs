@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use proxyhost_settings::{Rules, secret_at};
+use proxyhost_settings::{Cause, Fault, Rules, has_host_option, secret_at};
 use proxyhost_types::{Map, Result, Value};
 
 use crate::Source;
@@ -46,19 +46,42 @@ fn has_word(code: &[u8], name: &str) -> bool {
 }
 
 impl Loaded {
-    /// Refuses a misspelt key, a wrong value, and a secret that is only a reference.
-    pub(crate) fn check_settings(&self, facts: &Facts) -> Result<()> {
+    fn faults(&self, settings: &Map) -> Vec<Fault> {
         let manifest = self.code.manifest();
         let rules = if self.code.is_python() { Rules::of_python() } else { Rules::of_driver(manifest) };
         let is_own = |key: &str| {
             manifest.needs.secrets.iter().any(|secret| secret == key)
                 || (manifest.settings.is_none() && self.wording.has(key))
         };
-        rules.check(&facts.proxy, &is_own).map_err(|error| error.context("proxy"))?;
+        rules.faults(settings, &is_own)
+    }
+
+    /// Refuses a misspelt key, a wrong value, and a secret that is only a reference.
+    pub(crate) fn check_settings(&self, facts: &Facts) -> Result<()> {
+        if let Some(fault) = self.faults(&facts.proxy).first() {
+            return Err(fault.error().context("proxy"));
+        }
         for name in Grant::resolve(&self.name, self.code.is_python(), &facts.config, &facts.pillar)?.secrets {
             check_granted(&facts.proxy, &name)?;
         }
         Ok(())
+    }
+}
+
+/// Refuses a job while a restriction stands among the device's settings, where nothing applies it.
+///
+/// The check before a login would not do, since `cmd.run` and `file.managed` need none.
+pub(crate) fn check_no_host_option(driver: Option<&Loaded>, facts: &Facts) -> Result<()> {
+    if !has_host_option(&facts.proxy) {
+        return Ok(());
+    }
+    let faults = match driver {
+        Some(driver) => driver.faults(&facts.proxy),
+        None => rules_without_driver(facts).faults(&facts.proxy, &|_| false),
+    };
+    match faults.iter().find(|fault| fault.cause == Cause::Misplaced) {
+        Some(fault) => Err(fault.error().context("proxy")),
+        None => Ok(()),
     }
 }
 
@@ -85,6 +108,9 @@ pub(crate) fn check_endpoint(settings: &Map) -> Result<()> {
 
 /// Why a device without a driver has none, if it is for a misspelt `proxytype`; or what is wrong with a control proxy.
 pub(crate) fn check_without_driver(facts: &Facts) -> Result<()> {
-    let rules = if facts.is_control() { Rules::of_control() } else { Rules::of_transports(&[]) };
-    rules.check(&facts.proxy, &|_| false).map_err(|error| error.context("proxy"))
+    rules_without_driver(facts).check(&facts.proxy, &|_| false).map_err(|error| error.context("proxy"))
+}
+
+fn rules_without_driver(facts: &Facts) -> Rules<'static> {
+    if facts.is_control() { Rules::of_control() } else { Rules::of_transports(&[]) }
 }

@@ -58,6 +58,8 @@ impl Block {
         let (level, remedy) = match fault.cause {
             Cause::Misspelt if is_sure => (Level::Blocker, "Mend the key: the device is refused with it."),
             Cause::Misspelt => (Level::Warning, "Mend the key, unless the driver has a use for it."),
+            Cause::Misplaced if is_sure => (Level::Blocker, "Move the key: the device is refused with it."),
+            Cause::Misplaced => (Level::Warning, "Move the key, unless the driver has a use for it."),
             // A template or an alias gives the value.
             _ if node.value.contains(UNKNOWN) || node.value.starts_with('*') => return,
             Cause::Value => (Level::Blocker, "Mend or remove the setting: the device is refused with it."),

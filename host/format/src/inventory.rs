@@ -1,10 +1,13 @@
 //! Devices listed in a YAML, JSON or CSV file, or on the command line.
 
+mod address;
+mod capitals;
 mod document;
 mod entry;
 mod header;
 mod names;
 mod secrets;
+mod slips;
 mod table;
 mod typing;
 
@@ -23,7 +26,7 @@ pub struct Inventory {
     pub devices: Vec<Entry>,
     /// One for each entry that was left out: `FILE: line N: device 'ID': why`.
     pub problems: Vec<String>,
-    /// One for each row that was taken for a comment, and yet looks like a device.
+    /// One for each thing that could be read in two ways, such as a comment that looks like a device.
     pub notes: Vec<String>,
 }
 
@@ -53,8 +56,7 @@ struct Row {
 impl Row {
     /// `id_key` is the key or column that gave the id.
     fn new(line: usize, id: &str, id_key: &str, entry: Result<Entry, String>) -> Self {
-        let id = if id_key == "id" { id } else { entry::without_prefix(id) };
-        let entry = entry.and_then(|mut entry| entry.choose_host(id_key).map(|()| entry));
+        let id = if id_key == "id" { id } else { address::without_prefix(id) };
         Self { line, id: id.to_owned(), entry }
     }
 }
@@ -65,28 +67,28 @@ impl Row {
 pub fn read(path: &Path) -> Result<Inventory> {
     let text = text::read(path)?;
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-    let from_yaml = || document::rows(&*yaml::parse(&text)?);
+    let from_yaml = |notes: &mut Vec<_>| {
+        let root = yaml::parse(&text)?;
+        *notes = capitals::notes(&root);
+        document::rows(&root)
+    };
     let from_json = || document::rows(&*json::parse(&text, MAX_DEPTH)?);
-    let mut comments = Vec::new();
+    let mut notes = Vec::new();
     let rows = match extension.as_str() {
-        "csv" | "tsv" => table::rows(&text, &mut comments),
+        "csv" | "tsv" => table::rows(&text, &mut notes),
         "json" => from_json(),
-        "yaml" | "yml" | "sls" => from_yaml(),
-        _ if text.trim_start().starts_with(['{', '[']) => from_json().or_else(|_| from_yaml()),
-        _ if table::has_header(&text) => table::rows(&text, &mut comments),
-        _ => from_yaml(),
+        "yaml" | "yml" | "sls" => from_yaml(&mut notes),
+        _ if text.trim_start().starts_with(['{', '[']) => from_json().or_else(|_| from_yaml(&mut notes)),
+        _ if table::has_header(&text) => table::rows(&text, &mut notes),
+        _ => from_yaml(&mut notes),
     };
     let rows = rows.map_err(|why| anyhow!("{}: {}", path.display(), printable(&why.to_string())))?;
 
     let absolute = std::path::absolute(path)?;
     let folder = absolute.parent().unwrap_or(&absolute);
     let mut inventory = Inventory::default();
-    for (line, id) in comments {
-        let note = format!(
-            "{}: line {line}: '{id:.64}' is taken for a comment; write '# ' to say so",
-            path.display()
-        );
-        inventory.notes.push(printable(&note));
+    for (line, note) in notes {
+        inventory.notes.push(printable(&format!("{}: line {line}: {note}", path.display())));
     }
     let mut first_lines = HashMap::new();
     for Row { line, id, entry } in rows {
@@ -124,7 +126,7 @@ pub fn from_settings(id: Option<&str>, proxytype: &str, sets: &[String]) -> Resu
             bail!("--set {}: {why}", printable(key));
         }
     }
-    entry.choose_host("id").map_err(|why| anyhow!("--set: {why}"))?;
+    let entry = Entry::default().under(vec![entry], "id").map_err(|why| anyhow!("--set: {why}"))?;
     let host = entry.proxy.get("host").filter(|host| host.is_truthy()).map(Value::to_string);
     let id = id.or(host.as_deref()).unwrap_or(proxytype);
     entry.finish(id, Path::new("")).map_err(|why| anyhow!("device '{}': {why}", printable(id)))

@@ -33,7 +33,7 @@ fn may_be_flag(key: &str) -> bool {
     !ALSO_TOPICS.contains(&key) && !LOGIN_ENDINGS.iter().any(|ending| unnumbered.ends_with(ending))
 }
 
-const VERBS: [&str; 20] = [
+pub(crate) const VERBS: [&str; 20] = [
     "allow", "ask", "check", "disable", "encrypt", "force", "has", "hash", "hide", "is", "manage", "no",
     "permit", "prompt", "require", "send", "show", "update", "use", "verify",
 ];

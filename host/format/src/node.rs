@@ -47,8 +47,8 @@ impl Place {
 pub struct Node {
     pub place: Place,
     pub kind: Kind,
-    /// How many of a mapping's pairs, which come first, were merged in by `<<`.
-    pub merged: usize,
+    /// How many of a mapping's pairs `<<` brought from each other mapping. Those pairs come first, in this order.
+    pub merged: Box<[usize]>,
 }
 
 /// Sees each scalar first, with the keys that lead to it, and may supply the value. A key itself has none.
@@ -74,7 +74,16 @@ pub enum Kind {
 
 impl Node {
     pub fn new(place: Place, kind: Kind) -> Rc<Self> {
-        Rc::new(Self { place, kind, merged: 0 })
+        Rc::new(Self { place, kind, merged: Box::default() })
+    }
+
+    /// A mapping's pairs, by the mapping that they were written in. The weakest are first, and its own are last.
+    pub fn layers(&self) -> Vec<&[Pair]> {
+        let Kind::Map(pairs) = &self.kind else { return Vec::new() };
+        let mut rest = pairs.as_slice();
+        let mut layers: Vec<_> = self.merged.iter().filter_map(|count| rest.split_off(..*count)).collect();
+        layers.push(rest);
+        layers
     }
 
     /// The spelling of a scalar.

@@ -11,6 +11,7 @@
 mod declare;
 mod faults;
 mod forms;
+mod guards;
 mod kind;
 mod names;
 pub mod near;
@@ -21,6 +22,7 @@ mod table;
 pub use declare::{Declared, Group, Opt};
 pub use faults::{Fault, faults, function_faults, is_masterless, no_effect};
 pub use forms::{GRANT_KINDS, sync_list};
+pub use guards::misplaced;
 pub use kind::Kind;
 pub use names::{SALT_FILES, SALT_PROXY_FILES, entries};
 pub use reference::reference;

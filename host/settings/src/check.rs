@@ -2,15 +2,17 @@
 
 use std::time::Duration;
 
-use proxyhost_options::near;
+use proxyhost_options::{misplaced, near};
 use proxyhost_types::setting::{Kind, OPTIONAL_ARGS, Setting, value_of};
 use proxyhost_types::{Error, FromValue, Manifest, Map, Result, Value};
 
-use crate::table::{OTHER_NAMES, Readers, TABLES, Table};
+use crate::table::{DESCRIPTIVE, OTHER_NAMES, Readers, TABLES, Table};
 use crate::{device, secret, ssh, tls};
 
 /// Honest words that are a slip away from a setting.
-const ORDINARY: [&str; 5] = ["ports", "shelf", "content", "connections", "systems"];
+const ORDINARY: [&str; 8] = ["ports", "shelf", "content", "connections", "systems", "drives", "pi", "so"];
+
+const IF_OWN: &str = "If it is a key of your own, list it in site_keys";
 
 /// The settings that one kind of device or endpoint has.
 pub struct Rules<'a> {
@@ -32,6 +34,8 @@ pub struct Fault {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
     Misspelt,
+    /// It is an option of the host.
+    Misplaced,
     Value,
     /// It stops nothing.
     NoEffect,
@@ -92,10 +96,11 @@ impl<'a> Rules<'a> {
             entries(settings).filter(|(_, key, _)| !listed.iter().any(|own| own == key))
         {
             let Some(setting) = self.find(key) else {
-                let meant = self.meant(key, value, settings).filter(|_| !is_own(key));
-                faults.extend(
-                    meant.map(|meant| Fault::new(parent, key, Cause::Misspelt, misspelt(key, meant))),
-                );
+                if let Some((cause, message)) = self.undeclared(key, value, settings)
+                    && !is_own(key)
+                {
+                    faults.push(Fault::new(parent, key, cause, message));
+                }
                 continue;
             };
             if self.checks_values
@@ -143,46 +148,78 @@ impl<'a> Rules<'a> {
         self.settings.iter().copied().find(|setting| setting.names.iter().any(|name| name == key))
     }
 
-    /// The setting that an undeclared key was meant to be, unless it is likelier to be the site's own.
-    fn meant(&self, key: &str, value: &Value, settings: &Map) -> Option<&'a str> {
-        // One pillar may serve devices of several kinds.
-        if ORDINARY.contains(&key) || crate::all().any(|setting| setting.names.iter().any(|name| name == key))
-        {
+    /// What is wrong with a key that no setting has, unless it is likelier to be the site's own.
+    fn undeclared(&self, key: &str, value: &Value, settings: &Map) -> Option<(Cause, String)> {
+        if ORDINARY.contains(&key) || is_declared(key) {
             return None;
         }
+        let shown = key.escape_debug();
+        if let Some(meant) = self.meant(key, value, settings) {
+            return Some((
+                Cause::Misspelt,
+                format!("'{shown}' is not a setting; did you mean '{meant}'? {IF_OWN}"),
+            ));
+        }
+        let remedy = misplaced(key, value)?;
+        let problem =
+            format!("'{shown}' is an option of the host, and does nothing among a device's settings");
+        Some((Cause::Misplaced, format!("{problem}. {remedy} {IF_OWN}")))
+    }
+
+    fn meant(&self, key: &str, value: &Value, settings: &Map) -> Option<&'a str> {
         let matters = |setting: &&&Setting| setting.kind != Kind::NoEffect;
         let names = self.settings.iter().filter(matters).flat_map(|setting| &setting.names);
         let Some(name) = near::miss(key, names.map(String::as_str)) else {
-            return self.by_other_name(key, settings);
+            return self.by_other_name(key, value, settings);
         };
         let setting = self.find(name)?;
         let is_set = |name: &String| value_of(settings, name).is_some();
-        // As with `host_name` beside `host`, the right spelling would change nothing.
-        let is_outranked =
-            setting.kind == Kind::Text && setting.names.iter().take_while(|it| *it != name).any(is_set);
-        // As with `users: 12` beside `username`.
-        let is_plural = !name.contains('_')
-            && (key.strip_suffix('s') == Some(name) || name.strip_suffix('s') == Some(key));
-        let is_beside = is_plural && setting.names.iter().any(is_set);
-        // As with a list of `users`.
-        let is_collection = matches!(value, Value::List(_) | Value::Map(_));
-        let is_other_thing =
-            is_collection && !matches!(setting.kind, Kind::List | Kind::Mapping | Kind::Refused);
-        (!is_outranked && !is_beside && !is_other_thing).then_some(name)
+        let folded = near::fold(key);
+        // As with `Host Name` beside `host`.
+        let is_description =
+            DESCRIPTIVE.contains(&&*folded) && setting.names.iter().take_while(|it| *it != name).any(is_set);
+        // A plain word's plural has uses of its own: `users: 12` beside `username`, or a list of `users`.
+        let is_plural = !name.contains('_') && (is_plural(&folded, name) || is_plural(name, &folded));
+        let is_beside = setting.names.iter().any(is_set);
+        let is_other_thing = matches!(value, Value::List(_) | Value::Map(_))
+            && !matches!(setting.kind, Kind::List | Kind::Mapping | Kind::Refused);
+        let is_own = is_description || (is_plural && (is_beside || is_other_thing));
+        (!is_own).then_some(name)
     }
 
-    /// A key such as `ssh_port` may only describe the device, if the setting itself is there too.
-    fn by_other_name(&self, key: &str, settings: &Map) -> Option<&'a str> {
-        let folded = near::fold(key);
-        let (name, _) =
-            OTHER_NAMES.iter().find(|(_, others)| others.iter().any(|it| near::fold(it) == folded))?;
-        let is_about_ssh = folded.contains("ssh");
-        if is_about_ssh && self.find(ssh::SSH_OPTIONS.name()).is_none() {
+    /// A key such as `ssh_port`, or a slip in one. It does no harm where the setting itself says the same.
+    fn by_other_name(&self, key: &str, value: &Value, settings: &Map) -> Option<&'a str> {
+        let others = || OTHER_NAMES.iter().flat_map(|(_, others)| others.iter().copied());
+        let other = others().find(|other| *other == key).or_else(|| near::miss(key, others()))?;
+        if other.contains("ssh") && self.find(ssh::SSH_OPTIONS.name()).is_none() {
             return None;
         }
-        let is_set = self.find(name)?.names.iter().any(|name| value_of(settings, name).is_some());
-        (!is_set).then_some(*name)
+        let (name, _) = OTHER_NAMES.iter().find(|(_, others)| others.contains(&other))?;
+        let set = self.find(name)?.names.iter().find_map(|name| value_of(settings, name));
+        let is_harmless = set.is_some_and(|set| value.is_nil() || agree(set, value));
+        (!is_harmless).then_some(*name)
     }
+}
+
+/// Whether a key may be an option of the host. This is much quicker than [`Rules::faults`], which decides.
+pub fn has_host_option(settings: &Map) -> bool {
+    entries(settings).any(|(_, key, value)| misplaced(key, value).is_some() && !is_declared(key))
+}
+
+/// For any kind of device, since one pillar may serve several.
+fn is_declared(key: &str) -> bool {
+    crate::all().any(|setting| setting.names.iter().any(|name| name == key))
+}
+
+fn is_plural(many: &str, one: &str) -> bool {
+    many.strip_suffix('s') == Some(one)
+        || many.strip_suffix("ies").is_some_and(|stem| one.strip_suffix('y') == Some(stem))
+}
+
+fn agree(one: &Value, other: &Value) -> bool {
+    let flag = |value: &Value| bool::from_value(value.clone()).ok();
+    let is_switch = matches!(one, Value::Bool(_));
+    one.to_string() == other.to_string() || (is_switch && flag(one) == flag(other))
 }
 
 /// Makes booleans of flags that came as text, such as a CSV file's `no`, which Python would take for true.
@@ -219,7 +256,7 @@ impl Fault {
 }
 
 /// Each key with its value, and with the name of the map that it is in unless that is the top.
-fn entries(settings: &Map) -> impl Iterator<Item = (Option<&'static str>, &str, &Value)> {
+pub(crate) fn entries(settings: &Map) -> impl Iterator<Item = (Option<&'static str>, &str, &Value)> {
     let optional = settings.get(OPTIONAL_ARGS).and_then(Value::as_map).into_iter().flatten();
     let all =
         settings.iter().map(|entry| (None, entry)).chain(optional.map(|entry| (Some(OPTIONAL_ARGS), entry)));
@@ -228,13 +265,6 @@ fn entries(settings: &Map) -> impl Iterator<Item = (Option<&'static str>, &str, 
 
 fn is_on(value: &Value) -> bool {
     value.is_truthy() && bool::from_value(value.clone()) != Ok(false)
-}
-
-fn misspelt(key: &str, meant: &str) -> String {
-    format!(
-        "'{}' is not a setting; did you mean '{meant}'? If it is a key of your own, list it in site_keys",
-        key.escape_debug()
-    )
 }
 
 fn check_value(setting: &Setting, key: &str, value: &Value, settings: &Map) -> Result<()> {
@@ -280,7 +310,7 @@ fn refuse_contradiction(setting: &Setting, key: &str, settings: &Map) -> Result<
 
 #[cfg(test)]
 mod tests {
-    use proxyhost_types::map;
+    use proxyhost_types::{list, map};
 
     use super::*;
 
@@ -293,6 +323,19 @@ mod tests {
         for setting in crate::all() {
             let settings = map! { &setting.names[0] => &setting.default };
             assert_eq!(every_transport().faults(&settings, &|_| false), [], "{}", setting.names[0]);
+        }
+    }
+
+    #[test]
+    fn a_slip_in_another_tools_name_is_refused_although_the_setting_is_set() {
+        let rules = every_transport();
+        for (name, others) in OTHER_NAMES {
+            for other in others {
+                for slip in [(*other).to_owned(), format!("{other}s"), other.replacen('s', "ss", 1)] {
+                    let faults = rules.faults(&map! { name => "1", &slip => list!["2"] }, &|_| false);
+                    assert!(faults.iter().any(|fault| fault.path == [&*slip]), "{slip}");
+                }
+            }
         }
     }
 

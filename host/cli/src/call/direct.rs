@@ -78,7 +78,7 @@ fn add_configured_settings(inventory: &mut Inventory, opts: &Map) {
         return;
     }
     let given = std::mem::replace(&mut entry.proxy, configured);
-    entry.proxy.merge(given, false);
+    proxyhost_settings::overlay(&mut entry.proxy, given);
 }
 
 /// If so, a device's pillar is not known before it starts.

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use anyhow::{Result, anyhow, bail};
+use proxyhost_options::near;
 
 use super::{Entry, Row, names, typing};
 use crate::node::{Kind, Node, Pair};
@@ -13,12 +14,18 @@ const WRAPPERS: [&str; 2] = ["devices", "hosts"];
 /// A line, and what is wrong there.
 type Fault = (usize, String);
 
+/// The key that names a device: as it is typed, and what it means.
+type IdKey<'a> = (&'a str, &'static str);
+const ID: IdKey = ("id", "id");
+
 /// A mapping from ids to entries or a list of entries, bare or under `devices`, with `defaults` beside them.
 pub fn rows(root: &Node) -> Result<Vec<Row>> {
     let Kind::Map(pairs) = &root.kind else { return devices(root, &Entry::default()) };
+    refuse_slips(pairs)?;
     let defaults = match only(pairs, is_defaults)? {
         Some((_, node)) if node.text() != Some("") => {
-            entry(node, "id").map_err(|(line, why)| anyhow!("line {line}: defaults: {why}"))?
+            let read = entry(node.place.line, node, ID, &Entry::default());
+            read.map_err(|(line, why)| anyhow!("line {line}: defaults: {why}"))?
         }
         _ => Entry::default(),
     };
@@ -32,6 +39,32 @@ pub fn rows(root: &Node) -> Result<Vec<Row>> {
         rows.push(Row::new(key.place.line, key.text().unwrap_or_default(), "id", Err(why.to_owned())));
     }
     Ok(rows)
+}
+
+/// Taken for a device, a misspelt `defaults` would leave all the others without what it sets.
+fn refuse_slips(pairs: &[Pair]) -> Result<()> {
+    for pair @ (key, node) in pairs {
+        let (Some(id), Kind::Map(inner)) = (key.text(), &node.kind) else { continue };
+        let mut meant = near::miss(&id.to_lowercase(), ["defaults"]).filter(|_| pairs.len() > 1);
+        if !inner.is_empty() && inner.iter().all(may_be_device) {
+            meant = meant.or(near::miss(&id.to_lowercase(), WRAPPERS));
+        }
+        if let Some(meant) = meant
+            && !is_template(pair)
+            && find(node, "id").is_none()
+        {
+            let line = key.place.line;
+            bail!(
+                "line {line}: '{id}' would be a device; did you mean '{meant}'? If it is one, give it 'id: {id}'"
+            );
+        }
+    }
+    Ok(())
+}
+
+fn may_be_device((key, node): &Pair) -> bool {
+    let path = names::key_path(key.text().unwrap_or_default());
+    matches!(node.kind, Kind::Map(_)) && !names::SECTIONS.contains(&path[0].as_str())
 }
 
 fn only(pairs: &[Pair], wanted: fn(&Pair) -> bool) -> Result<Option<&Pair>> {
@@ -76,6 +109,7 @@ fn devices(node: &Node, defaults: &Entry) -> Result<Vec<Row>> {
             if let Some((key, _)) = pairs.iter().find(|pair| is_defaults(pair)) {
                 bail!("line {}: 'defaults' belongs beside the devices' key, not under it", key.place.line);
             }
+            refuse_slips(pairs)?;
             pairs.iter().filter(|pair| !is_template(pair)).map(|pair| keyed_row(pair, defaults)).collect()
         }
         Kind::List(items) => items.iter().map(|item| listed_row(item, defaults)).collect(),
@@ -94,7 +128,7 @@ fn keyed_row((key, node): &Pair, defaults: &Entry) -> Row {
             Err("its 'id' is not the key that it stands under".to_owned()),
         );
     }
-    row(key.place.line, id, "id", node, defaults)
+    row(key.place.line, id, ID, node, defaults)
 }
 
 fn listed_row(item: &Node, defaults: &Entry) -> Row {
@@ -106,47 +140,42 @@ fn listed_row(item: &Node, defaults: &Entry) -> Row {
     {
         return keyed_row(pair, defaults);
     }
-    let keys = scalars(item);
-    let find = |name: &str| keys.iter().rfind(|(path, _)| path == &[name]).map(|(_, node)| *node);
-    let id_key = names::id_key(|name| find(name).is_some()).unwrap_or("id");
-    let id = find(id_key).filter(|id| !id.is_null()).and_then(Node::text).unwrap_or_default();
-    row(item.place.line, id.trim(), id_key, item, defaults)
+    let (paths, nodes) = scalars(item);
+    let Some((at, id_key)) = names::find_id(&paths) else {
+        return row(item.place.line, "", ID, item, defaults);
+    };
+    let id = nodes[at].text().filter(|_| !nodes[at].is_null()).unwrap_or_default();
+    row(item.place.line, id.trim(), (&paths[at][0], id_key), item, defaults)
 }
 
-/// The scalars of a mapping, by the paths that their keys spell.
-fn scalars(node: &Node) -> Vec<(Vec<String>, &Node)> {
-    let Kind::Map(pairs) = &node.kind else { return Vec::new() };
-    let scalars = pairs.iter().filter(|(_, node)| node.text().is_some());
-    scalars.map(|(key, node)| (names::key_path(key.text().unwrap_or_default()), &**node)).collect()
+/// The scalars of a mapping with the paths that their keys spell, its own before those that it has merged.
+fn scalars(node: &Node) -> (Vec<Vec<String>>, Vec<&Node>) {
+    let scalars = node.layers().into_iter().rev().flatten().filter(|(_, node)| node.text().is_some());
+    scalars.map(|(key, node)| (names::key_path(key.text().unwrap_or_default()), &**node)).unzip()
 }
 
 /// An entry's own value for a key, and not one that it has merged from another's.
 fn find<'a>(node: &'a Node, name: &str) -> Option<&'a Node> {
-    let Kind::Map(pairs) = &node.kind else { return None };
-    pairs.iter().skip(node.merged).find(|(key, _)| is_named(key, name)).map(|(_, node)| &**node)
+    node.layers().pop()?.iter().find(|(key, _)| is_named(key, name)).map(|(_, node)| &**node)
 }
 
-fn row(line: usize, id: &str, id_key: &'static str, node: &Node, defaults: &Entry) -> Row {
-    match entry(node, id_key) {
-        Ok(own) => Row::new(line, id, id_key, Ok(defaults.clone().overlaid(own))),
-        Err((line, why)) => Row::new(line, id, id_key, Err(why)),
+fn row(line: usize, id: &str, id_key: IdKey, node: &Node, defaults: &Entry) -> Row {
+    match entry(line, node, id_key, defaults) {
+        Ok(entry) => Row::new(line, id, id_key.1, Ok(entry)),
+        Err((line, why)) => Row::new(line, id, id_key.1, Err(why)),
     }
 }
 
-fn entry(node: &Node, id_key: &str) -> Result<Entry, Fault> {
-    let Kind::Map(pairs) = &node.kind else {
+fn entry(line: usize, node: &Node, id_key: IdKey, defaults: &Entry) -> Result<Entry, Fault> {
+    if !matches!(node.kind, Kind::Map(_)) {
         return Err((node.place.line, "expected a mapping of settings, such as `proxytype: ssh`".to_owned()));
-    };
-    // What `<<` brings may be set again in another spelling, as `pillar.role` over `pillar: {role: ...}`.
-    let (merged, own) = pairs.split_at(node.merged);
-    let mut entry = Entry::default();
-    for layer in merged.chunks(1).chain([own]) {
-        entry = entry.overlaid(settings(layer, id_key)?);
     }
-    Ok(entry)
+    // What `<<` brings may be set again in another spelling, as `pillar.role` over `pillar: {role: ...}`.
+    let layers = node.layers().into_iter().map(|pairs| settings(pairs, id_key)).collect::<Result<_, _>>()?;
+    defaults.clone().under(layers, id_key.1).map_err(|why| (line, why))
 }
 
-fn settings(pairs: &[Pair], id_key: &str) -> Result<Entry, Fault> {
+fn settings(pairs: &[Pair], (typed_id_key, id_key): IdKey) -> Result<Entry, Fault> {
     let mut entry = Entry::default();
     let mut seen = HashSet::new();
     for (name, node) in pairs {
@@ -160,7 +189,7 @@ fn settings(pairs: &[Pair], id_key: &str) -> Result<Entry, Fault> {
         if !seen.insert(path.clone()) {
             return Err(fail(format!("'{}' is set twice", path.join("."))));
         }
-        if !names::is_only_id(&path, id_key) {
+        if path != [typed_id_key] || !names::is_only_id(id_key) {
             let value = typing::field(&path, node).map_err(|error| (error.line, error.message))?;
             entry.set(&path, value).map_err(fail)?;
         }

@@ -1,14 +1,12 @@
 //! Builds one device's entry from its keys, whatever the format.
 
-use std::net::{IpAddr, Ipv4Addr};
 use std::path::Path;
 
+use proxyhost_settings::device::SITE_KEYS;
+use proxyhost_settings::http::URL;
 use proxyhost_types::{MAX_DEPTH, Map, Value};
 
-use super::{Entry, check_id, names, typing};
-
-/// Two names for one setting. A device's own value wins over a default under either.
-const SYNONYMS: [[&str; 2]; 2] = [["username", "user"], ["password", "passwd"]];
+use super::{Entry, address, check_id, names, slips, typing};
 
 impl Entry {
     /// Stores a value under `pillar`, `grains` or, for any other path, `proxy`. Nothing is overwritten.
@@ -17,9 +15,7 @@ impl Entry {
             return Err("the key is empty, has an empty part or has too many".to_owned());
         }
         let (section, steps) = match path.split_first() {
-            Some((first, rest)) if matches!(first.as_str(), "pillar" | "grains" | "proxy") => {
-                (first.as_str(), rest)
-            }
+            Some((first, rest)) if names::SECTIONS.contains(&first.as_str()) => (first.as_str(), rest),
             _ => ("proxy", path),
         };
         let nested =
@@ -42,42 +38,40 @@ impl Entry {
         }
     }
 
-    /// These defaults, with `own` laid over them at every level.
-    pub(super) fn overlaid(mut self, own: Self) -> Self {
-        for names in SYNONYMS {
-            if names.iter().any(|name| own.proxy.contains(name)) {
-                self.proxy.retain(|key, _| !key.as_str().is_some_and(|key| names.contains(&key)));
+    /// These defaults, with each of `layers` laid over them in turn. `id_key` is the key that named the device.
+    pub(super) fn under(mut self, layers: Vec<Self>, id_key: &str) -> Result<Self, String> {
+        let lister = layers.iter().rfind(|layer| SITE_KEYS.given(&layer.proxy).is_some()).unwrap_or(&self);
+        let site_keys = SITE_KEYS.read(&lister.proxy).unwrap_or_default();
+        let has_default_url = URL.given(&without(&self.proxy, &site_keys)).is_some()
+            && !layers.iter().any(|layer| layer.proxy.contains(URL.name()));
+        for mut layer in layers {
+            // Each layer's address is settled first, or a default `host` would outrank a device's `ip_address`.
+            let settings = without(&layer.proxy, &site_keys);
+            let found = address::find(&settings, id_key);
+            slips::refuse(&settings, id_key, found.as_ref().map(|(key, _)| *key))?;
+            if let Some((key, host)) = found {
+                if has_default_url {
+                    return Err(format!(
+                        "the 'url' of the defaults would be used, and not its '{key}'; set its 'url'"
+                    ));
+                }
+                layer.set_host(host)?;
+            } else if self.proxy.contains("host")
+                && let Some(key) = address::attempted(&settings, id_key)
+            {
+                return Err(format!(
+                    "'{key}' holds no address, so a shared 'host' would be used; set its 'host'"
+                ));
             }
+            proxyhost_settings::overlay(&mut self.proxy, layer.proxy);
+            self.pillar.merge(layer.pillar, false);
+            self.grains.merge(layer.grains, false);
         }
-        self.proxy.merge(own.proxy, false);
-        self.pillar.merge(own.pillar, false);
-        self.grains.merge(own.grains, false);
-        self
+        Ok(self)
     }
 
-    /// Sets `host` from whichever key has the address. `id_key` is the key that named the device.
-    pub(super) fn choose_host(&mut self, id_key: &str) -> Result<(), String> {
-        let text = |key: &str| {
-            let text = self.proxy.get(key).filter(|value| value.is_truthy())?.to_string();
-            Some(without_prefix(text.trim()).to_owned()).filter(|text| !text.is_empty())
-        };
-        // A bare `Address` may be that of a street.
-        let bare = text("address").filter(|text| text.parse::<IpAddr>().is_ok());
-        let mut address = names::ADDRESSES.into_iter().find_map(text).or(bare);
-        // An entry with an `id` is no export. Salt's settings say where it is, and `mgmt_ip` is the site's own data.
-        if id_key == "id" {
-            address = ["hostname", "fqdn", "ip"].into_iter().find_map(text).or(address);
-        }
-        let candidates = if id_key == "host" { [address, text("host")] } else { [text("host"), address] };
-        let host = candidates.into_iter().flatten().next().or_else(|| text("hostname"));
-        let Some(host) = host.or_else(|| text("dns_name").filter(|_| text("fqdn").is_none())) else {
-            return Ok(());
-        };
-        // A resolver would take `010` for 8, and `10.1` for 10.0.0.1.
-        if host.contains('.')
-            && host.bytes().all(|c| c.is_ascii_digit() || c == b'.')
-            && host.parse::<Ipv4Addr>().is_err()
-        {
+    fn set_host(&mut self, host: String) -> Result<(), String> {
+        if address::is_faulty_ipv4(&host) {
             return Err("an IPv4 address is four numbers up to 255, with no leading zeros".to_owned());
         }
         if !matches!(self.proxy.get("host"), Some(Value::List(_) | Value::Map(_))) {
@@ -117,12 +111,10 @@ fn join(map: &mut Map, new: Map, prefix: &str) -> Result<(), String> {
     Ok(())
 }
 
-/// NetBox exports an address with the length of its prefix: `192.0.2.1/24`.
-pub fn without_prefix(host: &str) -> &str {
-    match host.split_once('/') {
-        Some((address, length)) if address.parse::<IpAddr>().is_ok() && length.parse::<u8>().is_ok() => {
-            address
-        }
-        _ => host,
+fn without(settings: &Map, keys: &[String]) -> Map {
+    let mut rest = settings.clone();
+    for key in keys {
+        rest.remove(key);
     }
+    rest
 }

@@ -78,9 +78,7 @@ impl Header {
         }
         let names = records(text, delimiter).next()?.ok().filter(|names| names.len() > 1)?;
         let columns = columns(&names);
-        let position = |key: &str| columns.iter().position(|path| path == &[key]);
-        let id_key = names::id_key(|key| position(key).is_some())?;
-        let id = position(id_key)?;
+        let (id, id_key) = names::find_id(&columns)?;
         let proxytype = columns.iter().position(|path| names::is_proxytype(path));
         let padded = names.iter().any(|name| name != name.trim());
         Some(Self { delimiter, line, offset, columns, id, id_key, proxytype, padded })

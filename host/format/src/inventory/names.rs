@@ -1,7 +1,9 @@
 //! What people and their tools call the columns of an inventory.
 
+use proxyhost_options::near;
+
 /// The keys that can name a device, the best first.
-const IDS: [&str; 12] = [
+pub const IDS: [&str; 12] = [
     "id",
     "minion_id",
     "device_name",
@@ -38,12 +40,25 @@ pub const ADDRESSES: [&str; 18] = [
     "ipv6_address",
 ];
 
-const OTHERS: [&str; 10] =
-    ["proxytype", "proxy", "pillar", "grains", "port", "username", "user", "password", "passwd", "key_file"];
+pub const SECTIONS: [&str; 3] = ["pillar", "grains", "proxy"];
 
-/// Of the keys that a row has, the one that names its device.
-pub fn id_key(has: impl Fn(&str) -> bool) -> Option<&'static str> {
-    IDS.into_iter().chain(ADDRESSES).find(|key| has(key))
+/// With the sections, the keys that are stored in this spelling however they are typed. Any other may be the site's own.
+const RESPELT: [&str; 9] =
+    ["id", "proxytype", "host", "port", "username", "user", "password", "passwd", "key_file"];
+
+/// Of the keys that a row has, the position of the one that names its device, and what that key means.
+pub fn find_id(paths: &[Vec<String>]) -> Option<(usize, &'static str)> {
+    let meanings: Vec<_> =
+        paths.iter().map(|path| if let [key] = &path[..] { meaning(key) } else { None }).collect();
+    IDS.into_iter().chain(ADDRESSES).find_map(|name| {
+        let first = meanings.iter().position(|meaning| *meaning == Some(name))?;
+        Some((paths.iter().position(|path| path == &[name]).unwrap_or(first), name))
+    })
+}
+
+/// Which of the keys for an id or an address this is, whatever its case and separators.
+pub fn meaning(key: &str) -> Option<&'static str> {
+    spelt_like(key, IDS.into_iter().chain(ADDRESSES).chain(["address"]))
 }
 
 /// The steps of a column's name. `Proxy Type` is `proxytype`, and `Key File` is `key_file`.
@@ -62,13 +77,18 @@ pub fn column_path(name: &str) -> Vec<String> {
     steps.iter().enumerate().map(spell).collect()
 }
 
-/// As [`column_path`], for a key in YAML or JSON. There a site's own `myKey` keeps its case.
+/// As [`column_path`], for a key in YAML or JSON. There a site's own `myKey` or `Serial No.` stays as it was typed.
 pub fn key_path(name: &str) -> Vec<String> {
     let steps = steps(name);
-    if known(steps[0]).is_some_and(|key| key != "proxy") || name.trim().contains(' ') {
-        return column_path(name);
-    }
-    steps.into_iter().map(|step| known(step).unwrap_or(step).to_owned()).collect()
+    let settings_start = match known(steps[0]) {
+        Some("pillar" | "grains") => return column_path(name),
+        Some("proxy") => 1,
+        _ => 0,
+    };
+    let spell = |(index, step): (usize, &str)| {
+        known(step).filter(|_| index <= settings_start).unwrap_or(step).to_owned()
+    };
+    steps.into_iter().enumerate().map(spell).collect()
 }
 
 /// There is at least one. The dot of `Serial No.` or `Mgmt. IP` ends a word, and nests nothing.
@@ -83,10 +103,12 @@ fn snake_case(name: &str) -> String {
     name.to_lowercase().replace('.', " ").split_whitespace().collect::<Vec<_>>().join("_")
 }
 
-/// The usual spelling of one of the keys that inventories share.
 fn known(name: &str) -> Option<&'static str> {
-    let letters = name.chars().filter(|c| c.is_alphanumeric()).collect::<String>().to_lowercase();
-    let mut keys = OTHERS.into_iter().chain(IDS).chain(ADDRESSES);
+    spelt_like(name, RESPELT.into_iter().chain(SECTIONS))
+}
+
+fn spelt_like(name: &str, mut keys: impl Iterator<Item = &'static str>) -> Option<&'static str> {
+    let letters = near::fold(name);
     keys.find(|key| key.bytes().filter(|c| *c != b'_').eq(letters.bytes()))
 }
 
@@ -94,9 +116,7 @@ pub fn is_proxytype(path: &[String]) -> bool {
     path.last().is_some_and(|key| key == "proxytype")
 }
 
-/// Whether a key names the device and is no setting besides, as a `hostname` is.
-pub fn is_only_id(path: &[String], id_key: &str) -> bool {
-    let is_address =
-        matches!(id_key, "hostname" | "host" | "fqdn" | "dns_name") || ADDRESSES.contains(&id_key);
-    path == [id_key] && !is_address
+/// Whether the key that names the device is no setting besides, as a `hostname` is.
+pub fn is_only_id(id_key: &str) -> bool {
+    !matches!(id_key, "hostname" | "host" | "fqdn" | "dns_name") && !ADDRESSES.contains(&id_key)
 }

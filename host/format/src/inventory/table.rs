@@ -31,8 +31,8 @@ pub fn has_header(text: &str) -> bool {
     Header::find(text).is_some_and(|header| header.proxytype.is_some())
 }
 
-/// `comments` gets the line and id of each comment that would be a device if an id could start with `#`.
-pub fn rows(text: &str, comments: &mut Vec<(usize, String)>) -> Result<Vec<Row>> {
+/// `notes` gets one, with its line, for each comment that would be a device if an id could start with `#`.
+pub fn rows(text: &str, notes: &mut Vec<(usize, String)>) -> Result<Vec<Row>> {
     let header = Header::find(text).context(
         "found no header row; it needs a column 'proxytype' and one such as 'id', 'name' or 'hostname', parted by \
          commas, semicolons, tabs or bars",
@@ -61,7 +61,7 @@ pub fn rows(text: &str, comments: &mut Vec<(usize, String)>) -> Result<Vec<Row>>
             let why = "a quote is not closed, so this row and those that it runs into are left out";
             rows.push(Row::new(line.number, "", header.id_key, Err(why.to_owned())));
         } else if line.raw.starts_with('#') {
-            rows.extend(doubtful_comment(&header, line, comments));
+            rows.extend(doubtful_comment(&header, line, notes));
         } else if !is_header(&header, line)? {
             // A row that was not split at all has its password in its first cell.
             let id = if line.cells.len() > 1 { line.cell(header.id) } else { "" };
@@ -96,8 +96,7 @@ fn is_header(header: &Header, line: &Line) -> Result<bool> {
         return Ok(false);
     }
     let columns = header::columns(&line.cells);
-    let has_id = names::id_key(|key| columns.iter().any(|path| path == &[key])).is_some();
-    if !has_id || !columns.iter().any(|path| names::is_proxytype(path)) {
+    if names::find_id(&columns).is_none() || !columns.iter().any(|path| names::is_proxytype(path)) {
         return Ok(false);
     }
     ensure!(
@@ -110,7 +109,7 @@ fn is_header(header: &Header, line: &Line) -> Result<bool> {
 }
 
 /// A row that starts with `#` is a comment, unless it may be a device whose first cell does, as a password can.
-fn doubtful_comment(header: &Header, line: &Line, comments: &mut Vec<(usize, String)>) -> Option<Row> {
+fn doubtful_comment(header: &Header, line: &Line, notes: &mut Vec<(usize, String)>) -> Option<Row> {
     let (id, proxytype) = (line.cell(header.id), line.cell(header.proxytype));
     let is_word = |text: &str| !text.is_empty() && !text.contains(char::is_whitespace);
     if id.is_empty() || !is_word(proxytype) || proxytype.starts_with('#') {
@@ -118,7 +117,7 @@ fn doubtful_comment(header: &Header, line: &Line, comments: &mut Vec<(usize, Str
     }
     if id.starts_with('#') {
         if header.id == 0 && is_word(id) {
-            comments.push((line.number, id.to_owned()));
+            notes.push((line.number, format!("'{id:.64}' is taken for a comment; write '# ' to say so")));
         }
         return None;
     }
@@ -155,7 +154,7 @@ fn entry(header: &Header, lists: &HashSet<usize>, record: &StringRecord) -> Resu
             ));
         };
         // A column without a name is a data frame's row numbers, or somebody's notes.
-        if path == &[""] || names::is_only_id(path, header.id_key) {
+        if path == &[""] || (index == header.id && names::is_only_id(header.id_key)) {
             continue;
         }
         if lists.contains(&index) && typing::is_label(unpad(cell)) {
@@ -168,5 +167,5 @@ fn entry(header: &Header, lists: &HashSet<usize>, record: &StringRecord) -> Resu
             !header.padded && cell != unpad(cell) && path.last().is_some_and(|key| is_credential(key));
         entry.set(path, typing::cell(path, if keeps_spaces { cell } else { unpad(cell) })?)?;
     }
-    Ok(entry)
+    Entry::default().under(vec![entry], header.id_key)
 }

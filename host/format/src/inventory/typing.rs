@@ -2,6 +2,7 @@
 
 use proxyhost_types::{Map, Value};
 
+use super::capitals::{self, Sense};
 use crate::credential::Place;
 use crate::logins::is_login;
 use crate::node::{Error, Kind, Node};
@@ -46,10 +47,13 @@ fn is_key_number(path: &[impl AsRef<str>], value: &Value) -> bool {
     !place.is_secret(value)
 }
 
-/// As text, `shutdown: no` and `shutdown: off` would be true in a template. But `NO` and `ON` are places.
+/// As text, `shutdown: no` and `shutdown: off` would be true in a template.
 fn is_yaml_flag(path: &[&str], text: &str) -> bool {
-    let flags = ["yes", "Yes", "YES", "no", "No", "on", "On", "off", "Off", "OFF"];
-    flags.contains(&text) && !path.is_empty()
+    let Some(key) = path.last() else { return false };
+    if capitals::is_ambiguous(text) {
+        return capitals::sense(key, text) == Sense::Flag;
+    }
+    ["yes", "Yes", "YES", "no", "No", "on", "On", "off", "Off", "OFF"].contains(&text)
 }
 
 /// `0123`, `1e5`, `15.10` and `65000:10` are text, since no number is written so.

@@ -278,16 +278,20 @@ fn merge(children: &[Rc<Node>], place: Place) -> Result<Rc<Node>, Error> {
         return Ok(Node::new(place, Kind::Map(own)));
     }
     let mut taken: HashSet<_> = own.iter().map(|(key, _)| key.text()).collect();
-    let mut all = Vec::new();
+    let (mut all, mut merged) = (Vec::new(), Vec::new());
     for source in sources.into_iter().rev() {
         let Kind::Map(pairs) = &source.kind else {
             return Err(source.place.error("expected a mapping or list of mappings for merging"));
         };
-        all.extend(pairs.iter().rev().filter(|(key, _)| !taken.contains(&key.text())).cloned());
+        for layer in source.layers().into_iter().rev() {
+            let before = all.len();
+            all.extend(layer.iter().rev().filter(|(key, _)| !taken.contains(&key.text())).cloned());
+            merged.push(all.len() - before);
+        }
         taken.extend(pairs.iter().map(|(key, _)| key.text()));
     }
     all.reverse();
-    let merged = all.len();
+    let merged = merged.into_iter().rev().filter(|count| *count > 0).collect();
     all.append(&mut own);
     Ok(Rc::new(Node { place, kind: Kind::Map(all), merged }))
 }

@@ -20,6 +20,8 @@ pub use trees::*;
 
 use crate::{Declared, Group};
 
+pub(crate) const LIMITS: Group = limits::GROUP;
+
 /// In the order of the reference.
 pub const GROUPS: [Group; 8] = [
     process::GROUP,

@@ -70,11 +70,15 @@ pub fn all() -> impl Iterator<Item = &'static Setting> {
     TABLES.iter().flat_map(|table| &table.settings)
 }
 
+/// Names of settings that also describe a device, and so may stand beside a name that outranks them.
+pub(crate) const DESCRIPTIVE: [&str; 4] = ["hostname", "fqdn", "ip", "os"];
+
 /// What other tools call some of our settings. No spelling check would connect the two.
-pub(crate) const OTHER_NAMES: [(&str, &[&str]); 13] = [
-    ("port", &["ssh_port", "ansible_port"]),
-    ("username", &["ssh_user", "ssh_username", "ansible_user"]),
-    ("password", &["ssh_pass", "ssh_password", "ansible_password", "ansible_ssh_pass"]),
+pub(crate) const OTHER_NAMES: [(&str, &[&str]); 14] = [
+    ("host", &["ssh_host", "ansible_host", "ansible_ssh_host"]),
+    ("port", &["ssh_port", "ansible_port", "ansible_ssh_port"]),
+    ("username", &["ssh_user", "ssh_username", "ansible_user", "ansible_ssh_user"]),
+    ("password", &["ssh_pass", "ssh_passwd", "ssh_password", "ansible_password", "ansible_ssh_pass"]),
     (
         "key_file",
         &[
@@ -82,14 +86,23 @@ pub(crate) const OTHER_NAMES: [(&str, &[&str]); 13] = [
             "key_filename",
             "private_key_file",
             "ssh_key_file",
+            "ssh_priv",
             "ansible_ssh_private_key_file",
         ],
     ),
-    ("jump_host", &["proxy_jump", "jump_server"]),
+    ("jump_host", &["proxy_jump", "jump_server", "ssh_jump_host", "proxy_jump_host"]),
     ("auth_methods", &["preferred_authentications"]),
     (
         "strict_host_keys",
-        &["strict_host_key_checking", "host_key_checking", "check_host_key", "verify_host_key"],
+        &[
+            "strict_host_key_checking",
+            "strict_host_key_check",
+            "host_key_checking",
+            "host_key_check",
+            "check_host_key",
+            "verify_host_key",
+            "validate_host_key",
+        ],
     ),
     ("host_key_fingerprint", &["host_fingerprint", "ssh_fingerprint", "ssh_host_key_fingerprint"]),
     ("known_hosts_file", &["known_hosts", "user_known_hosts_file", "ssh_known_hosts_file"]),
