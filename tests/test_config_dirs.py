@@ -93,6 +93,21 @@ def test_two_configs_run_side_by_side_with_the_same_ids(user, common):
         assert user.call("prod", "core1", "config.get", "cachedir") == {"core1": str(salts)}
 
 
+def test_configs_with_one_id_that_first_start_together_each_get_folders(user):
+    names = ("prod", "lab", "edge")
+    for name in names:
+        user.config(name, root_dir=str(user.dir / "root"))
+        (user.dir / name / "d.json").write_text(json.dumps({name: DUMMY}))
+    hosts = {name: user.spawn(name, "--inventory", f"{name}/d.json") for name in names}
+    for name, host in hosts.items():
+        wait_for(lambda name=name: "ready" in user.run("status", "-c", name).stdout, 120, host.said)
+    for option in ("cachedir", "extension_modules"):
+        paths = {user.call(name, name, "config.get", option)[name]: name for name in names}
+        assert len(paths) == len(names)
+        (salts,) = (path for path in paths if path.endswith("/d"))
+        assert Path(salts, "proxyhost.config").read_text() == str(user.dir / paths[salts])
+
+
 @pytest.mark.parametrize("named", [[], ["cachedir"]], ids=str)
 def test_synced_plugins_stay_with_their_config(user, common, named):
     (user.dir / "files/_modules").mkdir(parents=True)

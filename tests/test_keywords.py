@@ -45,6 +45,7 @@ def test_a_command_does_not_run_without_its_keyword(lab, device):
         ("router", "net.config sanitize=True", "did you mean 'sanitized'"),
         ("router", "net.arp interfce=Gi0", "did you mean 'interface'"),
         ("router", "net.cli show host=127.0.0.1 force_reconnect=True", "'host' is not an argument"),
+        ("router", "net.cli show port=1 force_reconnect=True", "'port' is not an argument"),
         ("router", "net.load_template template_source=x contex={}", "did you mean 'context'"),
     ],
 )
@@ -80,6 +81,24 @@ def test_data_may_have_any_name(lab, tmp_path):
     managed = {"name": str(tmp_path / "out"), "source": "salt://users.j2", "template": "jinja"}
     assert lab.state("proxy", "file.managed", managed | {"users": ["b"], "required": 1})["result"]
     assert (tmp_path / "out").read_text().strip() == "b 1"
+
+
+def test_a_template_is_not_loaded_here_if_salt_would_load_it_elsewhere(lab):
+    # An error shows that the template was reached, and keeps the toy from being configured.
+    (lab.files / "plain.j2").write_text("{{ reached }}")
+    (lab.files / "host.j2").write_text("{{ host }} {{ reached }}")
+    for template, keywords, expected in [
+        ("plain", {"host": "127.0.0.2", "force_reconnect": True}, "'host' is not an argument"),
+        ("plain", {"username": "other"}, "'username' is not an argument"),
+        ("host", {"host": "127.0.0.2", "force_reconnect": True}, "'force_reconnect' is not an"),
+        ("host", {"host": "127.0.0.2", "force_reconnect": False}, "reached"),
+        ("plain", {"hosts": ["a"], "port": 1, "context": {"host": "a"}}, "reached"),
+    ]:
+        keywords["template_name"] = f"salt://{template}.j2"
+        state = {"one": {"netconfig.managed": [{key: value} for key, value in keywords.items()]}}
+        (lab.files / "load.sls").write_text(yaml.safe_dump(state))
+        assert expected in lab.fails("router", "net.load_template", **keywords)
+        assert expected in lab.fails("router", "state.apply", "load")
 
 
 def test_a_script_keeps_only_the_variables_that_it_uses(lab):

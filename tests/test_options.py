@@ -2,9 +2,11 @@
 
 import json
 import re
+import shutil
 import subprocess
 
 import pytest
+from harness.guests import guest
 from harness.host import Host, proxyhost
 from harness.lab import Lab
 from harness.python import PythonLab, write
@@ -36,6 +38,12 @@ def test_every_near_miss_is_refused_with_its_place_and_the_suggestion(tmp_path):
         "Master_Finger": "master_finger",
         "master-finger": "master_finger",
         "master_fingerprint": "master_finger",
+        "master_fingerprints": "master_finger",
+        "master_fingerprnt": "master_finger",
+        "cmd_blacklists": "cmd_blacklist_glob",
+        "modules_blacklist": "disable_modules",
+        "returner": "return",
+        "returners": "return",
         "masters": "master",
         "disabled_modules": "disable_modules",
         "modules_whitelist": "whitelist_modules",
@@ -69,6 +77,141 @@ def test_a_wrong_value_is_refused_by_name(tmp_path):
     assert re.findall(r"line \d+: '(\w+)' (?:must be|has an item)", error) == list(wrong)
 
 
+SLIPS_IN_VALUES = [
+    ("extmod_whitelist", "{module: [b]}", "'modules'"),
+    ("extmod_blacklist", "{proxymodules: [b]}", "'proxy'"),
+    ("disable_modules", "[cmdmd]", "'cmdmod'"),
+    ("whitelist_modules", "test, Cmd", "'cmd'"),
+    ("disable_states", "[fil.absent]", "'file.absent'"),
+    ("whitelist_state_modules", "cmd file", "[cmd, file]"),
+    ("disable_returners", "[salt.returners.syslog_return]", "'syslog_return'"),
+    ("disable_engines", "['Web*']", "'web*'"),
+    ("disable_proxys", "[sssh]", "'ssh'"),
+    ("renderer_blacklist", "[mako, jinga]", "'jinja'"),
+    ("global_state_conditions", "{servce: ['G@a:b']}", "'service'"),
+    ("backup_mode", "minon", "'minion'"),
+    ("jinja_env", "{trim_block: true}", "'trim_blocks'"),
+    ("jinja_sls_env", "{lstrip-blocks: true}", "'lstrip_blocks'"),
+    ("startup_states", "highstat", "'highstate'"),
+    ("pillar_source_merging_strategy", "recures", "'recurse'"),
+    ("proxy_merge_pillar_in_opts_strategy", "overwite", "'overwrite'"),
+    ("disabled_requisites", "[requires]", "'require'"),
+    ("append_minionid_config_dirs", "[cache_dir]", "'cachedir'"),
+    ("plugin_grants_from_pillar", "[call]", "'calls'"),
+    ("state_data", "ters", "'terse'"),
+    ("log_level_logfile", "debgu", "'debug'"),
+    ("metaproxy", "delta_proxy", "'deltaproxy'"),
+]
+
+
+def test_a_slip_inside_a_value_is_refused_by_the_host_and_by_doctor(tmp_path):
+    config = LOCAL + "".join(f"{key}: {value}\n" for key, value, _ in SLIPS_IN_VALUES)
+    error = refusal(tmp_path, {"proxy": config})
+    done = proxyhost("doctor", "-c", tmp_path / "etc", "--out", "json", timeout=600)
+    found = {(it["level"], it["line"], it["name"]) for it in json.loads(done.stdout)["findings"]}
+    for line, (key, _, meant) in enumerate(SLIPS_IN_VALUES, 2):
+        assert re.search(f"line {line}: '{key}' .*id you mean {re.escape(meant)}", error), key
+        assert ("blocker", line, key) in found
+
+
+def test_a_value_that_is_like_no_right_one_is_refused_too(tmp_path):
+    wrong = {
+        "backup_mode": True,
+        "hash_type": "crc",
+        "state_queue": "later",
+        "signing_algorithm": "PSS",
+        "jinja_env": {"autoescape": True},
+        "extmod_whitelist": {"modules": {"a": True}},
+        "extmod_blacklist": {"modules": ["sur*"]},
+        "return": {"syslog": {}},
+    }
+    error = refusal(tmp_path, {"proxy.d/site.conf": json.dumps(wrong)})
+    assert re.findall(r"'(\w+)' (?:must|has) ", error) == list(wrong)
+
+
+def test_a_misspelt_function_is_refused_by_the_host_and_by_doctor(tmp_path):
+    config = LOCAL + "disable_modules: [cmd.rnu, cmd.powershell]\ndisable_states: [file.absnet]\n"
+    error = refusal(tmp_path, {"proxy": config})
+    assert re.findall(r"Did you mean '(.*?)'", error) == ["cmd.run", "file.absent"]
+    done = proxyhost("doctor", "-c", tmp_path / "etc", "--out", "json", timeout=600)
+    blockers = [it for it in json.loads(done.stdout)["findings"] if it["level"] == "blocker"]
+    assert sorted(it["line"] for it in blockers) == [2, 3]
+
+
+def test_every_module_in_the_reference_is_known_to_the_check_for_slips(tmp_path):
+    names = {key: set() for key in ("disable_modules", "disable_states", "disable_proxys")}
+    key = plugin = None
+    for line in (ROOT / "docs/reference.md").read_text().splitlines():
+        if line.startswith("## Plugin "):
+            plugin = line.split()[-1]
+        if line in ("## Built-in functions", "### Functions"):
+            key = "disable_modules"
+        elif line in ("## Built-in states", "### States"):
+            key = "disable_states"
+        elif driver := re.match(r"## Driver (\w+)", line):
+            names["disable_proxys"].add(driver[1])
+            key = None
+        elif hook := re.match(r"### Hooks of the (returner|beacon|engine|executor)", line):
+            names.setdefault(f"disable_{hook[1]}s", set()).add(plugin)
+        elif line.startswith("## ") or line == "### Functions in `__proxy__`":
+            key = None
+        elif key and (function := re.match(r"\| `(\w+)\.", line)):
+            names[key].add(function[1])
+    assert all(names.values()) and len(names) == 7
+    config = {key: [name.upper() for name in listed] for key, listed in names.items()}
+    error = refusal(tmp_path, {"proxy.d/site.conf": json.dumps(config)})
+    found = set(re.findall(r"'(\w+)' has .*Did you mean '(\w+)'", error))
+    assert found == {(key, name) for key, listed in names.items() for name in listed}
+
+
+SALTS_MODULES = """
+import json, pathlib, salt
+root = pathlib.Path(salt.__file__).parent
+folders = {"proxys": "proxy", "renders": "renderers"}
+kinds = "modules states returners beacons engines executors grains proxys renders".split()
+files = lambda kind: [file.stem for file in (root / folders.get(kind, kind)).glob("[a-z]*.py")]
+print(json.dumps({f"disable_{kind}": files(kind) for kind in kinds}))
+"""
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_any_of_salts_modules_may_be_named(tmp_path, version):
+    asked = [program(version, "python"), "-c", SALTS_MODULES]
+    config = json.loads(subprocess.run(asked, capture_output=True, check=True).stdout)
+    for key, needed in {"disable_modules": "test", "disable_proxys": "dummy"}.items():
+        config[key] = [name for name in config[key] if name != needed]
+    done = call(tmp_path, {"proxy.d/site.conf": json.dumps(config)}, "test.ping")
+    assert done.returncode == 0, done.stderr
+
+
+def test_salts_other_forms_and_a_sites_own_modules_stay_usable(tmp_path):
+    config = {
+        "extmod_whitelist": {"renderers": ["a"], "output": "b, c", "modules": []},
+        "disable_modules": ["nat", "states", "my_*", "cmd.run", "cmd.shells"],
+        "site_keys": ["states"],
+        "jinja_env": {"TRIM_BLOCKS": True},
+        "startup_states": True,
+        "backup_mode": "",
+        "log_level": "WARNING",
+        "state_queue": 3,
+        "pillar_source_merging_strategy": "none",
+    }
+    done = call(tmp_path, {"proxy.d/site.conf": json.dumps(config)}, "test.ping")
+    assert done.returncode == 0, done.stderr
+
+
+def test_a_plugin_is_kept_from_a_sync_by_the_name_of_its_file(tmp_path):
+    with Lab(tmp_path, ONE, extmod_blacklist={"modules": ["greeter.wasm"]}) as lab:
+        lab.wait_ready()
+        (lab.files / "_modules").mkdir()
+        shutil.copy(guest("greeter"), lab.files / "_modules/greeter.wasm")
+        sync = ["d", "saltutil.sync_modules"]
+        assert lab.ok(*sync) == []
+        assert lab.ok(*sync, extmod_blacklist="other, greeter.wasm") == []
+        assert "did you mean 'modules'" in lab.fails(*sync, extmod_blacklist={"module": "greeter"})
+        assert lab.ok(*sync, extmod_blacklist="other") == ["modules.greeter"]
+
+
 def test_an_empty_value_is_unset_however_it_is_spelt(tmp_path):
     config = LOCAL + "jinja_env: False\nnodegroups: []\ngrains: ''\nstartup_states: []\n"
     assert json.loads(call(tmp_path, {"proxy": config}, "test.ping").stdout) == {"d": True}
@@ -81,6 +224,7 @@ def test_a_misspelt_file_client_does_not_mean_a_master(tmp_path):
 
 def test_a_sites_own_keys_stay_usable(tmp_path):
     own = {"ntp_servers": ["a"], "users": ["ann"], "ipv4": True, "master2": "b", "pub_rets": 7}
+    own |= {"returned": True, "fingerprints": ["a"]}
     config = own | {"site_keys": ["pub_rets"], "master_port": "14506"}
     done = call(tmp_path, {"proxy.d/site.conf": json.dumps(config)}, "config.items")
     assert done.returncode == 0, done.stderr
@@ -89,8 +233,11 @@ def test_a_sites_own_keys_stay_usable(tmp_path):
 
 
 def test_a_fault_in_one_devices_files_stops_only_that_device(tmp_path):
-    host = Host(tmp_path, config={}, inventory=dict.fromkeys(("good", "slip", "pin"), ONE["d"]))
+    host = Host(
+        tmp_path, config={}, inventory=dict.fromkeys(("good", "slip", "pin", "fun"), ONE["d"])
+    )
     files = {"slip/a.conf": "disable_module: [cmd]\n", "pin/a.conf": "master_finger: 'ab:cd'\n"}
+    files["fun/a.conf"] = "disable_modules: [cmd.rnu]\n"
     write(host.config_dir / "proxy.d", files)
     with host:
         host.wait_ready("good")
@@ -100,6 +247,7 @@ def test_a_fault_in_one_devices_files_stops_only_that_device(tmp_path):
 
         assert "a.conf, line 1: 'disable_module' is not an option" in error("slip")
         assert "'master_finger' holds for every device of a host" in error("pin")
+        assert "a.conf, line 1: 'disable_modules' has 'cmd.rnu'" in error("fun")
 
 
 def test_a_restriction_that_cannot_be_applied_is_refused(tmp_path):
@@ -158,6 +306,7 @@ def test_the_page_of_options_is_current():
     [
         {"disable_modules": ["cmdmod"]},
         {"disable_modules": "cmd"},
+        {"disable_modules": "mysql, cmd.*"},
         {"whitelist_modules": ["test", "state", "sysmod", "config"]},
     ],
 )
@@ -191,7 +340,7 @@ def test_each_kind_can_be_turned_off(tmp_path):
         "disable_beacons": ["watch"],
         "disable_engines": ["webhook"],
         "disable_grains": ["core", "dummy"],
-        "disable_proxys": ["rest_sample"],
+        "disable_proxys": ["rest_sample", "netmiko_px"],
         "disable_renders": ["json"],
         "engines": [{"webhook": {"interval": "never"}}],  # It would fail, if it ran.
         "return": "rawfile_json",
@@ -202,6 +351,7 @@ def test_each_kind_can_be_turned_off(tmp_path):
     devices = {
         "d": ONE["d"] | {"pillar": {"disable_modules": []}},
         "r": {"proxytype": "rest_sample", "url": "http://127.0.0.1:1"},
+        "n": {"proxytype": "netmiko", "device_type": "linux", "host": "127.0.0.1", "port": 1},
     }
     with Lab(tmp_path, devices, **config) as lab:
         lab.wait_ready("d")
@@ -215,6 +365,7 @@ def test_each_kind_can_be_turned_off(tmp_path):
         write(lab.files, {"data.sls": "#!json\n{}"})
         assert "disallowed by configuration" in lab.fails("d", "state.apply", "data")
         wait_for(lambda: "disable_proxys lists it" in str(lab.status()["r"]))
+        wait_for(lambda: "disable_proxys lists it" in str(lab.status()["n"]))
         wait_for(lambda: "the config turns the returner function" in lab.log())
     assert "The engine" not in lab.log()
     assert not list((tmp_path / "out").iterdir())

@@ -43,6 +43,9 @@ pub(crate) struct Names {
 
 const PROXYTYPES: &str = "dummy junos napalm netconf netmiko nxos nxos_api pyeapi redfish rest_sample restconf snmp ssh ssh_sample";
 
+/// Salt's own, which are spelt much like one of ours.
+const NEIGHBOURS: [&str; 3] = ["ssh_pki", "cmd.shells", "file.get_pgroup"];
+
 const LOOSE: Names = Names { ours: &[], is_loose: true };
 
 pub(crate) const MODULES: Names = Names {
@@ -112,7 +115,7 @@ impl Names {
             let would_fit = !start.is_empty() && self.all().any(|name| name.starts_with(&start));
             return (lower != typed && would_fit).then_some(lower);
         }
-        near::miss_of_short(typed, self.all()).map(str::to_owned)
+        near::miss_of_short(typed, self.all()).filter(|_| !NEIGHBOURS.contains(&typed)).map(str::to_owned)
     }
 
     fn all(self) -> impl Iterator<Item = &'static str> + Clone {
@@ -126,7 +129,10 @@ impl Names {
 
 /// The function that an entry such as `cmd.rnu` was meant to be, among these whole names.
 pub(crate) fn function_meant(entry: &str, functions: &[&str]) -> Option<String> {
-    let (module, typed) = entry.split_once('.').filter(|_| !entry.contains(['*', '?', '[']))?;
+    if entry.contains(['*', '?', '[']) || NEIGHBOURS.contains(&entry) {
+        return None;
+    }
+    let (module, typed) = entry.split_once('.')?;
     let kin = functions.iter().filter_map(|name| name.strip_prefix(module)?.strip_prefix('.'));
     near::miss_of_short(typed, kin).map(|name| format!("'{module}.{name}'"))
 }
