@@ -110,9 +110,9 @@ KINDS = yaml.safe_load(
       monitoring: {bgp: {community: '65000:10', send_community: both}, community: S3CRET}
       snmp: {vrfs: {RED: {community: S3CRET}}, bgp: {community: S3CRET}, set_community: S3CRET}
       bgp: {snmp: {community: S3CRET}}
-      pvlan: {community: [101]}
+      pvlan: {community: ['101']}
       shapes: [{community: '0:peer-as'}, {community: 'rt 65000:1'}, {community: '(65000, 1)'},
-        {community: 'bandwidth:65000:1000'}, {community: '65000:${site}'}, {community: '^65000:.*_'}]
+        {community: 'bandwidth:65000:10'}, {community: '65000:${site}'}, {community: '^65000:.*_'}]
     maps:
       passwords: {user: S3CRET, console: S3CRET, by_site: {ams: [S3CRET]}}
       secrets: {db_url: S3CRET}
@@ -147,7 +147,7 @@ BESIDE_POLICY = {
     "community": "may-be-snmp",
     "enable": "may-be-one",
 }
-QUOTED = "a&b<c>'d\"e\\f1"
+QUOTED = {"tacacs_key": "a&b<c>'d\"e\\f1", "radius_key": "it's\\mine", "md5_key": "a&b<c>'d\"1"}
 FILES = {
     "_modules/run.py": """
         import requests
@@ -242,7 +242,7 @@ def lab(tmp_path_factory):
         devices["policy"] = device | {"pillar": BESIDE_POLICY | texts}
         near = {"bgp_auth": "simple123", "password_mgmt": "password", "password_mode": "enable2024"}
         devices["near_modes"] = device | {"pillar": near}
-        devices["quoted"] = device | {"pillar": {"tacacs_key": QUOTED, "radius_key": "it's\\mine"}}
+        devices["quoted"] = device | {"pillar": QUOTED}
         out = {"path": str(root / "out"), "write": True}
         grants = {
             "run": {"folders": {"out": out}, "limits": {"cpu_seconds": 60}},
@@ -299,7 +299,7 @@ def test_a_password_that_is_nearly_the_name_of_a_mode_is_withheld(lab):
         "pillar.tacacs_key",
         "pillar.radius_key",
         "pillar.radius_key ~ '\"'",
-        "pillar.tacacs_key | e",
+        "pillar.md5_key | e",
         "pillar.tacacs_key | urlencode",
     ],
 )
