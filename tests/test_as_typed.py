@@ -192,6 +192,17 @@ def test_a_template_gets_secrets_as_typed_and_other_pillar_as_in_salt(call):
     assert rendered.returns == {"r1": "0123|1.10|0x1F|yes [644, True, 1, False, False, False]"}
 
 
+def test_a_password_that_is_named_for_its_owner_is_read_as_typed(call):
+    files = {
+        "pillar/top.sls": "base: {'*': [data]}",
+        "pillar/data.sls": "a: {password_mgmt: 0123, secret_level_15: 12:30, password_level: 07}\n"
+        "b: {password_level: 7, password_recovery: no}",
+    }
+    found = call(files, "--proxytype=dummy", "--proxyid=r1", "*", "pillar.item", "a", "b").returns
+    assert list(found["r1"]["a"].values()) == ["0123", "12:30", "07"]
+    assert list(found["r1"]["b"].values()) == [7, False]
+
+
 def test_a_mark_gives_the_encoding_and_nothing_is_guessed(call, tmp_path):
     text = "id,proxytype,pillar.site\r\nr1,dummy,Zürich\r\n"
     for encoding in ("utf-8", "utf-16-le", "utf-16-be"):

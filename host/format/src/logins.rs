@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use proxyhost_types::{MAX_DEPTH, Value};
 
-use crate::credential::is_credential;
+use crate::credential::{is_credential, is_owned_credential};
 use crate::node::{Error, Kind, Node, Scalar};
 use crate::{json, yaml};
 
@@ -16,6 +16,7 @@ pub(crate) fn is_login(key: &str, text: &str) -> bool {
         return false;
     }
     is_credential(&key)
+        || is_owned_credential(&key, text)
         || matches!(key.rsplit(['_', '-']).next(), Some("key" | "community" | "user" | "username"))
         || matches!(key.as_str(), "proxytype" | "host" | "hostname")
 }
