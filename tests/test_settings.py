@@ -92,7 +92,7 @@ def test_a_wrong_setting_stops_its_device_before_a_login(tmp_path, sshd):
     ]
     devices = {f"d{at}": sshd.settings(**changes) for at, (changes, _) in enumerate(faults)}
     own = {"site": "ams", "role": "edge", "ports": 48, "users": ["a"], "id": 7, "host_name": "x"}
-    own |= {"password2": "other", "ssh_port": 22, "timeouts": 1, "site_keys": ["timeouts"]}
+    own |= {"password2": "other", "ssh_port": sshd.port, "timeouts": 1, "site_keys": ["timeouts"]}
     before = sshd.logins()
     got = answers(tmp_path, devices | {"sound": sshd.settings()}, pillar={"sound": own})
     assert got.pop("sound") is True

@@ -1,6 +1,9 @@
 //! What people and their tools call the columns of an inventory.
 
-use proxyhost_options::near;
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use proxyhost_options::near::fold;
 
 /// The keys that can name a device, the best first.
 pub const IDS: [&str; 12] = [
@@ -58,7 +61,10 @@ pub fn find_id(paths: &[Vec<String>]) -> Option<(usize, &'static str)> {
 
 /// Which of the keys for an id or an address this is, whatever its case and separators.
 pub fn meaning(key: &str) -> Option<&'static str> {
-    spelt_like(key, IDS.into_iter().chain(ADDRESSES).chain(["address"]))
+    static MEANINGS: LazyLock<HashMap<String, &str>> = LazyLock::new(|| {
+        IDS.into_iter().chain(ADDRESSES).chain(["address"]).map(|name| (fold(name), name)).collect()
+    });
+    MEANINGS.get(&fold(key)).copied()
 }
 
 /// The steps of a column's name. `Proxy Type` is `proxytype`, and `Key File` is `key_file`.
@@ -104,11 +110,8 @@ fn snake_case(name: &str) -> String {
 }
 
 fn known(name: &str) -> Option<&'static str> {
-    spelt_like(name, RESPELT.into_iter().chain(SECTIONS))
-}
-
-fn spelt_like(name: &str, mut keys: impl Iterator<Item = &'static str>) -> Option<&'static str> {
-    let letters = near::fold(name);
+    let letters = fold(name);
+    let mut keys = RESPELT.into_iter().chain(SECTIONS);
     keys.find(|key| key.bytes().filter(|c| *c != b'_').eq(letters.bytes()))
 }
 

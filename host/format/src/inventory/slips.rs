@@ -23,10 +23,10 @@ pub fn refuse(settings: &Map, id_key: &str, address_key: Option<&str>) -> Result
         let Some(key) = key.as_str().filter(|key| names::meaning(key).is_none()) else { continue };
         let meant = match value {
             Value::Map(_) => miss(key, names::SECTIONS),
-            Value::Str(_) => {
-                let suited = better_addresses.iter().filter(|name| address::read(name, value).is_some());
-                miss(key, better_ids.iter().chain(suited).copied())
+            _ if address::read("ip", value).is_some() => {
+                miss(key, better_ids.iter().chain(&better_addresses).copied())
             }
+            Value::Str(_) => miss(key, better_ids.iter().copied()),
             _ => None,
         };
         if let Some(meant) = meant {
