@@ -10,7 +10,7 @@ from harness.frr import Frr
 from harness.host import Host
 from harness.lab import Lab
 from harness.python import serving, write
-from harness.util import wait_for
+from harness.util import free_port, wait_for
 
 NETS = "role: core\nnets:\n  A: 10.1.0.0/16\n  B: 10.2.0.0/16\n"
 BROKEN = NETS + "\tC: 10.3.0.0/16\n"
@@ -227,22 +227,26 @@ def test_a_device_that_is_opened_late_gets_the_pillar_for_its_grains(tmp_path):
         wait_for(lambda: lab.ok("pinged", "pillar.get", "role") == "core", 60, lab.log)
 
 
-def test_nothing_renders_without_the_drivers_grains(tmp_path):
+def test_no_state_and_no_config_renders_without_the_drivers_grains(tmp_path):
     answers = {"/info": (500, {}, "busy")}
     with serving(lambda _, path, *rest: answers.get(path, {"ret": True})) as server:
         box = {"proxytype": "rest_sample", "url": f"http://{server.address}/"}
-        devices = {"box": box, "down": DUMMY | {"raise_minion_error": True}}
-        with lab_with(tmp_path, devices, NETS) as lab:
+        down = {"proxytype": "napalm", "driver": "frr", "host": "127.0.0.1", "port": free_port()}
+        down |= {"username": "nobody", "password": "unused-words"}
+        with lab_with(tmp_path, {"box": box, "down": down}, NETS) as lab:
             lab.wait_ready("box")
-            for id in devices:
-                for job in [
-                    ["slsutil.render_template", "on {{ grains.os }}"],
-                    ["state.apply", "note"],
-                ]:
-                    assert "needs the device's grains" in lab.fails(id, *job)
-                assert lab.ok(id, "pillar.items")["role"] == "core"
+            render = ["slsutil.render_template", "on {{ grains.os }}"]
+            for job in [
+                ["box", *render],
+                ["box", "state.apply", "note"],
+                ["down", "state.apply", "note"],
+                ["down", "net.load_template", "salt://all.jinja"],
+            ]:
+                assert "needs the device's grains" in lab.fails(*job), job
+            assert lab.ok("box", "pillar.items")["role"] == "core"
+            assert lab.ok("down", *render) == "on proxy"
             answers["/info"] = {"os": "Acme"}
-            assert lab.ok("box", "slsutil.render_template", "on {{ grains.os }}") == "on Acme"
+            assert lab.ok("box", *render) == "on Acme"
 
 
 def test_grains_that_are_missing_make_no_match_and_no_template(tmp_path):

@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use proxyhost_types::{Error, Map, Result, Value};
+use proxyhost_types::{Code, Error, Map, Result, Value};
 
 use crate::catalog::Origin;
 use crate::deferred::is_deferred;
@@ -89,7 +89,7 @@ impl Context {
     pub(crate) async fn check_pillar_for(&self, function: &Function) -> Result<()> {
         let name = &function.signature().name;
         if matches!(function, Function::Plugin(_, export) if export.pushes) {
-            return self.require_facts(name).await;
+            return self.require_newest_pillar(name).await;
         }
         if self.device.has_whole_pillar() || !self.reads_pillar(function) {
             return Ok(());
@@ -106,10 +106,17 @@ impl Context {
         self.require_newest_pillar(what).await
     }
 
-    /// Fails unless all that a template or a push may go by is in: every grain, and the newest pillar for them.
-    pub(crate) async fn require_facts(&self, what: &str) -> Result<()> {
-        self.require_driver_grains(what).await?;
-        self.require_newest_pillar(what).await
+    /// Fails unless all that a template may go by is in: every grain, and the newest pillar for them.
+    pub(crate) async fn require_facts_for_template(&self) -> Result<()> {
+        const WHAT: &str = "a template";
+        if let Err(error) = self.require_driver_grains(WHAT).await {
+            // A device that is down can still be read about, as by `grains.get`.
+            let is_down = matches!(error.code, Code::Disconnected | Code::Timeout | Code::Auth);
+            if self.overlay.is_for_device || !is_down {
+                return Err(error);
+            }
+        }
+        self.require_newest_pillar(WHAT).await
     }
 
     /// Asks a driver that has never given its grains for them, since `os` and the like would read as `proxy`.
@@ -120,7 +127,7 @@ impl Context {
         }
         if self.device.lacks_driver_grains() {
             let asked = Box::pin(self.ask_driver(Request::Grains)).await;
-            asked.map_err(|error| Error::execution(format!("{what} needs the device's grains: {error}")))?;
+            asked.map_err(|error| error.context(format!("{what} needs the device's grains")))?;
         }
         let followed = Box::pin(self.device.follow_first_grains(&self.fleet)).await;
         followed.map_err(|error| Error::execution(format!("{what} needs a whole pillar. {error}")))

@@ -32,7 +32,7 @@ impl proxyhost_render::Host for Context {
     }
 
     async fn ready(&self) -> Result<()> {
-        self.require_facts("a template").await
+        self.require_facts_for_template().await
     }
 
     fn failed(&self, error: &Error) {
