@@ -106,13 +106,50 @@ def test_a_failure_sends_nothing_and_shows_no_secret(lab, device, function, key,
     assert lab.servers[server].running == before and SECRET not in lab.log()
 
 
+@EACH_DRIVER
+def test_no_engine_leaves_the_text_as_it_is(lab, device, function, key, server):
+    url = serve(lab, device, "set a {{ 6*7 }}")
+    lab.ok(device, function, **{key: url}, template_engine=None)
+    assert "set a {{ 6*7 }}" in lab.servers[server].running
+
+
+@EACH_DRIVER
+def test_no_push_passes_over_sanitized(lab, device, function, key, server):
+    before = list(lab.servers[server].running)
+    said = lab.fails(device, function, **{key: serve(lab, device, TEMPLATE)}, sanitized=True)
+    assert "sanitized" in said and lab.servers[server].running == before
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<line>a {{ '<removed>' | e }}</line>",
+        "<line>a &#60;removed&#x3E;</line>",
+        "<line><![CDATA[a <removed>]]></line>",
+        "<removed></removed><line>a &lt;removed></line>",
+        "<line>no a</line><line name='&lt;removed&gt;'/>",
+        "<line operation='delete'>a</line><line>a &lt;removed&gt;</line>",
+        '{"a": {{ "<removed>" | tojson }} }',
+    ],
+)
+def test_an_escaped_mask_is_refused(lab, text):
+    (lab.files / "masked.xml").write_text(f"\n{text}")
+    said = lab.fails("netconf", "netconf.load_config", "salt://masked.xml")
+    assert "Line 2 of the config holds <removed>" in said
+
+
 def test_a_mask_that_is_on_the_device_can_be_removed(lab):
+    for text in [
+        "<line>a</line><a operation='remove'><name>&lt;removed&gt;</name></a>",
+        "<line>a</line><removed>true</removed>",
+    ]:
+        lab.ok("netconf", "netconf.load_config", text=text, test=True)
     line = "no snmp-server community <redacted>"
     preview = lab.ok("netmiko", "netmiko.send_config", config_commands=[line], test=True)
     assert preview["commands"] == [line]
 
 
-@pytest.mark.parametrize(
+EACH_STATE = pytest.mark.parametrize(
     ("device", "function", "key"),
     [
         ("junos", "junos.install_config", "name"),
@@ -120,6 +157,23 @@ def test_a_mask_that_is_on_the_device_can_be_removed(lab):
         ("napalm", "netconfig.managed", "template_name"),
     ],
 )
+
+
+@EACH_STATE
+@pytest.mark.parametrize("engine", [None, "None"])
+def test_a_state_with_no_engine_renders_nothing(lab, device, function, key, engine):
+    url = serve(lab, device, "set a {{ 6*7 }}")
+    assert lab.state(device, function, {key: url, "template_engine": engine})["result"] is True
+    assert "set a {{ 6*7 }}" in lab.servers["junos"].running
+
+
+def test_junos_loads_a_candidate_with_no_engine(lab):
+    lab.ok("junos", "junos.load", serve(lab, "junos", "set a {{ 6*7 }}"), template_engine=None)
+    lab.ok("junos", "junos.commit")
+    assert "set a {{ 6*7 }}" in lab.servers["junos"].running
+
+
+@EACH_STATE
 def test_a_state_gets_the_pillar_of_its_run(lab, device, function, key):
     url, own = serve(lab, device, TEMPLATE), {"snmp": {"community": "of-this-run"}}
     assert lab.state(device, function, {key: url}, pillar=own)["result"] is True

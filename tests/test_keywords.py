@@ -106,3 +106,28 @@ def test_a_script_keeps_only_the_variables_that_it_uses(lab):
     script = ["proxy", "cmd.script", "salt://hello.sh", "template=jinja", "user=bob"]
     assert lab.ok(*script)["stdout"] == "bob"
     assert "did you mean 'runas'" in lab.fails(*script, run_as="nobody")
+
+
+@pytest.mark.parametrize("before", [None, "an older template"])
+def test_a_template_that_the_run_writes_is_judged_in_its_turn(lab, tmp_path, before):
+    template, out = tmp_path / "made.j2", tmp_path / "out"
+
+    def run(**variables):
+        template.unlink(missing_ok=True)
+        if before:
+            template.write_text(before)
+        second = {"name": str(out), "source": str(template), "template": "jinja"} | variables
+        states = {
+            "first": {"file.managed": [{"name": str(template)}, {"contents": "{{ retries }}"}]},
+            "second": {"file.managed": [{key: value} for key, value in second.items()]},
+        }
+        (lab.files / "run.sls").write_text("#!yaml\n" + yaml.safe_dump(states))
+        return str(lab.job("proxy", "state.apply", "run")[1])
+
+    assert "did you mean 'test'?" in run(retries=3, tset=True)
+    assert not template.exists() or template.read_text() == before
+    said = run(retries=3, onlyIf="false")
+    assert "did you mean 'onlyif'?" in said and "under 'context'" in said
+    assert not out.exists()
+    run(retries=3)
+    assert out.read_text().strip() == "3"

@@ -84,3 +84,21 @@ def test_junos_in_set_commands(lab):
 )
 def test_it_is_never_ignored(lab, call):
     assert call[-1].partition("=")[0] in lab.fails(*call)
+
+
+@pytest.mark.parametrize("key", ["sanitize", "sanitised", "Sanitized", "santized"])
+def test_a_backup_is_not_written_without_it(lab, tmp_path, key):
+    lab.eos.running = ["snmp-server community zq1 ro"]
+    saved = ["eos", "state.single", "netconfig.saved", str(tmp_path / "backup")]
+    assert "did you mean 'sanitized'?" in lab.fails(*saved, **{key: True})
+    assert not (tmp_path / "backup").exists()
+    lab.ok(*saved, sanitized=True)
+    assert "snmp-server community <removed>" in (tmp_path / "backup").read_text()
+
+
+@pytest.mark.parametrize("key", ["sanitized", "sanitize"])
+def test_a_template_does_not_take_it_for_a_variable(lab, key):
+    push = {"template_source": "snmp-server community zq9 ro", "test": True, key: True}
+    for call in (["net.load_template"], ["state.single", "netconfig.managed", "snmp"]):
+        said = lab.fails("eos", *call, **push)
+        assert f"'{key}'" in said and "zq" not in said

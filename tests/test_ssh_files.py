@@ -177,6 +177,8 @@ def test_what_cannot_mean_one_place_is_refused(site, server, tmp_path):
     own.write_text("kept")
     assert "driver offers none" in complaint("dummy", "file.absent", own, on_proxy=False)
     assert "on_proxy" in complaint("user", "file.absent", own, on_proxy="maybe")
+    assert "'on_proxy' is empty" in complaint("root", "file.absent", own, on_proxy="")
+    assert "'on_proxy' is empty" in site.call("root", "file.remove", own, "on_proxy=")["root"]
     assert "Permission denied" in complaint("user", "file.absent", own, on_proxy=False)
     assert "check_cmd" in complaint("to-proxy", "file.managed", own, contents="x", check_cmd="ls")
     assert "on the device" in complaint("to-device", "file.managed", theirs, source="/etc/nosuch")

@@ -271,7 +271,21 @@ def test_includes_have_a_limit(site):
         ("file.managed: [mode: keep]", "'mode'"),
         ("file.managed: [source: 'ftp://127.0.0.1:1/a']", "ftp://"),
         ("file.managed: [contents: x, encoding: latin-1]", "'encoding'"),
+        ("file.managed: [contents: x, backup: .bak]", "'backup'"),
+        ("file.managed: [contents: x, keyring: site]", "'keyring'"),
+        ("file.managed: [source: 'salt://plain.sls', env: dev]", "'env'"),
+        ("file.directory: [win_inheritance: false]", "'win_inheritance'"),
+        ("cmd.run: [python_shell: false]", "'python_shell'"),
+        ("cmd.script: [pillarenv: dev]", "'pillarenv'"),
+        ("event.wait: [colour: red]", "'colour'"),
+        ("service.running: [jail: a]", "'jail'"),
+        ("service.enabled: [no_block: true]", "'no_block'"),
         ("pkg.installed: [hold: true]", "'hold'"),
+        ("pkg.installed: [allow_downgrades: true]", "'allow_downgrades'"),
+        ("pkg.latest: [env: {A: b}]", "'env'"),
+        ("pkg.removed: [normalize: false]", "'normalize'"),
+        ("pkg.purged: [auto_remove_deps: true]", "'auto_remove_deps'"),
+        ("pkg.uptodate: [obsoletes: false]", "'obsoletes'"),
         ("file.recurse: []", "'file.recurse'"),
     ],
 )
@@ -279,6 +293,25 @@ def test_what_is_not_supported_fails_by_name(site, tmp_path, state, named):
     (result,) = site.apply("plain", f"{tmp_path}/x: {{{state}}}").values()
     assert result["result"] is False and named in result["comment"]
     assert not (tmp_path / "x").exists()
+
+
+def test_an_argument_that_asks_for_what_is_done_anyway_is_taken(site, tmp_path):
+    text = f"""
+        'true': {{cmd.run: [python_shell: true]}}
+        {tmp_path}/x: {{file.managed: [contents: x, encoding_errors: strict, backup: false]}}
+        never-installed: {{pkg.removed: [normalize: true]}}
+        later: {{event.wait: [with_grains: true]}}
+    """
+    results = site.apply("plain", text).values()
+    assert [(it["result"], it.get("warnings")) for it in results] == [(True, None)] * 4
+
+
+def test_a_backup_mode_that_would_keep_no_copy_is_refused(site, tmp_path):
+    (tmp_path / "x").write_text("old")
+    text = f"{tmp_path}/x: {{file.managed: [contents: new]}}"
+    (result,) = site.apply("plain", text, "pillar={backup_mode: minon}").values()
+    assert result["result"] is False and "backup_mode" in result["comment"]
+    assert (tmp_path / "x").read_text() == "old"
 
 
 def test_what_salt_ignores_gets_a_warning(site, tmp_path):

@@ -1,4 +1,4 @@
-//! A plugin that supplies states. The banner that it manages lives in `__context__`.
+//! A plugin that supplies states and a beacon. The banner that it manages lives in `__context__`.
 
 use proxyhost_sdk::prelude::*;
 
@@ -36,6 +36,19 @@ mod banner {
     #[kind("state")]
     pub fn shell(name: &str) -> Result<state::Outcome> {
         Ok(state::Outcome::ok(salt::call("cmd.run", Args::new([name]))?.to_string()))
+    }
+
+    /// Note `ticket` under the name in `intervals`, which is a key of its own that is like one of the host's.
+    #[kind("beacon")]
+    pub fn beacon(config: Vec<Map>) -> Result<Vec<Map>> {
+        let mut config: Map = config.into_iter().flatten().collect();
+        salt::set_context(&config.take::<String>("intervals")?, config.remove("ticket"))?;
+        Ok(Vec::new())
+    }
+
+    /// What the beacon has noted.
+    pub fn polled(name: &str) -> Option<Value> {
+        salt::context(name)
     }
 
     /// Return something that is not a state's result.

@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
+use proxyhost_format::credential::MASK;
 use proxyhost_types::{Error, Result};
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 
-/// In angle brackets, these are what a sanitized config and the host's own messages have in place of a secret.
-const MASKS: [&str; 2] = ["removed", "redacted"];
+/// What a sanitized config and the host's own messages have in place of a secret.
+const MASKS: [&str; 2] = ["<removed>", MASK];
 /// The brackets as they are, and as XML, JSON and URLs escape them. `lt;` also ends one that was escaped twice.
 const OPENERS: [&str; 6] = ["<", "lt;", "#60;", "#x3c;", "\\u003c", "%3c"];
 const CLOSERS: [&str; 7] = [">", "&gt;", "&amp;gt;", "&#62;", "&#x3e;", "\\u003e", "%3e"];
@@ -40,7 +41,8 @@ fn mask_in(text: &str) -> Option<&'static str> {
         OPENERS.iter().any(|opener| lower[..at].ends_with(opener))
             && CLOSERS.iter().any(|closer| lower[at + name.len()..].starts_with(closer))
     };
-    MASKS.into_iter().find(|name| text.match_indices(name).any(is_bracketed))
+    let mut names = MASKS.into_iter().map(|mask| mask.trim_matches(['<', '>']));
+    names.find(|name| text.match_indices(name).any(is_bracketed))
 }
 
 fn is_removal(line: &str) -> bool {
