@@ -34,9 +34,7 @@ impl Context {
         let variables = variables(template, &args);
         let supplied = async {
             self.refuse_slips(&Function::Plugin(plugin.clone(), export.clone()), &args)?;
-            let mut cx = self.clone();
-            cx.overlay.is_for_device = true;
-            config::supply(Arc::new(cx), template, &mut args).await
+            config::supply(Arc::new(self.clone()), template, &mut args).await
         };
         if let Err(error) = supplied.await {
             return self.answer_for(export, template, self.scrub_error(error, &variables));

@@ -17,8 +17,6 @@ pub(crate) struct Overlay {
     pub concealed: bool,
     /// See [`Context::detached`].
     pub detached: bool,
-    /// Whether what is rendered will be sent to the device.
-    pub is_for_device: bool,
 }
 
 impl Context {

@@ -112,7 +112,7 @@ impl Context {
         if let Err(error) = self.require_driver_grains(WHAT).await {
             // A device that is down can still be read about, as by `grains.get`.
             let is_down = matches!(error.code, Code::Disconnected | Code::Timeout | Code::Auth);
-            if self.overlay.is_for_device || !is_down {
+            if !is_down {
                 return Err(error);
             }
         }

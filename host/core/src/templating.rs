@@ -35,6 +35,10 @@ impl proxyhost_render::Host for Context {
         self.require_facts_for_template().await
     }
 
+    async fn ready_for_config(&self) -> Result<()> {
+        self.require_driver_grains("a config template").await
+    }
+
     fn failed(&self, error: &Error) {
         if let Some(sandbox) = &self.sandbox {
             sandbox.note(error);

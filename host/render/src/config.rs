@@ -84,6 +84,7 @@ pub fn join(parts: &[Template]) -> String {
 
 /// Renders each template, and joins the results.
 pub async fn render(host: Arc<dyn Host>, templates: Vec<Template>) -> Result<String> {
+    host.ready_for_config().await?;
     let mut config = String::new();
     for template in templates {
         append(&mut config, &crate::text(host.clone(), template).await?);

@@ -50,6 +50,11 @@ pub trait Host: Send + Sync {
         Ok(())
     }
 
+    /// As [`Host::ready`], for what more a template needs if its result will be sent to the device.
+    async fn ready_for_config(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// Hears why a render failed, even if its caller goes on to hide that.
     fn failed(&self, _error: &Error) {}
 
