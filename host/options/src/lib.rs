@@ -21,7 +21,7 @@ mod table;
 
 pub use declare::{Declared, Group, Opt};
 pub use faults::{Fault, faults, function_faults, is_masterless, no_effect};
-pub use forms::{GRANT_KINDS, sync_list};
+pub use forms::{GRANT_KINDS, missed_jinja_setting, sync_list};
 pub use guards::misplaced;
 pub use kind::Kind;
 pub use names::{SALT_FILES, SALT_PROXY_FILES, entries};

@@ -200,6 +200,8 @@ fn a_check_finds_faults_without_rendering() {
         check("#jinja2: {}\n{% fi %}"),
         ["Jinja syntax error: Encountered unknown tag 'fi'.; line 2 of t"]
     );
+    assert!(check("#jinja2: {\"trim_block\": true}\n")[0].contains("did you mean 'trim_blocks'?"));
+    assert_eq!(check("#jinja2: {\"autoescape\": false}\n"), [""; 0]);
     assert!(check("#!py\n")[0].contains("\"py\" is not available"));
 }
 

@@ -40,6 +40,13 @@ pub struct Syntax {
 impl Syntax {
     /// From the options, and then from the settings of the template's own header.
     pub fn new(opts: &Map, is_sls: bool, header: Map) -> Result<Self> {
+        for key in header.keys() {
+            if let Some(meant) = opt::missed_jinja_setting(&key.to_string()) {
+                return Err(Error::invocation(format!(
+                    "its #jinja2 line has '{key}'; did you mean '{meant}'?"
+                )));
+            }
+        }
         let option = if is_sls { opt::JINJA_SLS_ENV } else { opt::JINJA_ENV };
         let mut given = option.get(opts);
         for (name, option) in
