@@ -120,16 +120,17 @@ def delayed_commit_at_a_busy_router(lab):
         yield id
 
 
-@pytest.mark.parametrize("cut", ["kill -9", "connection"])
+@pytest.mark.parametrize("cut", ["kill -9", "shutdown", "connection"])
 def test_a_delayed_commit_outlasts_a_cut_that_comes_before_its_first_line(router, tmp_path, cut):
-    with lab_for(router, tmp_path) as lab:
+    with lab_for(router, tmp_path, shutdown_timeout=0) as lab:
+        end, start = {
+            "kill -9": (lab.kill, lab.start),
+            "shutdown": (lab.stop, lab.start),
+            "connection": (router.sshd.stop, router.sshd.start),
+        }[cut]
         with delayed_commit_at_a_busy_router(lab):
-            if cut == "kill -9":
-                lab.kill()
-                lab.start()
-            else:
-                router.sshd.stop()
-                router.sshd.start()
+            end()
+            start()
         wait_for(lambda: "Carried out the saved commit" in lab.log(), 120, lab.log)
         assert THEIRS in router.running()
         assert "__deferred" not in str(lab.ok("r1", "schedule.list", show_all=True))
@@ -139,7 +140,8 @@ def test_a_delayed_commit_can_be_dropped_until_its_first_line(router, tmp_path):
     with lab_for(router, tmp_path) as lab:
         with delayed_commit_at_a_busy_router(lab) as id:
             assert lab.ok("r1", "schedule.delete", f"__deferred.napalm.commit_{id}")["result"]
-        wait_for(lambda: f"The saved commit_{id} failed" in lab.log(), 120, lab.log)
+        wait_for(lambda: "net.run_deferred" not in str(lab.ok("r1", "saltutil.running")), 120)
+        assert f"The saved commit_{id} failed" not in lab.log()
         assert THEIRS not in router.running()
         assert "__deferred" not in str(lab.ok("r1", "schedule.list", show_all=True))
 

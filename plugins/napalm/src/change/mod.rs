@@ -55,6 +55,8 @@ pub struct Outcome {
     pub diff: String,
     /// Whether the device was left alone, or got nothing that could disturb it.
     pub is_already_so: bool,
+    /// Whether a delayed commit was dropped before it had written anything.
+    pub is_cancelled: bool,
     /// What else the user has to know.
     pub notes: Vec<String>,
     /// How soon it is undone, unless it is confirmed.
@@ -64,6 +66,10 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    fn cancelled() -> Self {
+        Self { is_cancelled: true, ..Self::default() }
+    }
+
     pub fn check_revertible(&self) -> Result<()> {
         check_revertible(&self.irreversible)
     }

@@ -23,11 +23,12 @@ enum Start {
 
 impl Start {
     /// The last step before the device is written to. A delayed commit outlasts any cut until here, and none after.
-    fn claim(self, id: &str) -> Result<()> {
-        if self == Self::Delayed && !journal::cancel(&Task::Commit.name(id))? {
-            return Err(Error::execution(format!("Nothing was changed: commit #{id} was cancelled")));
+    /// False if it has been cancelled meanwhile.
+    fn claim(self, id: &str) -> Result<bool> {
+        match self {
+            Self::AtOnce => Ok(true),
+            Self::Delayed => journal::cancel(&Task::Commit.name(id)),
         }
-        Ok(())
     }
 }
 
@@ -57,6 +58,7 @@ impl<'a> Engine<'a> {
             diff: bytes::readable(&staged.diff),
             is_already_so,
             notes,
+            is_cancelled: false,
             reverts_in: None,
             irreversible: staged.irreversible,
         })
@@ -99,7 +101,9 @@ impl<'a> Engine<'a> {
         }
         let timer = self.prepare_revert(staged, revert)?;
         if self.os.keeps_history() {
-            start.claim(change.id)?;
+            if !start.claim(change.id)? {
+                return Ok(Outcome::cancelled());
+            }
             let diff = self.os.commit(&mut change, staged, timer)?.diff;
             return Ok(Outcome { diff, notes: self.remarks(), reverts_in: timer, ..Outcome::default() });
         }
@@ -116,10 +120,11 @@ impl<'a> Engine<'a> {
             self.delete_checkpoint(&record);
             return Err(error.context("Nothing was changed, as the undo could not be saved"));
         }
-        if let Err(error) = start.claim(change.id) {
+        let claimed = start.claim(change.id);
+        if claimed != Ok(true) {
             _ = journal::cancel(&Task::Undo.name(change.id));
             self.delete_checkpoint(&record);
-            return Err(error);
+            return claimed.map(|_| Outcome::cancelled());
         }
         let committed = self.os.commit(&mut change, staged, timer);
         match committed.and_then(|committed| self.conclude(&mut record, committed, staged, revert, timer)) {

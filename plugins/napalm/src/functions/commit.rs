@@ -75,6 +75,9 @@ fn run_commit(device: &mut Napalm, name: &str, id: &str, mut data: Map) -> Resul
         journal::cancel(name)?;
     }
     let done = done?;
+    if done.is_cancelled {
+        return Ok(format!("Commit #{id} was cancelled."));
+    }
     Ok(format!("Commit #{id} was made. {}\n{}", done.notes.join("\n"), done.diff))
 }
 
