@@ -84,6 +84,8 @@ impl Reader {
         let tags = words.iter().take_while(|word| word.ends_with(':')).count();
         let (block, name) = match (self.blocks.last(), after("arguments"), after("apply-macro")) {
             (Some(block @ (Block::Arguments | Block::Macro)), ..) => (*block, tags),
+            // An op script only declares the names of its arguments.
+            _ if words.windows(2).any(|pair| pair == ["scripts", "op"]) => return None,
             // An application has all its arguments in one text.
             (_, Some(text), _) if text + 1 == words.len() => return Some(text),
             (_, Some(name), _) => (Block::Arguments, name),

@@ -30,6 +30,9 @@ const TELLING_IN_NAMES: [&str; 14] = [
     "token",
 ];
 
+/// Ordinary words with such an end.
+const LOOK_ALIKES: [&str; 6] = ["bypass", "compass", "hockey", "monkey", "overpass", "turkey"];
+
 /// The config without its secrets. `driver` is NAPALM's name for the platform.
 pub fn sanitize(driver: &str, config: &str) -> Result<String> {
     match driver {
@@ -74,8 +77,8 @@ fn is_telling(word: &str) -> bool {
 /// For the name of a variable, an option or a header. Unlike a command, it may be in any letter case.
 fn names_secret(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
-    is_telling(&name)
-        || parts(&name).any(|part| part == "pin" || TELLING_IN_NAMES.iter().any(|end| part.ends_with(end)))
+    let tells = |part: &str| part == "pin" || TELLING_IN_NAMES.iter().any(|end| part.ends_with(end));
+    is_telling(&name) || parts(&name).any(|part| tells(part) && !LOOK_ALIKES.contains(&part))
 }
 
 /// Whether a word gives a secret its name, as `TOKEN=abc`, `X-Api-Key:` and `--AUTH` do.
@@ -144,6 +147,7 @@ fn hide_by_form(word: &str) -> Option<String> {
     }
     // Whoever knows the path of a webhook may post to it.
     if let Some((scheme, rest)) = word.split_once("://")
+        && scheme.to_ascii_lowercase().contains("http")
         && rest.to_ascii_lowercase().contains("hook")
         && !rest.contains('@')
         && let Some((host, _)) = rest.split_once('/')
