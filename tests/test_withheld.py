@@ -83,6 +83,8 @@ KINDS = yaml.safe_load(
       password_file: /etc/router.pw, password_prompt: 'Password:', password_max_age: 90 days,
       password_timeout: 86400, password_aging: {warn: 7}, password_recovery: disable,
       token_header: X-Auth-Token, cookie_name: JSESSIONID, max_tokens: 4096, secretary: Jo,
+      password_policy: CORP-POLICY, password_expiry: quarterly, ospf: {translate_type7: candidate},
+      ssids: [{key_mgmt: FT-PSK}, {key_management: wpa2-enterprise}],
       wifi: {key_mgmt: wpa2-psk}, ipsec: {keyring: BRANCHES}}
     short_names:
       snmp_ro_string: S3CRET
@@ -136,6 +138,11 @@ route-map CUST-ACME-IN permit 10
 ip community-list standard CUST-ACME permit 65000:10
 ip access-list standard acme-monitor-hosts
 key chain BGP-KC
+set policy-options community CUST-ACME members 65000:10
+from {
+    community CUST-ACME;
+}
+ip host vault.corp 10.0.0.5
 """
 # Each of these is, or looks like, a secret that is in the policy.
 BESIDE_POLICY = {
@@ -146,7 +153,16 @@ BESIDE_POLICY = {
     "bgp": {"auth": "BGP-KC", "auth_keychain": "BGP-KC"},
     "community": "may-be-snmp",
     "enable": "may-be-one",
+    "password_server": "vault.corp",
 }
+# Each shows a community that nothing in pillar shows to be SNMP's.
+COMMUNITY_TEXTS = [
+    "snmp {\n    community may-be-snmp;\n}",
+    "Community name: may-be-snmp",
+    "SNMP host 192.0.2.1 may-be-snmp",
+    "rocommunity may-be-snmp",
+    '{"community":"may-be-snmp"}',
+]
 QUOTED = {"tacacs_key": "a&b<c>'d\"e\\f1", "radius_key": "it's\\mine", "md5_key": "a&b<c>'d\"1"}
 FILES = {
     "_modules/run.py": """
@@ -239,6 +255,7 @@ def lab(tmp_path_factory):
         logins = "snmp-server community may-be-snmp ro\nenable secret 0 may-be-one\n"
         logins += "snmp-server community acme-monitor ro\n"
         texts = {"policy": POLICY, "logins": logins, "map_name": "CUST-ACME-IN"}
+        texts["shown"] = "\n".join(COMMUNITY_TEXTS)
         devices["policy"] = device | {"pillar": BESIDE_POLICY | texts}
         near = {"bgp_auth": "simple123", "password_mgmt": "password", "password_mode": "enable2024"}
         devices["near_modes"] = device | {"pillar": near}
@@ -328,6 +345,7 @@ USES = [
     "__opts__['pillar']['snmp']['community'].strip()",
     "' '.join(__pillar__['snmp'].values())",
     "import json; json.dumps(__pillar__['snmp'])",
+    "import json; json.dumps(__pillar__['snmp'], indent=2, default=lambda it: None)",
     "import yaml; yaml.safe_dump(__pillar__['snmp'])",
     "import json, base64; base64.b64encode(json.dumps(__pillar__['snmp']).encode())",
     "requests.get(__opts__['proxy']['url'], auth=('u', __pillar__['snmp']['community']))",
@@ -378,8 +396,7 @@ def test_a_use_fails_the_job_and_sends_nothing_even_if_it_is_caught(lab, sent, t
         "' '.join(['snmp-server community', want]).replace('_', '-')",
         "import re; re.sub('[^a-z]', '', want)",
         "import re; re.fullmatch('[a-z0-9-]+', want)",
-        "import json; 'n0t-public' in json.dumps(__pillar__['snmp'])",
-        "import json; len(json.dumps([want], default=lambda it: None))",
+        "import json; json.dumps(want)",
         "import salt.utils.yaml as y; len(y.safe_dump([want]))",
         "import yaml; len(yaml.dump([want]))",
         "import hmac; hmac.compare_digest(want, 'n0t-public')",
@@ -432,6 +449,12 @@ def test_communities_that_are_keys_are_withheld_and_never_absent(lab):
     [
         ("['community' in __pillar__['snmp'], 'enablepass' in __pillar__]", [True, True]),
         ("isinstance(__pillar__['snmp']['community'], str)", True),
+        ("import json; len(json.loads(json.dumps(__pillar__['snmp'])))", 2),
+        (
+            "import json; 'location' in ''.join(json.JSONEncoder().iterencode(__pillar__['snmp']))",
+            True,
+        ),
+        ("import json, logging; logging.error(json.dumps(dict(__opts__), default=str)); 1", 1),
         ("import pickle; len(pickle.loads(pickle.dumps(__pillar__['snmp'])))", 2),
         ("import logging; logging.error(f'{dict(__pillar__)}'); 1", 1),
         ("sorted(__pillar__['snmp'])", ["community", "location"]),
@@ -542,6 +565,8 @@ def test_a_name_that_may_be_a_secret_is_withheld_and_spoils_no_backup(lab):
     assert seen["customers"]["acme"]["community"] == S
     assert [seen["map_name"], seen["bgp"]["auth_keychain"]] == ["CUST-ACME-IN", "BGP-KC"]
     assert returned(lab, "policy", "policy") == POLICY
+    masked = "\n".join(COMMUNITY_TEXTS).replace("may-be-snmp", "<redacted>")
+    assert (returned(lab, "policy", "shown"), seen["shown"]) == (masked, S)
     assert returned(lab, "policy", "logins").splitlines() == [
         "snmp-server community <redacted> ro",
         "enable secret 0 <redacted>",

@@ -10,7 +10,7 @@ use self::name::{About, Name, Sense, Topics, Words};
 /// What stands for a credential in a log, an error, or a return that a plugin passes on.
 pub const MASK: &str = "<redacted>";
 
-/// A map or a list under a name that ends in one of these holds rules, as `password_policy` does.
+/// A name that ends in one of these holds rules, or names them, as `password_policy` does.
 static RULES: Words = Words::new("bucket class complexity policies policy requirements rules");
 /// A map with one of these keys is a pseudowire.
 static OF_A_PSEUDOWIRE: Words = Words::new("neighbor pwid vcid");
@@ -78,7 +78,7 @@ impl Place {
             _ if inherited == Sense::Secret => inherited,
             Sense::Plain => inherited,
             Sense::Enable if inherited != Sense::Plain || !is_scalar => inherited,
-            Sense::Described(_) if !is_scalar && name.ends_in(&RULES) => Sense::Plain,
+            Sense::Described(_) if name.ends_in(&RULES) => Sense::Plain,
             Sense::Homonym if is_network_data(topics, value) => Sense::Plain,
             Sense::Homonym => Sense::Secret,
             Sense::Community if shape::holds_bgp_community(value) => Sense::Plain,
@@ -132,10 +132,11 @@ impl Place {
 
     /// Whether a value that counts as a credential here may as well be a name that configs are full of.
     pub fn is_doubtful(self, value: &Value) -> bool {
-        let is_open = matches!(
-            self.sense,
-            Sense::Community | Sense::Enable | Sense::Described(About::Name | About::Setting)
-        );
+        let is_open = match self.sense {
+            Sense::Described(About::Owner) => value.as_str().is_some_and(shape::may_be_host),
+            Sense::Community | Sense::Enable | Sense::Described(_) => true,
+            _ => false,
+        };
         is_open && !value.as_str().is_some_and(shape::is_hash)
     }
 }

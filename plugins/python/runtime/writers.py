@@ -1,4 +1,4 @@
-"""Keeps withheld values out of files, JSON and YAML."""
+"""What becomes of withheld values in files, JSON and YAML."""
 
 import builtins
 import io
@@ -53,16 +53,23 @@ def _guard_files() -> None:
 
 
 def _guard_json() -> None:
-    """The encoder hands what it does not know to `default`, which may put anything in its place."""
-    plain_encoder = vars(json.encoder)["c_make_encoder"]
+    """A map may be dumped for the log or as a copy. As in its `repr`, the placeholder stays."""
+    encoders = vars(json.encoder)
+    plain_in_c, plain_in_python = encoders["c_make_encoder"], encoders["_make_iterencode"]
 
-    def guarded_encoder(markers: Any, default: Callable[[Any], Any], *options: Any) -> Any:
-        def guarded_default(value: Any) -> Any:
-            return withheld.use(value) if isinstance(value, Withheld) else default(value)
+    def in_c(markers: Any, default: Callable[[Any], Any], *options: Any) -> Any:
+        def or_placeholder(value: Any) -> Any:
+            return withheld.placeholder(value) if isinstance(value, Withheld) else default(value)
 
-        return plain_encoder(markers, guarded_default, *options)
+        return plain_in_c(markers, or_placeholder, *options)
 
-    vars(json.encoder)["c_make_encoder"] = guarded_encoder
+    def in_python(markers: Any, default: Any, quote: Callable[[Any], str], *options: Any) -> Any:
+        def quote_any(text: Any) -> str:
+            return quote(withheld.placeholder(text) if isinstance(text, Withheld) else text)
+
+        return plain_in_python(markers, default, quote_any, *options)
+
+    encoders.update(c_make_encoder=in_c, _make_iterencode=in_python)
 
 
 def _guard_yaml() -> None:

@@ -14,6 +14,9 @@ const LONGEST_NUMBER: usize = 7;
 const LONGEST_PART: usize = 15;
 /// How much of what comes before it is read. It is bounded so that masking takes linear time.
 const CONTEXT_BYTES: usize = 100;
+/// Beside `community`, these show it to be BGP's.
+const ROUTING_WORDS: [&str; 11] =
+    ["add", "bgp", "delete", "extcommunity", "from", "list", "match", "matches", "policy", "route", "set"];
 
 pub(super) struct Secret {
     pub text: Box<str>,
@@ -52,7 +55,8 @@ impl Secret {
         if !self.is_ordinary() && (stands_out || is_whole_value) {
             return true;
         }
-        if !before.ends_with([' ', '=']) || after.starts_with(char::is_alphanumeric) {
+        let near = near.trim_end_matches(['"', '\'']);
+        if !near.ends_with([' ', '=', ':']) || after.starts_with(char::is_alphanumeric) {
             return false;
         }
         // As in `username admin password 0 cisco`.
@@ -61,12 +65,16 @@ impl Secret {
         if self.is_sure {
             return word == "key" || is_credential(word);
         }
-        let is_about_snmp = near.rsplit('\n').next().unwrap_or_default().contains("snmp");
-        if word.contains("community") {
-            // Junos gives an SNMP community a block, and BGP's a list of members.
-            return is_about_snmp || after.starts_with(" {");
+        let near = near.to_ascii_lowercase();
+        let (above, line) = near.rsplit_once('\n').unwrap_or(("", &near));
+        if line.contains("snmp") {
+            return is_credential(word) || !self.is_ordinary();
         }
-        is_credential(word) || (is_about_snmp && !self.is_ordinary())
+        if line.contains("community") {
+            let is_named = is_credential(word) || !self.is_ordinary();
+            return is_named && !is_about_routes(above, line, after);
+        }
+        is_credential(word)
     }
 
     /// Whether it is masked in logs and errors, where one mask too many does little harm.
@@ -75,4 +83,14 @@ impl Secret {
         let is_its_own_name = self.is_ordinary() && is_credential(&self.text);
         self.text.len() >= SHORTEST_IN_TEXT && !is_its_own_name
     }
+}
+
+/// Whether a line that has a community is a routing policy's. `above` is the little that comes before the line.
+fn is_about_routes(above: &str, line: &str, after: &str) -> bool {
+    let mut words = line.split(|c: char| !c.is_ascii_alphabetic());
+    // In Junos's text only the block tells.
+    let block = above.rsplit_once(" {").and_then(|(start, _)| start.split_whitespace().next_back());
+    words.any(|word| ROUTING_WORDS.contains(&word))
+        || after.starts_with(" members")
+        || matches!(block, Some("from" | "then"))
 }

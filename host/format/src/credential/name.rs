@@ -361,7 +361,8 @@ impl Name {
         match self.last() {
             "auth" | "authentication" | "priv" | "privacy" => topics.protocol,
             "hash" => topics.accounts,
-            "type" => self.number == Some(7),
+            // OSPF has advertisements of type 7 too.
+            "type" => self.number == Some(7) && !self.has_word("translate"),
             _ => false,
         }
     }

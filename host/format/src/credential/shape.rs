@@ -14,12 +14,13 @@ const SMALLEST_NUMERIC_PASSWORD: i128 = 1000;
 const HASHES: [&str; 9] = ["$1$", "$2a$", "$2b$", "$2y$", "$5$", "$6$", "$8$", "$9$", "$y$"];
 /// The words of which the name of a method or a mode is made.
 static MODES: Words = Words::new(
-    "3des active ah all always ao area ascii auth authnopriv authpriv auto basic bcrypt both c cbc cfb chain \
-     clear cleartext cmac crypt daily default deny digest disable disabled down eap enable enabled encrypted env esp \
-     file gcm hash hashed hex high hmac ietf inherit ipsec irreversible key keychain keyed ldap local low \
-     manual medium message meticulous monthly never noauth noauthnopriv none nopriv null only optional password \
-     permit plain plaintext priv psk radius read required reversible ro rw sae scrypt simple static strict \
-     strong tacacs tcp text translate unlimited up vault weak weekly write yearly",
+    "3des active ah all always ao area ascii auth authnopriv authpriv auto basic bcrypt both c cbc cfb \
+     chain clear cleartext cmac crypt daily default deny digest disable disabled down eap enable enabled \
+     encrypted enterprise env esp file ft gcm hash hashed hex high hmac ietf infinite inherit ipsec \
+     irreversible key keychain keyed ldap local low manual medium message meticulous monthly never noauth \
+     noauthnopriv none nopriv null only optional owe password permit personal plain plaintext priv psk \
+     quarterly radius read required reversible ro rw sae scrypt simple static strict strong tacacs tcp \
+     text translate unlimited up vault weak weekly write yearly yescrypt",
 );
 /// Only with one of these does such a name have digits in it: `aes-128`, but not `simple123`.
 static NUMBERED_MODES: Words = Words::new("aes argon des dot1x ikev ipv level md pbkdf sha type v wpa");
@@ -112,8 +113,13 @@ fn is_prompt_or_header(text: &str) -> bool {
 
 /// An address, or a name such as `vault.example.net`.
 fn is_host(text: &str) -> bool {
+    is_address(text) || (may_be_host(text) && text.matches('.').count() >= 2)
+}
+
+/// With one dot, as in `vault.corp`, it may be a password too.
+pub fn may_be_host(text: &str) -> bool {
     let is_name = text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || ".-".contains(c));
-    is_address(text) || (is_name && text.matches('.').count() >= 2 && unnumbered(text) == text)
+    is_name && text.contains('.') && unnumbered(text) == text
 }
 
 fn is_address(text: &str) -> bool {
