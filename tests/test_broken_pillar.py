@@ -210,6 +210,7 @@ def test_a_misspelt_pillarenv_is_not_an_empty_one(tmp_path):
     with lab_with(tmp_path, {"d": DUMMY}, NETS) as lab:
         refusal = lab.wait_ready().fails("d", "state.apply", "note", "pillarenv=bsae")
         assert "no pillar environment 'bsae'; pillar_roots has base" in refusal
+        lab.ok("d", "state.apply", "note", "pillarenv=")
         (tmp_path / "pillar/top.sls").unlink()
         lab.ok("d", "state.apply", "note", "pillarenv=dev")
 
@@ -245,6 +246,7 @@ def test_no_state_and_no_config_renders_without_the_drivers_grains(tmp_path):
                 assert "needs the device's grains" in lab.fails(*job), job
             assert lab.ok("box", "pillar.items")["role"] == "core"
             assert lab.ok("down", *render) == "on proxy"
+            assert list(lab.ok("down", "state.show_sls", "note")) == ["x"]
             answers["/info"] = {"os": "Acme"}
             assert lab.ok("box", *render) == "on Acme"
 

@@ -40,7 +40,7 @@ def test_a_device_logs_in_with_its_own_values_under_any_name(call, sshd):
     wrong = {"host": "127.0.0.2", "username": "nobody", "password": "wrong"}
     defaults = right | wrong | {"optional_args": {"port": 1}}
     login = {"user": right["username"], "pass": right["password"], "port": sshd.port}
-    keys = ["hostname", "fqdn", "ip", "ip_address", "Mgmt IP"]
+    keys = ["hostname", "fqdn", "ip"]
     devices = {key: login | {key: right["host"]} for key in keys}
     done = call({"defaults": defaults, "devices": devices}, "test.ping", form="json")
     assert done.returns == dict.fromkeys(keys, True)
@@ -71,12 +71,22 @@ a: {<<: *near, enable_password: own, os: eos, jump_settings: {user: own}, passwd
     ("default", "own", "cause"),
     [
         ("host: 127.0.0.1", "ip_address: dhcp", "'ip_address' holds no address"),
+        ("host: 127.0.0.1", "Mgmt IP: 127.0.0.2", "its 'mgmt_ip' is not the shared 'host'"),
         ("url: 'http://127.0.0.1:1'", "host: 127.0.0.2", "the 'url' of the defaults"),
     ],
 )
 def test_a_device_is_not_sent_to_a_shared_address(call, default, own, cause):
     done = call(f"defaults: {{proxytype: dummy, {default}}}\na: {{{own}}}\nb: {{}}", "test.ping")
     assert done.returns == {"b": True} and f"line 2: device 'a': {cause}" in done.stderr
+
+
+def test_a_key_that_only_describes_a_device_displaces_no_setting(call):
+    text = """
+defaults: {proxytype: dummy, host: 127.0.0.1, driver: ios, site_keys: [mgmt_ip]}
+a: {mgmt_ip: 127.0.0.2, os: IOS-XE 17.3, Device Type: cisco_ios}
+"""
+    got = call(text).returns["a"]
+    assert (got["host"], got["driver"], got["device_type"]) == ("127.0.0.1", "ios", "cisco_ios")
 
 
 def test_a_near_miss_is_refused_beside_the_setting_and_with_any_value(call, sshd):

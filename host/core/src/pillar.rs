@@ -40,7 +40,9 @@ impl Device {
     ) -> Result<Map> {
         let facts = self.facts();
         query.saltenv = query.saltenv.or_else(|| opt::SALTENV.get(&facts.opts));
-        query.pillarenv = query.pillarenv.or_else(|| opt::PILLARENV.get(&facts.opts));
+        // A script whose variable is unset sends an empty name.
+        query.pillarenv =
+            query.pillarenv.filter(|name| !name.is_empty()).or_else(|| opt::PILLARENV.get(&facts.opts));
         if opt::PILLARENV_FROM_SALTENV.get(&facts.opts) {
             query.pillarenv = query.pillarenv.or_else(|| query.saltenv.clone());
         }

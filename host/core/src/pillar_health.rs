@@ -108,15 +108,16 @@ impl Context {
 
     /// Fails unless all that a template may go by is in: every grain, and the newest pillar for them.
     pub(crate) async fn require_facts_for_template(&self) -> Result<()> {
-        const WHAT: &str = "a template";
-        if let Err(error) = self.require_driver_grains(WHAT).await {
-            // A device that is down can still be read about, as by `grains.get`.
-            let is_down = matches!(error.code, Code::Disconnected | Code::Timeout | Code::Auth);
-            if !is_down {
-                return Err(error);
-            }
+        self.seek_driver_grains("a template").await?;
+        self.require_newest_pillar("a template").await
+    }
+
+    /// As [`Context::require_driver_grains`], for what only reads. Like `grains.get`, that goes on if the device is down.
+    pub async fn seek_driver_grains(&self, what: &str) -> Result<()> {
+        match self.require_driver_grains(what).await {
+            Err(error) if matches!(error.code, Code::Disconnected | Code::Timeout | Code::Auth) => Ok(()),
+            outcome => outcome,
         }
-        self.require_newest_pillar(WHAT).await
     }
 
     /// Asks a driver that has never given its grains for them, since `os` and the like would read as `proxy`.

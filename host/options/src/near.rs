@@ -3,6 +3,8 @@
 /// Shorter names are one letter away from too many honest words, as `host` is from `cost`.
 const SHORTEST_FOR_ONE_EDIT: usize = 5;
 const SHORTEST_FOR_TWO_EDITS: usize = 14;
+/// By two edits, or by a plural.
+const MOST_LETTERS_APART: usize = 2;
 
 /// The name that `word` was most likely meant to be. `None` if it is one of `names`, or is like none.
 ///
@@ -59,6 +61,11 @@ impl<'a> Spelling<'a> {
 
     /// A rank, lowest for the likeliest slip.
     fn distance(&self, name: &str) -> Option<usize> {
+        // Most names are ruled out by their length, which costs no copy. An inventory asks this of every cell.
+        let letters = name.chars().filter(|c| c.is_alphanumeric()).count();
+        if letters.abs_diff(self.folded.chars().count()) > MOST_LETTERS_APART {
+            return None;
+        }
         let (typed, meant) = (&self.folded, &fold(name));
         if typed.is_empty() || final_number(typed) != final_number(meant) {
             return None;

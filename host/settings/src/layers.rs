@@ -37,7 +37,7 @@ pub fn overlay(base: &mut Map, own: Map) {
 fn make_way(base: &mut Map, own: &Map) {
     for (_, key, value) in crate::check::entries(own) {
         let is_blank = value.is_nil() || value.as_str() == Some("");
-        let rivals = if is_blank { Vec::new() } else { rivals(key) };
+        let rivals = if is_blank || only_describes(key, value) { Vec::new() } else { rivals(key) };
         for name in &rivals {
             base.remove(name);
         }
@@ -53,6 +53,11 @@ fn make_way(base: &mut Map, own: &Map) {
     if let (Some(Value::Map(base)), Some(Value::Map(own))) = (base.get_mut(jump), own.get(jump)) {
         make_way(base, own);
     }
+}
+
+/// Unlike `os: eos`, an export's `os: IOS-XE 17.3` is not the name of a driver.
+fn only_describes(key: &str, value: &Value) -> bool {
+    key == "os" && !value.to_string().chars().all(|c| c.is_ascii_lowercase() || c == '_')
 }
 
 /// The other names of a setting, but for those that lose to this one and still say something about the device.

@@ -122,7 +122,11 @@ impl Session {
         };
 
         let _turn = Turn::take(cx, fun, patience(cx, &asked)?).await?;
-        cx.require_driver_grains(fun).await?;
+        if fun.starts_with("state.show_") {
+            cx.seek_driver_grains(fun).await?;
+        } else {
+            cx.require_driver_grains(fun).await?;
+        }
         let pillar = cx.inspect_pillar(query.clone()).await?;
         let mut errors = pillar_errors(&pillar);
         if !errors.is_empty() {

@@ -6,15 +6,23 @@ use proxyhost_types::{Map, Value};
 
 use super::names::{self, ADDRESSES};
 
+/// The names of Salt's own setting.
+const SETTING: [&str; 4] = ["host", "hostname", "fqdn", "ip"];
+
 /// The keys that may hold it, the best first. `id_key` is the key that named the device.
 pub fn keys(id_key: &str) -> Vec<&'static str> {
     let (before, after): (&[_], &[_]) = match id_key {
         // An entry with an `id` is no export. Salt's settings say where it is, and `mgmt_ip` is the site's own data.
-        "id" => (&["host", "hostname", "fqdn", "ip"], &["address", "dns_name"]),
+        "id" => (&SETTING, &["address", "dns_name"]),
         "host" => (&[], &["address", "host", "hostname", "fqdn", "dns_name"]),
         _ => (&["host"], &["address", "hostname", "fqdn", "dns_name"]),
     };
     [before, &ADDRESSES, after].concat()
+}
+
+/// Whether a key may be the site's own data, as the `mgmt_ip` of a device that is reached through a console server.
+pub fn may_only_describe(key: &str, id_key: &str) -> bool {
+    id_key == "id" && !SETTING.contains(&key)
 }
 
 /// The best of those keys that has an address, with that address.

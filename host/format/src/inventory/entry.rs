@@ -55,6 +55,13 @@ impl Entry {
                         "the 'url' of the defaults would be used, and not its '{key}'; set its 'url'"
                     ));
                 }
+                let is_other = self.proxy.get("host").is_some_and(|shared| shared.to_string() != host);
+                if is_other && address::may_only_describe(key, id_key) {
+                    return Err(format!(
+                        "its '{key}' is not the shared 'host', and either may be meant; set its 'host', or list \
+                         '{key}' in site_keys"
+                    ));
+                }
                 layer.set_host(host)?;
             } else if self.proxy.contains("host")
                 && let Some(key) = address::attempted(&settings, id_key)
