@@ -99,6 +99,7 @@ KINDS = yaml.safe_load(
       ssids: [{name: corp, key: S3CRET}]
       users: {bob: {hash: S3CRET}}
       lag: {hash: layer3+4}
+      cli_platforms: {linux: {enable: sudo -s}}
       features: [{enable: [lacp, vpc]}, {enable: all}, {enable: y}, {enable: {lldp: receive}}]
     homonyms:
       l2vpn: {pw: {peer: 10.0.0.2, id: 100}, backup_pw: 10.0.0.3, pws: [{peer: 10.9.9.9}]}

@@ -81,6 +81,10 @@ impl Host for Border {
         self.host.ready().await
     }
 
+    async fn ready_for_config(&self) -> Result<()> {
+        self.host.ready_for_config().await
+    }
+
     fn failed(&self, error: &Error) {
         self.host.failed(error);
     }

@@ -136,6 +136,8 @@ pub struct Topics {
     pub pseudowires: bool,
     pub filters: bool,
     pub accounts: bool,
+    /// The rows of `cli_platforms`, where `enable` is a command.
+    pub commands: bool,
 }
 
 impl Topics {
@@ -151,6 +153,7 @@ impl Topics {
             pseudowires: self.pseudowires || other.pseudowires,
             filters: self.filters || other.filters,
             accounts: self.accounts || other.accounts,
+            commands: self.commands || other.commands,
         }
     }
 }
@@ -238,6 +241,7 @@ impl Name {
             pseudowires: self.has(&PSEUDOWIRES),
             filters: self.has(&FILTERS),
             accounts: self.has(&ACCOUNTS),
+            commands: self.mentions(&["cliplatforms"]),
         }
     }
 
@@ -298,7 +302,7 @@ impl Name {
             Sense::Authorization
         } else if self.is_protection(topics) {
             Sense::Protection
-        } else if matches!(unnumbered(&self.joined), "enable" | "enablelevel") {
+        } else if matches!(unnumbered(&self.joined), "enable" | "enablelevel") && !topics.commands {
             Sense::Enable
         } else {
             Sense::Plain
