@@ -3,6 +3,7 @@
 import pytest
 from harness.lab import Lab
 from harness.scripted import Junos, junos_error
+from harness.util import wait_for
 
 START = ["set system host-name mx1"]
 LINE = 'set system location building "A & B"'
@@ -55,6 +56,13 @@ def test_only_its_confirmation_stops_a_timer(call, router):
     assert call("net.confirm_commit", "1")["result"] is False and router.waiting
     assert call("net.confirm_commit", id)["result"] is True and not router.waiting
     assert call("net.rollback")["result"] is True and router.running == START
+
+
+def test_a_delayed_commit_is_made_once(lab, call, router):
+    id = call("net.load_config", text=LINE, commit_in="1s")["commit_id"]
+    wait_for(lambda: f"Carried out the saved commit_{id}" in lab.log(), 60, lab.log)
+    assert router.commits == [[*START, LINE], START] and router.holder is None
+    assert "__deferred" not in str(call("schedule.list", show_all=True))
 
 
 def test_a_rollback_spares_someone_elses_commit(call, router):
