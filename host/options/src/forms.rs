@@ -109,11 +109,7 @@ pub(crate) fn jinja_settings(value: Value) -> Result<Value> {
 
 /// The setting of Jinja's that a key of a template's own header misses. Salt ignores those that Jinja lacks.
 pub fn missed_jinja_setting(key: &str) -> Option<&'static str> {
-    let key = key.to_lowercase();
-    if JINJA_SETTINGS.split_whitespace().any(|known| known == key) {
-        return None;
-    }
-    near::miss(&key, JINJA_SETTINGS.split_whitespace())
+    near::miss(&key.to_lowercase(), JINJA_SETTINGS.split_whitespace())
 }
 
 pub(crate) fn plugins_by_kind(value: Value) -> Result<Value> {

@@ -206,9 +206,13 @@ pub fn has_host_option(settings: &Map) -> bool {
     entries(settings).any(|(_, key, value)| misplaced(key, value).is_some() && !is_declared(key))
 }
 
-/// For any kind of device, since one pillar may serve several.
-fn is_declared(key: &str) -> bool {
+/// Whether any kind of device has a setting of this name. One pillar may serve several kinds.
+pub fn is_declared(key: &str) -> bool {
     crate::all().any(|setting| setting.names.iter().any(|name| name == key))
+}
+
+pub fn is_declared_flag(key: &str) -> bool {
+    crate::all().any(|setting| setting.kind == Kind::Flag && setting.names.iter().any(|name| name == key))
 }
 
 fn is_plural(many: &str, one: &str) -> bool {
@@ -224,11 +228,7 @@ fn agree(one: &Value, other: &Value) -> bool {
 
 /// Makes booleans of flags that came as text, such as a CSV file's `no`, which Python would take for true.
 pub fn settle_flags(settings: &mut Map) {
-    let is_flag = |key: &str| {
-        let mut flags = crate::all().filter(|setting| setting.kind == Kind::Flag);
-        tls::VERIFY.names().contains(&key)
-            || flags.any(|setting| setting.names.iter().any(|name| name == key))
-    };
+    let is_flag = |key: &str| tls::VERIFY.names().contains(&key) || is_declared_flag(key);
     let mut settled = Vec::new();
     for (key, value) in settings.iter() {
         if value.as_str().is_some_and(|text| !text.trim().is_empty())

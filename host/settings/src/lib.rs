@@ -7,7 +7,7 @@ mod layers;
 mod secret;
 mod table;
 
-pub use check::{Cause, Fault, Rules, has_host_option, settle_flags};
+pub use check::{Cause, Fault, Rules, has_host_option, is_declared, is_declared_flag, settle_flags};
 pub use layers::overlay;
 pub use secret::{Secret, is_reference, refuse_reference, secret_at};
 pub use table::*;

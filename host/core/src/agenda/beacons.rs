@@ -8,7 +8,7 @@ use proxyhost_timetable::Timetable;
 use proxyhost_types::{Args, Error, Map, Result, Value, list, map};
 use tracing::warn;
 
-use super::{Slot, Timed};
+use super::{Slot, Timed, refuse_misspelt};
 use crate::catalog::Loaded;
 use crate::facts::Facts;
 use crate::{Context, Device, Fleet};
@@ -92,22 +92,16 @@ async fn poll(cx: &Context, name: &str, entry: &Map) -> Result<()> {
     cx.fleet.upstream.post(cx.id(), "_minion_event", map! { "events" => events, "pretag" => () }).await
 }
 
-/// A key that is ignored for its spelling, such as `enabeld: false`, would let the beacon run as it was not meant to.
 fn check_keys(entry: &Map, plugin: Option<&Loaded>) -> Result<()> {
-    for key in entry.keys().filter_map(Value::as_str).filter(|key| !key.starts_with('_')) {
+    refuse_misspelt(entry, "a beacon", |key| {
         let meant = match key {
-            "disabled" => Some("enabled"),
-            _ => opt::near::miss(key, HOST_KEYS.into_iter().chain(SHOWN_KEYS)),
+            "disabled" => "enabled",
+            _ => opt::near::miss(key, HOST_KEYS.into_iter().chain(SHOWN_KEYS))?,
         };
-        let Some(meant) = meant else { continue };
         // A site's own beacon may read `internal`. Its file cannot show that it reads `enable` and not `enabled`.
         let is_own = !meant.contains(key) && plugin.is_some_and(|plugin| plugin.wording.has(key));
-        if !is_own {
-            return Err(Error::invocation(format!(
-                "'{key}' is not a key of a beacon; did you mean '{meant}'?"
-            )));
-        }
-    }
+        (!is_own).then_some(meant)
+    })?;
     for key in SWITCHES {
         entry.read::<bool>(key)?;
     }

@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use jiff::{Timestamp, Zoned};
 use proxyhost_timetable::Timetable;
-use proxyhost_types::{Map, Result, Value};
+use proxyhost_types::{Error, Map, Result, Value};
 use tracing::error;
 
 pub use self::beacons::settings as beacon_settings;
@@ -311,4 +311,16 @@ impl Context {
         self.device.replan(&self.fleet);
         Ok(())
     }
+}
+
+/// A key that is ignored for its spelling, such as `enabeld: false`, would let an entry run as it was not meant to.
+fn refuse_misspelt(entry: &Map, what: &str, meant: impl Fn(&str) -> Option<&'static str>) -> Result<()> {
+    for key in entry.keys().filter_map(Value::as_str).filter(|key| !key.starts_with('_')) {
+        if let Some(meant) = meant(key) {
+            return Err(Error::invocation(format!(
+                "'{key}' is not a key of {what}; did you mean '{meant}'?"
+            )));
+        }
+    }
+    Ok(())
 }

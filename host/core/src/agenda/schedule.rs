@@ -10,7 +10,7 @@ use proxyhost_timetable::Timetable;
 use proxyhost_types::{Args, Error, Map, Result, Value, map};
 use tracing::{info, warn};
 
-use super::{Slot, Timed};
+use super::{Slot, Timed, refuse_misspelt};
 use crate::deferred::{Firing, is_deferred};
 use crate::facts::Facts;
 use crate::{Context, Device, Fleet, Job, Return};
@@ -125,21 +125,13 @@ fn is_enabled(entry: &Map) -> bool {
     entry.read("enabled") != Ok(Some(false))
 }
 
-/// A key that is ignored for its spelling, such as `enabeld: false`, would let the job run as it was not meant to.
 fn check_keys(entry: &Map) -> Result<()> {
-    for key in entry.keys().filter_map(Value::as_str).filter(|key| !key.starts_with('_')) {
-        let meant = match key {
-            "job_args" => Some("args"),
-            "job_kwargs" | "test" => Some("kwargs"),
-            "disabled" => Some("enabled"),
-            _ => opt::near::miss(key, KEYS.split_whitespace()),
-        };
-        if let Some(meant) = meant {
-            return Err(Error::invocation(format!(
-                "'{key}' is not a key of a scheduled job; did you mean '{meant}'?"
-            )));
-        }
-    }
+    refuse_misspelt(entry, "a scheduled job", |key| match key {
+        "job_args" => Some("args"),
+        "job_kwargs" | "test" => Some("kwargs"),
+        "disabled" => Some("enabled"),
+        _ => opt::near::miss(key, KEYS.split_whitespace()),
+    })?;
     entry.read::<bool>("enabled")?;
     entry.read::<bool>("dry_run")?;
     Ok(())

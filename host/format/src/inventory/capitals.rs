@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use proxyhost_types::setting;
+use proxyhost_settings::is_declared_flag;
 
 use crate::logins::{VERBS, is_login};
 use crate::node::{Kind, Node};
@@ -54,18 +54,15 @@ pub fn sense(key: &str, text: &str) -> Sense {
     let name = key.to_lowercase();
     let first = name.split(['_', '-', ' ']).next().unwrap_or_default();
     let last = name.rsplit(['_', '-', ' ']).next().unwrap_or_default();
-    let is_switch =
-        SWITCHES.contains(&first) || SWITCHES.contains(&last) || VERBS.contains(&first) || is_flag(key);
+    let is_switch = SWITCHES.contains(&first)
+        || SWITCHES.contains(&last)
+        || VERBS.contains(&first)
+        || is_declared_flag(key);
     match (is_switch, PLACES.contains(&last)) {
         (true, false) => Sense::Flag,
         (false, true) => Sense::Text,
         _ => Sense::Unclear,
     }
-}
-
-fn is_flag(key: &str) -> bool {
-    let mut flags = proxyhost_settings::all().filter(|setting| setting.kind == setting::Kind::Flag);
-    flags.any(|setting| setting.names.iter().any(|name| name == key))
 }
 
 /// A line and a note for each name of a key that leaves it unclear, however many devices have that key.

@@ -86,7 +86,7 @@ pub fn column_path(name: &str) -> Vec<String> {
 /// As [`column_path`], for a key in YAML or JSON. `Device Type` is `device_type`, but a site's own
 /// `myKey` or `Serial No.` stays as it was typed.
 pub fn key_path(name: &str) -> Vec<String> {
-    if name.contains(' ') && is_setting(&snake_case(name)) {
+    if name.contains(' ') && proxyhost_settings::is_declared(&snake_case(name)) {
         return vec![snake_case(name)];
     }
     let steps = steps(name);
@@ -111,10 +111,6 @@ fn steps(name: &str) -> Vec<&str> {
 
 fn snake_case(name: &str) -> String {
     name.to_lowercase().replace('.', " ").split_whitespace().collect::<Vec<_>>().join("_")
-}
-
-fn is_setting(name: &str) -> bool {
-    proxyhost_settings::all().any(|setting| setting.names.iter().any(|known| known == name))
 }
 
 fn known(name: &str) -> Option<&'static str> {
