@@ -1,10 +1,10 @@
 //! The files beside a control socket, which say that it is in use, and by a host of which config.
 
 use std::fs::{self, File, TryLockError};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use proxyhost_core::store;
 use proxyhost_os::fs::OpenOptionsExt;
 
 use super::socket;
@@ -34,13 +34,7 @@ impl Lock {
         }
         // Windows lets nobody read a locked file, so the config has a file of its own.
         let note = note(socket);
-        File::options()
-            .create(true)
-            .write(true)
-            .truncate(true)
-            .mode(0o600)
-            .open(&note)?
-            .write_all(config.text().as_bytes())?;
+        store::write_private(&note, config.text().as_bytes(), false)?;
         Ok(Self { note, _file: file })
     }
 }
@@ -61,6 +55,43 @@ pub fn config_of(socket: &Path) -> Option<String> {
 }
 
 /// Whether a host is running there that does not say which config it has.
+///
+/// A host of this release has its note for as long as it listens. It may start or end while we look, so a
+/// missing note counts only if the socket answers both before and after the note is read.
 pub async fn is_of_earlier_release(socket: &Path) -> bool {
-    config_of(socket).is_none() && socket::connect(socket).await.is_ok()
+    let answers = async || socket::connect(socket).await.is_ok();
+    answers().await && config_of(socket).is_none() && answers().await
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_host_that_starts_or_ends_is_not_taken_for_an_earlier_release() {
+        let folder = tempfile::tempdir().unwrap();
+        let config = Identity::of(folder.path()).unwrap();
+        for round in 0..500 {
+            let path = folder.path().join(format!("{round}.sock"));
+            let host = std::thread::spawn({
+                let (path, config) = (path.clone(), config.clone());
+                move || drop(socket::Listener::bind(&path, &config).unwrap())
+            });
+            while !host.is_finished() {
+                assert!(config_of(&path).is_none_or(|noted| noted == config.text()), "half a note");
+                assert!(!is_of_earlier_release(&path).await, "round {round}");
+            }
+            host.join().unwrap();
+        }
+    }
+
+    #[tokio::test]
+    async fn a_socket_with_no_note_is_an_earlier_release_only_while_it_answers() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("proxyhost.sock");
+        let listener = std::os::unix::net::UnixListener::bind(&path).unwrap();
+        assert!(is_of_earlier_release(&path).await);
+        drop(listener);
+        assert!(!is_of_earlier_release(&path).await);
+    }
 }
