@@ -1,6 +1,7 @@
 """A full queue holds jobs back and loses nothing, and no return blocks those behind it."""
 
 import contextlib
+import time
 
 import pytest
 from harness.fleet import Fleet, values
@@ -53,7 +54,10 @@ def test_a_full_queue_holds_jobs_which_can_be_found_and_killed(relayed, master, 
     big = master.publish(busy, "test.echo", [BIG], tgt_type="list")
     wait_for(lambda: queue(fleet)["full"] and queue(fleet)["length"] == 2)
     assert "jobs wait for the master" in fleet.run("status").stderr
-    kept, killed = (master.publish(free, "cmd.run", [f"touch {tmp_path}/{it}"]) for it in "ab")
+    kept, killed = (
+        fleet.wait_for_job(free, master.publish(free, "cmd.run", [f"touch {tmp_path}/{it}"]))
+        for it in "ab"
+    )
 
     def find(jid):
         return master.job(free, "saltutil.find_job", [jid], expect=[free])[free]["return"]
@@ -68,6 +72,19 @@ def test_a_full_queue_holds_jobs_which_can_be_found_and_killed(relayed, master, 
     assert master.returns(kept, [free])[free]["success"]
     assert (tmp_path / "a").exists() and not (tmp_path / "b").exists() and not find(killed)
     assert queue(fleet)["dropped"] == 0
+
+
+def test_a_master_that_is_slow_to_sign_in_is_not_away(tmp_path, master):
+    with Relay(master, large=0) as relay:
+        relay.hold()
+        config = {"master_port": relay.port} | LIMITS["entries"]
+        with Fleet(tmp_path, [master], "slowstart", 3, **config) as fleet:
+            wait_for(lambda: fleet.run("status").stdout, 120)
+            # A master counts as away after 10 s.
+            time.sleep(12)
+            relay.release()
+            fleet.wait_started(master)
+            assert queue(fleet)["dropped"] == 0
 
 
 def test_a_stop_saves_what_is_larger_than_the_queue(relayed, master):
@@ -90,6 +107,7 @@ def test_a_master_that_is_away_holds_no_job_back(relayed, tmp_path):
     runs = tmp_path / "runs"
     tick = {"function": "cmd.run", "args": [f"echo >> {runs}"], "seconds": 1}
     fleet, relay = relayed("away", 1, return_queue_max_entries=2, schedule={"tick": tick})
+    wait_for(runs.exists)
     relay.close()
     wait_for(lambda: queue(fleet)["dropped"] > 0, 90, interval=0.5)
     before = runs.stat().st_size
@@ -139,8 +157,7 @@ def test_the_master_takes_the_refusal_of_several_functions(tmp_path, master, ord
     id, functions = f"{name}-1", ["test.sleep", "test.ping"]
     with Fleet(tmp_path, [master], name, 1, multifunc_ordered=ordered, shutdown_timeout=0) as fleet:
         fleet.wait_started(master)
-        jid = master.publish(id, functions, [[600], []])
-        wait_for(lambda: fleet.call(id, "saltutil.find_job", jid)[id])
+        jid = fleet.wait_for_job(id, master.publish(id, functions, [[600], []]))
         assert fleet.stop() == 0
         fleet.start()
         fleet.wait_ready()

@@ -167,6 +167,11 @@ class Host:
         """`{id: return}`, whether or not the job succeeded."""
         return self._json("call", *flags, tgt, fun, *args, timeout=timeout)
 
+    def wait_for_job(self, id, jid):
+        """Wait until a device has a job. A master's workers may publish jobs out of order."""
+        wait_for(lambda: self.call(id, "saltutil.find_job", jid)[id], 60, self.log)
+        return jid
+
     def wait_ready(self, *ids, timeout=120):
         """Wait until these devices are usable: by default, all that the host has."""
         seen = None

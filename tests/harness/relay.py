@@ -11,7 +11,8 @@ LARGE = 30_000
 class Relay:
     """Small requests always pass, so the master is healthy but for the large ones."""
 
-    def __init__(self, master):
+    def __init__(self, master, large=LARGE):
+        self._large = large
         self._target = ("127.0.0.1", master.config["ret_port"])
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
@@ -49,7 +50,7 @@ class Relay:
         with contextlib.suppress(OSError):
             while data := source.recv(1 << 16):
                 asked[0] = asked[0] + len(data) if is_request else 0
-                if asked[0] > LARGE:
+                if asked[0] > self._large:
                     if self.cuts_large:
                         break
                     self._open.wait()

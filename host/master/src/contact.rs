@@ -67,7 +67,7 @@ impl Master {
     /// Logs a fault, unless it was logged a short while ago. Until a lone master has first been reached,
     /// whoever waits for admission is told, and reports it.
     pub fn report(&self, fault: &Fault) {
-        let told_elsewhere = self.options.masters.len() == 1 && self.connections.load(Ordering::Relaxed) == 0;
+        let told_elsewhere = self.options.masters.len() == 1 && !self.was_ever_connected();
         if !told_elsewhere && self.reported.is_news(&fault.to_string()) {
             tracing::error!("Master {}: {fault}", self.name());
         }
@@ -82,6 +82,10 @@ impl Master {
             *state = State::Away(fault);
             !same
         });
+    }
+
+    pub fn was_ever_connected(&self) -> bool {
+        self.connections.load(Ordering::Relaxed) > 0
     }
 
     pub fn note_connected(&self) {

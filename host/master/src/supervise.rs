@@ -122,6 +122,10 @@ impl Supervisor<'_> {
             let address = SocketAddr::new(contact.pool.address.ip(), contact.granted()?.publish_port);
             let subscription = Connection::open(contact.options(), address, Role::Jobs).await?;
             *connected = true;
+            // Not at every connection, or a master that keeps hanging up would hold jobs back for ever.
+            if !master.was_ever_connected() {
+                self.client.outbox.welcome(master.index);
+            }
             master.note_connected();
             contact.subscribed.cancel();
             tracing::info!("Connected to master {}", master.name());

@@ -79,7 +79,7 @@ impl State {
         self.failing_since[master].get_or_insert_with(Instant::now);
     }
 
-    /// The master has taken an entry.
+    /// The master has taken an entry, or has been reached for the first time.
     pub(super) fn note_success(&mut self, master: usize) {
         self.failing_since[master] = None;
         self.set_away(master, false);

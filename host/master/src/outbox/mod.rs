@@ -203,6 +203,13 @@ impl Outbox {
         }
     }
 
+    /// A master is reached for the first time. However long that took, it has not yet failed to take anything.
+    pub fn welcome(&self, master: usize) {
+        let mut state = self.state.lock();
+        state.note_success(master);
+        self.gauge(&state);
+    }
+
     /// A master has gone: what it would have taken is saved, and nobody need wait for it.
     pub fn set_aside(&self, master: usize) {
         let mut state = self.state.lock();

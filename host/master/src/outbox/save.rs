@@ -69,7 +69,7 @@ fn sender(label: &Value) -> Option<(String, PathBuf)> {
 impl Outbox {
     /// Opens the queue, with whatever an earlier run left in it.
     pub fn open(options: &Arc<Options>) -> Result<Arc<Self>> {
-        // Until a master has taken an entry, nothing says that it will.
+        // Until a master has been reached, nothing says that it will be.
         let failing_since = vec![Some(Instant::now()); options.masters.len()];
         let mut state = State { failing_since, ..State::default() };
         let mut members = HashMap::new();
