@@ -1,5 +1,6 @@
 """A pillar that does not render stops what depends on it, and nothing else."""
 
+import contextlib
 import os
 import resource
 import shutil
@@ -81,7 +82,7 @@ def test_a_broken_pillar_pushes_nothing_and_the_last_good_one_serves_the_rest(ro
 def test_a_host_that_starts_with_a_broken_pillar_still_runs_an_undo(router, tmp_path):
     with lab_with(tmp_path, {"r1": napalm(router)}, NETS) as lab:
         doomed = "ip prefix-list DOOMED seq 5 permit 10.7.0.0/16"
-        lab.wait_ready().ok("r1", "net.load_config", text=doomed, revert_in="6s")
+        lab.wait_ready().ok("r1", "net.load_config", text=doomed, revert_in="15s")
         lab.kill()
         assert "DOOMED" in router.running()
         edit(lab, BROKEN)
@@ -151,8 +152,14 @@ def test_under_a_master_too(master, tmp_path):
 
 
 def has_callers(lab):
+    """Whether the host holds a connection to its control socket, which may be bound by a link."""
+    held = set()
+    for descriptor in Path(f"/proc/{lab.worker_pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            held.add(os.readlink(descriptor))
     rows = [line.split() for line in Path("/proc/net/unix").read_text().splitlines()]
-    return any(row[5] == "03" and row[-1].startswith(str(lab.dir)) for row in rows)
+    connected = (row for row in rows if row[5] == "03" and row[-1].endswith(".sock"))
+    return any(f"socket:[{row[6]}]" in held for row in connected)
 
 
 def test_a_file_that_cannot_be_read_is_not_a_missing_one(tmp_path):
@@ -270,3 +277,28 @@ def test_grains_that_are_missing_make_no_match_and_no_template(tmp_path):
             assert "damaged/grains" in lab.fails("damaged", *job)
         write(lab.config_dir / "proxy.d", {"damaged/grains": "role: core"})
         assert lab.ok("damaged", "slsutil.render_template", "x{{ grains.role }}") == "xcore"
+
+
+def test_a_pillar_from_before_the_saved_grains_were_mended_is_not_used(tmp_path):
+    lab = lab_with(tmp_path, {"d": DUMMY}, NETS, "base: {'G@site:oslo': [nets]}")
+    write(lab.config_dir / "proxy.d", {"d/grains": "site: [oslo"})
+    with lab:
+        lab.wait_ready().fails("d", "slsutil.render_template", "x")
+        write(lab.config_dir / "proxy.d", {"d/grains": "site: oslo"})
+        lab.ok("d", "saltutil.refresh_grains", "refresh_pillar=False")
+        assert lab.ok("d", "slsutil.render_template", "is {{ pillar.get('role') }}") == "is core"
+
+
+def test_a_target_waits_for_the_pillar_of_a_device_that_came_up_late(tmp_path):
+    slow = "{% do salt['test.sleep'](4) %}\n" + NETS
+    lab = lab_with(
+        tmp_path, {"d": DUMMY}, slow, "base: {'*': [login], 'G@dummy_grain_1:one': [nets]}"
+    )
+    write(tmp_path / "pillar", {"login.sls": "proxy: {raise_minion_error: true}"})
+    with lab:
+        wait_for(lambda: "backoff" in lab.run("status").stdout, 120, lab.log)
+        write(tmp_path / "pillar", {"login.sls": "proxy: {raise_minion_error: false}"})
+        lab.ok("d", "saltutil.refresh_pillar")
+        wait_for(lambda: lab.ok("d", "grains.get", "dummy_grain_1") == "one", 120, lab.log)
+        lab.wait_ready()
+        assert matched(lab, "-t", "60", "-I", "role:core")[0] == ["d"]

@@ -225,11 +225,11 @@ impl Device {
         if target.reads_pillar() && !self.has_whole_pillar() {
             return None;
         }
+        // Asked first: grains that came in between the two looks would make the old ones pass for complete.
+        let final_grains = if target.negates_grains() { self.grains_if_incomplete() } else { None };
         let facts = self.facts.load();
         let subject = Subject { id: &self.id, grains: &facts.grains, pillar: &facts.pillar };
-        if target.negates_grains()
-            && let Some(final_grains) = self.grains_if_incomplete()
-        {
+        if let Some(final_grains) = final_grains {
             return target.early_verdict(&Subject { grains: &final_grains, ..subject });
         }
         target.verdict(&subject)

@@ -7,7 +7,7 @@ use std::time::Duration;
 use proxyhost_matcher::Target;
 use proxyhost_options as opt;
 use proxyhost_types::{Map, Result};
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, timeout, timeout_at};
 use tracing::{debug, info, warn};
 
 use crate::device::{MAX_JOBS, Registered};
@@ -36,6 +36,13 @@ impl Aim {
                 device.matches(target)
             }
             _ => None,
+        }
+    }
+
+    fn reads_pillar(&self) -> bool {
+        match self {
+            Self::Target(target) => target.reads_pillar(),
+            Self::Plugin(_) => true,
         }
     }
 }
@@ -96,8 +103,13 @@ impl Fleet {
         job: &Job,
         patience: Duration,
     ) -> Option<bool> {
+        let deadline = Instant::now() + patience;
         if !device.settled.is_cancelled() {
-            timeout(patience, device.settled()).await.ok()?;
+            timeout_at(deadline, device.settled()).await.ok()?;
+        }
+        // A device that came up late has settled long since, and is only now fetching the pillar for its grains.
+        if aim.reads_pillar() && device.status().state.is_usable() && device.awaits_pillar() {
+            _ = timeout_at(deadline, device.mend_pillar(self)).await;
         }
         let verdict = match aim {
             Aim::Target(target) => device.matches(target),

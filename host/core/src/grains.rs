@@ -68,11 +68,13 @@ impl Device {
 
     pub(crate) async fn load_grains(&self, fleet: &Fleet) -> Result<()> {
         let _turn = self.refresh_lock.lock().await;
-        let grains = store::read_yaml(self.grains_file(fleet)).await;
-        self.pillar_health.lock().lacks_set_grains &= grains.is_err();
-        let grains = grains?;
+        let grains = store::read_yaml(self.grains_file(fleet)).await?;
         if grains != self.sources().set_grains {
             self.update(fleet, |sources| sources.set_grains = grains);
+        }
+        if self.lacks_set_grains() {
+            self.distrust_early_pillar();
+            self.pillar_health.lock().lacks_set_grains = false;
         }
         Ok(())
     }
@@ -116,14 +118,14 @@ impl Device {
 
     /// If some grains have never come in, those that they could not change.
     pub(crate) fn grains_if_incomplete(&self) -> Option<Map> {
-        let (facts, sources) = (self.facts(), self.sources());
-        let configured = opt::GRAINS.get(&facts.config);
-        if self.pillar_health.lock().lacks_set_grains {
+        let configured = opt::GRAINS.get(&self.facts().config);
+        if self.lacks_set_grains() {
             return Some(configured);
         }
         if !self.lacks_driver_grains() {
             return None;
         }
+        let (facts, sources) = (self.facts(), self.sources());
         let layers = [&sources.listed_grains, &sources.set_grains, &configured];
         let mut grains = facts.grains.clone();
         grains.retain(|key, _| {

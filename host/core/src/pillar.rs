@@ -128,7 +128,7 @@ impl Device {
         error
     }
 
-    /// A pillar that was compiled before the driver's grains came in may lack whole files.
+    /// A pillar that was compiled before all grains came in may lack whole files.
     pub(crate) fn distrust_early_pillar(&self) {
         if self.sources().pillar_grains.is_some() && self.grains_changed_since_pillar() {
             self.pillar_health.lock().is_whole = false;

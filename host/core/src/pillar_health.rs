@@ -82,6 +82,14 @@ impl Device {
     pub(crate) fn has_whole_pillar(&self) -> bool {
         self.pillar_health.lock().is_whole
     }
+
+    pub(crate) fn awaits_pillar(&self) -> bool {
+        self.pillar_health.lock().is_awaited()
+    }
+
+    pub(crate) fn lacks_set_grains(&self) -> bool {
+        self.pillar_health.lock().lacks_set_grains
+    }
 }
 
 impl Context {
@@ -151,7 +159,7 @@ impl Context {
 
     /// Fails while the grains that were set by hand cannot be read. Once they can, pillar follows them.
     pub(crate) async fn require_set_grains(&self, what: &str) -> Result<()> {
-        if self.overlay.detached || !self.device.pillar_health.lock().lacks_set_grains {
+        if self.overlay.detached || !self.device.lacks_set_grains() {
             return Ok(());
         }
         let unread = |error| Error::execution(format!("{what} needs the grains in {error}"));

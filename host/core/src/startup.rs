@@ -158,7 +158,7 @@ impl Fleet {
 /// Asks for pillar until the master gives one, whole or broken.
 async fn outwait_master(cx: &Context) {
     let mut backoff = Backoff::default();
-    while cx.device.pillar_health.lock().is_awaited() {
+    while cx.device.awaits_pillar() {
         tokio::time::sleep(backoff.next(FIRST_RETRY, LONGEST_OUTAGE_RETRY)).await;
         _ = cx.device.mend_pillar(&cx.fleet).await;
     }
