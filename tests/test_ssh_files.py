@@ -316,6 +316,18 @@ a: {{test.show_notification: [text: {{{{ [{calls}] | json | json }}}}]}}"""
     assert on_device[0][2:6] == ["a\n1\nb\n", "0640", "0640", "root"]
 
 
+@pytest.mark.parametrize("held", [b"caf\xc3\xa9 \n\n", b"caf\xe9\n"], ids=["utf-8", "latin-1"])
+def test_the_documented_backup_is_exact_or_refused(site, tmp_path, held):
+    (tmp_path / "conf").write_bytes(held)
+    contents = f"salt['file.read']('{tmp_path}/conf', on_proxy=False) | json"
+    text = f"{tmp_path}/copy: {{file.managed: [on_proxy: True, contents: {{{{ {contents} }}}}]}}"
+    results = site.apply("root", text)
+    if b"\xe9" in held:
+        assert "UTF-8" in results[0] and not (tmp_path / "copy").exists()
+    else:
+        assert (tmp_path / "copy").read_bytes() == held
+
+
 def test_a_changed_file_on_the_device_wakes_its_watcher(site, server):
     text = f"""
         {server.home}/app.conf: {{file.managed: [contents: "{{{{ grains.id }}}}"]}}
