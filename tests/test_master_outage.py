@@ -21,7 +21,7 @@ TRANSPORTS = ["zeromq", "tcp"]
 def start_job(master, fleet):
     """Publish a job that lasts until `end_job`, and return its jid once all are running it."""
     line = f"until [ -e {fleet.dir}/end ]; do sleep 0.3; done; echo done"
-    jid = master.publish(fleet.glob, "cmd.run", [line])
+    jid = fleet.wait_for_job(fleet.ids[0], master.publish(fleet.glob, "cmd.run", [line]))
     found = values(master.job(fleet.glob, "saltutil.find_job", [jid], expect=fleet.ids))
     assert all(found.values()), found
     return jid

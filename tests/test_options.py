@@ -427,9 +427,10 @@ def test_jobs_past_process_count_max_wait_in_order_and_can_be_found_and_killed(t
 
     with Host(tmp_path, "--proxyid", id, master=master, config={"process_count_max": 1}) as host:
         host.wait_ready()
-        holder = master.publish(id, "test.sleep", [600])
+        holder = host.wait_for_job(id, master.publish(id, "test.sleep", [600]))
         first, killed, last = (
-            master.publish(id, "grains.append", ["order", name]) for name in ("a", "b", "c")
+            host.wait_for_job(id, master.publish(id, "grains.append", ["order", name]))
+            for name in ("a", "b", "c")
         )
         assert job("saltutil.find_job", last)["jid"] == last
         assert not master.returns(first, expect=[])

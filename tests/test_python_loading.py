@@ -83,7 +83,7 @@ def test_files_that_cannot_run_are_named_with_the_reason(tmp_path):
         lab = PythonLab(tmp_path, devices, FILES | files)
         write(lab.plugins, {"dummy.wasm": bundled("dummy").read_bytes()})
         with lab:
-            lab.wait_ready("d1", timeout=900)
+            lab.wait_ready("d1")
             for name, why in [
                 ("syntax", "salt://_modules/syntax.py, line 1: invalid syntax"),
                 ("needs", "salt://_modules/needs.py, line 2: No module named 'netaddr'"),
@@ -115,7 +115,7 @@ def test_without_the_runtime_each_file_is_named_and_then_it_just_runs(tmp_path):
         assert command in lab.fails("d1", "one.f") and command in lab.fails("p1", "test.ping")
         assert lab.log().count("Not using salt://_modules/one.py") == 1
         install(lab.plugins)
-        lab.wait_ready(timeout=900)
+        lab.wait_ready()
         wait_for(lambda: lab.job("d1", "one.f") == (True, 1))
         assert lab.ok("p1", "test.ping") is True
 

@@ -289,7 +289,7 @@ def site(tmp_path_factory):
     devices = {"sw": {"proxytype": "recorder"}, "older": {"proxytype": "dummy"}}
     grants = {"site": {"calls": ["netconfig.managed", "net.*"]}}
     with PythonLab(tmp_path_factory.mktemp("site"), devices, PYTHON, plugin_grants=grants) as lab:
-        yield lab.wait_ready(timeout=900)
+        yield lab.wait_ready()
 
 
 def loads(site):

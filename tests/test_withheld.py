@@ -272,7 +272,7 @@ def lab(tmp_path_factory):
             shutil.copy(guest(name), lab.plugins / f"{name}.wasm")
         with lab:
             lab.server, lab.devices = server, devices
-            yield lab.wait_ready(timeout=900)
+            yield lab.wait_ready()
 
 
 @pytest.fixture

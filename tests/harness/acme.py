@@ -185,7 +185,7 @@ def running(root):
         config = {"plugin_grants": grants, "python_path": str(root / "site")}
         with PythonLab(root, devices, FILES, **config) as lab:
             lab.device, lab.granted, lab.forbidden, lab.secure = device, granted, forbidden, secure
-            yield lab.wait_ready(timeout=900)
+            yield lab.wait_ready()
 
 
 def code(lab, text, device="a1"):

@@ -63,6 +63,10 @@ class PythonLab(Lab):
         if has_runtime:
             install(self.plugins)
 
+    def wait_ready(self, *ids, timeout=900):
+        """The first host to need the runtime compiles it."""
+        return super().wait_ready(*ids, timeout=timeout)
+
 
 def certificate(directory):
     """A self-signed one for 127.0.0.1, with its key in the same file."""
