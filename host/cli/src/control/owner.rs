@@ -65,23 +65,37 @@ pub async fn is_of_earlier_release(socket: &Path) -> bool {
 
 #[cfg(all(test, unix))]
 mod tests {
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicBool, Ordering};
+    use std::time::Duration;
+
+    use tokio::task::JoinSet;
+
     use super::*;
 
-    #[tokio::test]
+    /// There are more onlookers than most machines have cores, so that some are paused in mid-look.
+    #[tokio::test(flavor = "multi_thread", worker_threads = 16)]
     async fn a_host_that_starts_or_ends_is_not_taken_for_an_earlier_release() {
         let folder = tempfile::tempdir().unwrap();
         let config = Identity::of(folder.path()).unwrap();
-        for round in 0..500 {
+        for round in 0..20 {
             let path = folder.path().join(format!("{round}.sock"));
-            let host = std::thread::spawn({
-                let (path, config) = (path.clone(), config.clone());
-                move || drop(socket::Listener::bind(&path, &config).unwrap())
-            });
-            while !host.is_finished() {
-                assert!(config_of(&path).is_none_or(|noted| noted == config.text()), "half a note");
-                assert!(!is_of_earlier_release(&path).await, "round {round}");
-            }
-            host.join().unwrap();
+            let is_over = Arc::new(AtomicBool::new(false));
+            let look = |path: PathBuf, config: String, is_over: Arc<AtomicBool>| async move {
+                while !is_over.load(Ordering::Relaxed) {
+                    assert!(config_of(&path).is_none_or(|noted| noted == config), "half a note");
+                    assert!(!is_of_earlier_release(&path).await);
+                }
+            };
+            let onlookers: JoinSet<()> =
+                (0..16).map(|_| look(path.clone(), config.text(), is_over.clone())).collect();
+            std::thread::sleep(Duration::from_millis(10));
+            let host = socket::Listener::bind(&path, &config);
+            std::thread::sleep(Duration::from_millis(10));
+            let was_bound = host.map(drop);
+            is_over.store(true, Ordering::Relaxed);
+            onlookers.join_all().await;
+            was_bound.unwrap();
         }
     }
 
