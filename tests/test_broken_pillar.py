@@ -290,7 +290,7 @@ def test_a_pillar_from_before_the_saved_grains_were_mended_is_not_used(tmp_path)
 
 
 def test_a_target_waits_for_the_pillar_of_a_device_that_came_up_late(tmp_path):
-    slow = "{% do salt['test.sleep'](4) %}\n" + NETS
+    slow = "{% do salt['test.sleep'](5) %}\n" + NETS
     lab = lab_with(
         tmp_path, {"d": DUMMY}, slow, "base: {'*': [login], 'G@dummy_grain_1:one': [nets]}"
     )

@@ -121,6 +121,8 @@ pub struct Device {
     // These are latches: each is set once.
     pub(crate) attached: CancellationToken,
     pub(crate) settled: CancellationToken,
+    /// The device has come up, and has asked for the pillar for all its grains.
+    pub(crate) caught_up: CancellationToken,
     pub(crate) stop: CancellationToken,
     pub(crate) stopped: CancellationToken,
 }
@@ -156,6 +158,7 @@ impl Device {
             changed: Notify::new(),
             attached: CancellationToken::new(),
             settled: CancellationToken::new(),
+            caught_up: CancellationToken::new(),
             stop: fleet.stop.child_token(),
             stopped: CancellationToken::new(),
             id,

@@ -38,13 +38,6 @@ impl Aim {
             _ => None,
         }
     }
-
-    fn reads_pillar(&self) -> bool {
-        match self {
-            Self::Target(target) => target.reads_pillar(),
-            Self::Plugin(_) => true,
-        }
-    }
 }
 
 impl Fleet {
@@ -108,8 +101,8 @@ impl Fleet {
             timeout_at(deadline, device.settled()).await.ok()?;
         }
         // A device that came up late has settled long since, and is only now fetching the pillar for its grains.
-        if aim.reads_pillar() && device.status().state.is_usable() && device.awaits_pillar() {
-            _ = timeout_at(deadline, device.mend_pillar(self)).await;
+        if device.status().state.is_usable() && device.awaits_pillar() {
+            _ = timeout_at(deadline, device.caught_up.cancelled()).await;
         }
         let verdict = match aim {
             Aim::Target(target) => device.matches(target),

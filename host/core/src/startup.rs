@@ -183,6 +183,7 @@ async fn announce(cx: &Context) {
         let cx = cx.clone();
         tokio::spawn(async move { cx.cancel.run_until_cancelled(outwait_master(&cx)).await });
     }
+    device.caught_up.cancel();
     device.settled.cancel();
     let event = map! { "tag" => "salt/deltaproxy/start", "data" => map! {}, "pretag" => () };
     if device.facts().is_control()
