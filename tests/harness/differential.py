@@ -154,8 +154,11 @@ class Pair:
         return jids
 
     def _both_are_running(self):
-        found = self.ask("saltutil.find_job", self._background)
-        return all(found)
+        # Salt's find_job deletes a job's file if it finds it empty, as it is when the job starts.
+        stock = self.ids[0]
+        file = self.dir / stock / "cache" / stock / "proc" / self._background
+        is_noted = file.exists() and file.stat().st_size > 0
+        return is_noted and all(self.ask("saltutil.find_job", self._background))
 
     def ask(self, fun, *arg):
         """What the stock proxy and proxyhost return for one job."""
