@@ -61,8 +61,7 @@ def record(directory, master, router):
         run("r1", "net.load_config", text=permit("LATER"), commit_in="60s")
         run("r1", "net.load_config", text=permit("UNCONFIRMED"), revert_in="60s")
 
-        jid = master.publish("sw1", "test.sleep", [4])
-        wait_for(lambda: host.call("sw1", "saltutil.find_job", jid)["sw1"])
+        jid = host.wait_for_job("sw1", master.publish("sw1", "test.sleep", [4]))
         master.kill()
         queues = directory / "state/cache"
         wait_for(lambda: any(jid.encode() in it.read_bytes() for it in queues.rglob("*.queue")))

@@ -101,7 +101,7 @@ impl Fleet {
             timeout_at(deadline, device.settled()).await.ok()?;
         }
         // A device that came up late has settled long since, and is only now fetching the pillar for its grains.
-        if device.status().state.is_usable() && device.awaits_pillar() {
+        if device.awaits_pillar() && device.status().state.is_usable() {
             _ = timeout_at(deadline, device.caught_up.cancelled()).await;
         }
         let verdict = match aim {

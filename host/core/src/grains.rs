@@ -72,6 +72,7 @@ impl Device {
         if grains != self.sources().set_grains {
             self.update(fleet, |sources| sources.set_grains = grains);
         }
+        // The flag goes last, or another job could take the old pillar for whole.
         if self.lacks_set_grains() {
             self.distrust_early_pillar();
             self.pillar_health.lock().lacks_set_grains = false;
