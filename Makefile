@@ -43,12 +43,12 @@ check-windows:
 test-wine:
 	tests/install-peers wine tools
 	packaging/windows-cargo build --locked --package proxyhost
-	PROXYHOST_EXE="$(TARGET_DIR)/x86_64-pc-windows-msvc/debug/proxyhost.exe" "$(TOOLS)/pytest" tests/wine.py
+	PROXYHOST_EXE="$(TARGET_DIR)/x86_64-pc-windows-msvc/debug/proxyhost.exe" "$(TOOLS)/pytest" tests/process/wine.py
 
 peers:
 	tests/install-peers
 
-# About half an hour. PARTS picks some; see docs/performance.md.
+# About half an hour. PARTS picks some; see docs/internals/performance.md.
 bench: peers
 	tests/install-peers rivals
 	$(CARGO) build --locked --release --package proxyhost
@@ -58,12 +58,12 @@ bench: peers
 plugins:
 	plugins/build
 
-# Rewrites docs/reference.md from the signatures, and docs/options.md from the declarations. Tests fail while they are stale.
+# Rewrites docs/reference/functions.md from the signatures, and docs/reference/options.md from the declarations. Tests fail while they are stale.
 reference: build
 	"$(PROXYHOST_BIN)" generate --reference >"$(TARGET_DIR)/reference.md"
-	mv "$(TARGET_DIR)/reference.md" docs/reference.md
+	mv "$(TARGET_DIR)/reference.md" docs/reference/functions.md
 	"$(PROXYHOST_BIN)" generate --options >"$(TARGET_DIR)/options.md"
-	mv "$(TARGET_DIR)/options.md" docs/options.md
+	mv "$(TARGET_DIR)/options.md" docs/reference/options.md
 
 lint: lint-python
 	$(CARGO) fmt --all --check

@@ -1,4 +1,4 @@
-"""`python -m bench [PART...]` runs the parts named, or all, and rewrites docs/performance.md.
+"""`python -m bench [PART...]` runs the parts named, or all, and rewrites the performance page.
 
 A part measures proxyhost and its rivals in one run. The others keep their last results.
 """
@@ -51,7 +51,9 @@ def main() -> None:
         return
     results = [json.loads(file.read_text()) for file in files]
     rows = [Row(**row) for result in results for row in result["rows"]]
-    report.write(ROOT / "docs/performance.md", rows, max(result["load"] for result in results))
+    report.write(
+        ROOT / "docs/internals/performance.md", rows, max(result["load"] for result in results)
+    )
 
 
 main()

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::{env, fs, io};
 
-const SDK: [&str; 4] = ["host/macros", "host/types", "plugins/sdk", "wit"];
+const SDK: [&str; 4] = ["host/base/macros", "host/base/types", "plugins/sdk", "wit"];
 const PYTHON: &str = "plugins/python";
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {

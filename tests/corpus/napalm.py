@@ -135,7 +135,7 @@ def replay(driver: str, checkout: Path, host_args: list[str]) -> Tally:
 
 
 def report(tallies: dict[str, Tally]) -> None:
-    """Prints the table of docs/napalm-getters.md."""
+    """Prints the table of docs/drivers/napalm-getters.md."""
 
     def row(name: str, getters: list[str]) -> None:
         columns = [[ok for g in getters for ok in tally[g].values()] for tally in tallies.values()]

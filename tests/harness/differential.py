@@ -1,6 +1,6 @@
 """Plays a file of cases against a stock salt-proxy and proxyhost, side by side.
 
-tests/differential/README.md describes the files.
+tests/master/differential/README.md describes the files.
 """
 
 import re

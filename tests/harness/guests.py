@@ -1,4 +1,4 @@
-"""The test guests in tests/guests, built on first use."""
+"""The test guests in tests/plugins/guests, built on first use."""
 
 import functools
 import os
@@ -16,7 +16,7 @@ def guest(name: str) -> Path:
     """The built component: `rogue`, `greeter` (no lifecycle), `wasi_user`, or see `probe`."""
     command = [str(BUILD), "--cargo", "build", "--release", "--locked", "--package", name]
     done = subprocess.run(
-        command, cwd=ROOT / "tests" / "guests", capture_output=True, text=True, check=False
+        command, cwd=ROOT / "tests/plugins/guests", capture_output=True, text=True, check=False
     )
     if done.returncode != 0:
         raise RuntimeError(f"the test guest {name} did not build:\n{done.stderr}")

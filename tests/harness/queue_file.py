@@ -19,7 +19,7 @@ def pack(value):
 
 
 def record(id, pki_dir, time, jid, value):
-    """A waiting return, as docs/master.md describes it."""
+    """A waiting return, as docs/operate/master.md describes it."""
     label = {"id": id, "pki_dir": str(pki_dir), "time": time, "return": True}
     load = {"cmd": "_return", "jid": jid, "fun": "test.echo", "return": value, "retcode": 0}
     body = pack(label) + pack(load)

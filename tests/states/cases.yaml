@@ -1,6 +1,6 @@
-# The cases of tests/test_states_differential.py, in order. As tests/differential/README.md describes, and:
+# The cases of tests/states/test_states_differential.py, in order. As tests/master/differential/README.md describes, and:
 #   sls:     an SLS file named as the case is. Without a `job`, the job is `state.apply NAME`
-#   differs: words from a row of the differences in docs/states.md. `says` then lists parts of
+#   differs: words from a row of the differences in docs/operate/states.md. `says` then lists parts of
 #            proxyhost's return, and `retcode` is its return code
 #   retcode: without `differs`, the return code that proxyhost must give. Soon after a grain is set,
 #            Salt sometimes gives 0 for a run that failed, so such cases come last and say it here

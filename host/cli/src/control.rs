@@ -1,7 +1,7 @@
 //! The control socket: how `call`, `status` and other tools reach a running host.
 //!
 //! A connection carries one request and its replies, each a line of JSON. To add a kind of request,
-//! add an arm to [`answer`] and describe it in `docs/cli.md`.
+//! add an arm to [`answer`] and describe it in `docs/operate/cli.md`.
 
 mod client;
 mod job;

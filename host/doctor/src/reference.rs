@@ -18,7 +18,7 @@ Every function, state and device setting in the binary. `make reference` writes 
 edit those and not this file. `sys.doc NAME` and `sys.state_doc NAME` give the full text, with examples.
 
 A device has the built-ins and its own driver's functions, and the driver's win. A plugin needs a
-[grant](sandbox.md) to call a built-in that is marked †.
+[grant](../operate/sandbox.md) to call a built-in that is marked †.
 ";
 
 /// The page, as Markdown. `compiled_dir` is as in [`crate::Request`].
@@ -80,7 +80,7 @@ fn by_kind(provider: &Provider, manifest: &Manifest) -> String {
 /// Those that the host reads.
 fn shared_settings() -> String {
     let mut text = "\nThe keys under `proxy` that the host reads. Of a setting's names, the first that has a value counts. \
-                    They are [checked](drivers.md#settings-are-checked) before any login.\n"
+                    They are [checked](../drivers/README.md#settings-are-checked) before any login.\n"
         .to_owned();
     for table in TABLES.iter() {
         text += &format!("\n### {}\n{}", table.title, settings_table(&table.settings));

@@ -1,4 +1,4 @@
-"""What the runtime asks of the host, beyond what any plugin can. host/wasm/src/python answers."""
+"""What the runtime asks of the host, beyond what any plugin can. The `wasm` crate answers."""
 
 import logging
 from typing import Any

@@ -7,7 +7,7 @@ import types
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, NoReturn
 
-# As in host/types/src/withheld.rs. The reason lies between them.
+# As in host/base/types/src/withheld.rs. The reason lies between them.
 START, END = "<proxyhost_withheld: ", ">"
 # As in host/core/src/secrets/view.rs.
 MAP_END = f" (the whole map){END}"

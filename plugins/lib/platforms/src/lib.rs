@@ -1,0 +1,29 @@
+//! What is known about each network OS. A file in `data/` has its prompts and messages under `terminal`, which
+//! docs/drivers/netmiko.md describes, and the rules of its config lines under `config`, which docs/drivers/changes.md describes.
+
+use proxyhost_types::{Map, msgpack};
+
+type Table = &'static [(&'static str, &'static [u8])];
+
+const TERMINAL: Table = include!(concat!(env!("OUT_DIR"), "/terminal.rs"));
+const CONFIG: Table = include!(concat!(env!("OUT_DIR"), "/config.rs"));
+
+fn find(table: Table, name: &str) -> Option<Map> {
+    let (_, packed) = table.iter().find(|(known, _)| *known == name)?;
+    msgpack::decode(packed).ok()?.into_map()
+}
+
+/// The platforms that have a command line.
+pub fn names() -> Vec<&'static str> {
+    TERMINAL.iter().map(|(name, _)| *name).collect()
+}
+
+/// A platform's own prompts and messages, without those of the one that it is `like`.
+pub fn terminal(name: &str) -> Option<Map> {
+    find(TERMINAL, name)
+}
+
+/// A platform's own line rules, without those of the one that it is `like`.
+pub fn config(name: &str) -> Option<Map> {
+    find(CONFIG, name)
+}
