@@ -10,16 +10,17 @@ use std::sync::Arc;
 
 use anyhow::{Context, bail};
 use proxyhost_core::opts::{self, Layout};
-use proxyhost_core::{Builtin, Fleet, Masterless, Setup, Upstream};
+use proxyhost_core::{Builtin, Fleet, Setup, Upstream};
 use proxyhost_format::config;
 use proxyhost_format::inventory::{self, Entry, Inventory};
+use proxyhost_local::Masterless;
+use proxyhost_master::Link;
 use proxyhost_options as opt;
 use proxyhost_types::{Map, Value};
 
 use self::folders::Folders;
 use self::identity::DEFAULT_CONFIG_DIR;
 pub use self::identity::Identity;
-use crate::link::Link;
 use crate::run::exit::{self, Coded};
 
 /// In `sock_dir`.

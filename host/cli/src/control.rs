@@ -16,13 +16,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use proxyhost_core::Fleet;
+use proxyhost_master::Link;
 use proxyhost_options as opt;
 use proxyhost_types::{Map, Value, map};
 use tokio::sync::Semaphore;
 use tracing::{debug, warn};
 
 use crate::boot::Identity;
-use crate::link::Link;
 pub use client::Host;
 pub use job::{Batch, DEFAULT_TIMEOUT};
 pub use owner::is_of_earlier_release;

@@ -5,7 +5,6 @@ mod call;
 mod control;
 mod doctor;
 mod generate;
-mod link;
 mod logging;
 mod mask;
 mod metrics;

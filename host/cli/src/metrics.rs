@@ -13,12 +13,11 @@ use hyper::body::Bytes;
 use hyper::{Method, Response, StatusCode};
 use hyper_util::rt::TokioIo;
 use proxyhost_core::{Fleet, State};
+use proxyhost_master::Link;
 use proxyhost_options as opt;
 use proxyhost_types::Map;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
-
-use crate::link::Link;
 
 const MAX_CLIENTS: usize = 16;
 const REQUEST_TIME: Duration = Duration::from_secs(10);

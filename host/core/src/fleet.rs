@@ -190,7 +190,7 @@ impl Fleet {
     }
 
     pub(crate) fn facts_for(&self, id: &str, sources: &Sources) -> Facts {
-        Facts::new(id, sources, &self.host_grains, self.upstream.is_remote())
+        Facts::new(id, sources, &self.host_grains, self.upstream.finds_devices_by_address())
     }
 
     pub(crate) fn cache_file(&self, kind: &str, id: &str) -> PathBuf {

@@ -136,7 +136,7 @@ impl Device {
     }
 
     pub(crate) async fn save_last_grains(&self, fleet: &Fleet) {
-        if fleet.upstream.is_remote() {
+        if fleet.upstream.is_worth_caching() {
             let sources = self.sources();
             let last = map! { "driver" => sources.driver_grains, "plugins" => sources.plugin_grains };
             store::write_cache(fleet.cache_file("grains", &self.id), last.into()).await;
@@ -144,7 +144,7 @@ impl Device {
     }
 
     pub(crate) async fn recall_last_grains(&self, fleet: &Fleet) {
-        if fleet.upstream.is_remote()
+        if fleet.upstream.is_worth_caching()
             && let Some(Value::Map(mut last)) = store::read_cache(fleet.cache_file("grains", &self.id)).await
         {
             self.update(fleet, |sources| {

@@ -105,7 +105,7 @@ impl Job {
     }
 
     /// As `saltutil.running` lists it.
-    pub(crate) fn describe(&self) -> Map {
+    pub fn describe(&self) -> Map {
         let mut description = map! { "pid" => std::process::id() };
         description.extend(&self.load);
         description
@@ -151,7 +151,7 @@ impl Return {
         }
     }
 
-    /// The fields of the master's `_return` command, but for `cmd` and `id`.
+    /// The return as Salt's returners and job caches know it, but for the device's `id`.
     pub fn into_load(self, job: &Job) -> Map {
         let mut load = map! {
             "success" => self.success,

@@ -26,8 +26,6 @@ mod job_files;
 mod life;
 pub mod location;
 mod logins;
-mod masterless;
-mod masterless_pillar;
 mod offers;
 pub mod opts;
 mod overlay;
@@ -59,8 +57,10 @@ pub use grant::{ALL_PYTHON, Folder, Limits};
 pub use host::Host;
 pub use job::{Job, Return};
 pub use life::{Exit, Successor};
-pub use masterless::Masterless;
 pub use pillar_health::pillar_errors;
 pub use plugin::{Call, Guest, Health, Plugin, Python, PythonFile, Runtime, Source};
 pub use secrets::{glob_for, refuse_unless_carried, refuse_withheld, withheld_paths, withhold};
-pub use upstream::{FileHash, MAX_FILE_BYTES, PillarQuery, Refusal, Reply, Upstream};
+pub use upstream::{
+    BeaconEvent, Event, FileHash, FilePart, Filing, MAX_FILE_BYTES, MineItem, PillarQuery, Refusal, Reply,
+    Upstream,
+};

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use proxyhost_options as opt;
-use proxyhost_types::{Code, Error, Map, Result, Value, list, map};
+use proxyhost_types::{Code, Error, Map, Result, Value};
 use tracing::error;
 
-use crate::{Context, Device, Fleet, PillarQuery, masterless_pillar, store};
+use crate::{Context, Device, Fleet, PillarQuery, store};
 
 /// The grains that a pillar was compiled for. Those of a cached one are not known.
 #[derive(Clone, Copy, Default)]
@@ -47,15 +47,12 @@ impl Device {
             query.pillarenv = query.pillarenv.or_else(|| query.saltenv.clone());
         }
         fleet.counters.pillar_fetches.add(1);
-        if fleet.upstream.is_remote() {
-            return fleet.upstream.pillar(&self.id, grains, &query).await;
-        }
         // The files see what the inventory says of the device, and inline pillar.
         let mut known = self.sources().listed_pillar;
         known.merge(query.overrides.clone(), false);
         let cx = Context::new(fleet.clone(), self.clone(), None, self.stop.clone());
-        let compiled = Box::pin(masterless_pillar::compile(cx.with_pillar(known).detached(), &query)).await;
-        Ok(compiled.unwrap_or_else(|error| map! { "_errors" => list![error.message] }))
+        let cx = cx.with_pillar(known).detached();
+        fleet.upstream.pillar(&cx, grains, &query).await
     }
 
     /// If the new pillar is broken, this fails and the last good one stays.
@@ -153,7 +150,7 @@ impl Device {
     }
 
     fn caches_pillar(&self, fleet: &Fleet) -> bool {
-        fleet.upstream.is_remote() && opt::MINION_PILLAR_CACHE.get(&self.facts().config)
+        fleet.upstream.is_worth_caching() && opt::MINION_PILLAR_CACHE.get(&self.facts().config)
     }
 
     fn set_pillar(&self, fleet: &Arc<Fleet>, pillar: Map, basis: Basis) {

@@ -49,7 +49,7 @@ impl Context {
         let runs_here = matches!(function, Function::Builtin(builtin) if !self.is_builtin_state(builtin))
             && module_of(name) == "cmd";
         // Pillar files run as they would on a master.
-        if !runs_here || self.fleet.upstream.is_remote() || self.overlay.detached {
+        if !runs_here || !self.fleet.upstream.takes_jobs_from_this_machine() || self.overlay.detached {
             return Ok(());
         }
         let has_device =

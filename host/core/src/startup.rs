@@ -3,13 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use proxyhost_types::map;
+use proxyhost_types::Map;
 use tokio::sync::mpsc;
 use tracing::{error, info, warn};
 
 use crate::backoff::Backoff;
 use crate::driver::{Driver, Order};
-use crate::{Context, Device, Fatal, Fleet, Refusal, State};
+use crate::{Context, Device, Event, Fatal, Fleet, Refusal, State};
 
 /// Each attempt costs the master a pillar, so these are slow.
 const FIRST_RETRY: Duration = Duration::from_secs(10);
@@ -185,9 +185,9 @@ async fn announce(cx: &Context) {
     }
     device.caught_up.cancel();
     device.settled.cancel();
-    let event = map! { "tag" => "salt/deltaproxy/start", "data" => map! {}, "pretag" => () };
+    let event = Event::new("salt/deltaproxy/start", Map::new());
     if device.facts().is_control()
-        && let Err(error) = fleet.upstream.post(&device.id, "_minion_event", event).await
+        && let Err(error) = fleet.upstream.send_event(&device.id, event).await
     {
         warn!(device = device.id, "Cannot send the start event: {error}");
     }

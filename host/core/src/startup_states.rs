@@ -36,13 +36,10 @@ pub(crate) async fn run(cx: &Context) {
             cx.scrub(&faults(&ret.value))
         ),
     }
-    if fleet.upstream.is_remote() && device.returns_to_master() {
-        let mut load = ret.into_load(&job);
-        // The master gives such a return a jid of its own, and files it as a job.
-        load.insert("jid", "req");
-        if let Err(error) = fleet.upstream.post(&device.id, "_return", load).await {
-            warn!(device = device.id, "Cannot return the startup states: {error}");
-        }
+    if device.returns_to_master()
+        && let Err(error) = fleet.upstream.return_startup_states(&device.id, &job, ret).await
+    {
+        warn!(device = device.id, "Cannot return the startup states: {error}");
     }
 }
 

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use anyhow::Result;
-use proxyhost_core::{Fleet, Masterless, Plugin as _, Setup, Source};
+use proxyhost_core::{Fleet, Plugin as _, Setup, Source};
+use proxyhost_local::Masterless;
 use proxyhost_types::setting::Setting;
 use proxyhost_types::{Export, Map, Param, Signature, Value, map};
 use proxyhost_wasm::{Runtime, bundled, trust};

@@ -11,7 +11,7 @@ use tracing::warn;
 use super::{Slot, Timed, refuse_misspelt};
 use crate::catalog::Loaded;
 use crate::facts::Facts;
-use crate::{Context, Device, Fleet};
+use crate::{BeaconEvent, Context, Device, Fleet};
 
 /// The keys that the host acts on, which a beacon is not shown.
 const HOST_KEYS: [&str; 3] = ["enabled", "interval", "disable_during_state_run"];
@@ -84,12 +84,12 @@ async fn poll(cx: &Context, name: &str, entry: &Map) -> Result<()> {
         // A reactor trusts this key, so a plugin cannot speak for another device.
         data.insert("id", cx.id());
         cx.fire_local(&tag, &data.clone().into());
-        events.push(map! { "tag" => tag, "data" => data, "beacon_name" => &module });
+        events.push(BeaconEvent { beacon: module.to_string(), tag, data });
     }
     if events.is_empty() {
         return Ok(());
     }
-    cx.fleet.upstream.post(cx.id(), "_minion_event", map! { "events" => events, "pretag" => () }).await
+    cx.fleet.upstream.send_beacon_events(cx.id(), events).await
 }
 
 fn check_keys(entry: &Map, plugin: Option<&Loaded>) -> Result<()> {

@@ -13,7 +13,7 @@ use tracing::{info, warn};
 use super::{Slot, Timed, refuse_misspelt};
 use crate::deferred::{Firing, is_deferred};
 use crate::facts::Facts;
-use crate::{Context, Device, Fleet, Job, Return};
+use crate::{Context, Device, Filing, Fleet, Job, Return};
 
 /// The keys of `schedule` that are not jobs.
 pub const SETTINGS: [&str; 4] = ["enabled", "skip_function", "skip_during_range", "splay"];
@@ -240,27 +240,23 @@ impl Fleet {
         let common = opt::SCHEDULE_RETURNER.given(&device.facts().opts).cloned();
         let returners: Value =
             entry.get("returner").cloned().into_iter().chain(common).filter(Value::is_truthy).collect();
-        let mut load = ret.into_load(job);
-        load.extend(job.describe());
         let wish = entry.get("return_job");
         let is_wanted = wish.is_none_or(Value::is_truthy) && entry.read("return_job") != Ok(Some(false));
         if is_wanted && device.returns_to_master() {
-            let mut load = load.clone();
-            // A returner sees our jid, so the master must too. Otherwise the master picks one.
-            if !returners.is_truthy() {
-                load.insert(
-                    "jid",
-                    wish.and_then(Value::as_str).filter(|wish| *wish == "nocache").unwrap_or("req"),
-                );
-            }
-            // The master files the job under these.
-            load.extend(
-                map! { "arg" => job.load.get("fun_args"), "tgt" => &device.id, "tgt_type" => "glob" },
-            );
-            if let Err(error) = self.upstream.post(&device.id, "_return", load).await {
+            let filing = if returners.is_truthy() {
+                // A returner sees our jid, so the master must too.
+                Filing::OwnJid
+            } else if wish.and_then(Value::as_str) == Some("nocache") {
+                Filing::Uncached
+            } else {
+                Filing::NewJid
+            };
+            if let Err(error) = self.upstream.return_scheduled(&device.id, job, &ret, filing).await {
                 warn!(device = device.id, jid = job.jid, "Cannot send a scheduled job's return: {error}");
             }
         }
+        let mut load = ret.into_load(job);
+        load.extend(job.describe());
         self.pass_on(device, job, load, &returners).await;
     }
 }

@@ -63,7 +63,7 @@ mod module {
         saltenv: Option<String>,
         #[default("")] prefix: &str,
     ) -> Result<Value> {
-        Server::new(cx, saltenv)?.ask("_symlink_list", "prefix", prefix).await
+        Server::new(cx, saltenv)?.symlinks(prefix).await
     }
 
     /// List the SLS files on the file server, by the names that states go by.
@@ -117,10 +117,7 @@ mod module {
         #[default(true)] octal: bool,
     ) -> Result<Value> {
         let mode: Option<u32> = match Source::parse(cx, path, saltenv)? {
-            Source::Served(server, path) => {
-                let found = server.ask("_file_find", "path", &path).await?;
-                found.descend(["stat", "0"]).and_then(|mode| u32::from_value(mode.clone()).ok())
-            }
+            Source::Served(server, path) => server.mode(&path).await?,
             Source::Outside => None,
             Source::Local(file) => {
                 on_file(file, |file| Ok(disk::mode(file).filter(|_| file.is_file()))).await?

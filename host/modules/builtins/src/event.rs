@@ -4,9 +4,9 @@ pub use module::functions;
 
 #[proxyhost_macros::module(name = "event")]
 mod module {
-    use proxyhost_core::Context;
+    use proxyhost_core::{Context, Event};
     use proxyhost_options as opt;
-    use proxyhost_types::{Kwargs, Map, Result, Value, map};
+    use proxyhost_types::{Kwargs, Map, Result, Value};
 
     /// Put an event on this device's own bus, where its engines hear it.
     pub fn fire(cx: &Context, data: Value, tag: &str) -> bool {
@@ -19,12 +19,8 @@ mod module {
     /// `preload` adds keys beside `data`.
     pub async fn fire_master(cx: &Context, data: Value, tag: &str, preload: Option<Map>) -> Result<bool> {
         cx.fire_local(tag, &data);
-        let mut load = map! { "tag" => tag, "data" => data, "pretag" => () };
-        load.extend(preload.unwrap_or_default());
-        // These say who is asking the master for what.
-        load.retain(|key, _| !matches!(key.as_str(), Some("id" | "cmd" | "tok" | "nonce" | "ts" | "serial")));
-        cx.upstream().post(cx.id(), "_minion_event", load).await?;
-        Ok(cx.upstream().is_remote())
+        let event = Event { preload: preload.unwrap_or_default(), ..Event::new(tag, data) };
+        cx.upstream().send_event(cx.id(), event).await
     }
 
     /// Send an event, with any keyword arguments in its data. With no master, only engines hear it.

@@ -1,21 +1,17 @@
 //! Salt's `mine` module. With no master, the devices of one process share a mine in memory.
 
-use proxyhost_core::Context;
-use proxyhost_matcher::Target;
+use proxyhost_core::{Context, MineItem};
 use proxyhost_options as opt;
-use proxyhost_types::{Args, Error, Map, Result, Value, map};
+use proxyhost_types::{Args, Map, Result, Value, map};
 
 pub use module::functions;
-
-/// How the master is told who may read an item.
-const ACL_MARK: &str = "__saltmine_acl__";
-const ACL_DATA: &str = "__data__";
 
 /// One item of `mine_functions`.
 struct Item {
     function: Option<String>,
     args: Args,
-    acl: Map,
+    allow_tgt: Option<Value>,
+    allow_tgt_type: Option<Value>,
 }
 
 impl Item {
@@ -29,14 +25,14 @@ impl Item {
                 _ => {}
             }
         }
-        let acl =
-            ["allow_tgt", "allow_tgt_type"].map(|key| (key, args.keywords.remove(key).unwrap_or_default()));
-        let acl = acl.into_iter().filter(|(_, value)| value.is_truthy()).collect();
-        Self { function: args.keywords.remove("mine_function").map(|name| name.to_string()), args, acl }
+        let allow_tgt = args.keywords.remove("allow_tgt").filter(Value::is_truthy);
+        let allow_tgt_type = args.keywords.remove("allow_tgt_type").filter(Value::is_truthy);
+        let function = args.keywords.remove("mine_function").map(|name| name.to_string());
+        Self { function, args, allow_tgt, allow_tgt_type }
     }
 
     /// `None` if the function failed, which is logged.
-    async fn collect(self, cx: &Context, alias: &str) -> Option<Value> {
+    async fn collect(self, cx: &Context, alias: &str) -> Option<MineItem> {
         let (function, retcode) = (self.function.as_deref().unwrap_or(alias), cx.retcode());
         let outcome = cx.call(function, self.args).await;
         // Salt's own minions read the mine too, and would take a placeholder for the value.
@@ -50,12 +46,7 @@ impl Item {
             )
         };
         let data = outcome.inspect_err(failed).ok()?;
-        if !self.acl.contains("allow_tgt") {
-            return Some(data);
-        }
-        let mut wrapped = map! { ACL_DATA => data, ACL_MARK => 1 };
-        wrapped.extend(self.acl);
-        Some(wrapped.into())
+        Some(MineItem { data, allow_tgt: self.allow_tgt, allow_tgt_type: self.allow_tgt_type })
     }
 }
 
@@ -77,57 +68,12 @@ fn configured(cx: &Context) -> Result<Map> {
         .collect())
 }
 
-async fn store(cx: &Context, data: Map, clear: bool) -> Result<bool> {
-    // A master raises on `clear: true` and stores nothing.
+async fn store(cx: &Context, items: Vec<(Value, MineItem)>, clear: bool) -> Result<bool> {
     if clear {
-        module::flush(cx).await?;
+        cx.upstream().mine_flush(cx).await?;
     }
-    tell(cx, "_mine", map! { "data" => data.clone(), "clear" => false }, |mine| mine.extend(data)).await
-}
-
-async fn tell(cx: &Context, command: &str, fields: Map, local: impl FnOnce(&mut Map)) -> Result<bool> {
-    if cx.upstream().is_remote() {
-        cx.upstream().request(cx.id(), command, fields).await?;
-    } else {
-        local(&mut cx.device().mine());
-    }
+    cx.upstream().mine_store(cx, items).await?;
     Ok(true)
-}
-
-fn read_locally(cx: &Context, tgt: &Value, fun: &Value, tgt_type: &str) -> Result<Map> {
-    let nodegroups = opt::NODEGROUPS.read(&cx.opts())?;
-    let compile = |tgt, kind| Target::compile(tgt, kind, ":", &nodegroups);
-    let target = compile(tgt, tgt_type)?;
-    let names: Vec<String> = match fun {
-        Value::List(names) => names.iter().map(Value::to_string).collect(),
-        other => other.to_string().split(',').map(Into::into).collect(),
-    };
-    let visible = |item: Value| {
-        if item.get(ACL_MARK).is_none() {
-            return Some(item);
-        }
-        let kind = item.get("allow_tgt_type").and_then(Value::as_str).unwrap_or("glob");
-        let allowed = Target::compile(item.get("allow_tgt")?, kind, ":", &nodegroups).ok()?;
-        item.get(ACL_DATA).filter(|_| cx.device().matches(&allowed) == Some(true)).cloned()
-    };
-    let mut devices = Vec::new();
-    for device in cx.fleet().devices() {
-        // An answer that left it out would read as if the device had gone.
-        let unknown = || {
-            Error::execution(format!("cannot tell whether the target matches {}; see its status", device.id))
-        };
-        if device.matches(&target).ok_or_else(unknown)? {
-            devices.push(device);
-        }
-    }
-    let gather = |name: &str| -> Map {
-        let item = |device: &proxyhost_core::Device| device.mine().get(name).cloned();
-        devices.iter().filter_map(|device| Some((&device.id, visible(item(device)?)?))).collect()
-    };
-    Ok(match (&names[..], fun) {
-        ([name], Value::Str(_)) => gather(name),
-        _ => names.iter().map(|name| (name, gather(name))).filter(|(_, found)| !found.is_empty()).collect(),
-    })
 }
 
 #[proxyhost_macros::module(name = "mine")]
@@ -150,7 +96,7 @@ mod module {
         if wanted.is_empty() {
             return Ok(None);
         }
-        let mut data = Map::new();
+        let mut data = Vec::new();
         for (alias, definition) in wanted {
             data.extend(
                 Item::new(&definition).collect(cx, &alias.to_string()).await.map(|found| (alias, found)),
@@ -169,7 +115,7 @@ mod module {
     pub async fn send(cx: &Context, name: &str, args: Rest, kwargs: Kwargs) -> Result<bool> {
         let definition = args.0.into_iter().chain([kwargs.clean().into()]).collect();
         match Item::new(&definition).collect(cx, name).await {
-            Some(found) => store(cx, map! { name => found }, false).await,
+            Some(found) => store(cx, vec![(name.into(), found)], false).await,
             None => Ok(false),
         }
     }
@@ -182,13 +128,7 @@ mod module {
         #[default("glob")] tgt_type: &str,
         #[default(false)] exclude_minion: bool,
     ) -> Result<Map> {
-        let mut found = match cx.upstream().is_remote() {
-            true => {
-                let fields = map! { "tgt" => tgt, "fun" => fun, "tgt_type" => tgt_type };
-                cx.upstream().request(cx.id(), "_mine_get", fields).await?.into_map().unwrap_or_default()
-            }
-            false => read_locally(cx, &tgt, &fun, tgt_type)?,
-        };
+        let mut found = cx.upstream().mine_get(cx, tgt, tgt_type, fun).await?;
         if exclude_minion {
             found.remove(cx.id());
         }
@@ -197,12 +137,14 @@ mod module {
 
     /// Remove one name from this device's mine.
     pub async fn delete(cx: &Context, fun: &str) -> Result<bool> {
-        tell(cx, "_mine_delete", map! { "fun" => fun }, |mine| _ = mine.remove(fun)).await
+        cx.upstream().mine_delete(cx, fun).await?;
+        Ok(true)
     }
 
     /// Empty this device's mine.
     pub async fn flush(cx: &Context) -> Result<bool> {
-        tell(cx, "_mine_flush", Map::new(), |mine| *mine = Map::new()).await
+        cx.upstream().mine_flush(cx).await?;
+        Ok(true)
     }
 
     /// List the configured `mine_functions` that this device can run.

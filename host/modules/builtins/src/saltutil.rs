@@ -12,7 +12,7 @@ mod module {
     use std::time::Duration;
 
     use proxyhost_core::Context;
-    use proxyhost_types::{Error, Kwargs, Result, map};
+    use proxyhost_types::{Error, Kwargs, Result};
 
     use crate::{cp, lookup};
 
@@ -63,7 +63,6 @@ mod module {
 
     /// Have the master delete this device's key.
     pub async fn revoke_auth(cx: &Context, #[default(false)] preserve_minion_cache: bool) -> Result<bool> {
-        let fields = map! { "preserve_minion_cache" => preserve_minion_cache };
-        Ok(cx.upstream().request(cx.id(), "revoke_auth", fields).await?.is_truthy())
+        cx.upstream().revoke_key(cx.id(), preserve_minion_cache).await
     }
 }

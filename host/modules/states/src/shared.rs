@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock, Weak};
 
 use parking_lot::Mutex;
 use proxyhost_core::Context;
-use proxyhost_types::{Error, Map, Result, Value};
+use proxyhost_types::{Map, Result};
 use tokio::sync::OnceCell;
 
 /// By jid, for as long as some device is in its run.
@@ -33,14 +33,7 @@ impl Shared {
 
     /// The master's say in how states are compiled. Empty with no master.
     pub async fn master_opts(&self, cx: &Context) -> Result<&Map> {
-        let ask = async || match cx.upstream().is_remote() {
-            true => match cx.upstream().request(cx.id(), "_master_opts", Map::new()).await? {
-                Value::Map(opts) => Ok(opts),
-                _ => Err(Error::execution("the master did not send its options for states; see its log")),
-            },
-            false => Ok(Map::new()),
-        };
-        self.master_opts.get_or_try_init(ask).await
+        self.master_opts.get_or_try_init(|| cx.upstream().state_options(cx.id())).await
     }
 
     /// The dotted name of every SLS file in an environment, sorted.

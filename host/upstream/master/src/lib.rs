@@ -15,6 +15,7 @@ mod error;
 mod files;
 mod jobs;
 mod keys;
+mod link;
 mod member;
 mod options;
 mod outbox;
@@ -28,6 +29,7 @@ mod wire;
 
 pub use admission::Obstacle;
 pub use client::{Checks, Client, Health, MasterHealth, Notice, Origin};
+pub use link::Link;
 pub use member::Member;
 pub use options::queue_dir;
 pub use outbox::{QueueHealth, Receipt, queued_senders};

@@ -1,6 +1,5 @@
 //! One environment of the file server, and its copies in the cache.
 
-use std::collections::BTreeSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -8,7 +7,7 @@ use std::path::{Path, PathBuf};
 pub use proxyhost_core::location::confined;
 use proxyhost_core::{Context, FileHash, store};
 use proxyhost_options as opt;
-use proxyhost_types::{Error, FromValue, Result, Value, map};
+use proxyhost_types::{Error, Result, Value};
 use tokio::sync::Mutex;
 
 use super::disk::{self, on_file};
@@ -62,14 +61,7 @@ impl<'a> Server<'a> {
 
     /// With no master, the folders that hold files.
     pub async fn folders(&self, prefix: &str) -> Result<Vec<String>> {
-        if self.cx.upstream().is_remote() {
-            return self.names("_dir_list", prefix).await;
-        }
-        let files = self.files(prefix).await?;
-        let folders = files.iter().flat_map(|path| path.match_indices('/').map(|(end, _)| &path[..end]));
-        let folders: BTreeSet<_> =
-            folders.filter(|folder| folder.starts_with(prefix.trim_matches('/'))).collect();
-        Ok(folders.into_iter().map(str::to_owned).collect())
+        self.cx.upstream().folder_list(self.cx.id(), &self.saltenv, prefix).await
     }
 
     /// The files inside a folder, at any depth. Each is safe to join to a local path.
@@ -79,22 +71,15 @@ impl<'a> Server<'a> {
 
     /// As [`Server::files_in`], for empty folders. Only a master lists those.
     pub async fn empty_folders_in(&self, folder: &str) -> Result<Vec<String>> {
-        if !self.cx.upstream().is_remote() {
-            return Ok(Vec::new());
-        }
-        inside(folder, self.names("_file_list_emptydirs", folder).await?)
+        inside(folder, self.cx.upstream().empty_folder_list(self.cx.id(), &self.saltenv, folder).await?)
     }
 
-    async fn names(&self, command: &str, prefix: &str) -> Result<Vec<String>> {
-        Vec::from_value(self.ask(command, "prefix", prefix).await?).map_err(|error| error.context(command))
+    pub async fn symlinks(&self, prefix: &str) -> Result<Value> {
+        self.cx.upstream().symlink_list(self.cx.id(), &self.saltenv, prefix).await
     }
 
-    /// A command that only a master has.
-    pub async fn ask(&self, command: &str, key: &str, value: &str) -> Result<Value> {
-        self.cx
-            .upstream()
-            .request(self.cx.id(), command, map! { "saltenv" => &self.saltenv, key => value })
-            .await
+    pub async fn mode(&self, path: &str) -> Result<Option<u32>> {
+        self.cx.upstream().file_mode(self.cx.id(), &self.saltenv, path).await
     }
 
     pub async fn hash(&self, path: &str) -> Result<Option<FileHash>> {

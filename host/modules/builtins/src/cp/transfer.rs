@@ -8,8 +8,8 @@ mod module {
     use std::path::{Path, PathBuf};
 
     use base64::Engine;
-    use proxyhost_core::Context;
-    use proxyhost_types::{Error, Map, Result, Value, map};
+    use proxyhost_core::{Context, FilePart};
+    use proxyhost_types::{Error, Map, Result, Value};
     use tokio::io::AsyncReadExt;
 
     use crate::cp::disk::{self, on_file};
@@ -138,10 +138,8 @@ mod module {
         loop {
             let mut data = Vec::new();
             let count = (&mut file).take(PUSH_CHUNK).read_to_end(&mut data).await.map_err(failed)? as u64;
-            let fields = map! {
-                "path" => name.split('/').collect::<Value>(), "size" => size, "loc" => sent, "data" => Value::Bytes(data),
-            };
-            if !cx.upstream().request(cx.id(), "_file_recv", fields).await?.is_truthy() {
+            let part = FilePart { path: &name, size, offset: sent, data };
+            if !cx.upstream().push_file(cx.id(), part).await? {
                 tracing::error!(
                     device = cx.id(),
                     "The master refused {name:?}; see its file_recv and file_recv_max_size"

@@ -117,13 +117,14 @@ fn signature(name: &str, doc: String, refresh: Option<bool>, feeds_pillar: bool)
 }
 
 async fn sync_all(cx: &Context, args: Map) -> Result<Value> {
-    let kinds = KINDS.iter().filter(|kind| kind.masterless_only.is_none() || !cx.upstream().is_remote());
+    let kinds =
+        KINDS.iter().filter(|kind| kind.masterless_only.is_none() || !cx.upstream().loads_master_modules());
     Ok(sync(cx, &kinds.collect::<Vec<_>>(), args).await?.into())
 }
 
 async fn sync_one(cx: &Context, kind: &Kind, args: Map) -> Result<Value> {
     match kind.masterless_only {
-        Some(title) if cx.upstream().is_remote() => {
+        Some(title) if cx.upstream().loads_master_modules() => {
             Err(Error::execution(format!("{title} modules can only be synced to masterless minions")))
         }
         _ => sync(cx, &[kind], args).await?.take(kind.name),

@@ -5,7 +5,7 @@ pub use proxyhost_builtins::rendering::top::Matches;
 use proxyhost_builtins::rendering::{self, Template};
 use proxyhost_matcher::{Glob, Subject, Target};
 use proxyhost_options as opt;
-use proxyhost_types::{FromValue, Map, Value, map};
+use proxyhost_types::{FromValue, Map, Value};
 
 use super::sls;
 use crate::outcome::items;
@@ -28,19 +28,13 @@ pub async fn matches(session: &Session) -> Result<Matches, Halt> {
     let (grains, pillar) = (cx.grains(), cx.pillar());
     let subject = Subject { id: cx.id(), grains: &grains, pillar: &pillar };
     let mut matches = rendering::top::matches(&top, &subject, &nodegroups, session.saltenv.as_deref())?;
-    if cx.upstream().is_remote() {
-        let known = map! { "id" => cx.id(), "saltenv" => session.saltenv.clone(), "grains" => grains };
-        let request =
-            cx.upstream().request(cx.id(), "_master_tops", map! { "id" => cx.id(), "opts" => known });
-        for (env, names) in request.await?.into_map().unwrap_or_default() {
-            let (first, mut second) =
-                (matches.entry(env.to_string()).or_default(), Vec::<String>::from_value(names)?);
-            if opt::MASTER_TOPS_FIRST.get(opts) {
-                std::mem::swap(first, &mut second);
-            }
-            second.retain(|name| !first.contains(name));
-            first.append(&mut second);
+    for (env, mut second) in cx.upstream().tops(cx.id(), session.saltenv.as_deref(), grains).await? {
+        let first = matches.entry(env).or_default();
+        if opt::MASTER_TOPS_FIRST.get(opts) {
+            std::mem::swap(first, &mut second);
         }
+        second.retain(|name| !first.contains(name));
+        first.append(&mut second);
     }
     Ok(matches)
 }

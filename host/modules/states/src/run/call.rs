@@ -236,8 +236,8 @@ pub async fn announce(session: &Session, chunk: &Chunk, result: &Map, count: usi
     let mut data = map! { "ret" => result.clone() };
     data.extend(count.map(|count| ("len", count)));
     cx.fire_local(&tag, &data.clone().into());
-    let event = map! { "tag" => tag, "data" => data, "pretag" => (), "jid" => jid };
-    if let Err(error) = cx.upstream().post(id, "_minion_event", event).await {
+    let event = proxyhost_core::Event { jid: Some(jid.to_owned()), ..proxyhost_core::Event::new(tag, data) };
+    if let Err(error) = cx.upstream().send_event(id, event).await {
         tracing::warn!(device = id, "Cannot send the event of state {}: {error}", chunk.id);
     }
 }

@@ -1,37 +1,33 @@
-//! Stands in for a master: files come from `file_roots`, and only engines hear events.
+//! The folders of `file_roots` or `pillar_roots`, by environment. Nothing outside them can be read.
 
 use std::collections::BTreeSet;
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
-use async_trait::async_trait;
 use cap_std::fs::Dir;
+use proxyhost_core::location::read_all;
 use proxyhost_options as opt;
 use proxyhost_types::{Error, FromValue, Map, Result, Value};
-use sha2::{Digest, Sha256};
-
-use crate::location::read_all;
-use crate::{FileHash, PillarQuery, Refusal, Upstream, store};
 
 /// Deeper folders are not listed, which also ends a loop of links.
 const MAX_FOLDER_DEPTH: usize = 32;
 
-pub struct Masterless {
+pub struct Roots {
     roots: Vec<(String, Vec<PathBuf>)>,
 }
 
-impl Masterless {
-    pub fn new(opts: &Map) -> Result<Self> {
+impl Roots {
+    pub fn of_files(opts: &Map) -> Result<Self> {
         Self::serving(opts, opt::FILE_ROOTS)
     }
 
     /// Serves `pillar_roots`, in which `__env__` stands for the environment `wanted` if no other has its name.
-    pub(crate) fn pillar_roots(opts: &Map, wanted: &str) -> Result<Self> {
+    pub fn of_pillar(opts: &Map, wanted: &str) -> Result<Self> {
         let mut served = Self::serving(opts, opt::PILLAR_ROOTS)?;
         let wildcard = served.roots.extract_if(.., |(name, _)| name == "__env__").last();
         // The name becomes part of a path.
         if let Some((_, folders)) =
-            wildcard.filter(|_| !served.has_roots(wanted) && crate::opts::check_id(wanted).is_ok())
+            wildcard.filter(|_| !served.has_roots(wanted) && proxyhost_core::opts::check_id(wanted).is_ok())
         {
             let fill = |folder: &PathBuf| folder.to_string_lossy().replace("__env__", wanted).into();
             served.roots.push((wanted.to_owned(), folders.iter().map(fill).collect()));
@@ -39,17 +35,42 @@ impl Masterless {
         Ok(served)
     }
 
-    pub(crate) fn has_roots(&self, saltenv: &str) -> bool {
+    pub fn has_roots(&self, saltenv: &str) -> bool {
         self.roots.iter().any(|(name, roots)| name == saltenv && !roots.is_empty())
     }
 
     /// A container's mount of a file that is missing leaves a folder by that name.
-    pub(crate) async fn check_not_folder(&self, saltenv: &str, path: &str) -> Result<()> {
+    pub async fn check_not_folder(&self, saltenv: &str, path: &str) -> Result<()> {
         self.with_roots(saltenv, path, |roots, path| {
             if roots.iter().any(|root| root.is_dir(path)) {
                 return Err(io::ErrorKind::IsADirectory.into());
             }
             Ok(())
+        })
+        .await
+    }
+
+    pub fn envs(&self) -> Vec<String> {
+        self.roots.iter().map(|(name, _)| name.clone()).collect()
+    }
+
+    /// The paths of the files that start with `prefix`, sorted.
+    pub async fn list(&self, saltenv: &str, prefix: &str) -> Result<Vec<String>> {
+        self.with_roots(saltenv, prefix.trim_matches('/'), |roots, prefix| {
+            let mut found = BTreeSet::new();
+            for root in &roots {
+                walk(root, "", prefix, &mut found)?;
+            }
+            Ok(found.into_iter().collect())
+        })
+        .await
+    }
+
+    /// `None` if there is no such file.
+    pub async fn read(&self, saltenv: &str, path: &str) -> Result<Option<Vec<u8>>> {
+        self.with_roots(saltenv, path, |roots, path| {
+            let Some(root) = root_of(&roots, path)? else { return Ok(None) };
+            read_all(root.open(path)?).map(Some)
         })
         .await
     }
@@ -80,7 +101,8 @@ impl Masterless {
         let task = tokio::task::spawn_blocking(move || {
             let mut opened = Vec::new();
             for root in &roots {
-                opened.extend(open_root(root).map_err(store::at(root))?);
+                let failed = |error| Error::execution(format!("{}: {error}", root.display()));
+                opened.extend(open_root(root).map_err(failed)?);
             }
             work(opened, &path).map_err(|error| Error::execution(format!("salt://{path}: {error}")))
         });
@@ -155,59 +177,4 @@ fn walk(dir: &Dir, folder: &str, prefix: &str, found: &mut BTreeSet<String>) -> 
         }
     }
     Ok(())
-}
-
-#[async_trait]
-impl Upstream for Masterless {
-    fn is_remote(&self) -> bool {
-        false
-    }
-
-    async fn join(&self, _id: &str, _opts: &Map) -> Result<(), Refusal> {
-        Ok(())
-    }
-
-    fn leave(&self, _id: &str) {}
-
-    async fn started(&self, _id: &str) {}
-
-    /// Never asked: compiling `pillar_roots` takes the device's context.
-    async fn pillar(&self, _id: &str, _grains: &Map, _query: &PillarQuery) -> Result<Map> {
-        Ok(Map::new())
-    }
-
-    async fn post(&self, _id: &str, _command: &str, _fields: Map) -> Result<()> {
-        Ok(())
-    }
-
-    async fn request(&self, _id: &str, command: &str, _fields: Map) -> Result<Value> {
-        Err(Error::execution(format!("{command} needs a master, and this host has none")))
-    }
-
-    async fn file_envs(&self, _id: &str) -> Result<Vec<String>> {
-        Ok(self.roots.iter().map(|(name, _)| name.clone()).collect())
-    }
-
-    async fn file_list(&self, _id: &str, saltenv: &str, prefix: &str) -> Result<Vec<String>> {
-        self.with_roots(saltenv, prefix.trim_matches('/'), |roots, prefix| {
-            let mut found = BTreeSet::new();
-            roots.iter().try_for_each(|root| walk(root, "", prefix, &mut found))?;
-            Ok(found.into_iter().collect())
-        })
-        .await
-    }
-
-    async fn file_hash(&self, id: &str, saltenv: &str, path: &str) -> Result<Option<FileHash>> {
-        let bytes = self.file(id, saltenv, path).await?;
-        Ok(bytes
-            .map(|bytes| FileHash { algorithm: "sha256".into(), hex: hex::encode(Sha256::digest(bytes)) }))
-    }
-
-    async fn file(&self, _id: &str, saltenv: &str, path: &str) -> Result<Option<Vec<u8>>> {
-        self.with_roots(saltenv, path, |roots, path| {
-            let Some(root) = root_of(&roots, path)? else { return Ok(None) };
-            read_all(root.open(path)?).map(Some)
-        })
-        .await
-    }
 }

@@ -4,20 +4,20 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use proxyhost_core::{BoxFuture, Context, PillarQuery};
 use proxyhost_matcher::{Glob, Subject};
 use proxyhost_options as opt;
 use proxyhost_render::{Host, Lane, Merge, Template, top};
 use proxyhost_types::{Args, Error, Map, Result, Value, list, map};
 
-use crate::function::BoxFuture;
-use crate::{Context, Masterless, PillarQuery, Upstream};
+use crate::roots::Roots;
 
 const MAX_INCLUDE_DEPTH: usize = 32;
 
 /// The world of a pillar file: the device's context, with `pillar_roots` for its imports.
 struct Files {
     cx: Context,
-    roots: Masterless,
+    roots: Roots,
 }
 
 #[async_trait]
@@ -39,7 +39,7 @@ impl Host for Files {
     }
 
     async fn file(&self, saltenv: &str, path: &str) -> Result<Option<Arc<[u8]>>> {
-        Ok(self.roots.file("", saltenv, path).await?.map(Arc::from))
+        Ok(self.roots.read(saltenv, path).await?.map(Arc::from))
     }
 
     fn lane(&self) -> Lane {
@@ -64,13 +64,13 @@ struct Compiler {
 }
 
 /// `cx` holds the pillar that the files may see. What does not render is listed under `_errors`.
-pub(crate) async fn compile(cx: Context, query: &PillarQuery) -> Result<Map> {
+pub(crate) async fn compile(cx: &Context, query: &PillarQuery) -> Result<Map> {
     let cx =
         cx.with_opts(map! { "saltenv" => query.saltenv.clone(), "pillarenv" => query.pillarenv.clone() });
     let opts = cx.opts();
     let wanted = query.pillarenv.as_deref().or(query.saltenv.as_deref()).unwrap_or("base");
-    let roots = Masterless::pillar_roots(&opts, wanted)?;
-    let mut envs = roots.file_envs("").await?;
+    let roots = Roots::of_pillar(&opts, wanted)?;
+    let mut envs = roots.envs();
     envs.retain(|env| env != "base");
     envs.insert(0, "base".into());
     let strategy = opt::PILLAR_SOURCE_MERGING_STRATEGY.read(&opts)?;
@@ -127,7 +127,7 @@ impl Compiler {
         let Some(unknown) = wanted.iter().find(|env| !self.envs.contains(env)) else { return Ok(()) };
         // Where pillar comes from the inventory alone, no environment has any to lose.
         for env in &self.envs {
-            if roots.file("", env, top_file).await?.is_some() {
+            if roots.read(env, top_file).await?.is_some() {
                 return Err(Error::execution(format!(
                     "There is no pillar environment '{unknown}'; {} has {}",
                     opt::PILLAR_ROOTS,
@@ -229,7 +229,7 @@ impl Compiler {
         }
         let (glob, mut names) = (Glob::new(pattern), Vec::new());
         if pattern.contains(['*', '?', '[']) {
-            for path in self.files.roots.file_list("", env, "").await? {
+            for path in self.files.roots.list(env, "").await? {
                 let stem = path.strip_suffix("/init.sls").or(path.strip_suffix(".sls"));
                 names.extend(stem.map(|stem| stem.replace('/', ".")).filter(|name| glob.matches(name)));
             }

@@ -5,17 +5,22 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use proxyhost_core::{
-    Device, FileHash, Fleet, Job, MAX_FILE_BYTES, PillarQuery, Refusal, Reply, Return, Upstream,
+    BeaconEvent, Context, Device, Event, FileHash, FilePart, Filing, Fleet, Job, MAX_FILE_BYTES, MineItem,
+    PillarQuery, Refusal, Reply, Return, Upstream,
 };
-use proxyhost_master::{Client, Health, MasterHealth, Member, Notice, Obstacle, Origin, Priority};
 use proxyhost_options as opt;
 use proxyhost_types::{Error, FromValue, Map, Result, Value, map};
 use tokio::sync::SetOnce;
 use tracing::{debug, error, warn};
 
+use crate::{Client, Health, MasterHealth, Member, Notice, Obstacle, Origin, Priority};
+
 /// The names of Salt's own schedule entries; the first is followed by a master's name.
 const ALIVE: &str = "__master_alive_";
 const FAILBACK: &str = "__master_failback";
+
+/// The master gives a return with this jid one of its own, and files it as a job.
+const NEW_JID: &str = "req";
 
 pub struct Link {
     client: Arc<Client>,
@@ -85,6 +90,31 @@ impl Link {
             .ok_or_else(|| Error::disconnected(format!("{id} has not signed in to a master")))
     }
 
+    /// Queues a command for every active master.
+    async fn post(&self, id: &str, command: &str, mut fields: Map) -> Result<()> {
+        fields.insert("cmd", command);
+        self.client.broadcast(&self.member(id)?, fields).await
+    }
+
+    async fn request(&self, id: &str, command: &str, mut fields: Map) -> Result<Value> {
+        fields.insert("cmd", command);
+        self.client.request(&*self.member(id)?, fields, Priority::Normal).await
+    }
+
+    async fn change_mine(&self, id: &str, command: &str, fields: Map) -> Result<()> {
+        // Each active master keeps a mine of its own.
+        if self.health().masters.len() > 1 {
+            return self.post(id, command, fields).await;
+        }
+        self.request(id, command, fields).await?;
+        Ok(())
+    }
+
+    async fn folders(&self, id: &str, command: &str, saltenv: &str, prefix: &str) -> Result<Vec<String>> {
+        let answer = self.request(id, command, map! { "saltenv" => saltenv, "prefix" => prefix }).await?;
+        Vec::from_value(answer).map_err(|error| error.context(command))
+    }
+
     async fn texts(&self, id: &str, command: &str, fields: Map) -> Result<Vec<String>> {
         match self.request(id, command, fields).await? {
             // A name that is not UTF-8 could not be asked for.
@@ -114,7 +144,19 @@ fn event(tag: &str, data: Value) -> Map {
 
 #[async_trait]
 impl Upstream for Link {
-    fn is_remote(&self) -> bool {
+    fn is_worth_caching(&self) -> bool {
+        true
+    }
+
+    fn finds_devices_by_address(&self) -> bool {
+        true
+    }
+
+    fn takes_jobs_from_this_machine(&self) -> bool {
+        false
+    }
+
+    fn loads_master_modules(&self) -> bool {
         true
     }
 
@@ -157,7 +199,8 @@ impl Upstream for Link {
         });
     }
 
-    async fn pillar(&self, id: &str, grains: &Map, query: &PillarQuery) -> Result<Map> {
+    async fn pillar(&self, cx: &Context, grains: &Map, query: &PillarQuery) -> Result<Map> {
+        let id = cx.id();
         let config = device(self.fleet.wait().await, id).map(|device| device.config()).unwrap_or_default();
         let extra = pick(&config, &opt::PASS_TO_EXT_PILLARS.get(&self.opts));
         let fields = map! {
@@ -166,14 +209,48 @@ impl Upstream for Link {
             "pillarenv" => query.pillarenv.as_ref(),
             "pillar_override" => query.overrides.clone(),
             "extra_minion_data" => extra,
-        "clean_cache" => query.clean_cache,
+            "clean_cache" => query.clean_cache,
         };
         self.client.pillar(&*self.member(id)?, fields).await
     }
 
-    async fn post(&self, id: &str, command: &str, mut fields: Map) -> Result<()> {
-        fields.insert("cmd", command);
-        self.client.broadcast(&self.member(id)?, fields).await
+    async fn send_event(&self, id: &str, event: Event) -> Result<bool> {
+        let mut fields = map! { "tag" => event.tag, "data" => event.data, "pretag" => () };
+        if let Some(jid) = event.jid {
+            fields.insert("jid", jid);
+        }
+        fields.extend(event.preload);
+        // These say who is asking the master for what.
+        fields
+            .retain(|key, _| !matches!(key.as_str(), Some("id" | "cmd" | "tok" | "nonce" | "ts" | "serial")));
+        self.post(id, "_minion_event", fields).await?;
+        Ok(true)
+    }
+
+    async fn send_beacon_events(&self, id: &str, events: Vec<BeaconEvent>) -> Result<()> {
+        let describe =
+            |it: BeaconEvent| map! { "tag" => it.tag, "data" => it.data, "beacon_name" => it.beacon };
+        let events: Vec<Map> = events.into_iter().map(describe).collect();
+        self.post(id, "_minion_event", map! { "events" => events, "pretag" => () }).await
+    }
+
+    async fn return_startup_states(&self, id: &str, job: &Job, ret: Return) -> Result<()> {
+        let mut load = ret.into_load(job);
+        load.insert("jid", NEW_JID);
+        self.post(id, "_return", load).await
+    }
+
+    async fn return_scheduled(&self, id: &str, job: &Job, ret: &Return, filing: Filing) -> Result<()> {
+        let mut load = ret.clone().into_load(job);
+        load.extend(job.describe());
+        match filing {
+            Filing::OwnJid => {}
+            Filing::NewJid => _ = load.insert("jid", NEW_JID),
+            Filing::Uncached => _ = load.insert("jid", "nocache"),
+        }
+        // The master files the job under these.
+        load.extend(map! { "arg" => job.load.get("fun_args"), "tgt" => id, "tgt_type" => "glob" });
+        self.post(id, "_return", load).await
     }
 
     async fn room_for_returns(&self) {
@@ -209,13 +286,45 @@ impl Upstream for Link {
         });
     }
 
-    async fn request(&self, id: &str, command: &str, mut fields: Map) -> Result<Value> {
-        // Each active master keeps a mine of its own.
-        if matches!(command, "_mine" | "_mine_delete" | "_mine_flush") && self.health().masters.len() > 1 {
-            return self.post(id, command, fields).await.map(|()| true.into());
+    async fn revoke_key(&self, id: &str, preserve_cache: bool) -> Result<bool> {
+        let fields = map! { "preserve_minion_cache" => preserve_cache };
+        Ok(self.request(id, "revoke_auth", fields).await?.is_truthy())
+    }
+
+    async fn mine_store(&self, cx: &Context, items: Vec<(Value, MineItem)>) -> Result<()> {
+        let data: Map = items.into_iter().map(|(name, item)| (name, item.into_stored())).collect();
+        // A master raises on `clear: true` and stores nothing.
+        self.change_mine(cx.id(), "_mine", map! { "data" => data, "clear" => false }).await
+    }
+
+    async fn mine_get(&self, cx: &Context, tgt: Value, tgt_type: &str, names: Value) -> Result<Map> {
+        let fields = map! { "tgt" => tgt, "fun" => names, "tgt_type" => tgt_type };
+        Ok(self.request(cx.id(), "_mine_get", fields).await?.into_map().unwrap_or_default())
+    }
+
+    async fn mine_delete(&self, cx: &Context, name: &str) -> Result<()> {
+        self.change_mine(cx.id(), "_mine_delete", map! { "fun" => name }).await
+    }
+
+    async fn mine_flush(&self, cx: &Context) -> Result<()> {
+        self.change_mine(cx.id(), "_mine_flush", Map::new()).await
+    }
+
+    async fn state_options(&self, id: &str) -> Result<Map> {
+        match self.request(id, "_master_opts", Map::new()).await? {
+            Value::Map(opts) => Ok(opts),
+            _ => Err(Error::execution("the master did not send its options for states; see its log")),
         }
-        fields.insert("cmd", command);
-        self.client.request(&*self.member(id)?, fields, Priority::Normal).await
+    }
+
+    async fn tops(&self, id: &str, saltenv: Option<&str>, grains: Map) -> Result<Vec<(String, Vec<String>)>> {
+        let known = map! { "id" => id, "saltenv" => saltenv, "grains" => grains };
+        let answer = self.request(id, "_master_tops", map! { "id" => id, "opts" => known }).await?;
+        let mut tops = Vec::new();
+        for (env, names) in answer.into_map().unwrap_or_default() {
+            tops.push((env.to_string(), Vec::from_value(names)?));
+        }
+        Ok(tops)
     }
 
     async fn file_envs(&self, id: &str) -> Result<Vec<String>> {
@@ -231,6 +340,23 @@ impl Upstream for Link {
         Ok(paths)
     }
 
+    async fn folder_list(&self, id: &str, saltenv: &str, prefix: &str) -> Result<Vec<String>> {
+        self.folders(id, "_dir_list", saltenv, prefix).await
+    }
+
+    async fn empty_folder_list(&self, id: &str, saltenv: &str, prefix: &str) -> Result<Vec<String>> {
+        self.folders(id, "_file_list_emptydirs", saltenv, prefix).await
+    }
+
+    async fn symlink_list(&self, id: &str, saltenv: &str, prefix: &str) -> Result<Value> {
+        self.request(id, "_symlink_list", map! { "saltenv" => saltenv, "prefix" => prefix }).await
+    }
+
+    async fn file_mode(&self, id: &str, saltenv: &str, path: &str) -> Result<Option<u32>> {
+        let found = self.request(id, "_file_find", map! { "saltenv" => saltenv, "path" => path }).await?;
+        Ok(found.descend(["stat", "0"]).and_then(|mode| u32::from_value(mode.clone()).ok()))
+    }
+
     async fn file_hash(&self, id: &str, saltenv: &str, path: &str) -> Result<Option<FileHash>> {
         let found = self.request(id, "_file_hash", map! { "saltenv" => saltenv, "path" => path }).await?;
         let text = |key| found.get(key).and_then(Value::as_str).map(str::to_owned);
@@ -239,6 +365,16 @@ impl Upstream for Link {
 
     async fn file(&self, id: &str, saltenv: &str, path: &str) -> Result<Option<Vec<u8>>> {
         self.client.read_file(&*self.member(id)?, saltenv, path, MAX_FILE_BYTES).await
+    }
+
+    async fn push_file(&self, id: &str, part: FilePart<'_>) -> Result<bool> {
+        let fields = map! {
+            "path" => part.path.split('/').collect::<Value>(),
+            "size" => part.size,
+            "loc" => part.offset,
+            "data" => Value::Bytes(part.data),
+        };
+        Ok(self.request(id, "_file_recv", fields).await?.is_truthy())
     }
 }
 
