@@ -10,22 +10,32 @@ PLUGINS := --manifest-path plugins/Cargo.toml --locked --workspace --all-feature
 export PROXYHOST_CACHE PROXYHOST_BIN
 
 .PHONY: bench dist check-windows test-wine
-.PHONY: build demo test test-plugins peers plugins reference lint lint-python
+.PHONY: build demo test test-all test-slow test-rust test-plugins peers plugins reference lint lint-python
 
 # The debug binary, which the demo and the tests run. For use: cargo build --release.
 build:
-	$(CARGO) build --locked --workspace $(BUILD_FLAGS)
+	$(CARGO) build --locked --workspace
 
 # Manages a throw-away OpenSSH server through the embedded ssh driver.
 demo: build
 	@command -v sshd >/dev/null || test -x /usr/sbin/sshd || tests/install-peers openssh
 	@examples/demo "$(PROXYHOST_BIN)"
 
-# The tests' features would otherwise build half of everything a second time.
-test: BUILD_FLAGS = --all-targets
-test: peers build
+# The quick tier, which CI runs.
+test: peers build test-rust test-plugins
+	"$(TOOLS)/pytest" -m 'not slow' $(PYTEST_ARGS)
+
+# Also the slow peers: three masters, stock proxies, systemd, the Windows type check and other projects' recordings.
+test-all: test test-slow
+
+test-slow: peers build
+	tests/install-peers systems salts frr10
+	"$(TOOLS)/pytest" -m slow $(PYTEST_ARGS)
+	$(MAKE) check-windows
+	tests/corpus/run
+
+test-rust:
 	$(CARGO) test --locked --workspace --no-fail-fast
-	"$(TOOLS)/pytest" $(PYTEST_ARGS)
 
 test-plugins:
 	$(CARGO) test $(PLUGINS)
@@ -50,7 +60,7 @@ peers:
 
 # About half an hour. PARTS picks some; see docs/internals/performance.md.
 bench: peers
-	tests/install-peers rivals
+	tests/install-peers salts rivals
 	$(CARGO) build --locked --release --package proxyhost
 	PROXYHOST_BIN="$(TARGET_DIR)/release/proxyhost" PYTHONPATH=tests "$(TOOLS)/python" -m bench $(PARTS)
 

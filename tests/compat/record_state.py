@@ -45,7 +45,6 @@ def record(directory, master, router):
         def run(id, function, /, *args, **kwargs):
             print(function, master.job(id, function, args, kwargs, expect=[id])[id]["return"])
 
-        wait_for(lambda: master.job("sw1", "test.ping", timeout=5, check=False))
         run("sw1", "grains.setval", "rack", {"row": 7, "name": "Blåbær"})
         run("sw1", "beacons.add", "watch", BEACON)
         run("sw1", "beacons.save")

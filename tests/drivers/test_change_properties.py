@@ -11,7 +11,7 @@ import os
 import socket
 
 import pytest
-from harness.frr_lab import VERSIONS, Crashed, FrrLab
+from harness.frr_lab import Crashed, FrrLab
 from harness.frr_rounds import Broken, Round, Unloadable
 from harness.lab import Lab
 
@@ -37,7 +37,9 @@ def call(host, fun, **kwargs):
 
 
 @pytest.mark.timeout(1200 + 10 * ROUNDS)
-@pytest.mark.parametrize("version", VERSIONS, ids="frr{}".format)
+@pytest.mark.parametrize(
+    "version", ["8", pytest.param("10", marks=pytest.mark.slow)], ids="frr{}".format
+)
 def test_random_changes_end_whole_or_undone(version, tmp_path):
     first = int(os.environ.get("PROPERTY_SEED", "0"))
     seeds = range(first, first + (ROUNDS or QUICK_ROUNDS[version]))

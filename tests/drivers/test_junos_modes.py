@@ -41,17 +41,23 @@ def lab(shared):
     return shared
 
 
+def reconnect(lab, device):
+    """A round of keepalive, which replaces a session that has been dropped."""
+    lab.ok(device, "status.proxy_reconnect", lab.status()[device]["driver"])
+
+
 def drop_sessions(lab, router, device):
     router.sshd.signal_connections()
     wait_for(lambda: not router.private and router.holder is None)
     read = {"junos": ["junos.facts_refresh"], "netconf": ["netconf.capabilities"]}
-    wait_for(lambda: lab.job(device, *read.get(device, ["net.cli", "show version"]))[0])
+    reconnect(lab, device)
+    lab.ok(device, *read.get(device, ["net.cli", "show version"]))
 
 
 @pytest.mark.parametrize("device", ["private", "unlocked"])
 def test_a_private_change_takes_no_lock_and_leaves_nothing_open(lab, device):
     router = lab.router
-    wait_for(lambda: lab.job(device, "net.cli", "show version")[0])
+    reconnect(lab, device)
     assert lab.ok(device, "net.load_config", text="set a", test=True)["diff"] == "+ set a"
     assert "syntax error" in lab.fails(device, "net.load_config", text="set b\nset bogus")
     assert lab.ok(device, "net.load_config", text="set c")["comment"] == ""
@@ -63,7 +69,7 @@ def test_a_private_change_takes_no_lock_and_leaves_nothing_open(lab, device):
 
 
 def test_a_private_change_never_falls_back_on_the_shared_candidate(lab):
-    wait_for(lambda: lab.job("private", "net.cli", "show version")[0])
+    reconnect(lab, "private")
     lab.router.candidate = theirs = [*START, "set theirs"]
     assert "cannot open a private candidate" in lab.fails(
         "private", "net.load_config", text="set a"
@@ -86,7 +92,8 @@ def test_config_lock_holds_the_lock_between_jobs_and_in_each_session(lab):
     assert router.holder is holder and router.candidate == START
     router.sshd.signal_connections()
     wait_for(lambda: router.holder is not holder)
-    wait_for(lambda: lab.job("locked", "net.cli", "show version")[0])
+    reconnect(lab, "locked")
+    lab.ok("locked", "net.cli", "show version")
     assert router.holder
 
 

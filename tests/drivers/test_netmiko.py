@@ -166,7 +166,6 @@ def test_s19_through_a_master(lab, master, tmp_path):
     config = {"textfsm_path": "salt://s19"}
     with Host(tmp_path, "--proxyid", "s19", master=master, config=config) as host:
         host.wait_ready("s19")
-        wait_for(lambda: master.job("s19", "test.ping", timeout=3, check=False), 120)
         job = master.job("s19", "state.apply", ["s19"])["s19"]
         [state] = job["return"].values()
         assert state["result"] is False

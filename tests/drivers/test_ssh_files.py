@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 from harness.life import DUMMY
+from harness.site import Site, by_id
 from harness.sshd import PASSWORD, USER, Sshd, require_isolation
 from harness.util import wait_for
-from test_states import Site, by_id
 
 ODD = "-a b'c\"d $(e) *\\\n"
 

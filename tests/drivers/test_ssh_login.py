@@ -249,4 +249,4 @@ def test_a_changed_host_key_is_refused_until_the_advice_is_followed(tmp_path):
         advice = said[said.index("ssh-keygen -R") :].splitlines()[0]
         subprocess.run(advice, shell=True, check=True, capture_output=True)
         host.call("box", "status.proxy_reconnect", "ssh")
-        wait_for(lambda: host.call("box", "cmd.run", "echo here") == {"box": "here"})
+        assert host.call("box", "cmd.run", "echo here") == {"box": "here"}

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 from harness import sshd
 from harness.host import Host, proxyhost
-from harness.salt import Master
+from harness.salt import EACH_VERSION, Master
 from harness.sshd import Sshd
 from harness.util import wait_for
 
@@ -27,7 +27,7 @@ def uname(server):
     return f"{here.sysname} {name} {here.release} {here.version}"
 
 
-@pytest.mark.parametrize("version", ["3006.29", "3007.16", "3008.4"])
+@pytest.mark.parametrize("version", EACH_VERSION)
 def test_the_main_job_from_each_master(box, version, tmp_path_factory):
     # Short, since the master's sockets go in it.
     tmp_path = tmp_path_factory.mktemp("main")
@@ -36,7 +36,6 @@ def test_the_main_job_from_each_master(box, version, tmp_path_factory):
         (master.file_roots / "hello.sh").write_text("#!/bin/sh\necho hello $1\n")
         with Host(tmp_path / "host", "--proxyid", "box", master=master) as host:
             host.wait_ready("box")
-            wait_for(lambda: master.job("box", "test.ping", timeout=3, check=False))
             done = master.cli("salt", "--out=json", "-t", "30", "box", "cmd.run", "uname -a")
             assert done.returncode == 0, done.stdout + done.stderr
             assert json.loads(done.stdout)["box"].startswith(uname(box))
@@ -121,7 +120,7 @@ def test_ping_tells_the_truth(lab):
     lab.one.stop()
     assert lab.host.call("one", "test.ping") == {"one": False}
     lab.one.start()
-    wait_for(lambda: lab.host.call("one", "test.ping") == {"one": True})
+    assert lab.host.wait_ready("one").call("one", "test.ping") == {"one": True}
 
 
 def test_a_killed_job_ends_its_command(lab):

@@ -3,9 +3,9 @@
 import json
 
 import pytest
+from harness.doctor import examine
 from harness.host import proxyhost
 from harness.sshd import Sshd
-from test_doctor import examine
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from harness.guests import guest
 from harness.host import Host, proxyhost
 from harness.lab import Lab
 from harness.python import PythonLab, write
-from harness.salt import VERSIONS, program
+from harness.salt import EACH_VERSION, program
 from harness.sshd import Sshd
 from harness.util import ROOT, wait_for
 
@@ -174,7 +174,7 @@ print(json.dumps({f"disable_{kind}": files(kind) for kind in kinds}))
 """
 
 
-@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("version", EACH_VERSION)
 def test_any_of_salts_modules_may_be_named(tmp_path, version):
     asked = [program(version, "python"), "-c", SALTS_MODULES]
     config = json.loads(subprocess.run(asked, capture_output=True, check=True).stdout)
@@ -273,7 +273,7 @@ print(json.dumps({**names, **defaults}, default=thaw))
 """
 
 
-@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("version", EACH_VERSION)
 def test_all_of_salts_options_are_accepted_at_their_defaults(tmp_path, version):
     asked = [program(version, "python"), "-c", SALTS_OPTIONS]
     config = json.loads(subprocess.run(asked, capture_output=True, check=True).stdout)

@@ -68,7 +68,7 @@ def is_in(name, names):
 
 @pytest.mark.parametrize("driver", DRIVERS)
 def test_every_function_obeys_or_refuses_a_dry_run(lab, driver):
-    wait_for(lambda: lab.job(driver, "cp.envs", "a", "b", "c")[1].startswith("Passed invalid"))
+    wait_for(lambda: lab.status()[driver]["state"] not in ("starting", "waiting"))
     functions = lab.ok(driver, "sys.list_functions")
     assert len(functions) > 200
     writers = [name for name in functions if not is_in(name, ONLY_READ)]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from harness.doctor import examine
 from harness.guests import bundled
 from harness.host import Host, proxyhost
 from harness.lab import Lab
@@ -15,7 +16,6 @@ from harness.sshd import Sshd, keygen
 from harness.toy import Toy
 from harness.util import ROOT, wait_for
 from harness.vendors import vendors
-from test_doctor import examine
 
 pytestmark = pytest.mark.timeout(1200)
 

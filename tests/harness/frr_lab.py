@@ -16,7 +16,6 @@ from .process import Process
 from .sshd import PASSWORD, USER, Sshd, require_isolation
 from .util import CACHE, require, wait_for
 
-VERSIONS = ("8", "10")
 ADDRESSES = {"r1": "192.0.2.1", "r2": "192.0.2.2"}
 SPARE_INTERFACES = ("eth1", "eth2")
 

@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import pytest
 import yaml
 
 from .bus import Bus
@@ -17,6 +18,11 @@ from .util import CACHE, free_port, require, wait_for
 
 VERSIONS = ("3006.29", "3007.16", "3008.4")
 REFERENCE = "3007.16"
+# For `parametrize`. The quick tier has only the reference.
+EACH_VERSION = [
+    pytest.param(version, marks=() if version == REFERENCE else pytest.mark.slow)
+    for version in VERSIONS
+]
 
 # One line serves any number of ids, where a line for each would be matched for each pillar.
 PILLAR_TOP = """\

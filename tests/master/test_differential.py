@@ -8,6 +8,8 @@ from harness.differential import Pair, exact, read_script
 from harness.salt import Master
 from harness.util import ROOT
 
+pytestmark = pytest.mark.slow
+
 SCRIPTS = {
     path.stem: read_script(path) for path in sorted(ROOT.glob("tests/master/differential/*.yaml"))
 }

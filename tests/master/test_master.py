@@ -7,12 +7,12 @@ import time
 
 import pytest
 from harness.fleet import Fleet, values
-from harness.salt import REFERENCE, VERSIONS, Master
+from harness.salt import EACH_VERSION, REFERENCE, Master
 from harness.util import wait_for
 
 
 @pytest.mark.parametrize("transport", ["zeromq", "tcp"])
-@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("version", EACH_VERSION)
 def test_a_fleet_runs_each_job_once(tmp_path, request, version, transport):
     with contextlib.ExitStack() as stack:
         if (version, transport) == (REFERENCE, "zeromq"):

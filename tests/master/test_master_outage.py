@@ -121,7 +121,8 @@ def test_failover_in_mid_job_and_failback(tmp_path, pair):
 
         first.start()
         wait_for(lambda: fleet.log().count(f"Connected to master 127.0.0.1:{port(first)}") == 2)
-        wait_for(lambda: first.job(fleet.glob, "test.ping", timeout=2, check=False), 60)
+        wait_for(lambda: is_heard(first, fleet), 60)
+        fleet.ping(first)
         assert not second.job(fleet.glob, "test.ping", timeout=1, check=False)
         assert not first.returns(jid, [])
         assert fleet.lives() == lives
@@ -168,6 +169,15 @@ def site(outage, request):
     return site
 
 
+def is_heard(master, fleet):
+    """Whether the devices have come back to a master that has just started.
+
+    Salt drops a job for an id that is between two connections, and the start events that would
+    say so can reach the master before its bus has a listener.
+    """
+    return len(master.job(fleet.glob, "test.true", timeout=2, check=False)) == len(fleet.ids)
+
+
 def stored(master, fleet, jid):
     """From the job cache: a starting master can take a return before its bus has a listener."""
     digest = hashlib.sha256(jid.encode()).hexdigest()
@@ -179,7 +189,7 @@ def stored(master, fleet, jid):
 def test_a_master_killed_for_a_minute_gets_every_return(site):
     wait_for(lambda: stored(site.master, site.steady, site.jids[site.steady]), 60)
     wait_for(lambda: not site.steady.queue_files())
-    wait_for(lambda: site.master.job("steady-5", "test.ping", timeout=2, check=False))
+    wait_for(lambda: is_heard(site.master, site.steady))
     site.steady.ping(site.master)
     assert site.steady.lives() == site.lives
     assert site.steady.link()["queue"]["dropped"] == 0

@@ -50,7 +50,6 @@ def test_all_four_kinds_come_from_a_master_and_upgrade_live(tmp_path):
             job("saltutil.sync_all")
             host.stop()
             host.start().wait_ready(timeout=300)
-            wait_for(lambda: master.job("py1", "test.true", timeout=5, check=False), 60)
             assert job("box.list") == (["Acme", 2], 0)
             write(master.file_roots, {"_utils/acme_kit.py": "VERSION = 2\n"})
             job("saltutil.sync_all")

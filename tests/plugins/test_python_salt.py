@@ -17,7 +17,7 @@ from harness.python import certificate, install, serving
 from harness.salt import REFERENCE, Master, StockProxy
 from harness.util import CACHE
 
-pytestmark = pytest.mark.timeout(2400)
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(2400)]
 
 LOGIN = {"username": "admin", "password": "s3cr3t-pw"}
 BASIC = "Basic " + base64.b64encode(b"admin:s3cr3t-pw").decode()
@@ -297,10 +297,11 @@ def test_it_answers_as_under_salt_proxy(name, ours, tmp_path):
     with StockProxy(tmp_path, master, ids[0], **options):
         for line in ["test.ping", *map(str.strip, TYPES[name][-1].splitlines())]:
             case = Case.read(line)
+            stock[line], here[line] = outcomes(master, servers, ids, case)
             # For a while after its start Salt reloads grains, and those requests get mixed in.
-            for _ in range(3):
-                stock[line], here[line] = outcomes(master, servers, ids, case)
-                if len(stock[line][1]) <= len(here[line][1]):
-                    break
+            # Only Salt is asked again: proxyhost's first answer is the one that counts.
+            for _ in range(2):
+                if len(stock[line][1]) > len(here[line][1]):
+                    (stock[line],) = outcomes(master, servers, ids[:1], case)
     assert stock["test.ping"][0] == exact([True, 0])
     assert here == stock

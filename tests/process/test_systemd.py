@@ -11,6 +11,8 @@ from harness.life import read_pid, require_root, wait_answer
 from harness.process import Process
 from harness.util import ROOT, require, wait_for
 
+pytestmark = pytest.mark.slow
+
 # Runs each line's command inside the namespaces, and ends with its input.
 AGENT = """
 import json, subprocess, sys

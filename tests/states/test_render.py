@@ -7,6 +7,8 @@ import yaml
 from harness.differential import Case, Pair
 from harness.util import ROOT
 
+pytestmark = pytest.mark.slow
+
 SCRIPT = yaml.safe_load((ROOT / "tests/states/render.yaml").read_text())
 GROUPS = ("templates", "errors", "jobs")
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from harness.life import DUMMY
-from test_states import Site, by_id
+from harness.site import Site, by_id
 
 PRIVATE = "only the proxy can read this"
 

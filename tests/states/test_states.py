@@ -3,17 +3,15 @@
 import difflib
 import json
 import random
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import yaml
 from harness.fleet import DUMMY, Fleet
-from harness.guests import guest
-from harness.host import Host
+from harness.site import Site, by_id
 from harness.sshd import USER, Sshd
+from harness.systems import apt_server, systemd_server
 from harness.util import wait_for
-from test_ssh_system import apt_server, systemd_server
 
 SECRET = "hunter2-marker"
 WRITES = """
@@ -31,31 +29,6 @@ apache: service.dead
 vim: pkg.installed
 dry banner: banner.managed
 """
-
-
-class Site(Host):
-    """A host with no master, and a folder of SLS files."""
-
-    def __init__(self, directory, devices, **config):
-        self.roots = directory / "states"
-        self.roots.mkdir()
-        plugins = directory / "plugins"
-        plugins.mkdir()
-        shutil.copy(guest("banner"), plugins)
-        config |= {"file_roots": {"base": [str(self.roots)]}, "plugins_dir": str(plugins)}
-        super().__init__(directory, config=config, inventory=devices)
-
-    def apply(self, device, text, *args, name="it"):
-        """The results by ID, in the order of the run; or else whatever came back."""
-        (self.roots / f"{name}.sls").write_bytes(text if isinstance(text, bytes) else text.encode())
-        return by_id(self.call(device, "state.apply", name, *args)[device])
-
-
-def by_id(returned):
-    if not isinstance(returned, dict):
-        return returned
-    ordered = sorted(returned.items(), key=lambda item: item[1]["__run_num__"])
-    return {tag.split("_|-")[1]: result for tag, result in ordered}
 
 
 def verdicts(results):
@@ -418,11 +391,18 @@ def test_a_scripts_rehearsal_gets_its_own_arguments(site, tmp_path):
 
 
 def test_on_a_device_over_ssh(tmp_path):
-    with apt_server(tmp_path) as apt, systemd_server() as systemd, Sshd() as box:
-        devices = {"apt": apt.settings(sudo=True), "systemd": systemd.settings(sudo=True)}
-        with Site(tmp_path, devices | {"box": box.settings()}).start().wait_ready() as site:
+    with apt_server(tmp_path) as apt, Sshd() as box:
+        devices = {"apt": apt.settings(sudo=True), "box": box.settings()}
+        with Site(tmp_path, devices).start().wait_ready() as site:
             commands_run_on_the_device(site, box, tmp_path)
             the_life_of_a_package(site)
+
+
+@pytest.mark.slow
+def test_on_a_device_with_systemd(tmp_path):
+    with systemd_server() as systemd:
+        devices = {"systemd": systemd.settings(sudo=True)}
+        with Site(tmp_path, devices).start().wait_ready() as site:
             the_life_of_a_service(site)
 
 

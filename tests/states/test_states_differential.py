@@ -8,6 +8,8 @@ from harness.differential import Case, Pair, exact
 from harness.salt import Master
 from harness.util import ROOT
 
+pytestmark = pytest.mark.slow
+
 SCRIPT = yaml.safe_load((ROOT / "tests/states/cases.yaml").read_text())
 ENTRIES = [{"job": entry} if isinstance(entry, str) else entry for entry in SCRIPT["cases"]]
 RAISED = re.compile(r"(?s)^(An exception occurred in this state: )Traceback.*\n[\w.]+: (.*)\n$")
