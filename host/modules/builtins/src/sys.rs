@@ -128,7 +128,27 @@ mod module {
     }
 
     fn docs(cx: &Context, kind: &str, patterns: &Rest) -> Map {
-        select(cx, kind, patterns, fits_doc).map(|function| (function.name, function.doc)).collect()
+        select(cx, kind, patterns, fits_doc)
+            .map(|function| (function.name.clone(), doc_of(function)))
+            .collect()
+    }
+
+    /// A function's text, under a line that shows its parameters if it has any.
+    fn doc_of(Signature { name, doc, params, varargs, kwargs, .. }: Signature) -> String {
+        let mut shown = Vec::new();
+        for param in params {
+            shown.push(match param.default {
+                Some(default) => format!("{}={}", param.name, default.repr()),
+                None => param.name,
+            });
+        }
+        shown.extend(varargs.map(|name| format!("*{name}")));
+        shown.extend(kwargs.map(|name| format!("**{name}")));
+        if shown.is_empty() {
+            return doc;
+        }
+        let text = format!("{name}({})\n\n{}", shown.join(", "), doc.trim_start_matches('\n'));
+        text.trim_end().to_owned()
     }
 
     fn names(cx: &Context, kind: &str, patterns: &Rest) -> Value {
