@@ -1,10 +1,11 @@
 //! Turns the command line and the config files into a fleet.
 
+mod devices;
 mod folders;
 mod identity;
 mod inherit;
+mod secrets;
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -18,10 +19,12 @@ use proxyhost_master::Link;
 use proxyhost_options as opt;
 use proxyhost_types::{Map, Value};
 
+pub use self::devices::Devices;
 use self::folders::Folders;
 use self::identity::DEFAULT_CONFIG_DIR;
 pub use self::identity::Identity;
-use crate::run::exit::{self, Coded};
+pub use self::secrets::Secrets;
+use crate::run::exit::usage;
 
 /// In `sock_dir`.
 const SOCKET_FOLDER: &str = "control";
@@ -32,33 +35,6 @@ pub struct ConfigDir {
     /// The folder that holds `proxy` and `proxy.d` [default: $SALT_CONFIG_DIR, else /etc/salt]
     #[arg(short = 'c', long = "config-dir", value_name = "DIR")]
     pub config_dir: Option<PathBuf>,
-}
-
-/// Devices that are described on the command line, rather than by a master.
-#[derive(clap::Args, Clone, Debug, Default)]
-pub struct Devices {
-    /// The id of the device, or of the control proxy
-    #[arg(long, value_name = "ID")]
-    pub proxyid: Option<String>,
-    /// The driver of a single device, such as ssh
-    #[arg(long, value_name = "T", conflicts_with = "inventory")]
-    pub proxytype: Option<String>,
-    /// One of that device's settings, such as host=sw1; repeat it for more
-    #[arg(long = "set", value_name = "KEY=VALUE", requires = "proxytype")]
-    pub settings: Vec<String>,
-    /// A YAML, JSON or CSV file of devices
-    #[arg(long, value_name = "FILE")]
-    pub inventory: Option<PathBuf>,
-    /// The folder of .wasm plugins
-    #[arg(long, value_name = "DIR")]
-    pub plugins_dir: Option<PathBuf>,
-}
-
-impl Devices {
-    /// Whether the command line describes any device.
-    pub fn are_given(&self) -> bool {
-        self.proxytype.is_some() || self.inventory.is_some()
-    }
 }
 
 /// Whether a process may have a master.
@@ -82,9 +58,13 @@ pub struct Plan {
 
 impl ConfigDir {
     pub fn path(&self) -> PathBuf {
-        let from_env =
-            || std::env::var_os("SALT_CONFIG_DIR").filter(|dir| !dir.is_empty()).map(PathBuf::from);
-        self.config_dir.clone().or_else(from_env).unwrap_or_else(|| DEFAULT_CONFIG_DIR.into())
+        if let Some(dir) = &self.config_dir {
+            return dir.clone();
+        }
+        match std::env::var_os("SALT_CONFIG_DIR") {
+            Some(dir) if !dir.is_empty() => dir.into(),
+            _ => DEFAULT_CONFIG_DIR.into(),
+        }
     }
 
     fn read(&self) -> anyhow::Result<Option<Map>> {
@@ -179,15 +159,11 @@ impl Plan {
                 let stem = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
                 (named.unwrap_or(stem), inventory::read(file)?)
             }
-            (None, Some(proxytype), named) => {
-                only(inventory::from_settings(named.as_deref(), proxytype, &devices.settings)?)
-            }
+            (None, Some(proxytype), named) => only(devices.entry(named.as_deref(), proxytype)?),
             (None, None, Some(id)) => only(Entry { id, ..Entry::default() }),
-            (None, None, None) => bail!(Coded(
-                exit::USAGE,
+            (None, None, None) => bail!(usage(
                 "no device is named. Give --proxyid ID for one that a master or the config describes, \
-                 --proxytype T --set host=HOST for one of your own, or --inventory FILE"
-                    .into()
+                 --proxytype DRIVER --host HOST for one of your own, or --inventory FILE"
             )),
         };
         opts::check_id(&id)?;
@@ -220,7 +196,8 @@ impl Plan {
         let layout = if forgoes_salt && in_system()?.0.has_had_master() {
             Layout::System
         } else {
-            layout(file.is_some().then_some(&config), masterless)?
+            let from_file = if file.is_some() { Some(&config) } else { None };
+            layout(from_file, masterless)?
         };
         let (folders, opts) = Folders::reserve(config, &dir.path(), &id, &layout).with_context(place)?;
         let (functions, states) = (functions(), proxyhost_states::states());
@@ -286,30 +263,12 @@ fn only(entry: Entry) -> (String, Inventory) {
     (entry.id.clone(), Inventory { devices: vec![entry], ..Inventory::default() })
 }
 
-/// Fills in the secrets that devices refer to. Each prompt is asked once, however many devices share it.
-#[derive(Default)]
-pub struct Secrets {
-    pub answers: HashMap<String, String>,
-    /// Whether a prompt that has no answer yet fails, rather than being asked.
-    pub silent: bool,
-}
-
-impl Secrets {
-    /// A device whose secret cannot be had becomes one of the inventory's problems.
-    pub fn resolve(&mut self, inventory: &mut Inventory) {
-        let mut prompt = |label: &str| {
-            if !self.answers.contains_key(label) {
-                if self.silent {
-                    let why = "prompts are asked only at the start; stop and start proxyhost";
-                    return Err(std::io::Error::other(why));
-                }
-                self.answers.insert(label.to_owned(), rpassword::prompt_password(format!("{label}: "))?);
-            }
-            Ok(self.answers.get(label).cloned().unwrap_or_default())
-        };
-        let Inventory { devices, problems, .. } = inventory;
-        devices.retain_mut(|entry| {
-            entry.resolve_secrets(&mut prompt).map_err(|error| problems.push(format!("{error:#}"))).is_ok()
-        });
+/// The folders of every environment in `file_roots` or `pillar_roots`.
+pub fn roots(opts: &Map, option: opt::Opt<Map>) -> Vec<PathBuf> {
+    let mut all = Vec::new();
+    for folders in option.get(opts).values() {
+        let folders = folders.as_list().unwrap_or(std::slice::from_ref(folders));
+        all.extend(folders.iter().map(|folder| PathBuf::from(folder.to_string())));
     }
+    all
 }

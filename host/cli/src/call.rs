@@ -8,6 +8,7 @@ mod undoing;
 mod words;
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
@@ -19,6 +20,7 @@ use proxyhost_types::{Map, map};
 use crate::boot::{ConfigDir, Devices};
 use crate::control::{Batch, DEFAULT_TIMEOUT, Host};
 use crate::logging::{self, Log};
+use crate::run::exit;
 use direct::Direct;
 use report::{Report, some};
 use target::TargetArgs;
@@ -26,6 +28,8 @@ use terminal::ColorArgs;
 
 /// As `salt` exits.
 const EXIT_NO_MATCH: u8 = 2;
+/// As the parser exits.
+const EXIT_USAGE: u8 = 2;
 const MAX_HOSTS_AT_ONCE: usize = 256;
 
 #[derive(clap::Args)]
@@ -78,7 +82,12 @@ fn seconds(text: &str) -> Result<f64, &'static str> {
         .ok_or("expected seconds, more than 0")
 }
 
+pub fn exit_code(error: &anyhow::Error) -> u8 {
+    if exit::at_start(error) == exit::USAGE { EXIT_USAGE } else { exit::FAILURE }
+}
+
 pub async fn main(args: Args) -> Result<ExitCode> {
+    args.devices.check()?;
     Log::console(logging::level(&args.log_level)?).install();
     let request = request(&args)?;
     let outputter = args.out.as_deref().and_then(Outputter::from_name);
@@ -118,17 +127,19 @@ fn request(args: &Args) -> Result<Map> {
 
 async fn directly(args: &Args, request: &Map, report: &mut Report) -> Result<ExitCode> {
     let mut direct = Direct::prepare(args, report)?;
-    let fleet = direct.open().await?;
+    let fleet = direct.open(&args.devices).await?;
     let mut signals = Signals::new()?;
     let outcome = follow(args, &[Host::Within(fleet.clone())], request, report, &mut signals).await;
     let was_interrupted = matches!(outcome, Ok(Some(_)));
-    let code = outcome.map(|interrupted| {
-        interrupted.unwrap_or_else(|| {
+    let code = match outcome {
+        Ok(Some(interrupted)) => Ok(interrupted),
+        Ok(None) => {
             direct::report_unmatched(&fleet, report);
             let is_incomplete = direct.is_incomplete || !report.skipped.is_empty();
-            verdict(args, report, is_incomplete)
-        })
-    });
+            Ok(verdict(args, report, is_incomplete))
+        }
+        Err(error) => Err(error),
+    };
     let left_early = undoing::shut_down(&fleet, &mut report.terminal, &mut signals, was_interrupted).await;
     left_early.map_or(code, Ok)
 }
@@ -166,6 +177,9 @@ fn verdict(args: &Args, report: &mut Report, is_incomplete: bool) -> ExitCode {
     }
     if report.matched.is_empty() && !is_incomplete {
         report.terminal.note("No minions matched the target.");
+        if let Some(advice) = advice_on_target(args) {
+            report.terminal.note(advice);
+        }
         return EXIT_NO_MATCH.into();
     }
     let listed = args.target.listed().unwrap_or_default();
@@ -178,6 +192,32 @@ fn verdict(args: &Args, report: &mut Report, is_incomplete: bool) -> ExitCode {
         report.terminal.note("ERROR: Minions returned with non-zero exit code");
     }
     u8::from(report.failed > 0 || is_incomplete || !missing.is_empty()).into()
+}
+
+/// The likely slip, when a target has matched nothing.
+fn advice_on_target(args: &Args) -> Option<String> {
+    let target = args.target.glob()?;
+    if is_function_name(target) && !args.function.split(',').all(is_function_name) {
+        return Some(format!("The target comes before the function, as in: proxyhost call '*' {target} ..."));
+    }
+    if Path::new(target).exists() {
+        return Some(format!(
+            "The target {target} is the name of a file. If you typed *, put it in quotes: '*'"
+        ));
+    }
+    if args.devices.proxytype.is_some() {
+        return Some("With --proxytype there is one device, and the target '*' matches it.".to_owned());
+    }
+    None
+}
+
+/// Such as `cmd.run`.
+fn is_function_name(text: &str) -> bool {
+    let is_word = |word: &str| {
+        word.starts_with(|c: char| c.is_ascii_lowercase())
+            && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    };
+    text.split_once('.').is_some_and(|(module, function)| is_word(module) && is_word(function))
 }
 
 /// Ctrl-C and SIGTERM. Once this exists, neither ends the process by itself.

@@ -50,7 +50,14 @@ impl Log {
     }
 
     pub fn file(self, path: &Path, level: LevelFilter) -> anyhow::Result<Self> {
-        let file = open(path).with_context(|| format!("cannot open the log file {}", path.display()))?;
+        let file = match open(path) {
+            Ok(file) => file,
+            Err(error) => bail!(
+                "cannot open the log file {}: {error}. Name a file that this user can write, with --log-file or \
+                 with log_file in the config, or start proxyhost as a user who can write there",
+                path.display()
+            ),
+        };
         Ok(Self {
             sink: Some((level, Sink::File(Mutex::new(LogFile { path: path.to_owned(), file })))),
             ..self
@@ -81,17 +88,14 @@ impl Log {
             return format!("{}\n", serde_json::Value::Object(object));
         }
         let mut text = String::new();
-        fields
-            .named
-            .iter()
-            .filter(|(key, _)| *key == "device")
-            .for_each(|(_, id)| _ = write!(text, "{id}: "));
+        let (devices, others): (Vec<_>, Vec<_>) = fields.named.iter().partition(|(key, _)| *key == "device");
+        for (_, id) in devices {
+            _ = write!(text, "{id}: ");
+        }
         text += &fields.message;
-        fields
-            .named
-            .iter()
-            .filter(|(key, _)| *key != "device")
-            .for_each(|(key, value)| _ = write!(text, " [{key} {value}]"));
+        for (key, value) in others {
+            _ = write!(text, " [{key} {value}]");
+        }
         let stamp =
             if stamped { jiff::Zoned::now().strftime("%F %T,%3f ").to_string() } else { String::new() };
         // Further lines are indented, so that a device cannot forge an entry.
@@ -172,7 +176,9 @@ impl LogFile {
 }
 
 fn open(path: &Path) -> std::io::Result<File> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder)?;
+    }
     let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o640);

@@ -8,10 +8,13 @@ mod generate;
 mod logging;
 mod mask;
 mod metrics;
+mod mistakes;
 mod plugin;
+mod preflight;
 mod run;
 mod status;
 mod syslog;
+mod table;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -20,9 +23,16 @@ use std::process::ExitCode;
 use clap::Parser;
 use proxyhost_format::output::printable;
 
+const EXAMPLES: &str = "\
+Examples:
+  proxyhost call --proxytype dummy '*' test.ping
+  proxyhost call --proxytype ssh --host 192.0.2.1 --username admin --ask-pass '*' cmd.run uptime
+  proxyhost run --inventory devices.yaml
+  proxyhost run --proxyid sw1";
+
 /// A Salt proxy minion that holds many devices in one process, with sandboxed WASM drivers.
 #[derive(Parser)]
-#[command(name = "proxyhost", version)]
+#[command(name = "proxyhost", version, after_help = EXAMPLES)]
 enum Command {
     /// Hold devices open, for a salt-master or for `call`
     Run(run::Args),
@@ -45,7 +55,7 @@ fn main() -> ExitCode {
         Ok(Command::Run(args)) => return run::main(args),
         Ok(Command::Call(args)) => {
             args.mask();
-            block_on(call::main(args))
+            return block_on(call::main(args)).unwrap_or_else(|error| fail(&error, call::exit_code(&error)));
         }
         Ok(Command::Status(args)) => block_on(status::main(args)),
         Ok(Command::Plugin(args)) => block_on(plugin::main(args)),
@@ -53,11 +63,15 @@ fn main() -> ExitCode {
             return block_on(doctor::main(args)).unwrap_or_else(|error| fail(&error, doctor::NO_REPORT));
         }
         Ok(Command::Generate(args)) => block_on(generate::main(args)),
-        Err(error) if error.use_stderr() && arguments.get(1).is_some_and(|word| word == "run") => {
-            _ = error.print();
-            return run::exit::USAGE.into();
+        Err(error) => {
+            let command = arguments.get(1).and_then(|word| word.to_str()).unwrap_or_default();
+            let error = mistakes::explain(error, command);
+            if command == "run" && error.use_stderr() {
+                _ = error.print();
+                return run::exit::USAGE.into();
+            }
+            error.exit()
         }
-        Err(error) => error.exit(),
     };
     outcome.unwrap_or_else(|error| fail(&error, run::exit::FAILURE))
 }
@@ -70,10 +84,8 @@ fn fail(error: &anyhow::Error, code: u8) -> ExitCode {
 /// Under the name `salt-proxy`, the binary is `proxyhost run`.
 fn arguments() -> Vec<OsString> {
     let mut arguments: Vec<_> = std::env::args_os().collect();
-    if arguments
-        .first()
-        .is_some_and(|name| Path::new(name).file_stem().is_some_and(|stem| stem == "salt-proxy"))
-    {
+    let program = arguments.first().and_then(|path| Path::new(path).file_stem());
+    if program.is_some_and(|name| name == "salt-proxy") {
         arguments.insert(1, "run".into());
     }
     arguments

@@ -18,8 +18,8 @@ use anyhow::{Context, Result};
 use proxyhost_core::{Plugin as _, Source};
 use proxyhost_format::output::printable;
 use proxyhost_options as opt;
-use proxyhost_types::map;
-use proxyhost_wasm::{Plugin, Runtime};
+use proxyhost_types::{Map, Value, map};
+use proxyhost_wasm::{Plugin, Runtime, bundled};
 
 use crate::boot::{ConfigDir, user_compiled_dir};
 
@@ -55,6 +55,8 @@ enum Command {
     },
     /// Show a plugin's functions, needs, hash and signer
     Inspect {
+        /// A .wasm file, or the name of a bundled plugin such as ssh
+        #[arg(value_name = "FILE_OR_NAME")]
         file: PathBuf,
         #[arg(long, value_enum, default_value_t)]
         out: Out,
@@ -123,10 +125,28 @@ pub async fn main(args: Args) -> Result<ExitCode> {
 
 /// Loads a file in the sandbox, whatever any host's config says of trust.
 async fn load(file: &Path) -> Result<Plugin> {
+    compile(file_source(file)?).await.with_context(|| file.display().to_string())
+}
+
+async fn compile(source: Source) -> Result<Plugin> {
     let opts = map! { opt::COMPILED_DIR.name => user_compiled_dir().map(|dir| dir.display().to_string()) };
+    Runtime::new(&opts, false)?.plugin(source).await
+}
+
+fn file_source(file: &Path) -> Result<Source> {
     let name = file.file_stem().unwrap_or_default().display().to_string();
-    let source = Source::new(&name, read(file)?, None);
-    Runtime::new(&opts, false)?.plugin(source).await.with_context(|| file.display().to_string())
+    Ok(Source::new(&name, read(file)?, std::fs::read(signature_path(file)).ok()))
+}
+
+pub fn bundled_source(wanted: &str) -> Option<Source> {
+    let &(name, bytes) = bundled().iter().find(|(name, _)| *name == wanted)?;
+    Some(Source { bundled: true, ..Source::new(name, bytes, None) })
+}
+
+/// Whether a row of a fleet's report on its plugins is for one that is inside the binary.
+pub fn is_bundled_row(row: &Map) -> bool {
+    let text = |key| row.get(key).and_then(Value::as_str).unwrap_or_default();
+    text("file") == format!("bundled {}.wasm", text("name"))
 }
 
 /// Prints a line, much of which a plugin wrote. A reader that has gone, such as `head`, is no error.
@@ -138,7 +158,7 @@ fn read(path: &Path) -> Result<Vec<u8>> {
     std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))
 }
 
-fn signature_path(file: &Path) -> PathBuf {
+pub fn signature_path(file: &Path) -> PathBuf {
     file.with_added_extension("sig")
 }
 

@@ -46,8 +46,9 @@ pub struct Args {
     /// Go into the background once started
     #[arg(short, long)]
     daemon: bool,
-    /// Prepare folders as root, then run as this user
-    #[arg(short, long)]
+    /// Prepare folders as root, then run as this user of this machine. The device's login is --username
+    // Salt takes these short forms, which would otherwise also fit `--username`.
+    #[arg(short, long, aliases = ["u", "us", "use"])]
     user: Option<String>,
     /// The pid file, in place of the config's `pidfile`
     #[arg(long, value_name = "F")]
@@ -64,6 +65,7 @@ pub fn main(args: Args) -> ExitCode {
 
 fn start(mut args: Args) -> anyhow::Result<u8> {
     crate::mask::command_line(&args.devices.settings, &[]);
+    args.devices.check()?;
     let mut secrets = inherited_secrets();
     // The command line of a host that restarts itself is the masked one.
     for (index, setting) in args.devices.settings.iter_mut().enumerate() {
@@ -99,7 +101,11 @@ fn start(mut args: Args) -> anyhow::Result<u8> {
 }
 
 fn inherited_secrets() -> Secrets {
-    let input = std::env::var_os(ANSWERS_VARIABLE).map(|_| std::io::stdin().take(1 << 20));
-    let answers = input.and_then(|input| serde_json::from_reader(input).ok());
-    Secrets { silent: answers.is_some(), answers: answers.unwrap_or_default() }
+    if std::env::var_os(ANSWERS_VARIABLE).is_none() {
+        return Secrets::default();
+    }
+    match serde_json::from_reader(std::io::stdin().take(1 << 20)) {
+        Ok(answers) => Secrets { answers, silent: true },
+        Err(_) => Secrets::default(),
+    }
 }

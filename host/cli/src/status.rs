@@ -4,12 +4,13 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::builder::PossibleValuesParser;
-use proxyhost_format::output::{Color, Options, Outputter, printable};
+use proxyhost_format::output::{Color, Options, Outputter};
 use proxyhost_types::{Map, Value};
 
 use crate::boot::ConfigDir;
 use crate::call::terminal::{ColorArgs, Terminal};
 use crate::control::Host;
+use crate::table::Table;
 
 const COLUMNS: [&str; 6] = ["id", "driver", "version", "state", "since", "error"];
 
@@ -47,26 +48,34 @@ pub async fn main(args: Args) -> Result<ExitCode> {
         }
     }
     let options = Options { color: args.color.wanted(), failed: false };
-    let text = match Outputter::from_name(&args.out) {
-        outputter if args.masters => outputter.unwrap_or(Outputter::Nested).render(&links, options),
-        Some(outputter) => outputter.render(&devices, options),
-        None => table(&devices, options),
-    };
-    terminal.print(&text).await;
-    for (id, link) in links.iter().filter(|_| !args.masters) {
-        for trouble in troubles(link) {
-            terminal.note(printable(&format!("proxyhost: {id}: {trouble}")));
+    let outputter = Outputter::from_name(&args.out);
+    if args.masters {
+        terminal.print(&outputter.unwrap_or(Outputter::Nested).render(&links, options)).await;
+    } else {
+        let text = match outputter {
+            Some(outputter) => outputter.render(&devices, options),
+            None => table(&devices, options),
+        };
+        terminal.print(&text).await;
+        for (id, link) in &links {
+            for trouble in troubles(link) {
+                terminal.note(format!("proxyhost: {id}: {trouble}"));
+            }
         }
     }
-    terminal.finish().map(|()| code)
+    terminal.finish()?;
+    Ok(code)
 }
 
 /// Devices are `ready` with their master away, so their rows would not show these.
 fn troubles(link: &Value) -> Vec<String> {
     let error = |part: &Value| part.get("error").filter(|error| !error.is_nil()).map(Value::to_string);
-    let masters = link.get("masters").and_then(Value::as_map).into_iter().flatten();
-    let mut found: Vec<_> =
-        masters.filter_map(|(name, master)| Some(format!("master {name}: {}", error(master)?))).collect();
+    let mut found = Vec::new();
+    for (name, master) in link.get("masters").and_then(Value::as_map).into_iter().flatten() {
+        if let Some(error) = error(master) {
+            found.push(format!("master {name}: {error}"));
+        }
+    }
     let queue = link.get("queue").unwrap_or(&Value::Nil);
     found.extend(error(queue));
     if queue.get("full").is_some_and(Value::is_truthy) {
@@ -80,27 +89,22 @@ fn troubles(link: &Value) -> Vec<String> {
 }
 
 fn table(devices: &Map, options: Options) -> String {
-    let row = |(id, fields): (&Value, &Value)| {
-        COLUMNS.map(|name| match if name == "id" { Some(id) } else { fields.get(name) } {
-            None | Some(Value::Nil) => "-".to_owned(),
-            Some(value) => printable(&value.to_string()).replace(['\n', '\t'], " "),
-        })
-    };
-    let rows: Vec<_> = [COLUMNS.map(str::to_uppercase)].into_iter().chain(devices.iter().map(row)).collect();
-    let widths: [usize; 6] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
-    let mut text = String::new();
-    for row in &rows {
-        for ((name, cell), width) in COLUMNS.into_iter().zip(row).zip(widths) {
-            let padded = || format!("{cell:width$}  ");
-            text += &match (name, cell.as_str()) {
-                ("error", _) => format!("{cell}\n"),
-                ("state", "ready" | "idle") => options.paint(Color::Green, padded()),
-                ("state", "starting" | "connecting") => options.paint(Color::LightYellow, padded()),
-                ("state", "waiting" | "backoff") => options.paint(Color::Red, padded()),
-                _ => padded(),
-            };
-        }
+    let mut table = Table::default();
+    table.row(COLUMNS.map(str::to_uppercase));
+    for (id, fields) in devices {
+        let cell = |name| {
+            let value = if name == "id" { Some(id) } else { fields.get(name) };
+            match value {
+                None | Some(Value::Nil) => "-".to_owned(),
+                Some(value) => value.to_string(),
+            }
+        };
+        table.painted_row(COLUMNS.map(cell), |column, text| match (COLUMNS[column], text.as_str()) {
+            ("state", "ready" | "idle") => options.paint(Color::Green, text),
+            ("state", "starting" | "connecting") => options.paint(Color::LightYellow, text),
+            ("state", "waiting" | "backoff") => options.paint(Color::Red, text),
+            _ => text,
+        });
     }
-    text
+    table.render()
 }

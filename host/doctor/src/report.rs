@@ -1,15 +1,21 @@
 //! Findings, and how they are shown.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use proxyhost_format::output::printable;
 use proxyhost_types::{Map, Value, map};
+use tabwriter::TabWriter;
 
 /// Of a problem or a remedy.
 const MAX_CHARS: usize = 600;
 /// A longer path pushes its own row aside, and no other.
 const MAX_COLUMN: usize = 60;
+/// The spaces keep the columns of the levels and the kinds as wide in one report as in the next.
+const HEADER: &str = "LEVEL  \tWHERE\tKIND     \tPROBLEM";
+/// A remedy starts under the column of places.
+const BEFORE_REMEDY: &str = "         Fix: ";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
@@ -138,34 +144,77 @@ impl Report {
         }
     }
 
-    /// A row for each finding. Rows that follow each other with one remedy share it.
+    /// The findings, the grants to paste, and a summary.
     pub fn to_table(&self) -> String {
-        let place =
-            |it: &Finding| it.line.map_or_else(|| it.file.clone(), |line| format!("{}:{line}", it.file));
-        let widths = self.findings.iter().map(|it| place(it).chars().count());
-        let width = widths.max().unwrap_or(0).clamp("WHERE".len(), MAX_COLUMN);
-        let row = |level: &str, place: &str, kind: &str, problem: &str| {
-            format!("{level:<7}  {place:<width$}  {kind:<9}  {problem}\n")
-        };
-        let mut table = String::new();
+        format!("{}{}{}", self.findings_table(), self.grants_to_paste(), self.summary())
+    }
+
+    /// A row for each finding. Rows that follow each other with one remedy share it.
+    fn findings_table(&self) -> String {
+        if self.findings.is_empty() {
+            return String::new();
+        }
+        // The remedies are put in afterwards, since a line with no columns would end the alignment.
+        let mut cells = format!("{HEADER}\n");
+        for finding in self.findings.iter().filter(|finding| finding.fits_columns()) {
+            cells += &format!("{}\n", finding.cells("\t"));
+        }
+        let aligned = align(&cells);
+        let mut rows = aligned.split_inclusive('\n');
+        let mut table = rows.next().unwrap_or_default().to_owned();
         for same in self.findings.chunk_by(|a, b| (a.level, &a.remedy) == (b.level, &b.remedy)) {
-            table.extend(same.iter().map(|it| row(it.level.name(), &place(it), it.kind, &it.problem)));
-            table.extend(same.first().map(|it| format!("{:9}Fix: {}\n", "", it.remedy)));
+            for finding in same {
+                if finding.fits_columns() {
+                    table += rows.next().unwrap_or_default();
+                } else {
+                    table += &format!("{}\n", finding.cells("  "));
+                }
+            }
+            table += &format!("{BEFORE_REMEDY}{}\n", same[0].remedy);
         }
-        if !table.is_empty() {
-            table = row("LEVEL", "WHERE", "KIND", "PROBLEM") + &table + "\n";
-        }
-        table += &self.grants_to_paste();
+        table + "\n"
+    }
+
+    fn summary(&self) -> String {
         let counted = |count: usize, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
-        let proxytypes = self.proxytypes.iter().cloned().reduce(|all, next| format!("{all}, {next}"));
+        let proxytypes = if self.proxytypes.is_empty() {
+            "none found, so every driver's functions were allowed".to_owned()
+        } else {
+            Vec::from_iter(self.proxytypes.iter().map(String::as_str)).join(", ")
+        };
         format!(
-            "{table}{} and {} in {}. Proxytypes: {}.\n",
+            "{} and {} in {}. Proxytypes: {proxytypes}.\n",
             counted(self.count(Level::Blocker), "blocker"),
             counted(self.count(Level::Warning), "warning"),
             counted(self.files_read, "file"),
-            proxytypes.as_deref().unwrap_or("none found, so every driver's functions were allowed"),
         )
     }
+}
+
+impl Finding {
+    fn place(&self) -> String {
+        match self.line {
+            Some(line) => format!("{}:{line}", self.file),
+            None => self.file.clone(),
+        }
+    }
+
+    fn fits_columns(&self) -> bool {
+        self.place().chars().count() <= MAX_COLUMN
+    }
+
+    fn cells(&self, separator: &str) -> String {
+        [self.level.name(), &self.place(), self.kind, &self.problem].join(separator)
+    }
+}
+
+/// Turns the tabs of each line into the spaces that make columns.
+fn align(cells: &str) -> String {
+    let mut aligned = Vec::new();
+    let mut writer = TabWriter::new(&mut aligned);
+    // Writing to memory cannot fail.
+    _ = writer.write_all(cells.as_bytes()).and_then(|()| writer.flush());
+    String::from_utf8_lossy(&aligned).into_owned()
 }
 
 impl Level {

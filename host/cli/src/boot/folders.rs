@@ -202,7 +202,9 @@ impl Folders {
         let pair = |option: &Opt<PathBuf>| Some((option.get(&self.common), self.own(option)?));
         let mut trees = Vec::new();
         // With the keys of every id, if each has its own.
-        trees.extend(pair(&opt::PKI_DIR).map(|_| (state.join("pki"), home.join("pki"))));
+        if self.own(&opt::PKI_DIR).is_some() {
+            trees.push((state.join("pki"), home.join("pki")));
+        }
         trees.extend(pair(&opt::SAVED_DIR));
         trees.extend(pair(&opt::EXTENSION_MODULES));
         trees.extend(pair(&opt::CACHEDIR).map(|(from, to)| (from.join("proxyhost"), to.join("proxyhost"))));

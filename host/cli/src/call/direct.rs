@@ -14,7 +14,8 @@ use proxyhost_types::Map;
 
 use super::Args;
 use super::report::{Report, condition};
-use crate::boot::{Master, Plan, Secrets};
+use crate::boot::{Devices, Master, Plan, Secrets, roots};
+use crate::preflight;
 
 /// The devices that the target may match, with their secrets, ready to be opened.
 pub struct Direct {
@@ -27,15 +28,17 @@ impl Direct {
     pub fn prepare(args: &Args, report: &mut Report) -> Result<Self> {
         let mut plan = Plan::new(&args.config, &args.devices, Master::Never)?;
         plan.move_in()?;
-        let target = args
-            .target
-            .compile(&plan.opts)?
-            .filter(|_| !args.target.may_read_pillar() || !has_pillar_roots(&plan.opts));
+        let mut target = args.target.compile(&plan.opts)?;
+        if args.target.may_read_pillar() && has_pillar_roots(&plan.opts) {
+            target = None;
+        }
         let Plan { inventory, opts, sole, .. } = &mut plan;
         if inventory.devices.is_empty() && !inventory.problems.is_empty() {
             bail!("{}", inventory.problems.join("\n"));
         }
-        if let (Some(file), true) = (&args.devices.inventory, inventory.devices.is_empty()) {
+        if let Some(file) = &args.devices.inventory
+            && inventory.devices.is_empty()
+        {
             report.terminal.note(format!("{} lists no devices", file.display()));
         }
         inventory.devices.retain(|entry| {
@@ -45,20 +48,25 @@ impl Direct {
             })
         });
         Secrets::default().resolve(inventory);
+        if *sole && !inventory.problems.is_empty() {
+            bail!("{}", inventory.problems.join("\n"));
+        }
         if *sole {
             add_configured_settings(inventory, opts);
         }
         inventory.notes.iter().chain(&inventory.problems).for_each(|line| report.terminal.note(line));
-        let all_named = target
-            .as_ref()
-            .and_then(|target| target.ids())
-            .is_some_and(|ids| ids.len() == inventory.devices.len());
+        let named = target.as_ref().and_then(|target| target.ids());
+        let all_named = named.is_some_and(|ids| ids.len() == inventory.devices.len());
         Ok(Self { is_incomplete: !inventory.problems.is_empty() && !all_named, plan })
     }
 
-    pub async fn open(&mut self) -> Result<Arc<Fleet>> {
+    pub async fn open(&mut self, devices: &Devices) -> Result<Arc<Fleet>> {
         let (fleet, _) = self.plan.fleet(false).await?;
-        fleet.set_inventory(std::mem::take(&mut self.plan.inventory.devices), true);
+        let mut entries = std::mem::take(&mut self.plan.inventory.devices);
+        if let [entry] = &mut entries[..] {
+            preflight::check(devices, &self.plan, &fleet, entry).await?;
+        }
+        fleet.set_inventory(entries, true);
         Ok(fleet)
     }
 }
@@ -83,9 +91,7 @@ fn add_configured_settings(inventory: &mut Inventory, opts: &Map) {
 
 /// If so, a device's pillar is not known before it starts.
 fn has_pillar_roots(opts: &Map) -> bool {
-    let roots = opt::PILLAR_ROOTS.get(opts);
-    let mut folders = roots.values().flat_map(|roots| roots.as_list().unwrap_or(std::slice::from_ref(roots)));
-    folders.any(|folder| std::path::Path::new(&folder.to_string()).is_dir())
+    roots(opts, opt::PILLAR_ROOTS).iter().any(|folder| folder.is_dir())
 }
 
 fn pillar(entry: &Entry) -> Map {

@@ -67,16 +67,24 @@ impl TargetArgs {
             (kind.compound, "compound"),
             (kind.nodegroup, "nodegroup"),
         ];
-        flags
-            .into_iter()
-            .find(|(given, _)| *given)
-            .map_or(kind.tgt_type.as_deref().unwrap_or("glob"), |(_, name)| name)
+        match flags.into_iter().find(|(given, _)| *given) {
+            Some((_, name)) => name,
+            None => kind.tgt_type.as_deref().unwrap_or("glob"),
+        }
     }
 
     /// The ids after `-L`, which commas or spaces part.
     pub fn listed(&self) -> Option<Vec<&str>> {
-        let ids = self.text.split(|c: char| c == ',' || c.is_whitespace()).filter(|id| !id.is_empty());
-        self.kind.list.then(|| ids.collect())
+        if !self.kind.list {
+            return None;
+        }
+        let ids = self.text.split(|c: char| c == ',' || c.is_whitespace());
+        Some(ids.filter(|id| !id.is_empty()).collect())
+    }
+
+    /// The target as it was typed, if it is a glob.
+    pub fn glob(&self) -> Option<&str> {
+        if self.tgt_type() == "glob" { Some(&self.text) } else { None }
     }
 
     fn tgt(&self) -> Value {

@@ -73,8 +73,12 @@ impl Terminal {
 
     /// A reader that has seen enough, such as `head`, is not an error. A full disk is.
     pub fn finish(mut self) -> Result<()> {
-        let failure = self.failure.take().filter(|error| error.kind() != ErrorKind::BrokenPipe);
-        failure.map_or(Ok(()), Err).context("cannot write the output")
+        match self.failure.take() {
+            Some(error) if error.kind() != ErrorKind::BrokenPipe => {
+                Err(error).context("cannot write the output")
+            }
+            _ => Ok(()),
+        }
     }
 }
 

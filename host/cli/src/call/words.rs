@@ -33,7 +33,9 @@ fn split_inside(words: &[String]) -> Vec<Vec<String>> {
             if index > 0 {
                 groups.push(std::mem::take(&mut group));
             }
-            group.extend((!part.is_empty() || word.is_empty()).then(|| part.to_owned()));
+            if !part.is_empty() || word.is_empty() {
+                group.push(part.to_owned());
+            }
         }
     }
     groups.push(group);

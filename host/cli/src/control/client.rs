@@ -64,7 +64,8 @@ impl Host {
             let named = id.map(|id| format!(" as '{id}'")).unwrap_or_default();
             let folder = config.path();
             bail!(
-                "no host of this user is running{named} with -c {}; start one with `proxyhost run`",
+                "no host of this user is running{named} with -c {}; start one with `proxyhost run`, or give the \
+                 -c that it was started with. With --proxytype or --inventory, `proxyhost call` needs no host",
                 folder.display()
             );
         }

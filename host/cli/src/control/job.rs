@@ -76,7 +76,8 @@ pub async fn run(fleet: &Arc<Fleet>, request: &Map, writer: &mut Writer) -> Resu
     let (mut queue, mut starting) = (VecDeque::new(), FuturesUnordered::new());
     for device in fleet.candidates(&aim) {
         match aim.verdict(&device, &job) {
-            Some(verdict) => queue.extend(verdict.then_some(device)),
+            Some(true) => queue.push_back(device),
+            Some(false) => {}
             None => {
                 // A key may wait for days to be accepted.
                 let patience =

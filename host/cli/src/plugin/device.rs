@@ -60,11 +60,10 @@ impl State {
             }
             Some(Exchange { fields, .. }) => match difference(&fields, sent) {
                 Some(difference) => format!("{kind} {text:?}: {difference}"),
-                None => {
-                    return fields
-                        .read("error")?
-                        .map_or(Ok(fields), |why: String| Err(Error::disconnected(why)));
-                }
+                None => match fields.read::<String>("error")? {
+                    Some(why) => return Err(Error::disconnected(why)),
+                    None => return Ok(fields),
+                },
             },
         };
         Err(Error::execution(self.complaint.get_or_insert(objection)))
@@ -89,12 +88,14 @@ impl State {
 }
 
 fn difference(planned: &Map, sent: &Map) -> Option<String> {
-    sent.iter().find_map(|(key, actual)| {
-        let expected = planned.get_key(key).filter(|expected| *expected != actual)?;
+    for (key, actual) in sent {
+        let Some(expected) = planned.get_key(key) else { continue };
         let as_json = actual.as_str().and_then(|text| proxyhost_format::json::load(text).ok());
-        (as_json.as_ref() != Some(expected))
-            .then(|| format!("{key} is {}, not {}", actual.repr(), expected.repr()))
-    })
+        if expected != actual && as_json.as_ref() != Some(expected) {
+            return Some(format!("{key} is {}, not {}", actual.repr(), expected.repr()));
+        }
+    }
+    None
 }
 
 #[async_trait]

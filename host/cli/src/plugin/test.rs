@@ -59,11 +59,13 @@ struct Tally {
 impl Tally {
     /// Whether it passed.
     fn record(&mut self, name: &str, fault: Option<String>) -> bool {
-        match &fault {
-            None => say(format!("  ok    {name}")),
-            Some(fault) => say(format!("  FAIL  {name}: {fault}")),
+        if let Some(fault) = &fault {
+            say(format!("  FAIL  {name}: {fault}"));
+            self.failed += 1;
+        } else {
+            say(format!("  ok    {name}"));
+            self.passed += 1;
         }
-        *(if fault.is_none() { &mut self.passed } else { &mut self.failed }) += 1;
         fault.is_none()
     }
 }
@@ -97,10 +99,12 @@ async fn replay(plugin: &Plugin, script: Script, tally: &mut Tally) -> Result<()
     for mut step in steps {
         let name = step.call.clone();
         let (call, on_driver) = resolve(plugin, &templates, &mut step).await;
-        let fault = match on_driver {
-            true if driver.health() == Health::Gone => Some("the driver ended in an earlier step".to_owned()),
-            true => stage.play(&mut driver, step, call).await,
-            false => stage.play(&mut new_guest(), step, call).await,
+        let fault = if !on_driver {
+            stage.play(&mut new_guest(), step, call).await
+        } else if driver.health() == Health::Gone {
+            Some("the driver ended in an earlier step".to_owned())
+        } else {
+            stage.play(&mut driver, step, call).await
         };
         tally.record(&name, fault);
     }

@@ -13,6 +13,11 @@ pub const REJECTED: u8 = 77;
 #[derive(Debug)]
 pub struct Coded(pub u8, pub String);
 
+/// The command line is wrong.
+pub fn usage(message: impl Into<String>) -> Coded {
+    Coded(USAGE, message.into())
+}
+
 impl fmt::Display for Coded {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.1)

@@ -14,15 +14,19 @@ use super::exit::{self, Coded};
 use crate::boot::{self, Master, Plan};
 use crate::logging::{self, Log};
 
+const USERNAME_ADVICE: &str = ". --user names an account of this machine; the device's login is --username";
+
 /// Reads the settings, and becomes the user that they name once its folders are ready.
 pub fn plan(args: &Args) -> Result<Plan> {
     let read = || Plan::new(&args.config, &args.devices, Master::Allowed(args.master.clone()));
     let mut plan = read()?;
     let name = args.user.clone().or_else(|| opt::USER.get(&plan.opts));
-    if let Some(account) = name.map(|name| find(&name)).transpose()?.filter(|it| !it.is_current_user()) {
+    let advice = if args.user.is_some() && args.devices.proxytype.is_some() { USERNAME_ADVICE } else { "" };
+    let account = name.map(|name| find(&name, advice)).transpose()?;
+    if let Some(account) = account.filter(|account| !account.is_current_user()) {
         let name = &account.name;
         if !boot::is_root() {
-            bail!("only root can switch to the user {name}; start proxyhost as root or as {name}");
+            bail!("only root can switch to the user {name}; start proxyhost as root or as {name}{advice}");
         }
         account.adopt_environment();
         if plan.layout != Layout::System {
@@ -37,18 +41,19 @@ pub fn plan(args: &Args) -> Result<Plan> {
         plan.opts.insert(opt::USER.name, name);
     } else if plan.layout == Layout::System && boot::is_root() {
         // Were these made along with the private folders in them, no `user` could be set later.
-        folders(args, &plan)?
-            .iter()
-            .filter_map(|it| it.parent())
-            .for_each(|it| _ = std::fs::create_dir_all(it));
+        for folder in folders(args, &plan)? {
+            if let Some(parent) = folder.parent() {
+                _ = std::fs::create_dir_all(parent);
+            }
+        }
     }
     plan.opts.insert(opt::DAEMON.name, args.daemon);
     Ok(plan)
 }
 
-fn find(name: &str) -> Result<Account> {
+fn find(name: &str, advice: &str) -> Result<Account> {
     Account::find(Some(name), None).map_err(|error| match error.kind() {
-        io::ErrorKind::NotFound => Coded(exit::NO_USER, format!("User not found: \"{name}\"")).into(),
+        io::ErrorKind::NotFound => Coded(exit::NO_USER, format!("User not found: \"{name}\"{advice}")).into(),
         _ => anyhow::Error::new(error).context(format!("cannot run as {name}")),
     })
 }
@@ -62,7 +67,10 @@ fn folders(args: &Args, plan: &Plan) -> Result<Vec<PathBuf>> {
     folders.extend(opt::COMPILED_DIR.get(&plan.opts));
     folders.extend(opt::RETURN_QUEUE_DIR.get(&plan.opts));
     folders.extend(plan.control_socket().parent().map(Path::to_owned));
-    folders.extend(Some(opt::SAVED_DIR.get(&plan.opts)).filter(|path| !path.starts_with(&config)));
+    let saved = opt::SAVED_DIR.get(&plan.opts);
+    if !saved.starts_with(&config) {
+        folders.push(saved);
+    }
     folders.retain(|folder| !config.starts_with(folder));
     // One inside another goes with it.
     folders.sort();
@@ -105,9 +113,12 @@ pub fn pid_file(args: &Args, plan: &Plan) -> Result<Option<PidFile>> {
 
 /// Salt always keeps a file. Someone in their own folders gets one by asking, or with `-d`.
 pub fn log_path(args: &Args, plan: &Plan) -> Option<PathBuf> {
+    if args.log_file.is_some() {
+        return args.log_file.clone();
+    }
     let configured = opt::LOG_FILE.get(&plan.opts);
     let unasked = matches!(&plan.layout, Layout::User { state, .. } if configured == state.join("log"));
-    args.log_file.clone().or((args.daemon || !unasked).then_some(configured))
+    if unasked && !args.daemon { None } else { Some(configured) }
 }
 
 pub fn is_url(path: &Path) -> bool {
@@ -116,9 +127,10 @@ pub fn is_url(path: &Path) -> bool {
 
 pub fn log(args: &Args, plan: &Plan) -> Result<Log> {
     let level = |flag: &Option<String>, key: &'static str, configured: Option<String>| match flag {
-        Some(name) => {
-            logging::level(name).map(Some).map_err(|error| Coded(exit::USAGE, error.to_string()).into())
-        }
+        Some(name) => match logging::level(name) {
+            Ok(level) => Ok(Some(level)),
+            Err(error) => Err(exit::usage(error.to_string()).into()),
+        },
         None => configured.map(|name| logging::level(&name).context(key)).transpose(),
     };
     let console = level(&args.log_level, opt::LOG_LEVEL.name, Some(opt::LOG_LEVEL.get(&plan.opts)))?

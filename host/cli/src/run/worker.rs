@@ -17,7 +17,7 @@ use tracing::{error, info, warn};
 use super::exit::{self, Coded};
 use super::{ANSWERS_VARIABLE, Args, prepare, tidy};
 use crate::boot::{Plan, Secrets};
-use crate::control;
+use crate::{control, preflight};
 
 /// How long the last returns get to reach the master before they are queued on disk.
 const FLUSH_TIME: Duration = Duration::from_secs(5);
@@ -69,9 +69,13 @@ async fn serve(worker: &mut Worker, brief: &mut Brief, inventory: Option<Invento
     let server = control::Server::bind(&plan.control_socket(), &plan.folders.config)?;
     tokio::task::block_in_place(|| plan.move_in())?;
     let (fleet, link) = plan.fleet(true).await?;
+    let mut sole = if plan.sole { devices.pop() } else { None };
+    if let Some(entry) = &mut sole {
+        preflight::check(&args.devices, plan, &fleet, entry).await?;
+    }
     crate::metrics::start(&plan.opts, &fleet, link.as_ref()).await?;
     greet(plan, devices.len());
-    match devices.pop_if(|_| plan.sole) {
+    match sole {
         Some(entry) => fleet.start_sole(entry),
         None => fleet.set_inventory(devices, true),
     }
@@ -185,9 +189,10 @@ fn greet(plan: &Plan, devices: usize) {
         } else {
             format!("{devices} devices")
         };
-        let master = opt::MASTER.given(&plan.opts).filter(|_| !plan.masterless);
-        let master =
-            master.map_or_else(|| "with no master".to_owned(), |master| format!("for the master {master}"));
+        let master = match opt::MASTER.given(&plan.opts) {
+            Some(master) if !plan.masterless => format!("for the master {master}"),
+            _ => "with no master".to_owned(),
+        };
         eprintln!("Running {what} {master}. See `proxyhost status`; Ctrl-C stops it.");
     }
 }
