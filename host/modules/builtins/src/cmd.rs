@@ -1,21 +1,21 @@
 //! Salt's `cmd` module, for commands on the proxy's own machine.
 
-mod options;
+mod launch;
 mod run;
 mod script;
 
+pub(crate) use launch::{setting, wants_scope};
 pub use module::functions;
-pub(crate) use options::{setting, wants_scope};
 pub(crate) use run::split;
 
 #[proxyhost_macros::module(name = "cmd")]
 mod module {
+    use proxyhost_command::{Options, Outcome, missing_script};
     use proxyhost_core::Context;
     use proxyhost_os::Capture;
-    use proxyhost_types::{Error, Kwargs, Map, Result, Value, map};
+    use proxyhost_types::{Kwargs, Map, Result, Value, map};
 
-    use super::options::Options;
-    use super::run::{self as runner, Outcome};
+    use super::run as runner;
 
     /// Run a command on the proxy's machine, and return what it printed on both streams.
     ///
@@ -34,12 +34,8 @@ mod module {
         runas: Option<String>,
         kwargs: Kwargs,
     ) -> Result<String> {
-        let options = Options::new(cx, cwd, stdin, runas, kwargs.0)?;
-        let outcome = runner::command(cx, &cmd, &options, Capture::Merged).await?;
-        if options.raise_err && cx.retcode() != 0 {
-            return Err(Error::execution(outcome.stdout));
-        }
-        Ok(outcome.stdout)
+        let options = runner::options(cx, cwd, stdin, runas, &kwargs.0)?;
+        runner::command(cx, &cmd, &options, Capture::Merged).await?.into_text(&options)
     }
 
     /// As `cmd.run`, through the shell even when it is called from a template or a state.
@@ -67,7 +63,7 @@ mod module {
         runas: Option<String>,
         kwargs: Kwargs,
     ) -> Result<Map> {
-        let options = Options::new(cx, cwd, stdin, runas, kwargs.0)?;
+        let options = runner::options(cx, cwd, stdin, runas, &kwargs.0)?;
         runner::command(cx, &cmd, &options, Capture::Apart).await.map(Outcome::into_map)
     }
 
@@ -104,7 +100,7 @@ mod module {
         runas: Option<String>,
         kwargs: Kwargs,
     ) -> Result<Option<i32>> {
-        let options = Options { hide_output: true, ..Options::new(cx, cwd, stdin, runas, kwargs.0)? };
+        let options = Options { hide_output: true, ..runner::options(cx, cwd, stdin, runas, &kwargs.0)? };
         Ok(runner::command(cx, &cmd, &options, Capture::Merged).await?.retcode)
     }
 
@@ -116,7 +112,9 @@ mod module {
         runas: Option<String>,
         kwargs: Kwargs,
     ) -> Result<Map> {
-        let options = Options { bg: true, ..Options::new(cx, cwd, None, runas, kwargs.0)? };
+        let Kwargs(mut kwargs) = kwargs;
+        kwargs.insert("bg", true);
+        let options = runner::options(cx, cwd, None, runas, &kwargs)?;
         Ok(map! { "pid" => runner::command(cx, &cmd, &options, Capture::Apart).await?.pid })
     }
 
@@ -137,11 +135,9 @@ mod module {
         let Kwargs(mut kwargs) = kwargs;
         let Some(text) = super::script::fetch(cx, source, &mut kwargs).await? else {
             cx.set_retcode(1);
-            return Ok(
-                map! { "pid" => 0, "retcode" => 1, "stdout" => "", "stderr" => "", "cache_error" => true },
-            );
+            return Ok(missing_script());
         };
-        let options = Options::new(cx, cwd, stdin, runas, kwargs)?;
+        let options = runner::options(cx, cwd, stdin, runas, &kwargs)?;
         super::script::run(cx, source, text, args, &options).await.map(Outcome::into_map)
     }
 

@@ -3,14 +3,15 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use proxyhost_command::{Options, Outcome, script_args, with_unix_line_ends};
 use proxyhost_core::Context;
 use proxyhost_os::fs::set_mode;
 use proxyhost_os::{Account, Capture, Launch};
 use proxyhost_types::{Args, Error, Map, Result, Value};
 use tempfile::TempDir;
 
-use super::options::Options;
-use super::run::{Outcome, check_permitted, execute, split};
+use super::launch;
+use super::run::{check_permitted, execute, split};
 use crate::cp::source::Source;
 use crate::rendering;
 
@@ -46,16 +47,12 @@ pub async fn run(
     args: Option<Value>,
     options: &Options,
 ) -> Result<Outcome> {
-    let args = match args {
-        None => Vec::new(),
-        Some(Value::List(words)) => words.iter().map(Value::to_string).collect(),
-        Some(line) => split(&line.to_string())?,
-    };
-    let launch = options.launch(cx).await?;
+    let args = script_args(args, split)?;
+    let launch = launch::prepare(cx, options).await?;
     let script = as_unix_text(script);
     // The kernel runs only these by itself.
-    let interpreter = (cfg!(unix) && !script.starts_with(b"#!") && !script.starts_with(b"\x7fELF"))
-        .then(|| options.shell.clone());
+    let runs_itself = script.starts_with(b"#!") || script.starts_with(b"\x7fELF");
+    let interpreter = if cfg!(unix) && !runs_itself { Some(launch::shell(options)) } else { None };
     let extension = Path::new(source.split('?').next().unwrap_or(source)).extension().unwrap_or_default();
     let name = Path::new("script").with_extension(extension);
     // As in Salt, `cwd` is the way round a /tmp that is mounted noexec.
@@ -68,7 +65,8 @@ pub async fn run(
     let words: Vec<_> = [path.display().to_string()].into_iter().chain(args).collect();
     check_permitted(cx, options, &words.join(" "))?;
     let argv = interpreter.iter().chain(&words).map(Into::into).collect();
-    execute(cx, &Launch { argv, ..launch }, &words.into(), options, Capture::Apart, folder).await
+    let shown = Value::from(words).to_string();
+    execute(cx, &Launch { argv, ..launch }, &shown, options, Capture::Apart, folder).await
 }
 
 fn save(
@@ -82,15 +80,16 @@ fn save(
     set_mode(folder.path(), 0o700)?;
     std::fs::write(&path, script)?;
     set_mode(&path, 0o700)?;
-    owner.map_or(Ok(()), |owner| owner.give_folder(folder.path()))?;
+    if let Some(owner) = owner {
+        owner.give_folder(folder.path())?;
+    }
     Ok((folder, path))
 }
 
-/// A script that was saved on Windows names no interpreter that exists.
+/// Removes a byte order mark and carriage returns from a script that is text.
 fn as_unix_text(script: Vec<u8>) -> Vec<u8> {
-    let Some(text) = proxyhost_encoding::decode(&script).ok().filter(|_| cfg!(unix)) else { return script };
-    match text.split('\n').next().is_some_and(|line| line.ends_with('\r')) {
-        true => text.replace("\r\n", "\n").into(),
-        false => text.into(),
+    match proxyhost_encoding::decode(&script) {
+        Ok(text) if cfg!(unix) => with_unix_line_ends(text).into_bytes(),
+        _ => script,
     }
 }

@@ -2,9 +2,10 @@
 
 use proxyhost_core::Context;
 use proxyhost_macros::module;
-use proxyhost_types::{Args, Error, Kwargs, Map, Result, Value, map};
+use proxyhost_types::{Args, Code, Error, Kwargs, Map, Result, Value, map};
 
 use crate::outcome::{Outcome, call, is_dry, saltenv};
+use crate::place::Place;
 
 pub use states::functions;
 
@@ -63,39 +64,27 @@ impl Command {
         }
     }
 
-    async fn run(
-        self,
-        cx: &Context,
-        function: &str,
-        target: &str,
-        shown: &str,
-        ignore_timeout: bool,
-    ) -> Result<Outcome> {
+    async fn run(self, cx: &Context, function: &str, target: &str, shown: &str) -> Result<Outcome> {
         if !matches!(self.options.get("env"), None | Some(Value::Nil | Value::List(_) | Value::Map(_))) {
             return Ok(Outcome::failed("Invalidly-formatted 'env' parameter. See documentation."));
         }
-        let cwd = self.options.get("cwd").map(Value::to_string).unwrap_or_default();
-        let mut ran = match call(cx, function, target, self.options).await {
+        let cwd = self.options.get("cwd").filter(|cwd| cwd.is_truthy()).map(Value::to_string);
+        let ran = match call(cx, function, target, self.options).await {
             Ok(ran) => ran
                 .into_map()
                 .ok_or_else(|| Error::exception(format!("{function} did not return a mapping")))?,
-            Err(error) if error.message.starts_with("Specified cwd ") => {
-                return Ok(Outcome::failed(format!("Desired working directory \"{cwd}\" is not available")));
-            }
-            Err(error) => return Ok(Outcome::failed(cx.scrub(&error.message))),
+            Err(error) => return Ok(not_started(cx, &error, cwd).await),
         };
-        let timed_out = ran.get("stdout").is_some_and(|text| text.to_string().contains("Timed out after"));
-        if ignore_timeout && timed_out && ran.get("retcode") == Some(&Value::Int(1)) {
-            ran.insert("retcode", 0);
-        }
         let succeeded = !ran.get("retcode").is_some_and(Value::is_truthy);
-        let comment = match ran.contains("cache_error") {
-            true => format!("Unable to cache script {target} from saltenv '{}'", saltenv(cx)),
-            false => format!("Command {shown} run"),
+        let comment = if ran.contains("cache_error") {
+            format!("Unable to cache script {target} from saltenv '{}'", saltenv(cx))
+        } else {
+            format!("Command {shown} run")
         };
-        let mut outcome = match self.stateful {
-            true => interpret(ran, succeeded)?,
-            false => Outcome::new(Some(succeeded), comment).changing(ran),
+        let mut outcome = if self.stateful {
+            interpret(ran, succeeded)?
+        } else {
+            Outcome::new(Some(succeeded), comment).changing(ran)
         };
         if is_dry(cx) && succeeded && !outcome.changes.is_empty() {
             outcome.result = None;
@@ -104,12 +93,30 @@ impl Command {
     }
 
     fn withheld(&self, shown: &str, changes: Map) -> Outcome {
-        let outcome = match self.stateful {
-            true => Outcome::pending(""),
-            false => Outcome::pending(format!("Command {shown} would have been executed")).changing(changes),
+        let outcome = if self.stateful {
+            Outcome::pending("")
+        } else {
+            Outcome::pending(format!("Command {shown} would have been executed")).changing(changes)
         };
         outcome.ignoring(&self.unused)
     }
+}
+
+/// Salt looks for `cwd` before each command. Looking only after a failure spares a device that round trip.
+async fn not_started(cx: &Context, error: &Error, cwd: Option<String>) -> Outcome {
+    if error.code == Code::Execution
+        && let Some(cwd) = cwd
+        && is_missing_folder(cx, &cwd).await
+    {
+        return Outcome::failed(format!("Desired working directory \"{cwd}\" is not available"));
+    }
+    Outcome::failed(cx.scrub(&error.message))
+}
+
+/// Looks where commands run. It is false also where there is no way to look.
+async fn is_missing_folder(cx: &Context, path: &str) -> bool {
+    let place = map! { "on_proxy" => Place::of_commands(cx) == Place::Proxy };
+    call(cx, "file.directory_exists", path, place).await == Ok(false.into())
 }
 
 /// Reads what a stateful command printed: a JSON object, or a last line such as `changed=yes comment='done'`.
@@ -163,7 +170,7 @@ mod states {
         #[default(false)] ignore_timeout: bool,
         kwargs: Kwargs,
     ) -> Result<Outcome> {
-        let command = Command::new(
+        let mut command = Command::new(
             cx,
             name,
             &stateful,
@@ -171,10 +178,15 @@ mod states {
             kwargs,
         );
         let line = command.line.clone();
-        match command.held {
-            true => Ok(command.withheld(&format!("\"{line}\""), map! { "cmd" => &line })),
-            false => command.run(cx, "cmd.run_all", &line, &format!("\"{line}\""), ignore_timeout).await,
+        let shown = format!("\"{line}\"");
+        if command.held {
+            return Ok(command.withheld(&shown, map! { "cmd" => &line }));
         }
+        // Only the function can tell a timeout from a command that fails with the same words.
+        if ignore_timeout {
+            command.options.insert("ignore_timeout", true);
+        }
+        command.run(cx, "cmd.run_all", &line, &shown).await
     }
 
     /// Fetch a script from `source`, or else from the first word of `name`, and run it. Other words are its `args`.
@@ -210,14 +222,11 @@ mod states {
         if !words.is_empty() && (is_dry(cx) || !command.options.get("args").is_some_and(Value::is_truthy)) {
             command.options.insert("args", words);
         }
-        match command.held {
-            true => Ok(command.withheld(&format!("'{line}'"), Map::new())),
-            false => {
-                command
-                    .run(cx, "cmd.script", source.as_deref().unwrap_or(first), &format!("'{line}'"), false)
-                    .await
-            }
+        let shown = format!("'{line}'");
+        if command.held {
+            return Ok(command.withheld(&shown, Map::new()));
         }
+        command.run(cx, "cmd.script", source.as_deref().unwrap_or(first), &shown).await
     }
 
     /// As `cmd.run`, or as `cmd.script` for `wait_script`, but only when a watched state has changed.
