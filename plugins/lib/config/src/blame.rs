@@ -360,7 +360,8 @@ impl<'a> Level<'a> {
     /// Takes a line's coming or going for the script's doing, and with it that of the other values of its setting.
     fn claim(&mut self, at: usize, rules: &'a Rules) {
         let (line, comes) = (self.finder.line(at).clone(), self.entries[at].is_added());
-        for at in self.finder.rivals(&line).into_iter().filter(|_| comes).chain([at]) {
+        let rivals = if comes { self.finder.rivals(&line) } else { Vec::new() };
+        for at in rivals.into_iter().chain([at]) {
             let entry = &mut self.entries[at];
             entry.ours |= entry.is_added() || entry.is_removed();
         }

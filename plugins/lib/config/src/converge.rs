@@ -303,7 +303,9 @@ pub(crate) fn settle(
                 true
             }
             Some(unshown) if is_leaf => {
-                unshown.extend((!is_default).then(|| node.text().to_owned()));
+                if !is_default {
+                    unshown.push(node.text().to_owned());
+                }
                 false
             }
             _ => !is_default || rules.varying.find(parent, &node.line).is_some(),

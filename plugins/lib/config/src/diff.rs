@@ -58,7 +58,8 @@ impl Tree {
     fn ordered<'a>(&'a self, parent: &str, rules: &Rules) -> impl Iterator<Item = (String, &'a Node)> {
         let is_fixed = |node: &Node| rules.permanent.has(parent, &node.line);
         self.0.iter().filter_map(move |node| {
-            Some((rules.ordered.key(parent, &node.line).filter(|_| !is_fixed(node))?, node))
+            let key = rules.ordered.key(parent, &node.line)?;
+            if is_fixed(node) { None } else { Some((key, node)) }
         })
     }
 

@@ -85,9 +85,12 @@ impl Forecast {
             let hidden = rules.hidden.key(line.parent(), positive(&line.text));
             let name = || name_of(line.parent(), &line.text, rules);
             let overwrites = || !masked.is_empty() && masked.contains(&(line.parent(), name()));
-            // A device that shows the very line does not hide it.
-            let hidden = hidden.filter(|_| !before.has(&line.text));
-            let name = hidden.or_else(|| overwrites().then(name))?;
+            let name = match hidden {
+                // A device that shows the very line does not hide it.
+                Some(hidden) if !before.has(&line.text) => hidden,
+                _ if overwrites() => name(),
+                _ => return None,
+            };
             Some(if line.text.starts_with("no ") { format!("no {name}") } else { name })
         };
         script.lines.iter().filter_map(name).filter(|name| seen.insert(name.clone())).collect()

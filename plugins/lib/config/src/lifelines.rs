@@ -69,8 +69,8 @@ impl<'a> Lifelines<'a> {
     }
 
     fn need(&self, parent: &str, line: &str) -> Option<Need> {
-        if let Some(found) =
-            self.rules.routes.find(parent, line).filter(|_| !self.rules.discards.has(parent, line))
+        if let Some(found) = self.rules.routes.find(parent, line)
+            && !self.rules.discards.has(parent, line)
         {
             let table = found.key();
             let destination = canonical(&found.rest.take(2).collect::<Vec<_>>().join(" "), self.rules);
@@ -82,10 +82,10 @@ impl<'a> Lifelines<'a> {
         if parent.is_empty() {
             return (self.vlan.as_deref() == Some(line)).then_some(Need::Vlan);
         }
-        let address = line
-            .split([' ', '/'])
-            .nth(2)
-            .filter(|_| starts(line, "ip address") || starts(line, "ipv6 address"));
+        if !starts(line, "ip address") && !starts(line, "ipv6 address") {
+            return None;
+        }
+        let address = line.split([' ', '/']).nth(2);
         (address?.parse().ok() == Some(self.login.address?)).then_some(Need::Address)
     }
 

@@ -122,7 +122,10 @@ impl MemberLine {
 pub fn unfold(parent: &str, line: &str, rules: &Rules) -> Option<Vec<String>> {
     if let Some(found) = rules.folded.find(parent, line) {
         let list: String = found.rest.clone().collect();
-        let vlans = Vlans::parse(&list).filter(|_| !is_number(&list))?;
+        if is_number(&list) {
+            return None;
+        }
+        let vlans = Vlans::parse(&list)?;
         return Some(vlans.ids().map(|id| format!("{} {id}", found.key())).collect());
     }
     if let Some((key, first, last)) = span(parent, line, rules) {

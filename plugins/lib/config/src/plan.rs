@@ -243,8 +243,11 @@ impl<'a> Planner<'a> {
         };
         let leaving: HashSet<_> = sides.leaving.values().filter_map(|node| value(node)).collect();
         let mut alike = HashMap::<_, Vec<_>>::new();
-        for node in from.0.iter().filter(|_| !leaving.is_empty()) {
-            if let Some(value) = value(node).filter(|value| leaving.contains(value)) {
+        for node in &from.0 {
+            if !leaving.is_empty()
+                && let Some(value) = value(node)
+                && leaving.contains(&value)
+            {
                 alike.entry(value).or_default().push(&*node.line);
             }
         }

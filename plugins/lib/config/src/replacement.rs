@@ -109,12 +109,12 @@ pub(crate) fn adapt(target: &mut Tree, now: &Tree, earlier: Option<&Tree>, paren
             let is_free = |at: usize| was_typed && !is_taken[at] && !now.0[at].children.is_empty();
             let is_it = |at: &usize| agrees(&node.line, &now.0[*at].line, rules);
             let is_filled = !node.children.is_empty() && !rules.definitions.has(parent, &node.line);
-            is_filled.then(|| finder.resembling(&node.line, is_free).into_iter().find(is_it))?
+            if is_filled { finder.resembling(&node.line, is_free).into_iter().find(is_it) } else { None }
         };
         if let Some(at) = place.or_else(rewritten).or_else(entered) {
             is_taken[at] = true;
             let is_list = rules.access_lists.has("", &node.line);
-            if let Some(shows_numbers) = now.0[at].children.numbers_entries().filter(|_| is_list) {
+            if is_list && let Some(shows_numbers) = now.0[at].children.numbers_entries() {
                 renumber(node, shows_numbers);
             }
             node.line = now.0[at].line.clone();
@@ -139,7 +139,9 @@ pub(crate) fn adapt(target: &mut Tree, now: &Tree, earlier: Option<&Tree>, paren
                 rules.disables.has(&node.line, &child.line) || rules.filled.has(&node.line, &child.line)
             };
             let kept = Tree(node.children.0.iter().filter(is_kept).cloned().collect());
-            target.0.extend((!kept.is_empty()).then(|| node.with(kept)));
+            if !kept.is_empty() {
+                target.0.push(node.with(kept));
+            }
         }
     }
 }

@@ -90,8 +90,10 @@ impl Reverter<'_> {
             units.map(|node| (rules.key(parent, &node.line), node)).collect::<HashMap<_, _>>()
         });
         let was_at_work = self.is_resumed && after != before && !parent.is_empty();
-        let entries: HashSet<_> =
-            before.0.iter().filter(|_| was_at_work).map(|node| bare_entry(parent, node.text())).collect();
+        let mut entries = HashSet::new();
+        if was_at_work {
+            entries.extend(before.0.iter().map(|node| bare_entry(parent, node.text())));
+        }
         for node in &now.0 {
             let (ours, old) = (afters.get(&*node.line).copied(), befores.get(&*node.line).copied());
             let is_others = ours.is_none() && old.is_none();
@@ -103,8 +105,9 @@ impl Reverter<'_> {
             }
             // An entry of a route map is the same one after its action has changed.
             let is_unit = rules.units.has(parent, &node.line);
-            let same_in =
-                |at: usize| is_unit.then(|| units[at].get(&rules.key(parent, &node.line)).copied())?;
+            let same_in = |at: usize| {
+                if is_unit { units[at].get(&rules.key(parent, &node.line)).copied() } else { None }
+            };
             let sections = [ours.or_else(|| same_in(0)), old.or_else(|| same_in(1))];
             let [ours_inside, old_inside] = sections.map(|node| node.map_or(&nothing, |node| &node.children));
             let mut children = self.level(&node.line, &node.children, ours_inside, old_inside, &deleted);
@@ -113,7 +116,7 @@ impl Reverter<'_> {
                 self.kept.push(node.text().to_owned());
                 children = node.children.clone();
             }
-            let header = sections[1].filter(|_| ours.is_some()).unwrap_or(node);
+            let header = if ours.is_some() { sections[1].unwrap_or(node) } else { node };
             // A section that the change made stays for the sake of what others have put in it.
             if ours.is_none() || !is_made || !children.is_empty() {
                 nodes.insert(header.line.clone(), header.with(children));

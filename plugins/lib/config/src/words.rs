@@ -35,7 +35,7 @@ pub fn canonical(line: &str, rules: &Rules) -> Vec<String> {
             words.push(format!("{word}/{length}"));
         } else if let Some(address) = ipv6(word) {
             words.push(address);
-        } else if let Some((kind, number)) = interface(word, rules).filter(|_| names_interface) {
+        } else if names_interface && let Some((kind, number)) = interface(word, rules) {
             let apart =
                 rest.next_if(|next| number.is_empty() && next.starts_with(|c: char| c.is_ascii_digit()));
             match apart.unwrap_or(number) {
@@ -63,8 +63,10 @@ fn canonical_entry(words: Vec<String>, rules: &Rules) -> Vec<String> {
         if let Some(prefix) = rest.peek().and_then(|next| wildcard_prefix(&word, next)) {
             rest.next();
             entry.push(prefix);
+        } else if has_ports && let Some(port) = rules.services.get(&word) {
+            entry.push(port.clone());
         } else {
-            entry.push(rules.services.get(&word).filter(|_| has_ports).cloned().unwrap_or(word));
+            entry.push(word);
         }
     }
     let spelt = |word: String| match word.strip_suffix("/32").filter(|address| !address.contains(':')) {
@@ -81,7 +83,9 @@ fn wildcard_prefix(word: &str, next: &str) -> Option<String> {
         return Some(format!("{next}/32"));
     }
     let wildcard = second.to_bits();
-    word.parse::<Ipv4Addr>().ok().filter(|_| wildcard.trailing_ones() == wildcard.count_ones())?;
+    if word.parse::<Ipv4Addr>().is_err() || wildcard.trailing_ones() != wildcard.count_ones() {
+        return None;
+    }
     network(&format!("{word}/{}", wildcard.count_zeros()))
 }
 

@@ -40,19 +40,21 @@ impl<'a> Trial<'a> {
             victims: [&outer.victims[..], &here.victims].concat(),
             ..outer.clone()
         };
-        for line in
-            (0..here.entries.len()).map(|at| here.finder.line(at)).filter(|_| !self.typed_for.is_empty())
-        {
-            let group = line.rsplit(' ').next().filter(|_| rules.owners.has(&parent, line));
-            if let Some((group, (name, _))) =
-                group.and_then(|group| Some((group, topic(&parent, line, rules)?)))
-            {
-                self.groups.insert(name, group.to_owned());
+        let lines = || (0..here.entries.len()).map(|at| here.finder.line(at));
+        if !self.typed_for.is_empty() {
+            for line in lines() {
+                if rules.owners.has(&parent, line)
+                    && let Some(group) = line.rsplit(' ').next()
+                    && let Some((name, _)) = topic(&parent, line, rules)
+                {
+                    self.groups.insert(name, group.to_owned());
+                }
             }
         }
-        let lines =
-            (0..here.entries.len()).filter(|_| cause.replaces && level != 0).map(|at| here.finder.line(at));
-        let entries: HashSet<_> = lines.map(|line| bare_entry(&parent, line).to_owned()).collect();
+        let mut entries = HashSet::new();
+        if cause.replaces && level != 0 {
+            entries.extend(lines().map(|line| bare_entry(&parent, line).to_owned()));
+        }
         for at in 0..here.entries.len() {
             let here = &mut self.levels[level];
             let (line, entry) = (here.finder.line(at).clone(), &here.entries[at]);

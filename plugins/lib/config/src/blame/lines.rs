@@ -37,7 +37,7 @@ impl Trial<'_> {
             let entry = &self.levels[level].entries[*at];
             entry.now.or(entry.before).is_some_and(|node| node.implied)
         };
-        let as_section = || finder.exact(&list_section(&list).filter(|_| number.is_none())?);
+        let as_section = || if number.is_none() { finder.exact(&list_section(&list)?) } else { None };
         let at = finder.exact(&list).filter(is_implied).or_else(as_section)?;
         Some((at, self.inside(level, at)))
     }
@@ -80,9 +80,11 @@ impl Trial<'_> {
         let is_free = |at: usize| here.entries[at].is_added() && !here.entries[at].typed;
         let is_unchanged = |at: usize| !here.entries[at].is_removed() && !here.entries[at].is_added();
         let is_close = |at: &usize| agrees(&line, here.finder.line(*at), rules);
-        let may_be_its = |at: &usize| match self.has_stopped {
-            true => differs_by_number(&line, here.finder.line(*at), rules),
-            false => is_at_once || is_close(at),
+        let may_be_its = |at: &usize| {
+            if self.has_stopped {
+                return differs_by_number(&line, here.finder.line(*at), rules);
+            }
+            is_at_once || is_close(at)
         };
         let same = here.finder.same(&line);
         let place = same
@@ -134,7 +136,9 @@ impl Trial<'_> {
         for at in sections {
             let inside = self.inside(level, at);
             found.opened.push(inside);
-            if let Some(earlier) = earlier.filter(|_| self.levels[level].entries[at].is_added()) {
+            if let Some(earlier) = earlier
+                && self.levels[level].entries[at].is_added()
+            {
                 let inside = &mut self.levels[inside];
                 let inherited =
                     earlier.children.0.iter().filter_map(|child| inside.finder.exact(&child.line));

@@ -94,11 +94,14 @@ impl<'r> Level<'r> {
                 let completed = self.finder.completed(&line);
                 effect.is_unsure |= completed.is_some();
                 let line = completed.unwrap_or(line);
-                if let Some(at) = self.implicit_home(&line).filter(|_| !mode.is_literal) {
+                if let Some(at) = self.implicit_home(&line)
+                    && !mode.is_literal
+                {
                     self.inside(at).apply_in(&[], &format!("{verb}{line}"), mode, effect);
                     continue;
                 }
-                match (verb, split_listed(&parent, &line, self.rules).filter(|_| mode.opens_lists)) {
+                let listed = if mode.opens_lists { split_listed(&parent, &line, self.rules) } else { None };
+                match (verb, listed) {
                     ("", None) => self.set(&line, mode, effect),
                     ("", Some((list, entry))) => self.apply_in(&[list.into()], &entry, mode, effect),
                     (_, None) => self.unset(verb, &line, mode, effect),
@@ -288,7 +291,9 @@ impl<'r> Level<'r> {
         let list = rules.line_lists.key(&parent, words);
         let one =
             self.finder.exact(list.as_deref().unwrap_or(words)).or_else(|| self.unnumbered_place(words));
-        if let Some(at) = one.filter(|_| !rules.named.has(&parent, words)) {
+        if let Some(at) = one
+            && !rules.named.has(&parent, words)
+        {
             return vec![at];
         }
         let mut found = self.finder.rivals(words);

@@ -79,10 +79,13 @@ impl Planner<'_> {
         // The guard borrows number 1. An entry that owns it comes last, and one that permits has a stand-in meanwhile.
         let first = list.children.0.iter().find(|entry| split_entry(entry.text()).0 == Some(1));
         let must_bridge = first.is_some_and(|entry| does(entry, "permit"));
-        let spare = first_gap(list).filter(|_| must_bridge);
+        let spare = if must_bridge { first_gap(list) } else { None };
         let is_needed =
             || list.children.0.len() > 1 && self.is_in_use(list) && must_bridge == spare.is_some();
-        let guard = self.rules.guards.find("", &section).filter(|_| is_needed()).map(|(_, guard)| guard);
+        let guard = match self.rules.guards.find("", &section) {
+            Some((_, guard)) if is_needed() => Some(guard),
+            _ => None,
+        };
         let opens = |guard: &String| {
             first.is_some_and(|it| split_entry(it.text()).1.starts_with(split_entry(guard).1))
         };
@@ -90,7 +93,7 @@ impl Planner<'_> {
             let is_duplicate = has(&|entry| entry.ends_with(split_entry(guard).1));
             if is_duplicate { stand_in(guard) } else { guard.clone() }
         });
-        let last = first.filter(|_| guard.is_some());
+        let last = if guard.is_some() { first } else { None };
         let entries: Vec<_> = list.children.0.iter().filter(|entry| last != Some(entry)).cloned().collect();
         if let Some(guard) = &guard {
             self.inside(&section, |planner| planner.push(Phase::Add, Kind::Prepare, guard.clone()));
@@ -226,10 +229,10 @@ impl Planner<'_> {
             };
             return if old.implied { edit(self) } else { self.inside(&old.line, edit) };
         }
-        match section.filter(|_| self.is_in_use(old)) {
-            Some(section) => self.edit_by_number(&section, old, new, &kept),
+        match section {
+            Some(section) if self.is_in_use(old) => self.edit_by_number(&section, old, new, &kept),
             // Either nothing uses it, or the device removes its entries only all at once.
-            None => {
+            _ => {
                 self.push(Phase::Add, Kind::Unset(old.clone()), format!("no {}", old.line));
                 if old.implied {
                     self.type_all(&new.children.0);
@@ -243,12 +246,11 @@ impl Planner<'_> {
     /// Gives the entries numbers with room between them, and puts each new one in its place by its number.
     fn edit_by_number(&mut self, section: &str, old: &Node, new: &Node, kept: &HashSet<&str>) {
         let bare = |entry: &Node| {
-            let text = entry.text();
-            text.strip_prefix(&*old.line)
-                .filter(|_| old.implied)
-                .unwrap_or(text)
-                .trim_ascii_start()
-                .to_owned()
+            let mut text = entry.text();
+            if old.implied {
+                text = text.strip_prefix(&*old.line).unwrap_or(text);
+            }
+            text.trim_ascii_start().to_owned()
         };
         let coming = new.children.0.iter().filter(|entry| !kept.contains(&*entry.line)).count();
         let gap = (2 * coming + 1).next_multiple_of(10);

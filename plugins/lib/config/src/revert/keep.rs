@@ -32,11 +32,14 @@ pub fn described(
     for _ in 0..2 {
         let wanted = subjects_in(parent, nodes, rules);
         let found: Vec<_> = doomed.extract_if(.., |node| wanted.contains(&subject(node))).collect();
+        if found.is_empty() {
+            break;
+        }
         let subjects: HashSet<_> = found.iter().map(|node| subject(node)).collect();
         let is_about = |parent: &str, node: &Node| {
             rules.subject(parent, &node.line).is_some_and(|it| subjects.contains(&it))
         };
-        for node in now.0.iter().filter(|_| !found.is_empty()) {
+        for node in &now.0 {
             let inner: Vec<_> =
                 node.children.0.iter().filter(|child| is_about(&node.line, child)).cloned().collect();
             if is_about(parent, node) {
