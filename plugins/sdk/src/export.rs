@@ -102,11 +102,12 @@ pub(crate) fn call_own(kind: &str, name: &str, args: &mut Args) -> Option<Result
     if function.on_driver {
         // In a fresh instance there is no driver, and the host has to carry the call.
         let busy = DRIVER.with(|slot| slot.try_borrow().is_err());
-        return busy.then(|| {
-            Err(Error::reentrant(format!(
-                "'{name}' runs on the driver, which is making this call; call the Rust function instead"
-            )))
-        });
+        if !busy {
+            return None;
+        }
+        return Some(Err(Error::reentrant(format!(
+            "'{name}' runs on the driver, which is making this call; call the Rust function instead"
+        ))));
     }
     if function.template.is_some() {
         // Only the host can make its config.

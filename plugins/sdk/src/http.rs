@@ -4,13 +4,17 @@
 //! let ports = http::get("/api/ports").query("state", "up").send()?.check()?.json()?;
 //! ```
 
-use std::fmt::Write;
 use std::time::Duration;
 
-use proxyhost_types::{Error, Map, Result, Value, map, msgpack};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use proxyhost_types::{Error, Result, Value};
 
 use crate::DEVICE;
 use crate::bindings::host;
+use crate::options::Options;
+
+/// Every character but those that RFC 3986 calls unreserved.
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 #[must_use = "a request does nothing until it is sent"]
 pub struct Request {
@@ -18,7 +22,7 @@ pub struct Request {
     method: String,
     path: String,
     body: Vec<u8>,
-    options: Map,
+    options: Options,
 }
 
 pub struct Response {
@@ -27,17 +31,18 @@ pub struct Response {
     pub body: Vec<u8>,
 }
 
-/// A request to the device. `path` is relative to its URL; put [`segment`] around each part from a user.
+/// As [`get`], for a method that has no function here or that comes from a user.
 pub fn request(method: &str, path: &str) -> Request {
     Request {
         endpoint: DEVICE.into(),
         method: method.into(),
         path: path.into(),
         body: vec![],
-        options: map! {},
+        options: Options::default(),
     }
 }
 
+/// A request to the device. `path` is relative to its URL; put [`segment`] around each part from a user.
 pub fn get(path: &str) -> Request {
     request("GET", path)
 }
@@ -46,20 +51,28 @@ pub fn post(path: &str) -> Request {
     request("POST", path)
 }
 
+pub fn put(path: &str) -> Request {
+    request("PUT", path)
+}
+
+pub fn patch(path: &str) -> Request {
+    request("PATCH", path)
+}
+
+pub fn delete(path: &str) -> Request {
+    request("DELETE", path)
+}
+
+pub fn head(path: &str) -> Request {
+    request("HEAD", path)
+}
+
 /// Percent-encodes text as one segment of a path. `.` and `..` have no such form, and are refused.
 pub fn segment(text: &str) -> Result<String> {
     if matches!(text, "" | "." | "..") {
         return Err(Error::invocation(format!("'{text}' cannot be part of a URL's path")));
     }
-    let mut encoded = String::new();
-    for byte in text.bytes() {
-        if byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) {
-            encoded.push(byte.into());
-        } else {
-            _ = write!(encoded, "%{byte:02X}");
-        }
-    }
-    Ok(encoded)
+    Ok(utf8_percent_encode(text, RESERVED).to_string())
 }
 
 impl Request {
@@ -69,30 +82,25 @@ impl Request {
         self
     }
 
-    pub fn header(self, name: &str, value: &str) -> Self {
-        self.entry("headers", name, value.into())
+    pub fn header(mut self, name: &str, value: &str) -> Self {
+        self.options.set_entry("headers", name, value);
+        self
     }
 
     /// Adds a query parameter, which the host encodes.
-    pub fn query(self, name: &str, value: impl Into<Value>) -> Self {
-        self.entry("query", name, value.into())
-    }
-
-    fn entry(mut self, option: &str, name: &str, value: Value) -> Self {
-        let mut entries = self.options.remove(option).and_then(Value::into_map).unwrap_or_default();
-        entries.insert(name, value);
-        self.options.insert(option, entries);
+    pub fn query(mut self, name: &str, value: impl Into<Value>) -> Self {
+        self.options.set_entry("query", name, value);
         self
     }
 
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.options.insert("timeout", timeout.as_secs_f64());
+        self.options.set_seconds("timeout", timeout);
         self
     }
 
     /// Has the host give the enable password to the `enable` that starts this eAPI request.
     pub fn eapi_enable(mut self) -> Self {
-        self.options.insert("eapi_enable", true);
+        self.options.set("eapi_enable", true);
         self
     }
 
@@ -108,7 +116,7 @@ impl Request {
 
     /// Any status is a response, not an error; see [`Response::check`].
     pub fn send(self) -> Result<Response> {
-        let options = msgpack::encode_map(&self.options);
+        let options = self.options.pack();
         let host::http::Response { status, headers, body } =
             host::http::send(&self.endpoint, &self.method, &self.path, &self.body, &options)?;
         Ok(Response { status, headers, body })
@@ -145,6 +153,7 @@ mod tests {
     #[test]
     fn a_segment_cannot_leave_its_place() {
         assert_eq!(super::segment("Gi0/1 ?é").as_deref(), Ok("Gi0%2F1%20%3F%C3%A9"));
+        assert_eq!(super::segment("a-b.c_d~%").as_deref(), Ok("a-b.c_d~%25"));
         assert!(super::segment("..").is_err());
     }
 }

@@ -1,7 +1,7 @@
 //! Write a proxyhost driver or plugin in Rust.
 //!
 //! Start with [`macro@proxy`] for a driver or [`macro@plugin`] for plain functions. Reach the device with
-//! [`ssh`], [`http`] or [`tcp`], and Salt with [`salt`].
+//! [`terminal`], [`ssh`], [`netconf`], [`http`], [`snmp`] or [`tcp`], and Salt with [`salt`].
 //!
 //! ```ignore
 //! use proxyhost_sdk::prelude::*;
@@ -34,6 +34,7 @@ mod io;
 pub mod json;
 pub mod log;
 pub mod netconf;
+mod options;
 mod quote;
 pub mod salt;
 pub mod snmp;

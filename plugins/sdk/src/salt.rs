@@ -17,8 +17,7 @@ pub fn proxy(name: &str, args: Args) -> Result<Value> {
     call_kind("proxy", name, args)
 }
 
-/// Calls a function of any kind.
-pub fn call_kind(kind: &str, name: &str, mut args: Args) -> Result<Value> {
+fn call_kind(kind: &str, name: &str, mut args: Args) -> Result<Value> {
     if let Some(answer) = export::call_own(kind, name, &mut args) {
         return answer;
     }
@@ -75,10 +74,16 @@ pub fn secret(name: &str) -> Result<String> {
 /// A returner's setting, looked for where Salt looks: in the job's `ret_kwargs`, then under its `ret_config`,
 /// then as `returner.key` in the config and in pillar.
 pub fn returner_option(ret: &proxyhost_types::Map, returner: &str, key: &str) -> Option<Value> {
-    let alternative = ret.get("ret_config").and_then(Value::as_str).filter(|name| !name.is_empty());
-    let prefixes =
-        alternative.map(|name| format!("{name}.{returner}")).into_iter().chain([returner.to_owned()]);
-    let mut paths = prefixes.flat_map(|prefix| [format!("{prefix}.{key}"), format!("{prefix}:{key}")]);
-    let given = ret.get("ret_kwargs").and_then(|given| given.get(key)).cloned();
-    given.or_else(|| paths.find_map(|path| opts(&path).or_else(|| pillar(&path))))
+    if let Some(given) = ret.get("ret_kwargs").and_then(|given| given.get(key)) {
+        return Some(given.clone());
+    }
+    let mut prefixes = Vec::new();
+    if let Some(alternative) = ret.get("ret_config").and_then(Value::as_str)
+        && !alternative.is_empty()
+    {
+        prefixes.push(format!("{alternative}.{returner}"));
+    }
+    prefixes.push(returner.to_owned());
+    let mut paths = prefixes.iter().flat_map(|prefix| [format!("{prefix}.{key}"), format!("{prefix}:{key}")]);
+    paths.find_map(|path| opts(&path).or_else(|| pillar(&path)))
 }

@@ -1,13 +1,68 @@
 //! A device's command line, over SSH or telnet. The host logs in, finds prompts, turns pages and removes
 //! escape sequences. It needs `needs(terminal)`.
+//!
+//! ```no_run
+//! # use proxyhost_sdk::prelude::*;
+//! let console = terminal::login().setup(["terminal length 0"]).enable(terminal::Enable::Plain).open()?;
+//! let reply = console.line("show banner").encoding(terminal::Encoding::Latin1).send()?;
+//! # Ok::<(), Error>(())
+//! ```
+//!
+//! A choice from a closed set is an enum, so text in its place does not compile:
+//!
+//! ```compile_fail,E0308
+//! # use proxyhost_sdk::prelude::*;
+//! let console = terminal::login().setup(["terminal length 0"]).enable(terminal::Enable::Plain).open()?;
+//! let reply = console.line("show banner").encoding("latin-l").send()?;
+//! # Ok::<(), Error>(())
+//! ```
 
-use proxyhost_types::{FromValue, Map, Result, msgpack};
+use std::time::Duration;
+
+use proxyhost_types::{FromValue, Map, Result, Value};
 
 use crate::DEVICE;
 use crate::bindings::{host, unpack};
+use crate::options::Options;
 
 /// A handle on a standing terminal, which outlives this instance.
 pub struct Terminal(host::terminal::Console);
+
+/// How a device's command line behaves. Patterns are as in [`text`](crate::text); an empty one is left out.
+#[must_use = "a login does nothing until it is opened"]
+pub struct Login {
+    endpoint: String,
+    options: Options,
+}
+
+#[must_use = "a line does nothing until it is sent"]
+pub struct Line<'a> {
+    terminal: &'a Terminal,
+    text: &'a str,
+    options: Options,
+}
+
+/// The command that gains privilege. The device's setting `enable_command` takes its place.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Enable {
+    /// `enable`
+    Plain,
+    /// `enable LEVEL`
+    Level(u8),
+    /// `sudo -s`
+    SudoShell,
+    /// `sudo -i`
+    SudoLogin,
+    /// A command that was read from data. The host types the secret only after one of the forms above.
+    FromData(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Encoding {
+    Utf8,
+    /// One character for each byte, so that no byte is lost.
+    Latin1,
+}
 
 /// What the device showed, in order.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -24,22 +79,82 @@ impl Reply {
     }
 }
 
-/// Logs in to the device, unless its terminal is still up. Call it at the start of each job.
-/// Options: `prompt`, `pager`, `setup`, `enable`, `enable_at_login` and `privileged`.
-pub fn open(options: &Map) -> Result<Terminal> {
-    open_to(DEVICE, options)
+/// Describes the device's command line, for [`Login::open`].
+pub fn login() -> Login {
+    Login { endpoint: DEVICE.into(), options: Options::default() }
 }
 
-/// As [`open`], for an endpoint that the operator has granted.
-pub fn open_to(endpoint: &str, options: &Map) -> Result<Terminal> {
-    Ok(Terminal(host::terminal::open(endpoint, &msgpack::encode_map(options))?))
+impl Login {
+    /// Logs in to an endpoint that the operator has granted, in place of the device.
+    pub fn endpoint(mut self, name: &str) -> Self {
+        self.endpoint = name.into();
+        self
+    }
+
+    /// The last line when the device waits for a command. It is otherwise `[>#$%] ?\Z`.
+    pub fn prompt(mut self, pattern: &str) -> Self {
+        self.options.set("prompt", pattern);
+        self
+    }
+
+    /// The last line when the device waits to show the next page.
+    pub fn pager(mut self, pattern: &str) -> Self {
+        self.options.set("pager", pattern);
+        self
+    }
+
+    /// A log message, to the end of its line. Those around a prompt, an echo, a pager or a question are dropped.
+    pub fn unsolicited(mut self, pattern: &str) -> Self {
+        self.options.set("unsolicited", pattern);
+        self
+    }
+
+    /// The commands to type after each login.
+    pub fn setup(mut self, commands: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let commands: Value = commands.into_iter().map(|command| command.as_ref().to_owned()).collect();
+        self.options.set("setup", commands);
+        self
+    }
+
+    pub fn enable(mut self, enable: Enable) -> Self {
+        let command = match enable {
+            Enable::Plain => "enable".into(),
+            Enable::Level(level) => format!("enable {level}"),
+            Enable::SudoShell => "sudo -s".into(),
+            Enable::SudoLogin => "sudo -i".into(),
+            Enable::FromData(command) => command,
+        };
+        self.options.set("enable", command);
+        self
+    }
+
+    /// Whether a login gains privilege merely because the device has a `secret`. It does unless told not to.
+    pub fn enable_at_login(mut self, wanted: bool) -> Self {
+        self.options.set("enable_at_login", wanted);
+        self
+    }
+
+    /// Whether the prompt must end in `#`. The host types the secret only during a login, so this may take a new one.
+    pub fn privileged(mut self, wanted: bool) -> Self {
+        self.options.set("privileged", wanted);
+        self
+    }
+
+    /// Logs in, unless the terminal is still up. Call it at the start of each job.
+    pub fn open(self) -> Result<Terminal> {
+        Ok(Terminal(host::terminal::open(&self.endpoint, &self.options.pack())?))
+    }
 }
 
 impl Terminal {
-    /// Types a line and reads its answer. Options: `timeout`, `until`, `question`, `quiet` and `raw`.
-    pub fn send(&self, line: &str, options: &Map) -> Result<Reply> {
-        let mut reply = Map::from_value(unpack(self.0.send(line, &msgpack::encode_map(options))?)?)?;
-        Ok(Reply { echo: reply.take("echo")?, output: reply.take("output")?, prompt: reply.take("prompt")? })
+    /// Types a line and reads up to the next prompt.
+    pub fn send(&self, line: &str) -> Result<Reply> {
+        self.line(line).send()
+    }
+
+    /// As [`Terminal::send`], for a line that needs options.
+    pub fn line<'a>(&'a self, text: &'a str) -> Line<'a> {
+        Line { terminal: self, text, options: Options::default() }
     }
 
     /// The last prompt seen. It is empty once the terminal has closed.
@@ -55,5 +170,53 @@ impl Terminal {
     /// Logs out.
     pub fn close(&self) {
         self.0.close();
+    }
+}
+
+impl Line<'_> {
+    /// How long the answer may take, which is otherwise 30 seconds. After a timeout the terminal is closed.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.options.set_seconds("timeout", timeout);
+        self
+    }
+
+    /// Waits for this pattern in place of the prompt.
+    pub fn until(mut self, pattern: &str) -> Self {
+        self.options.set("until", pattern);
+        self
+    }
+
+    /// A last line that also ends the answer.
+    pub fn question(mut self, pattern: &str) -> Self {
+        self.options.set("question", pattern);
+        self
+    }
+
+    /// A silence that also ends the answer.
+    pub fn quiet(mut self, silence: Duration) -> Self {
+        self.options.set_seconds("quiet", silence);
+        self
+    }
+
+    /// Types the text as it is: control characters are allowed, and no line feed is added.
+    pub fn raw(mut self) -> Self {
+        self.options.set("raw", true);
+        self
+    }
+
+    /// In place of the device's `encoding`, for both the line and its answer.
+    pub fn encoding(mut self, encoding: Encoding) -> Self {
+        let name = match encoding {
+            Encoding::Utf8 => "utf-8",
+            Encoding::Latin1 => "latin-1",
+        };
+        self.options.set("encoding", name);
+        self
+    }
+
+    /// It never logs in.
+    pub fn send(self) -> Result<Reply> {
+        let mut reply = Map::from_value(unpack(self.terminal.0.send(self.text, &self.options.pack())?)?)?;
+        Ok(Reply { echo: reply.take("echo")?, output: reply.take("output")?, prompt: reply.take("prompt")? })
     }
 }

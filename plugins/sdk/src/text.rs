@@ -88,17 +88,30 @@ pub fn diff(old: &str, new: &str, context: u32) -> Result<String> {
 
 /// The rows that a TextFSM template, given as text, finds. Their keys are in lower case.
 pub fn textfsm(template: &str, text: &str) -> Result<Vec<Map>> {
-    Ok(textfsm_with(text, &map! { "templates" => map! { "template" => template } })?.unwrap_or_default())
+    Ok(textfsm_joined(&[("template", template)], text)?.unwrap_or_default())
+}
+
+/// As [`textfsm`], for several names and templates, of which later ones add columns. None if there are none.
+pub fn textfsm_joined(
+    templates: &[(impl AsRef<str>, impl AsRef<str>)],
+    text: &str,
+) -> Result<Option<Vec<Map>>> {
+    let templates: Map = templates.iter().map(|(name, text)| (name.as_ref(), text.as_ref())).collect();
+    rows(text, &map! { "templates" => templates })
+}
+
+/// As [`textfsm`], with a template in the operator's folder.
+pub fn textfsm_file(file: &str, text: &str) -> Result<Vec<Map>> {
+    Ok(rows(text, &map! { "file" => file })?.unwrap_or_default())
 }
 
 /// As [`textfsm`], with the templates that the operator's index gives. None if it has none for the command.
 pub fn textfsm_lookup(platform: &str, command: &str, text: &str) -> Result<Option<Vec<Map>>> {
-    textfsm_with(text, &map! { "platform" => platform, "command" => command })
+    rows(text, &map! { "platform" => platform, "command" => command })
 }
 
-/// The options are `templates` (names and texts), or `file`, or `platform` and `command`.
-pub fn textfsm_with(text: &str, options: &Map) -> Result<Option<Vec<Map>>> {
-    FromValue::from_value(unpack(host::text::textfsm(text, &msgpack::encode_map(options))?)?)
+fn rows(text: &str, source: &Map) -> Result<Option<Vec<Map>>> {
+    FromValue::from_value(unpack(host::text::textfsm(text, &msgpack::encode_map(source))?)?)
 }
 
 /// The names of the templates that an index, given as text, has for a command.

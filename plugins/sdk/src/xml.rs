@@ -1,25 +1,24 @@
-//! XML, which the host parses. Elements are found by their local names, whatever their namespace.
+//! XML as a tree. Elements are found by their local names, whatever their namespace.
 
-use proxyhost_types::{Error, FromValue, Map, Result, Value};
+mod read;
 
-use crate::bindings::{host, unpack};
+use std::sync::Arc;
+
+use proxyhost_types::{Error, Map, Result, Value};
+pub use read::parse;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Element {
     /// Without its prefix.
     pub name: String,
     pub prefix: String,
-    pub namespace: String,
+    /// Shared, since a reply may have a hundred thousand elements in one namespace.
+    pub namespace: Arc<str>,
     /// As they were written, declarations of namespaces included.
     pub attributes: Map,
     /// All the text directly inside, untrimmed. Mere indentation between children is left out.
     pub text: String,
     pub children: Vec<Element>,
-}
-
-/// The root element. A DOCTYPE is refused, and so is nesting more than 48 deep.
-pub fn parse(text: &str) -> Result<Element> {
-    Element::from_value(unpack(host::text::parse_xml(text)?)?)
 }
 
 /// Makes any text fit for an element or a quoted attribute. It refuses characters that XML cannot hold.
@@ -32,23 +31,6 @@ pub fn escape(text: &str) -> Result<String> {
 
 fn escaped(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('\r', "&#13;")
-}
-
-impl FromValue for Element {
-    fn from_value(value: Value) -> Result<Self> {
-        let mut fields = Vec::<Value>::from_value(value)?.into_iter();
-        let mut next = || fields.next().unwrap_or_default();
-        let written = String::from_value(next())?;
-        let (prefix, name) = written.split_once(':').unwrap_or(("", &written));
-        Ok(Self {
-            name: name.to_owned(),
-            prefix: prefix.to_owned(),
-            namespace: String::from_value(next())?,
-            attributes: Map::from_value(next())?,
-            text: String::from_value(next())?,
-            children: Vec::from_value(next())?,
-        })
-    }
 }
 
 impl Element {
@@ -76,7 +58,10 @@ impl Element {
     pub fn descendants(&self, name: &str) -> Vec<&Self> {
         let mut found = Vec::new();
         for child in &self.children {
-            found.extend((child.name == name).then_some(child).into_iter().chain(child.descendants(name)));
+            if child.name == name {
+                found.push(child);
+            }
+            found.extend(child.descendants(name));
         }
         found
     }
@@ -109,8 +94,9 @@ impl Element {
         let (name, mut attributes, mut declared) =
             (self.written_name(), self.attributes.clone(), declared.clone());
         let key = if self.prefix.is_empty() { "xmlns".into() } else { format!("xmlns:{}", self.prefix) };
-        if !self.namespace.is_empty() && declared.get(&key).and_then(Value::as_str) != Some(&self.namespace) {
-            attributes.insert(key, &self.namespace);
+        if !self.namespace.is_empty() && declared.get(&key).and_then(Value::as_str) != Some(&*self.namespace)
+        {
+            attributes.insert(key, &*self.namespace);
         }
         out.extend(["<", &name]);
         for (key, value) in attributes {

@@ -35,13 +35,12 @@ fn outcome(route: &str, text: &str) -> String {
 }
 
 fn deliver(route: &str, text: &str) -> Result<()> {
-    let none = Map::new();
     match route {
         "exec" => ssh::connect()?.exec(text).map(drop),
-        "stdin" => ssh::connect()?.exec_with("cat", &map! { "stdin" => text }).map(drop),
-        "shell" => ssh::connect()?.terminal(&none)?.write(text),
-        "terminal" => terminal::open(&none)?.send(text, &none).map(drop),
-        "setup" => terminal::open(&map! { "setup" => list![text] }).map(drop),
+        "stdin" => ssh::connect()?.command("cat").stdin(text).run().map(drop),
+        "shell" => ssh::connect()?.terminal().open()?.write(text),
+        "terminal" => terminal::login().open()?.send(text).map(drop),
+        "setup" => terminal::login().setup([text]).open().map(drop),
         "netconf" => netconf::connect()?.rpc(&format!("<a>{}</a>", text.replace('<', "&lt;"))).map(drop),
         "snmp" => snmp::walk(text).map(drop),
         "tcp" => tcp::connect()?.write(text),

@@ -128,8 +128,11 @@ impl Rogue {
         Ok(http::get(path).endpoint(endpoint).send()?.check()?.text())
     }
 
+    /// Goes round the SDK, which has no way to name an option that the host lacks.
     pub fn dial(&mut self, endpoint: &str, options: Kwargs) -> Result<bool> {
-        tcp::connect_to(endpoint, &options.clean()).map(|_| true)
+        let options = proxyhost_types::msgpack::encode_map(&options.clean());
+        proxyhost_sdk::bindings::module::proxyhost::plugin::tcp::connect(endpoint, &options)?;
+        Ok(true)
     }
 
     pub fn read(path: &str, #[default("data")] folder: &str) -> Result<Value> {

@@ -4,8 +4,9 @@
 use proxyhost_sdk::prelude::*;
 use proxyhost_sdk::xml::Element;
 use vendor_api::junos::{Commit, Junos, Timer, compare, timer};
+use vendor_api::netconf::Client;
+use vendor_api::netconf::reply::ChangeError;
 use vendor_api::netconf::staged::Staged;
-use vendor_api::netconf::{Client, reply};
 
 use crate::config::LOAD_FAILED;
 use crate::load::{Ignored, Load};
@@ -50,7 +51,14 @@ impl<'a> Job<'a> {
     }
 
     /// Does the work, and then leaves the candidate with what is staged, or else empty.
-    fn run<T>(mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    fn run<T>(self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.run_failing_with(work)
+    }
+
+    fn run_failing_with<T, E: From<Error>>(
+        mut self,
+        work: impl FnOnce(&mut Self) -> Result<T, E>,
+    ) -> Result<T, E> {
         let outcome = work(&mut self);
         if !self.staged.is_waiting() {
             self.junos.netconf.discard()?;
@@ -197,18 +205,18 @@ impl<'a> Job<'a> {
     }
 
     /// Settles what becomes of the staged work.
-    fn after_commit<T>(&mut self, outcome: Result<T>) -> Result<T> {
-        let Err(error) = &outcome else {
-            self.staged.committed(&mut self.junos.netconf);
-            return outcome;
-        };
-        let why = if reply::is_unsure(error) {
-            "their commit got no clear answer, and may have taken effect"
-        } else if error.code == Code::Execution {
-            "the device refused their commit"
-        } else {
+    fn after_commit<T>(&mut self, outcome: Result<T, ChangeError>) -> Result<T, ChangeError> {
+        let why = match &outcome {
+            Ok(_) => {
+                self.staged.committed(&mut self.junos.netconf);
+                return outcome;
+            }
+            Err(ChangeError::Unsure(_)) => "their commit got no clear answer, and may have taken effect",
+            Err(ChangeError::Failed(error)) if error.code == Code::Execution => {
+                "the device refused their commit"
+            }
             // It never came to the commit, so the next one may have them.
-            return outcome;
+            Err(ChangeError::Failed(_)) => return outcome,
         };
         if self.staged.has_work() {
             self.junos.netconf.warn("The loaded changes are no longer staged");
@@ -229,19 +237,24 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
-    fn check_and_commit(&mut self, timer: Timer, options: &Commit, failures: &Failures) -> Result<()> {
+    fn check_and_commit(
+        &mut self,
+        timer: Timer,
+        options: &Commit,
+        failures: &Failures,
+    ) -> Result<(), ChangeError> {
         if timer == Timer::Waiting {
             // A check of its own would confirm the earlier commit even if this one then failed.
-            self.junos.commit(options).map_err(quoting("Commit failed with"))?;
+            self.junos.commit(options).map_err(|error| error.reword(quoting("Commit failed with")))?;
             self.junos.netconf.warn(CONFIRMED);
             return Ok(());
         }
         self.send_check().map_err(quoting(failures.0))?;
-        self.junos.commit(options).map_err(quoting(failures.1))
+        self.junos.commit(options).map_err(|error| error.reword(quoting(failures.1)))
     }
 
     fn send_check(&mut self) -> Result<()> {
-        self.junos.commit(&Commit { check: true, ..Commit::default() })
+        Ok(self.junos.commit(&Commit { check: true, ..Commit::default() })?)
     }
 
     /// What a dry run has in place of the commit.
@@ -330,12 +343,12 @@ impl Device {
         job.run(|job| job.staged.add(&mut job.junos.netconf, "load-configuration", request, accept))
     }
 
-    pub(crate) fn raw_commit(&mut self, request: &str, only_checks: bool) -> Result<Element> {
-        self.raw_job()?.run(|job| {
+    pub(crate) fn raw_commit(&mut self, request: &str, only_checks: bool) -> Result<Element, ChangeError> {
+        self.raw_job()?.run_failing_with(|job| {
             job.staged.restore_to_commit(&mut job.junos.netconf)?;
             job.before_commit()?;
             if only_checks {
-                return job.junos.netconf.rpc(request);
+                return Ok(job.junos.netconf.rpc(request)?);
             }
             let outcome = job.junos.netconf.apply("commit", request);
             job.after_commit(outcome)

@@ -10,7 +10,6 @@ mod settings;
 use proxyhost_sdk::prelude::*;
 use vendor_api::job::{answered, pop};
 use vendor_api::junos::Junos;
-use vendor_api::netconf::reply;
 
 pub struct Device {
     junos: Junos,
@@ -87,13 +86,7 @@ impl Device {
 
 /// Salt's wording around an error.
 fn quoting(lead: &'static str) -> impl Fn(Error) -> Error {
-    move |error| {
-        // Salt's words would call it a failure.
-        if reply::is_unsure(&error) {
-            return error;
-        }
-        Error { message: format!("{lead} \"{error}\""), ..error }
-    }
+    move |error| Error { message: format!("{lead} \"{error}\""), ..error }
 }
 
 fn message(text: impl Into<Value>) -> Map {

@@ -3,6 +3,7 @@
 use proxyhost_sdk::prelude::*;
 use vendor_api::job::{pop, refuse_rest};
 use vendor_api::junos::{Junos, command_only_reads, request, rpc_only_reads, shaped};
+use vendor_api::netconf::reply::ChangeError;
 
 use crate::load::Ignored;
 use crate::{Device, dry_run, message, no_dry_run, quoting, timeout};
@@ -53,9 +54,8 @@ pub mod module {
             return Err(no_dry_run(&cmd));
         }
         let reply = device.any_rpc(&cmd, &format, kwargs, wait, &ignored);
-        device.finish(
-            reply.map(|reply| map! { "rpc_reply" => reply }).map_err(quoting("RPC execution failed due to")),
-        )
+        let reply = reply.map_err(|error| error.reword(quoting("RPC execution failed due to")).into());
+        device.finish(reply.map(|reply| map! { "rpc_reply" => reply }))
     }
 
     /// Ping from the device. Keywords are options of Junos's ping, such as `count`, `rapid` and `routing_instance`.
@@ -82,7 +82,7 @@ impl Device {
         kwargs: Map,
         wait: Option<Duration>,
         ignored: &Ignored,
-    ) -> Result<Value> {
+    ) -> Result<Value, ChangeError> {
         let reads_candidate = matches!(rpc, "get-config" | "get-configuration")
             && kwargs.get("database").and_then(Value::as_str) != Some("committed");
         let only_checks = kwargs.get("check").is_some_and(Value::is_truthy);
@@ -96,7 +96,7 @@ impl Device {
             && !rpc_only_reads(rpc)
             && let Some(reply) = self.send_by_hand(rpc, &request)?
         {
-            return shaped(&reply, format);
+            return Ok(shaped(&reply, format)?);
         }
         let reply = match rpc {
             "load-configuration" => self.raw_load(request, ignored)?,
@@ -109,7 +109,7 @@ impl Device {
                 self.junos.netconf.rpc(&request)?
             }
         };
-        shaped(&reply, format)
+        Ok(shaped(&reply, format)?)
     }
 
     fn within(&mut self, wait: Option<Duration>) -> Result<&mut Junos> {

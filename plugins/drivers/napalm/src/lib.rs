@@ -146,7 +146,8 @@ impl Napalm {
         };
         link.ready()?;
         let outcome = work(&mut link);
-        self.link = (!outcome.as_ref().is_err_and(link::is_lost)).then_some(link);
+        let is_lost = outcome.as_ref().is_err_and(link::is_lost);
+        self.link = if is_lost { None } else { Some(link) };
         outcome
     }
 

@@ -93,7 +93,13 @@ impl Link {
     pub fn probe(&mut self) -> Result<()> {
         match self {
             Self::Eapi(_) | Self::Nxapi => self.json("show hostname").map(drop),
-            _ => self.alive().then_some(()).ok_or_else(|| Error::disconnected("the connection is down")),
+            _ => {
+                if self.alive() {
+                    Ok(())
+                } else {
+                    Err(Error::disconnected("the connection is down"))
+                }
+            }
         }
     }
 

@@ -35,7 +35,7 @@ impl Netconf {
         self.client.revive()?;
         let features = ["candidate", "confirmed-commit", "validate", "writable-running", "startup", "xpath"];
         let features: Value = features.into_iter().filter(|it| self.client.has(&format!(":{it}"))).collect();
-        let version = self.client.hello()?.remove("version");
+        let version = self.client.hello()?.version;
         Ok(map! { "netconf" => map! { "version" => version, "features" => features } })
     }
 
@@ -46,7 +46,7 @@ impl Netconf {
     /// List what the server offered in its hello.
     pub fn capabilities(&mut self) -> Result<Value> {
         self.client.revive()?;
-        self.client.hello()?.take("capabilities")
+        Ok(self.client.hello()?.capabilities.into())
     }
 
     /// Read configuration and state. `filter` is a subtree filter, and `format` is `dict` or `xml`.
@@ -177,7 +177,8 @@ fn save(client: &mut Client) -> Result<()> {
         return Err(Error::execution("the server has no separate startup configuration"));
     }
     let copy = "<copy-config><target><startup/></target><source><running/></source></copy-config>";
-    client.apply("save", copy).map(drop)
+    client.apply("save", copy)?;
+    Ok(())
 }
 
 fn is_dry_run(test: Option<bool>) -> bool {

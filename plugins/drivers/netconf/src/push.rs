@@ -2,8 +2,9 @@
 
 use proxyhost_sdk::prelude::*;
 use vendor_api::junos;
+use vendor_api::netconf::reply::ChangeError;
 use vendor_api::netconf::staged::Staged;
-use vendor_api::netconf::{CANDIDATE, Client, Commit, reply};
+use vendor_api::netconf::{CANDIDATE, Client, Commit};
 
 use crate::snapshot::{RUNNING, pending_diff, snapshot};
 use crate::timer::{self, CAN_PERSIST, PERSIST};
@@ -102,7 +103,8 @@ impl Push<'_> {
 
     fn commit(&self, client: &mut Client, before: &str) -> Result<()> {
         let confirms = client.is_junos() && junos::timer(client)? == junos::Timer::Waiting;
-        let persist = self.revert_in.filter(|_| client.has(CAN_PERSIST)).map(|_| PERSIST.into());
+        let persists = self.revert_in.is_some() && client.has(CAN_PERSIST);
+        let persist = if persists { Some(PERSIST.into()) } else { None };
         client.commit(&Commit { confirm: self.revert_in, persist, persist_id: None })?;
         let running = read_back(client, before)?;
         if confirms {
@@ -119,13 +121,13 @@ impl Push<'_> {
             (Ok(()), diff) => {
                 diff.map_err(|error| error.context("the change was made, but cannot be read back"))
             }
-            (Err(error), Ok(diff)) if reply::is_unsure(&error) && !diff.is_empty() => {
+            (Err(ChangeError::Unsure(error)), Ok(diff)) if !diff.is_empty() => {
                 Err(Error::execution(format!("{error}\nThe running configuration has changed:\n{diff}")))
             }
-            (Err(error), Ok(diff)) if !diff.is_empty() => Err(Error::execution(format!(
-                "{error}\nThe server has no candidate, and kept this part:\n{diff}"
-            ))),
-            (Err(error), _) => Err(error),
+            (Err(ChangeError::Failed(error)), Ok(diff)) if !diff.is_empty() => Err(Error::execution(
+                format!("{error}\nThe server has no candidate, and kept this part:\n{diff}"),
+            )),
+            (Err(error), _) => Err(error.into()),
         }
     }
 

@@ -3,8 +3,9 @@
 
 use proxyhost_sdk::prelude::*;
 use proxyhost_sdk::xml::Element;
+use vendor_api::netconf::reply::ChangeError;
 use vendor_api::netconf::staged::Staged;
-use vendor_api::netconf::{CANDIDATE, Client, reply};
+use vendor_api::netconf::{CANDIDATE, Client};
 
 use crate::push::read_back;
 use crate::snapshot::{RUNNING, pending_diff, snapshot};
@@ -61,11 +62,13 @@ fn write(client: &mut Client, staged: &mut Staged, request: &Element, operation:
         {
             staged.add(client, name, operation.into(), |_| Ok(()))
         }
-        ("edit-config" | "edit-data" | "copy-config" | "delete-config", _) => client.apply("edit", operation),
+        ("edit-config" | "edit-data" | "copy-config" | "delete-config", _) => {
+            Ok(client.apply("edit", operation)?)
+        }
         ("commit" | "commit-configuration", _) if request.child("check").is_none() => {
             commit(client, staged, request, operation)
         }
-        ("cancel-commit", _) => client.apply("cancellation", operation),
+        ("cancel-commit", _) => Ok(client.apply("cancellation", operation)?),
         ("discard-changes", _) => {
             let answer = client.rpc(operation)?;
             finish(client, staged)?;
@@ -109,7 +112,7 @@ fn commit(client: &mut Client, staged: &mut Staged, request: &Element, operation
     }
     let before = snapshot(client, RUNNING)?;
     let answer = match client.apply("commit", operation) {
-        Err(error) if reply::is_unsure(&error) => {
+        Err(ChangeError::Unsure(error)) => {
             if let Err(failure) =
                 staged.give_up("their commit got no clear answer, and may have taken effect")
             {

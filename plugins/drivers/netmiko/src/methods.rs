@@ -69,11 +69,14 @@ impl Netmiko {
             _ => None,
         };
         if let Some(command) = own {
-            let mut shown =
-                self.cli.send(&command, &map! { "quiet" => call.flag("confirm", false)?.then_some(2) })?;
+            let mut line = self.cli.line(&command);
+            if call.flag("confirm", false)? {
+                line = line.quiet(Duration::from_secs(2));
+            }
+            let mut shown = line.send()?;
             let mut transcript = shown.transcript();
             if shown.prompt.is_none() {
-                shown = self.cli.send(&call.text("confirm_response")?.unwrap_or_default(), &Map::new())?;
+                shown = self.cli.line(&call.text("confirm_response")?.unwrap_or_default()).send()?;
                 transcript += &shown.transcript();
             }
             if self.cli.platform.rejects(&shown.output)? {
@@ -84,11 +87,7 @@ impl Netmiko {
             return Ok(transcript.into());
         }
         Ok(match call.method {
-            "send_command" => self.command(call, map! { "until" => call.text("expect_string")? })?,
-            "send_command_timing" => {
-                let quiet = call.args.read::<f64>("last_read")?.unwrap_or(2.0).max(0.001);
-                self.command(call, map! { "quiet" => quiet })?
-            }
+            "send_command" | "send_command_timing" => self.command(call)?,
             "send_config_set" => self.push(call)?.into(),
             "commit" => {
                 let command = self.commit_command(call)?;
@@ -114,16 +113,21 @@ impl Netmiko {
         })
     }
 
-    fn command(&mut self, call: &Call, mut options: Map) -> Result<Value> {
+    fn command(&mut self, call: &Call) -> Result<Value> {
         let command = call.args.read::<String>("command_string")?;
         let command = command.ok_or_else(|| Error::invocation("give command_string"))?;
         let normalize = call.flag("normalize", true)?;
-        options.insert("raw", !normalize);
         let (strip_prompt, strip_command) =
             (call.flag("strip_prompt", true)?, call.flag("strip_command", true)?);
         let parse = call.flag("use_textfsm", false)?;
-        let mut reply =
-            self.cli.send(if normalize { command.trim_ascii_end() } else { &command }, &options)?;
+        let mut line =
+            if normalize { self.cli.line(command.trim_ascii_end()) } else { self.cli.line(&command).raw() };
+        if call.method == "send_command_timing" {
+            line = line.quiet(last_read(call)?);
+        } else if let Some(pattern) = call.text("expect_string")? {
+            line = line.until(&pattern);
+        }
+        let mut reply = line.send()?;
         let echo = std::mem::take(&mut reply.echo);
         let mut output = if !strip_prompt {
             reply.transcript()
@@ -255,17 +259,33 @@ impl Netmiko {
         {
             return Err(Error::invocation("a comment cannot hold \", ? or \\, and a label must be one word"));
         }
-        let words = [
-            Some(self.cli.platform.commit.clone()),
-            check.then(|| "check".into()),
-            label.map(|label| format!("label {label}")),
-            confirm.then(|| "confirmed".into()),
-            delay.map(|delay| delay.to_string()),
-            comment.map(|comment| format!("comment \"{comment}\"")),
-            call.flag("and_quit", false)?.then(|| "and-quit".into()),
-        ];
-        Ok(words.into_iter().flatten().collect::<Vec<_>>().join(" "))
+        let mut command = self.cli.platform.commit.clone();
+        if check {
+            command += " check";
+        }
+        if let Some(label) = label {
+            command += &format!(" label {label}");
+        }
+        if confirm {
+            command += " confirmed";
+        }
+        if let Some(delay) = delay {
+            command += &format!(" {delay}");
+        }
+        if let Some(comment) = comment {
+            command += &format!(" comment \"{comment}\"");
+        }
+        if call.flag("and_quit", false)? {
+            command += " and-quit";
+        }
+        Ok(command)
     }
+}
+
+/// The silence that ends an answer. It is never zero, which to the host is none.
+fn last_read(call: &Call) -> Result<Duration> {
+    let seconds = call.args.read::<f64>("last_read")?.unwrap_or(2.0);
+    Duration::from_value(seconds.max(0.001).into())
 }
 
 fn config<'a>(call: &Call, rules: &'a Rules) -> Result<(Vec<String>, Push<'a>)> {

@@ -80,7 +80,9 @@ impl Nxos {
         let mut outputs = self.link.send(&commands, raw_text)?;
         if let Value::List(outputs) = &mut outputs {
             outputs.retain(Value::is_truthy);
-            outputs.extend(outputs.is_empty().then(|| "".into()));
+            if outputs.is_empty() {
+                outputs.push("".into());
+            }
         }
         Ok(outputs)
     }

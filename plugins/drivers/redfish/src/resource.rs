@@ -14,7 +14,7 @@ pub fn read(path: &str) -> Result<Value> {
 
 /// Some controllers refuse a change that does not name the version that it changes.
 pub fn patch(path: &str, change: Value) -> Result<()> {
-    let mut request = http::request("PATCH", path).json(change);
+    let mut request = http::patch(path).json(change);
     if let Some(tag) = fetch(path)?.header("ETag") {
         request = request.header("If-Match", tag);
     }
@@ -23,7 +23,10 @@ pub fn patch(path: &str, change: Value) -> Result<()> {
 
 /// A refusal is an error that quotes the controller's most exact messages.
 pub fn accepted(response: http::Response) -> Result<http::Response> {
-    let body = (response.status >= 400 && response.status != 401).then(|| response.json().ok()).flatten();
+    if response.status < 400 || response.status == 401 {
+        return response.check();
+    }
+    let body = response.json().ok();
     let Some(error) = body.as_ref().and_then(|body| body.get("error")) else { return response.check() };
     let details = error.get("@Message.ExtendedInfo").and_then(Value::as_list).unwrap_or_default();
     let details = details.iter().filter_map(|detail| detail.get("Message").or(detail.get("MessageId")));

@@ -142,8 +142,9 @@ pub mod service {
 
     /// Whether a service is running. A name with wildcards gives a mapping of the services that match.
     pub fn status(device: &mut Sample, name: &str, _sig: Option<Value>) -> Result<Value> {
-        let Some(pattern) = glob::Pattern::new(name).ok().filter(|_| name.contains(['*', '?', '['])) else {
-            return Ok(running(device, name, None)?.into());
+        let pattern = match glob::Pattern::new(name) {
+            Ok(pattern) if name.contains(['*', '?', '[']) => pattern,
+            _ => return Ok(running(device, name, None)?.into()),
         };
         let services = Map::from_value(get_all(device)?)?;
         let matching = services.keys().filter_map(Value::as_str).filter(|name| pattern.matches(name));

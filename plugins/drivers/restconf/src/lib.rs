@@ -75,8 +75,10 @@ impl Restconf {
 
 fn probe() -> Result<()> {
     let body = send("GET", "restconf/yang-library-version", &Value::Nil)?.check()?.text();
-    let found = body.contains("yang-library-version").then_some(());
-    found.ok_or_else(|| Error::execution("what answers there is not a RESTCONF server"))
+    if !body.contains("yang-library-version") {
+        return Err(Error::execution("what answers there is not a RESTCONF server"));
+    }
+    Ok(())
 }
 
 fn send(method: &str, path: &str, payload: &Value) -> Result<http::Response> {
@@ -108,7 +110,9 @@ fn describe(response: http::Response) -> Map {
     let (status, data) = (response.status, response.json().ok());
     let mut reply = map! { "body" => response.text(), "status" => status };
     reply.extend(data.map(|data| ("dict", data)));
-    reply.extend((status >= 400).then(|| ("error", format!("HTTP {status}"))));
+    if status >= 400 {
+        reply.insert("error", format!("HTTP {status}"));
+    }
     reply
 }
 

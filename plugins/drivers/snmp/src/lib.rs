@@ -102,9 +102,9 @@ impl Agent {
 }
 
 fn table(bindings: Vec<Binding>, types: bool) -> Map {
-    let entry = |Binding { oid, kind, value }| {
+    let entry = |Binding { oid, kind, value }: Binding| {
         let value = shown(value);
-        (oid, if types { map! { "type" => kind, "value" => value }.into() } else { value })
+        (oid, if types { map! { "type" => kind.as_str(), "value" => value }.into() } else { value })
     };
     bindings.into_iter().map(entry).collect()
 }

@@ -1,64 +1,62 @@
 //! `cmd.*`, on the device.
 
+use proxyhost_command::{Command, Options, Outcome, missing_script, script_args, split, with_unix_line_ends};
 use proxyhost_sdk::prelude::*;
 
-use crate::command::{self, Outcome, Program};
+use crate::command::{self, Program};
 use crate::{Unix, refuse};
 
-/// Puts the arguments that may come by position back among the keywords.
 fn options(
-    Kwargs(mut options): Kwargs,
-    cwd: Option<Value>,
+    cwd: Option<String>,
     stdin: Option<Value>,
-    runas: Option<Value>,
-) -> Map {
-    options.extend([("cwd", cwd), ("stdin", stdin), ("runas", runas)]);
-    options
+    runas: Option<String>,
+    kwargs: &Map,
+) -> Result<Options> {
+    refuse(kwargs, &["template", "group"])?;
+    let cmd_safe = salt::opts("cmd_safe") != Some(false.into());
+    Options::read(cwd, stdin, runas, kwargs, cmd_safe)
 }
 
-fn defaulting(mut options: Map, name: &str) -> Map {
-    let slot = options.slot(name);
-    if slot.is_nil() {
-        *slot = true.into();
-    }
-    options
+/// For the functions that take `stdin` and `runas` only by name.
+fn named_options(cwd: Option<String>, kwargs: &Map) -> Result<Options> {
+    options(cwd, kwargs.read("stdin")?, kwargs.read("runas")?, kwargs)
 }
 
-fn all(device: &Unix, cmd: Value, options: &Map) -> Result<Outcome> {
-    command::run(device, &Program::Command(cmd), options)
+/// Sends stderr to stdout, unless the caller has said otherwise.
+fn merged(options: Options) -> Options {
+    Options { redirect_stderr: options.redirect_stderr.or(Some(true)), ..options }
 }
 
-fn text(device: &Unix, cmd: Value, options: Map) -> Result<String> {
-    let options = defaulting(options, "redirect_stderr");
-    let raises = options.read("raise_err")? == Some(true) && options.read("ignore_retcode")? != Some(true);
-    match all(device, cmd, &options)? {
-        outcome if raises && outcome.retcode != 0 => Err(Error::execution(outcome.stdout)),
-        outcome => Ok(outcome.stdout),
-    }
+fn run_command(device: &Unix, cmd: &Value, options: &Options) -> Result<Outcome> {
+    command::run(device, &Program::Command(Command::read(cmd, options, split)?), options)
 }
 
-fn run_script(device: &Unix, source: &str, args: Value, options: &Map) -> Result<Value> {
-    refuse(options, &["template"])?;
+fn run_script(
+    device: &Unix,
+    source: &str,
+    args: Option<Value>,
+    kwargs: &Map,
+    options: &Options,
+) -> Result<Map> {
     if !source.starts_with("salt://") {
         return Err(Error::invocation(
             "source must be a salt:// URL; use cmd.run for a script on the device",
         ));
     }
-    let args = if let Value::Str(text) = &args { command::split(text)? } else { Vec::from_value(args)? };
+    let args = script_args(args, split)?;
     let mut fetch = Args::new([source]);
-    fetch.keywords.extend(options.read::<String>("saltenv")?.map(|name| ("saltenv", name)));
+    if let Some(saltenv) = kwargs.read::<String>("saltenv")? {
+        fetch.keywords.insert("saltenv", saltenv);
+    }
     match salt::call("cp.get_file_str", fetch)? {
         Value::Str(text) => {
-            // The kernel would read a carriage return as part of `#!/bin/sh`.
-            let crlf = text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r'));
-            let text = if crlf { text.replace("\r\n", "\n") } else { text };
-            Ok(command::run(device, &Program::File { text, interpreter: None, args }, options)?.into())
+            let program = Program::File { text: with_unix_line_ends(text), interpreter: None, args };
+            command::run(device, &program, options).map(Outcome::into_map)
         }
         Value::Bytes(_) => Err(Error::execution(format!("{source} is not UTF-8 text"))),
         _ => {
             salt::set_retcode(1)?;
-            Ok(map! { "pid" => 0, "retcode" => 1, "stdout" => "", "stderr" => "", "cache_error" => true }
-                .into())
+            Ok(missing_script())
         }
     }
 }
@@ -71,7 +69,7 @@ pub mod functions {
     ///
     /// Keywords, here and in the other functions: shell, python_shell, env, clean_env, prepend_path, umask,
     /// timeout, rstrip, hide_output, ignore_retcode, success_retcodes, success_stdout, success_stderr,
-    /// redirect_stderr, reset_system_locale, stdin_raw_newlines, bg. Here also raise_err.
+    /// redirect_stderr, reset_system_locale, stdin_raw_newlines, output_encoding, bg. Here also raise_err.
     ///
     /// CLI Example:
     ///
@@ -79,45 +77,50 @@ pub mod functions {
     pub fn run(
         device: &mut Unix,
         cmd: Value,
-        cwd: Option<Value>,
+        cwd: Option<String>,
         stdin: Option<Value>,
-        runas: Option<Value>,
+        runas: Option<String>,
         kwargs: Kwargs,
     ) -> Result<String> {
-        text(device, cmd, options(kwargs, cwd, stdin, runas))
+        let options = merged(options(cwd, stdin, runas, &kwargs.0)?);
+        run_command(device, &cmd, &options)?.into_text(&options)
     }
 
     /// As cmd.run, but through a shell even when called from a template or a module.
     pub fn shell(
         device: &mut Unix,
         cmd: Value,
-        cwd: Option<Value>,
+        cwd: Option<String>,
         stdin: Option<Value>,
-        runas: Option<Value>,
+        runas: Option<String>,
         kwargs: Kwargs,
     ) -> Result<String> {
-        text(device, cmd, defaulting(options(kwargs, cwd, stdin, runas), "python_shell"))
+        let Kwargs(mut kwargs) = kwargs;
+        if kwargs.get("python_shell").is_none_or(Value::is_nil) {
+            kwargs.insert("python_shell", true);
+        }
+        run(device, cmd, cwd, stdin, runas, Kwargs(kwargs))
     }
 
     /// Run a command on the device and return its pid, retcode, stdout and stderr.
     pub fn run_all(
         device: &mut Unix,
         cmd: Value,
-        cwd: Option<Value>,
+        cwd: Option<String>,
         stdin: Option<Value>,
-        runas: Option<Value>,
+        runas: Option<String>,
         kwargs: Kwargs,
     ) -> Result<Outcome> {
-        all(device, cmd, &options(kwargs, cwd, stdin, runas))
+        run_command(device, &cmd, &options(cwd, stdin, runas, &kwargs.0)?)
     }
 
     /// Run a command on the device and return its stdout.
     pub fn run_stdout(
         device: &mut Unix,
         cmd: Value,
-        cwd: Option<Value>,
+        cwd: Option<String>,
         stdin: Option<Value>,
-        runas: Option<Value>,
+        runas: Option<String>,
         kwargs: Kwargs,
     ) -> Result<String> {
         Ok(run_all(device, cmd, cwd, stdin, runas, kwargs)?.stdout)
@@ -127,9 +130,9 @@ pub mod functions {
     pub fn run_stderr(
         device: &mut Unix,
         cmd: Value,
-        cwd: Option<Value>,
+        cwd: Option<String>,
         stdin: Option<Value>,
-        runas: Option<Value>,
+        runas: Option<String>,
         kwargs: Kwargs,
     ) -> Result<String> {
         Ok(run_all(device, cmd, cwd, stdin, runas, kwargs)?.stderr)
@@ -139,23 +142,26 @@ pub mod functions {
     pub fn retcode(
         device: &mut Unix,
         cmd: Value,
-        cwd: Option<Value>,
+        cwd: Option<String>,
         stdin: Option<Value>,
-        runas: Option<Value>,
+        runas: Option<String>,
         kwargs: Kwargs,
-    ) -> Result<i64> {
-        Ok(run_all(device, cmd, cwd, stdin, runas, kwargs)?.retcode)
+    ) -> Result<Option<i32>> {
+        let options = merged(options(cwd, stdin, runas, &kwargs.0)?);
+        Ok(run_command(device, &cmd, &options)?.retcode)
     }
 
     /// Start a command on the device without waiting for it, and return its pid.
     pub fn run_bg(
         device: &mut Unix,
         cmd: Value,
-        cwd: Option<Value>,
-        runas: Option<Value>,
+        cwd: Option<String>,
+        runas: Option<String>,
         kwargs: Kwargs,
     ) -> Result<Map> {
-        Ok(map! { "pid" => all(device, cmd, &defaulting(options(kwargs, cwd, None, runas), "bg"))?.pid })
+        let Kwargs(mut kwargs) = kwargs;
+        kwargs.insert("bg", true);
+        Ok(map! { "pid" => run_all(device, cmd, cwd, None, runas, Kwargs(kwargs))?.pid })
     }
 
     /// Copy a script from the file server to the device, run it and remove it. Returns what cmd.run_all does.
@@ -167,12 +173,12 @@ pub mod functions {
         device: &mut Unix,
         source: &str,
         args: Option<Value>,
-        cwd: Option<Value>,
+        cwd: Option<String>,
         stdin: Option<Value>,
-        runas: Option<Value>,
+        runas: Option<String>,
         kwargs: Kwargs,
-    ) -> Result<Value> {
-        run_script(device, source, args.into(), &options(kwargs, cwd, stdin, runas))
+    ) -> Result<Map> {
+        run_script(device, source, args, &kwargs.0, &options(cwd, stdin, runas, &kwargs.0)?)
     }
 
     /// As cmd.script, but return only the exit status.
@@ -180,12 +186,10 @@ pub mod functions {
         device: &mut Unix,
         source: &str,
         args: Option<Value>,
-        cwd: Option<Value>,
+        cwd: Option<String>,
         kwargs: Kwargs,
     ) -> Result<Value> {
-        let mut options = kwargs.0;
-        options.insert("cwd", cwd);
-        Ok(run_script(device, source, args.into(), &options)?.get("retcode").cloned().unwrap_or_default())
+        run_script(device, source, args, &kwargs.0, &named_options(cwd, &kwargs.0)?)?.take("retcode")
     }
 
     /// Give a piece of code to an interpreter on the device. Returns what cmd.run_all does.
@@ -197,17 +201,12 @@ pub mod functions {
         device: &mut Unix,
         lang: String,
         code: String,
-        cwd: Option<Value>,
+        cwd: Option<String>,
         args: Option<Vec<String>>,
         kwargs: Kwargs,
     ) -> Result<Outcome> {
-        let mut options = kwargs.0;
-        options.insert("cwd", cwd);
-        command::run(
-            device,
-            &Program::File { text: code, interpreter: Some(lang), args: args.unwrap_or_default() },
-            &options,
-        )
+        let program = Program::File { text: code, interpreter: Some(lang), args: args.unwrap_or_default() };
+        command::run(device, &program, &named_options(cwd, &kwargs.0)?)
     }
 
     /// As cmd.exec_code_all, but return only stdout.
@@ -215,7 +214,7 @@ pub mod functions {
         device: &mut Unix,
         lang: String,
         code: String,
-        cwd: Option<Value>,
+        cwd: Option<String>,
         args: Option<Vec<String>>,
         kwargs: Kwargs,
     ) -> Result<String> {

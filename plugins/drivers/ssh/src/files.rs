@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 use proxyhost_sdk::prelude::*;
 
-use crate::{START, Unix, launcher};
+use crate::{Unix, after_start, launcher};
 
 const FAIL: &str = r#"fail() { printf '%s\n' "$1" >&2; exit 1; }; "#;
 
@@ -29,13 +29,14 @@ const BLOCK: usize = 1 << 16;
 /// Runs a script, and gives its output unchanged.
 fn run(device: &Unix, script: &str, stdin: Value) -> Result<Vec<u8>> {
     let command = launcher(&[FAIL, script].concat());
-    let reply = device.session.exec_raw(&command, &map! { "stdin" => stdin })?;
-    let [stdout, stderr] =
-        ["stdout", "stderr"].map(|key| reply.get(key).and_then(Value::as_bytes).unwrap_or_default());
-    let start = format!("{START}\n");
-    let at = stdout.windows(start.len()).position(|window| window == start.as_bytes());
-    match (at, reply.read::<i64>("retcode")?.unwrap_or(-1), String::from_utf8_lossy(stderr).trim_ascii()) {
-        (Some(at), 0, _) => Ok(stdout[at + start.len()..].to_vec()),
+    let input = match &stdin {
+        Value::Nil => &[],
+        given => given.as_bytes().ok_or_else(|| Error::invocation("stdin must be text or bytes"))?,
+    };
+    let output = device.session.command(&command).stdin(input).run_bytes()?;
+    let stdout = after_start(&output.stdout).and_then(|rest| rest.strip_prefix(b"\n"));
+    match (stdout, output.retcode, String::from_utf8_lossy(&output.stderr).trim_ascii()) {
+        (Some(stdout), 0, _) => Ok(stdout.to_vec()),
         (None, _, said) => Err(Error::execution(format!("the device did not run /bin/sh: {said}"))),
         (_, retcode, "") => Err(Error::execution(format!("exit status {retcode}"))),
         (_, _, said) => Err(Error::execution(said)),

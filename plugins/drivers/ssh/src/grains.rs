@@ -76,9 +76,12 @@ fn system(grains: &mut Map, release: &Map) {
     let kin = format!("{id} {}", text(release, "ID_LIKE").unwrap_or_default());
     let family = kin.split(' ').find_map(|id| lookup(FAMILIES, id)).unwrap_or_else(|| os.clone());
     // Without os-release, as on the BSDs, the kernel's release is the system's.
-    let by_kernel =
-        || Some(text(grains, "kernelrelease").filter(|_| release.is_empty())?.split('-').next()?.into());
-    let version = text(release, "VERSION_ID").or_else(by_kernel).unwrap_or_default();
+    let version = if release.is_empty() {
+        let kernel = text(grains, "kernelrelease").unwrap_or_default();
+        kernel.split('-').next().unwrap_or_default().to_owned()
+    } else {
+        text(release, "VERSION_ID").unwrap_or_default()
+    };
     let parts: Vec<Value> =
         version.split('.').map(|part| part.parse::<i64>().map_or(part.into(), Value::from)).collect();
     let finger = match &*os {

@@ -15,8 +15,8 @@ pub struct Unix {
     session: Session,
     /// The shell of `cmd.run`, unless a call names another.
     shell: String,
-    /// Seconds that the driver's own quick questions may take.
-    timeout: f64,
+    /// How long the driver's own quick questions may take.
+    timeout: Duration,
     packages: Option<pkg::Manager>,
     services: Option<service::Init>,
 }
@@ -30,10 +30,11 @@ pub struct Unix {
 )]
 impl Unix {
     fn init(config: Map) -> Result<Self> {
-        let timeout = settings::TIMEOUT.read(&config)?;
+        let given = settings::TIMEOUT.read(&config)?;
+        let seconds = if given > 0.0 { given } else { settings::TIMEOUT.read(&Map::new())? };
         Ok(Self {
             shell: settings::SHELL.read(&config)?,
-            timeout: if timeout > 0.0 { timeout } else { settings::TIMEOUT.read(&Map::new())? },
+            timeout: Duration::from_value(seconds.into())?,
             session: ssh::connect()?,
             packages: None,
             services: None,
@@ -61,18 +62,13 @@ impl Unix {
 impl Unix {
     /// Runs a quick script as the login user, and gives its output.
     fn ask(&self, script: &str) -> Result<String> {
-        checked(self.sh(script, &map! { "sudo" => false, "timeout" => self.timeout })?)
+        let output = self.session.command(&launcher(script)).without_sudo().timeout(self.timeout).run()?;
+        checked(without_greeting(output)?)
     }
 
     /// Runs a package or service tool, through sudo if that is set.
     fn tool(&self, script: &str) -> Result<Output> {
-        self.sh(script, &Map::new())
-    }
-
-    fn sh(&self, script: &str, options: &Map) -> Result<Output> {
-        let mut output = self.session.exec_with(&launcher(script), options)?;
-        output.stdout = after_start(&output)?.trim_start_matches('\n').into();
-        Ok(output)
+        without_greeting(self.session.exec(&launcher(script))?)
     }
 }
 
@@ -85,9 +81,20 @@ fn launcher(script: &str) -> String {
     format!("exec /bin/sh -c {}", quote(&script))
 }
 
-fn after_start(output: &Output) -> Result<&str> {
-    let missing = || Error::execution(format!("the device did not run /bin/sh: {}", complaint(output)));
-    output.stdout.split_once(START).map(|(_, rest)| rest).ok_or_else(missing)
+fn without_greeting(mut output: Output) -> Result<Output> {
+    let Some((_, rest)) = output.stdout.split_once(START) else { return Err(no_shell(&output)) };
+    output.stdout = rest.trim_start_matches('\n').into();
+    Ok(output)
+}
+
+/// What follows [`START`] in output that may be binary.
+fn after_start(stdout: &[u8]) -> Option<&[u8]> {
+    let at = stdout.windows(START.len()).position(|window| window == START.as_bytes())?;
+    Some(&stdout[at + START.len()..])
+}
+
+fn no_shell(output: &Output) -> Error {
+    Error::execution(format!("the device did not run /bin/sh: {}", complaint(output)))
 }
 
 /// The output of a tool that has to succeed.
@@ -127,13 +134,5 @@ fn refuse(options: &Map, names: &[&str]) -> Result<()> {
             Err(Error::invocation(format!("the ssh driver does not support the argument '{name}'")))
         }
         None => Ok(()),
-    }
-}
-
-/// Salt's `split_input`: a list, or text with commas.
-fn items(value: Option<&Value>) -> Result<Vec<String>> {
-    match value {
-        Some(Value::Str(text)) => Ok(text.split(',').map(|item| item.trim_ascii().into()).collect()),
-        other => Vec::from_value(other.cloned().unwrap_or_default()),
     }
 }

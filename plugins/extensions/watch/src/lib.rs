@@ -122,6 +122,6 @@ mod watch {
         };
         event.extend([("tag", tag), ("function", &watch.function)]);
         event.insert("old", before.as_ref().and_then(|before| before.get("result")));
-        Ok(is_news.then_some(event).into_iter().collect())
+        Ok(if is_news { vec![event] } else { Vec::new() })
     }
 }

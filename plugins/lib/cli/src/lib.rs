@@ -12,7 +12,7 @@ use platform::matches;
 pub use platform::{Platform, Verdict};
 use proxyhost_sdk::prelude::*;
 pub use proxyhost_sdk::terminal::Reply;
-use proxyhost_sdk::terminal::Terminal;
+use proxyhost_sdk::terminal::{Enable, Encoding, Line, Terminal};
 pub use push::{Push, Pushed, Rejection};
 pub use structured::{Parse, structured};
 
@@ -35,15 +35,15 @@ pub struct Cli {
 }
 
 fn log_in(platform: &Platform, privileged: bool) -> Result<Terminal> {
-    terminal::open(&map! {
-        "prompt" => &platform.prompt,
-        "pager" => &platform.pager,
-        "unsolicited" => &platform.log_message,
-        "setup" => platform.setup.clone(),
-        "enable" => &platform.enable,
-        "enable_at_login" => platform.enable_at_login,
-        "privileged" => privileged,
-    })
+    terminal::login()
+        .prompt(&platform.prompt)
+        .pager(&platform.pager)
+        .unsolicited(&platform.log_message)
+        .setup(&platform.setup)
+        .enable(Enable::FromData(platform.enable.clone()))
+        .enable_at_login(platform.enable_at_login)
+        .privileged(privileged)
+        .open()
 }
 
 impl Cli {
@@ -74,11 +74,9 @@ impl Cli {
         self.terminal.close();
     }
 
-    /// Types a line, with the options of [`Terminal::send`].
-    pub fn send(&mut self, line: &str, options: &Map) -> Result<Reply> {
-        let mut all = map! { "timeout" => self.timeout.as_secs_f64() };
-        all.extend(options.clone());
-        self.terminal.send(line, &all)
+    /// As [`Terminal::line`], with this command line's timeout.
+    pub fn line<'a>(&'a self, text: &'a str) -> Line<'a> {
+        self.terminal.line(text).timeout(self.timeout)
     }
 
     /// A command's output, whether or not the device accepts it.
@@ -88,12 +86,14 @@ impl Cli {
         Ok(String::from_utf8_lossy(&bytes::encode(&output)).into_owned())
     }
 
-    /// As [`Cli::send`], with bytes that are not UTF-8 kept both ways, as [`bytes`] holds them.
-    fn send_exactly(&mut self, line: &str, options: &Map) -> Result<Reply> {
-        let mut options = options.clone();
-        options.insert("encoding", "latin-1");
-        let keys: String = bytes::encode(line).into_iter().map(char::from).collect();
-        let mut reply = self.send(&keys, &options)?;
+    /// Types raw text, with bytes that are not UTF-8 kept both ways, as [`bytes`] holds them.
+    fn send_exactly(&mut self, text: &str, question: Option<&str>) -> Result<Reply> {
+        let keys: String = bytes::encode(text).into_iter().map(char::from).collect();
+        let mut line = self.line(&keys).raw().encoding(Encoding::Latin1);
+        if let Some(question) = question {
+            line = line.question(question);
+        }
+        let mut reply = line.send()?;
         for text in [&mut reply.echo, &mut reply.output].into_iter().filter(|text| !text.is_ascii()) {
             *text = bytes::decode(&text.chars().map(|c| c as u8).collect::<Vec<_>>());
         }
@@ -105,7 +105,7 @@ impl Cli {
         if line.contains(char::is_control) {
             return Err(Error::invocation("a command must be one line, without control characters"));
         }
-        let reply = self.send_exactly(&format!("{line}\n"), &map! { "raw" => true })?;
+        let reply = self.send_exactly(&format!("{line}\n"), None)?;
         self.bare(reply)
     }
 
@@ -145,20 +145,24 @@ impl Cli {
         let questions = answers.keys().map(|known| format!("(?:{known})|")).collect::<String>();
         let question = format!("{questions}(?i:{})", QUESTION.trim_start_matches("(?i)"));
         let mut reply = if raw {
-            self.send_exactly(line, &map! { "question" => &question, "raw" => true })?
+            self.send_exactly(line, Some(&question))?
         } else {
-            self.send(line, &map! { "question" => &question })?
+            self.line(line).question(&question).send()?
         };
         for _ in 0..MAX_QUESTIONS {
-            let asked = reply.output.rsplit('\n').next().unwrap_or_default();
-            let mut known = answers.iter().filter(|_| reply.prompt.is_none());
-            let Some((_, answer)) = known.find(|(it, _)| matches(&it.to_string(), asked) == Ok(true)) else {
+            if reply.prompt.is_some() {
                 break;
-            };
+            }
+            let asked = reply.output.rsplit('\n').next().unwrap_or_default();
+            let known = answers.iter().find(|(it, _)| matches(&it.to_string(), asked) == Ok(true));
+            let Some((_, answer)) = known else { break };
             // YAML reads a bare yes or no as a boolean.
-            let answer =
-                answer.as_bool().map_or(answer.to_string(), |yes| if yes { "yes" } else { "no" }.into());
-            let next = self.send(&answer, &map! { "question" => &question })?;
+            let answer = match answer {
+                Value::Bool(true) => "yes".into(),
+                Value::Bool(false) => "no".into(),
+                text => text.to_string(),
+            };
+            let next = self.line(&answer).question(&question).send()?;
             reply.output.extend([next.echo, next.output]);
             reply.prompt = next.prompt;
         }

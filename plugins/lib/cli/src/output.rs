@@ -109,7 +109,9 @@ impl Cli {
         while at < lines.len() {
             let count = block_length(&lines[at..], &rules).unwrap_or(1);
             let end = offset + lines[at..at + count].iter().map(|line| line.len()).sum::<usize>();
-            blocks.extend((count > 1).then_some(offset..end));
+            if count > 1 {
+                blocks.push(offset..end);
+            }
             (at, offset) = (at + count, end);
         }
         Ok(blocks)

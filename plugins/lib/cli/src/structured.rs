@@ -32,7 +32,7 @@ pub fn structured(parse: &Parse<'_>, output: &str) -> Result<Option<Vec<Map>>> {
     let setting = setting.into_iter().flatten().find(Value::is_truthy).map(|path| path.to_string());
     let urls = match (parse.template, parse.path.or(setting.as_deref())) {
         (Some(url), _) if is_served(url) => vec![url.to_owned()],
-        (Some(file), _) => return text::textfsm_with(output, &map! { "file" => file }),
+        (Some(file), _) => return text::textfsm_file(file, output).map(Some),
         (None, Some(folder)) if is_served(folder) => {
             let url = |name: &str| format!("{}/{name}", folder.strip_suffix('/').unwrap_or(folder));
             let names = text::textfsm_index(&fetch(&url("index"))?, parse.platform, parse.command)?;
@@ -45,6 +45,6 @@ pub fn structured(parse: &Parse<'_>, output: &str) -> Result<Option<Vec<Map>>> {
         }
         (None, _) => return text::textfsm_lookup(parse.platform, parse.command, output),
     };
-    let templates = urls.iter().map(|url| Ok((url, fetch(url)?))).collect::<Result<Map>>()?;
-    text::textfsm_with(output, &map! { "templates" => templates })
+    let templates = urls.iter().map(|url| Ok((url, fetch(url)?))).collect::<Result<Vec<_>>>()?;
+    text::textfsm_joined(&templates, output)
 }

@@ -87,7 +87,9 @@ impl Eapi {
     /// Loads lines into a configuration session, and gives their results. A failure aborts the session.
     pub fn stage(&self, session: &str, lines: &[impl AsRef<str>], replace: bool) -> Result<Vec<Value>> {
         let mut commands = vec![enter(session)?.into()];
-        commands.extend(replace.then(|| "rollback clean-config".into()));
+        if replace {
+            commands.push("rollback clean-config".into());
+        }
         let preamble = commands.len();
         commands.extend(staged(lines)?);
         let results = self.run_values(commands, Format::Json).inspect_err(|_| _ = self.abort(session))?;

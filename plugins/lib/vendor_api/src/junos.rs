@@ -3,6 +3,7 @@
 use proxyhost_sdk::prelude::*;
 use proxyhost_sdk::xml::Element;
 
+use crate::netconf::reply::ChangeError;
 use crate::netconf::{CANDIDATE, Client, element, fragment, name, optional, reply};
 
 pub use crate::junos_rpc::{command_only_reads, request, rpc_only_reads, shaped};
@@ -105,8 +106,8 @@ impl Junos {
         compare(&mut self.netconf, rollback)
     }
 
-    /// If the device's answer is missing or unclear, the error says that the commit may have taken effect.
-    pub fn commit(&mut self, commit: &Commit) -> Result<()> {
+    /// If the device's answer is missing or unclear, the error is [`ChangeError::Unsure`].
+    pub fn commit(&mut self, commit: &Commit) -> Result<(), ChangeError> {
         let flags = [
             (commit.check, "<check/>"),
             (commit.sync || commit.force_sync, "<synchronize/>"),
@@ -126,7 +127,7 @@ impl Junos {
         if reply::has(&answer, "ok") || reply::has(&answer, "commit-check-success") {
             return Ok(());
         }
-        Err(Error::execution("the reply to the commit check holds neither a success nor an error"))
+        Err(Error::execution("the reply to the commit check holds neither a success nor an error").into())
     }
 
     /// Loads a past commit into the candidate.

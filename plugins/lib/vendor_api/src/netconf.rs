@@ -3,9 +3,10 @@
 pub mod reply;
 pub mod staged;
 
-use proxyhost_sdk::netconf::{Session, connect};
+use proxyhost_sdk::netconf::{Hello, Session, connect};
 use proxyhost_sdk::prelude::*;
 use proxyhost_sdk::xml::Element;
+use reply::ChangeError;
 
 pub const CANDIDATE: &str = "candidate";
 /// An empty filter selects nothing, and even a refusal shows that the server is there.
@@ -68,13 +69,12 @@ impl Client {
         }
         self.forget();
         let session = connect()?;
-        let mut hello = session.hello()?;
-        let offered: Vec<String> = hello.take("capabilities")?;
+        let Hello { capabilities: offered, resumed, .. } = session.hello()?;
         let standard = offered.iter().filter(|name| name.starts_with("urn:ietf:params:"));
         self.capabilities =
             standard.filter_map(|name| Some(name.split_once(":capability")?.1.into())).collect();
         self.is_junos = offered.iter().any(|name| name.starts_with("http://xml.juniper.net/"));
-        if hello.contains("resumed") {
+        if resumed {
             self.locks = remembered_locks()?;
             self.worth_keeping = true;
             self.opened_by_hand = salt::context(OPENED_BY_HAND).is_some_and(|is_open| is_open.is_truthy());
@@ -118,7 +118,7 @@ impl Client {
             return Ok(());
         }
         salt::set_context(OPENED_BY_HAND, self.opened_by_hand)?;
-        let reply = self.session()?.rpc_with(PROBE, &map! { "hand_over" => true, "timeout" => 8 });
+        let reply = self.session()?.request(PROBE).hand_over().timeout(Duration::from_secs(8)).send();
         self.forget();
         reply.map(drop)
     }
@@ -145,8 +145,7 @@ impl Client {
         self.session.as_ref().ok_or_else(|| Error::disconnected("the NETCONF session has ended"))
     }
 
-    /// `{session_id, version, capabilities}`.
-    pub fn hello(&self) -> Result<Map> {
+    pub fn hello(&self) -> Result<Hello> {
         self.session()?.hello()
     }
 
@@ -157,8 +156,11 @@ impl Client {
 
     /// The whole `<rpc-reply>`, even if it holds errors.
     pub fn raw(&mut self, operation: &str) -> Result<String> {
-        let options = map! { "timeout" => self.timeout.map(|timeout| timeout.as_secs_f64()) };
-        let reply = self.session()?.rpc_with(operation, &options);
+        let mut request = self.session()?.request(operation);
+        if let Some(timeout) = self.timeout {
+            request = request.timeout(timeout);
+        }
+        let reply = request.send();
         if reply.as_ref().is_err_and(|error| error.code != Code::Invocation) {
             self.forget();
         }
@@ -172,13 +174,13 @@ impl Client {
     }
 
     /// As [`Client::rpc`], for an operation that changes the running configuration. It needs the server's word
-    /// either way: any other end is an error for which [`reply::is_unsure`] holds.
-    pub fn apply(&mut self, what: &str, operation: &str) -> Result<Element> {
+    /// either way: any other end is [`ChangeError::Unsure`].
+    pub fn apply(&mut self, what: &str, operation: &str) -> Result<Element, ChangeError> {
         self.session()?;
         let is_standard = !self.is_junos && !operation.starts_with("<commit-configuration");
         match self.exchange(operation) {
             Ok(reply) => reply::verdict(what, &reply, is_standard).map(|()| reply),
-            Err(error) if error.code == Code::Invocation => Err(error),
+            Err(error) if error.code == Code::Invocation => Err(ChangeError::Failed(error)),
             Err(error) => Err(reply::unsure(what, error)),
         }
     }
@@ -279,7 +281,7 @@ impl Client {
     }
 
     /// `operation` is `merge`, `replace` or `none`. A failure empties the candidate; see [`Client::discard`].
-    pub fn edit(&mut self, store: &str, config: &str, operation: &str) -> Result<()> {
+    pub fn edit(&mut self, store: &str, config: &str, operation: &str) -> Result<(), ChangeError> {
         let mut rest = element("default-operation", operation)?;
         if store != CANDIDATE && self.has(":rollback-on-error") {
             rest += "<error-option>rollback-on-error</error-option>";
@@ -287,10 +289,11 @@ impl Client {
         rest += &fragment("config", config)?.to_xml();
         let request = format!("<edit-config><target><{}/></target>{rest}</edit-config>", name(store)?);
         if store == CANDIDATE {
-            self.rpc(&request).map(drop).inspect_err(|_| _ = self.discard())
+            self.rpc(&request).inspect_err(|_| _ = self.discard())?;
         } else {
-            self.apply("edit", &request).map(drop)
+            self.apply("edit", &request)?;
         }
+        Ok(())
     }
 
     /// It does nothing on a server that cannot validate.
@@ -308,7 +311,8 @@ impl Client {
         if commit.confirm.is_some() && commit.persist.is_none() {
             self.keep_session();
         }
-        self.apply("commit", &format!("<commit>{options}</commit>")).map(drop)
+        self.apply("commit", &format!("<commit>{options}</commit>"))?;
+        Ok(())
     }
 }
 
@@ -352,8 +356,7 @@ pub fn fragment(wrapper: &str, text: &str) -> Result<Element> {
     }
     let is_wrapper = |only: &Element| {
         let is_junos = wrapper == "configuration";
-        (only.name == wrapper || only.name == "data")
-            && (is_junos || ["", BASE].contains(&only.namespace.as_str()))
+        (only.name == wrapper || only.name == "data") && (is_junos || ["", BASE].contains(&&*only.namespace))
     };
     if matches!(&outer.children[..], [only] if is_wrapper(only)) {
         outer = Element { name: wrapper.into(), ..outer.children.remove(0) };

@@ -85,7 +85,9 @@ pub fn apply(lines: &[impl AsRef<str>], platform: &Platform) -> Result<Configure
             configured.refusal = Some(platform.refusal(at, lines.get(at).map_or("", AsRef::as_ref), said)?);
             break;
         }
-        configured.remarks.extend((!said.trim().is_empty()).then_some(said));
+        if !said.trim().is_empty() {
+            configured.remarks.push(said);
+        }
     }
     Ok(configured)
 }

@@ -160,9 +160,14 @@ impl Engine<'_> {
 /// A sentence that ends in some lines, if there are any.
 fn listing(sentence: &str, lines: &[String]) -> Option<String> {
     const MOST: usize = 20;
+    if lines.is_empty() {
+        return None;
+    }
     let mut listed: Vec<_> = lines.iter().take(MOST).map(|line| format!("  {line}")).collect();
-    listed.extend((lines.len() > MOST).then(|| format!("  and {} more", lines.len() - MOST)));
-    (!lines.is_empty()).then(|| bytes::readable(&format!("{sentence}\n{}", listed.join("\n"))))
+    if lines.len() > MOST {
+        listed.push(format!("  and {} more", lines.len() - MOST));
+    }
+    Some(bytes::readable(&format!("{sentence}\n{}", listed.join("\n"))))
 }
 
 fn irreversible_note(commands: &[String]) -> Option<String> {

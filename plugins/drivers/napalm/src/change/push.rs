@@ -206,7 +206,9 @@ impl<'a> Engine<'a> {
         }
         record.extent = Extent::After(after);
         let mut reverts_in = timer;
-        if let Some(delay) = revert.filter(|_| !self.os.is_atomic()) {
+        if let Some(delay) = revert
+            && !self.os.is_atomic()
+        {
             let name = Task::Revert.name(&record.id);
             let delay = timer.map_or(delay, |timer| delay.min(timer - HEAD_START));
             if journal::schedule(&name, delay, record.to_map())? {

@@ -173,11 +173,14 @@ impl Engine<'_> {
             self.os.stop_timer(&record.id, is_allowed)?;
             return Ok(is_allowed);
         }
-        let checkpoint = record.checkpoint.as_ref().filter(|_| is_allowed && now != target);
-        match checkpoint.map(|checkpoint| self.os.restore(checkpoint)) {
-            Some(Err(error)) if is_lost(&error) => Err(error),
+        let Some(checkpoint) = &record.checkpoint else { return Ok(false) };
+        if !is_allowed || now == target {
+            return Ok(false);
+        }
+        match self.os.restore(checkpoint) {
+            Err(error) if is_lost(&error) => Err(error),
             // What a refused or failed restore has left is typed.
-            tried => Ok(tried.is_some()),
+            _ => Ok(true),
         }
     }
 

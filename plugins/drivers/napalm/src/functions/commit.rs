@@ -48,10 +48,10 @@ fn missing(jid: &str) -> Error {
 }
 
 fn for_real() -> Result<()> {
-    match state::is_dry_run() {
-        true => Err(Error::execution("Nothing was done, as this is a dry run")),
-        false => Ok(()),
+    if state::is_dry_run() {
+        return Err(Error::execution("Nothing was done, as this is a dry run"));
     }
+    Ok(())
 }
 
 /// These functions have no dry run, and no timer, so no keyword may seem to ask for one.
@@ -135,11 +135,11 @@ pub mod module {
     /// Drop a commit that was put off with `commit_in` or `commit_at`.
     pub fn cancel_commit(jid: &str) -> Map {
         let found = for_real().and_then(|()| journal::cancel(&Task::Commit.name(jid)));
-        verdict(
-            found.and_then(|found| {
-                found.then(|| format!("Commit #{jid} cancelled.")).ok_or_else(|| missing(jid))
-            }),
-        )
+        verdict(match found {
+            Ok(true) => Ok(format!("Commit #{jid} cancelled.")),
+            Ok(false) => Err(missing(jid)),
+            Err(error) => Err(error),
+        })
     }
 
     /// Carry out a saved commit, revert or undo. The host calls this when one is due.

@@ -93,8 +93,12 @@ impl Answer {
 fn carry_out(device: &mut Napalm, request: Request) -> Result<Answer> {
     let staged = Staged::read()?;
     let mut loads = if request.load.replace { Vec::new() } else { staged.loads.clone() };
-    let inherited = staged.since.as_ref().filter(|_| loads.iter().any(|load| *load != request.load));
-    let inherited = inherited.map(|since| format!("This includes the config that was staged at {since}."));
+    let inherited = match &staged.since {
+        Some(since) if loads.iter().any(|load| *load != request.load) => {
+            Some(format!("This includes the config that was staged at {since}."))
+        }
+        _ => None,
+    };
     if loads.last() != Some(&request.load) {
         loads.push(request.load.clone());
     }
@@ -217,7 +221,9 @@ fn load(device: &mut Napalm, text: Value, options: Map) -> Map {
                 "result" => true, "comment" => parts.join("\n"), "already_configured" => outcome.is_already_so,
                 "diff" => outcome.diff, "loaded_config" => shown,
             };
-            loaded.extend(is_pending.then_some(("commit_id", id)));
+            if is_pending {
+                loaded.insert("commit_id", id);
+            }
             loaded
         }
     }

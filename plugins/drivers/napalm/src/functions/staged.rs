@@ -36,7 +36,7 @@ impl Staged {
             }
             return Ok(Self::default());
         };
-        let since = record.take::<Option<String>>("since")?.filter(|_| salt::context(KNOWN).is_none());
+        let since = if salt::context(KNOWN).is_none() { record.take("since")? } else { None };
         Ok(Self { loads: record.take("loads")?, since, is_lost: record.take("is_lost")?, exists: true })
     }
 

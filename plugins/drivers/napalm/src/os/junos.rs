@@ -93,7 +93,7 @@ impl<'a> Junos<'a> {
 
     fn send_commit(&mut self, comment: String, timer: Option<Duration>) -> Result<()> {
         let confirm_minutes = timer.map(|timer| (timer.as_secs() / 60).try_into().unwrap_or(u32::MAX));
-        self.device.commit(&Commit { comment: Some(comment), confirm_minutes, ..Commit::default() })
+        Ok(self.device.commit(&Commit { comment: Some(comment), confirm_minutes, ..Commit::default() })?)
     }
 }
 

@@ -3,9 +3,10 @@
 mod manager;
 mod rpm;
 
+use proxyhost_command::items;
 use proxyhost_sdk::prelude::*;
 
-use crate::{Unix, complaint, items, operand, pattern, refuse};
+use crate::{Unix, complaint, operand, pattern, refuse};
 use manager::Action;
 pub use manager::Manager;
 
@@ -120,8 +121,10 @@ pub mod functions {
         } else {
             manager.installed(device)?
         };
-        for version in packages.values_mut().filter(|_| versions_as_list) {
-            *version = version.to_string().split(',').collect();
+        if versions_as_list {
+            for version in packages.values_mut() {
+                *version = version.to_string().split(',').collect();
+            }
         }
         Ok(packages)
     }

@@ -1,6 +1,7 @@
+use proxyhost_sdk::xml::{Element, escape};
 use proxyhost_sdk::{Result, Value};
 
-use super::xml::{Element, escape, rpc};
+use super::reply::{JunosElement, rpc};
 use crate::model::{Peer, peers_by_table};
 use crate::{Device, Query, ask, names, scan};
 
@@ -8,14 +9,14 @@ pub fn detail(device: &mut dyn Device, query: &Query) -> Result<Value> {
     // Older releases do not say which instance a peer is in, so each instance is asked in turn.
     let instances: Vec<String> = rpc(device, "get-instance-information", "")?.read(|reply| {
         reply
-            .find("instance-information")?
+            .first("instance-information")?
             .children("instance-core")
             .map(|core| core.required("instance-name"))
             .collect()
     })?;
     let mut peers = Vec::new();
     for instance in instances.iter().filter(|name| !name.starts_with("__")) {
-        let mut filter = format!("<instance>{}</instance>", escape(instance));
+        let mut filter = format!("<instance>{}</instance>", escape(instance)?);
         if !query.neighbor_address.is_empty() {
             filter += &format!("<neighbor-address>{}</neighbor-address>", query.neighbor_address);
         }
@@ -24,7 +25,7 @@ pub fn detail(device: &mut dyn Device, query: &Query) -> Result<Value> {
         reply.read(|reply| {
             for entry in reply.rows("bgp-information", "bgp-peer")? {
                 // An instance's name is matched as a prefix, so `blue` also gives the peers of `blue2`.
-                let home = entry.text("peer-cfg-rti");
+                let home = entry.field("peer-cfg-rti");
                 if home == *instance || !instances.contains(&home) {
                     peers.push(peer(entry, if instance == "master" { "global" } else { instance })?);
                 }
@@ -42,25 +43,25 @@ fn endpoint(text: &str) -> Result<(String, i64)> {
 }
 
 fn peer(entry: &Element, routing_table: &str) -> Result<Peer> {
-    let options = entry.text("bgp-option-information/bgp-options");
+    let options = entry.field("bgp-option-information/bgp-options");
     let has = |option| options.split_whitespace().any(|word| word == option);
     let sum = |table, count| {
         entry
             .children(table)
             .try_fold(0_i64, |sum, row| row.number_or(count, 0).map(|n| sum.saturating_add(n)))
     };
-    let prefixes = |count| if entry.child("bgp-rib").is_some() { sum("bgp-rib", count) } else { Ok(-1) };
+    let prefixes = |count| if entry.find("bgp-rib").is_some() { sum("bgp-rib", count) } else { Ok(-1) };
 
     let state = entry.required("peer-state")?;
     let remote_as = names::as_number(&entry.required("peer-as")?)?;
-    let (local_address, local_port) = endpoint(&entry.text("local-address"))?;
+    let (local_address, local_port) = endpoint(&entry.field("local-address"))?;
     let (remote_address, remote_port) = endpoint(&entry.required("peer-address")?)?;
     let keepalive = entry.number_or("keepalive-interval", 0)?;
     Ok(Peer {
         up: state == "Established",
         local_as: entry.required("local-as").map_or(Ok(0), |number| names::as_number(&number))?,
         remote_as,
-        router_id: entry.text("peer-id"),
+        router_id: entry.field("peer-id"),
         routing_table: routing_table.into(),
         local_address,
         // NAPALM's reading, as is that of `local_as_prepend`.
@@ -71,19 +72,19 @@ fn peer(entry: &Element, routing_table: &str) -> Result<Peer> {
         multihop: has("Multihop"),
         multipath: has("Multipath"),
         remove_private_as: has("RemovePrivateAS"),
-        import_policy: entry.text("bgp-option-information/import-policy"),
-        export_policy: entry.text("bgp-option-information/export-policy"),
+        import_policy: entry.field("bgp-option-information/import-policy"),
+        export_policy: entry.field("bgp-option-information/export-policy"),
         input_messages: entry.number_or("input-messages", -1)?,
         output_messages: entry.number_or("output-messages", -1)?,
         input_updates: entry.number_or("input-updates", -1)?,
         output_updates: entry.number_or("output-updates", -1)?,
         messages_queued_out: sum("bgp-output-queue", "count")?,
         connection_state: state,
-        previous_connection_state: entry.text("last-state"),
-        last_event: entry.text("last-event"),
-        suppress_4byte_as: names::as_number(&entry.text("peer-4byte-as-capability-advertised"))
+        previous_connection_state: entry.field("last-state"),
+        last_event: entry.field("last-event"),
+        suppress_4byte_as: names::as_number(&entry.field("peer-4byte-as-capability-advertised"))
             != Ok(remote_as),
-        local_as_prepend: entry.child("peer-addpath-not-supported").is_some(),
+        local_as_prepend: entry.find("peer-addpath-not-supported").is_some(),
         holdtime: entry.number_or("active-holdtime", 0)?,
         configured_holdtime: entry.number_or("bgp-option-information/holdtime", 0)?,
         keepalive,

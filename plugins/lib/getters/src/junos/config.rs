@@ -1,6 +1,6 @@
 use proxyhost_sdk::{Result, Value};
 
-use super::xml::rpc;
+use super::reply::{JunosElement, rpc};
 use crate::model::Configs;
 use crate::{Device, Query, sanitize};
 
@@ -19,6 +19,6 @@ pub fn get(device: &mut dyn Device, query: &Query) -> Result<Value> {
 fn database(device: &mut dyn Device, name: &str, query: &Query) -> Result<String> {
     let format = if query.format.is_empty() { "text" } else { &query.format };
     let config = rpc(device, &format!(r#"get-configuration database="{name}" format="{format}""#), "")?
-        .read(|reply| Ok(reply.find(&format!("configuration-{format}"))?.content()))?;
+        .read(|reply| Ok(reply.first(&format!("configuration-{format}"))?.text.clone()))?;
     Ok(if query.sanitized { sanitize::junos(&config) } else { config })
 }

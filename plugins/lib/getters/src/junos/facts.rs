@@ -1,14 +1,15 @@
+use proxyhost_sdk::xml::Element;
 use proxyhost_sdk::{Result, Value};
 
-use super::xml::{Element, rpc};
+use super::reply::{JunosElement, rpc};
 use crate::model::Facts;
 use crate::{Device, Query, ask};
 
 pub fn get(device: &mut dyn Device, _: &Query) -> Result<Value> {
     let mut facts = rpc(device, "get-software-information", "")?.read(|reply| {
-        let software = reply.find("software-information")?;
+        let software = reply.first("software-information")?;
         Ok(Facts {
-            hostname: software.text("host-name"),
+            hostname: software.field("host-name"),
             vendor: "Juniper",
             model: software.required("product-model")?.to_ascii_uppercase(),
             os_version: release(software),
@@ -16,13 +17,16 @@ pub fn get(device: &mut dyn Device, _: &Query) -> Result<Value> {
         })
     })?;
     facts.serial_number = rpc(device, "get-chassis-inventory", "")?.read(|reply| {
-        let chassis = reply.find("chassis")?;
-        let is_frame = |module: &&Element| ["Backplane", "Midplane"].contains(&module.text("name").as_str());
+        let chassis = reply.first("chassis")?;
+        let is_frame = |module: &&Element| ["Backplane", "Midplane"].contains(&module.field("name").as_str());
         let parts = [chassis].into_iter().chain(chassis.children("chassis-module").filter(is_frame));
-        Ok(parts.map(|part| part.text("serial-number")).find(|serial| !serial.is_empty()).unwrap_or_default())
+        Ok(parts
+            .map(|part| part.field("serial-number"))
+            .find(|serial| !serial.is_empty())
+            .unwrap_or_default())
     })?;
     facts.uptime = rpc(device, "get-system-uptime-information", "")?
-        .read(|reply| Ok(reply.find("up-time")?.seconds.map_or(-1.0, f64::from)))?;
+        .read(|reply| Ok(reply.first("up-time")?.seconds().map_or(-1.0, f64::from)))?;
     facts.fqdn = match domain(device)? {
         Some(domain) => format!("{}.{domain}", facts.hostname),
         None => facts.hostname.clone(),
@@ -35,9 +39,9 @@ pub fn get(device: &mut dyn Device, _: &Query) -> Result<Value> {
 /// Before 15.1, only the packages tell: `JUNOS Base OS boot [12.3R12.4]`.
 fn release(software: &Element) -> String {
     let packaged = software.children("package-information").find_map(|package| {
-        Some(package.text("comment").split_once('[')?.1.trim_end_matches(']').to_owned())
+        Some(package.field("comment").split_once('[')?.1.trim_end_matches(']').to_owned())
     });
-    let stated = Some(software.text("junos-version")).filter(|version| !version.is_empty());
+    let stated = Some(software.field("junos-version")).filter(|version| !version.is_empty());
     stated.or(packaged).unwrap_or_default()
 }
 
@@ -46,5 +50,5 @@ fn domain(device: &mut dyn Device) -> Result<Option<String>> {
     let operation = r#"get-configuration database="committed" inherit="inherit""#;
     let reply = rpc(device, operation, "<configuration><system><domain-name/></system></configuration>");
     let Some(reply) = ask::unless(ask::REFUSED, reply)? else { return Ok(None) };
-    reply.read(|reply| Ok(reply.find("system").and_then(|system| system.required("domain-name")).ok()))
+    reply.read(|reply| Ok(reply.first("system").and_then(|system| system.required("domain-name")).ok()))
 }

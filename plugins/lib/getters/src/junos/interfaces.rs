@@ -1,11 +1,12 @@
+use proxyhost_sdk::xml::Element;
 use proxyhost_sdk::{Map, Result, Value};
 
-use super::xml::{Element, rpc};
+use super::reply::{JunosElement, rpc};
 use crate::model::{Addresses, Interface};
 use crate::{Device, Query, names};
 
-pub fn physical<'a, 'x>(reply: &'a Element<'x>) -> Result<impl Iterator<Item = &'a Element<'x>>> {
-    Ok(reply.find("interface-information")?.children("physical-interface"))
+pub fn physical(reply: &Element) -> Result<impl Iterator<Item = &Element>> {
+    Ok(reply.first("interface-information")?.children("physical-interface"))
 }
 
 pub fn get(device: &mut dyn Device, _: &Query) -> Result<Value> {
@@ -15,8 +16,8 @@ pub fn get(device: &mut dyn Device, _: &Query) -> Result<Value> {
             let interface = interface(port);
             interfaces.insert(port.required("name")?, interface.clone());
             for unit in port.children("logical-interface") {
-                let is_enabled = unit.child("if-config-flags/iff-down").is_none();
-                let description = unit.text("description");
+                let is_enabled = unit.find("if-config-flags/iff-down").is_none();
+                let description = unit.field("description");
                 interfaces.insert(
                     unit.required("name")?,
                     Interface { is_enabled, description, ..interface.clone() },
@@ -28,14 +29,14 @@ pub fn get(device: &mut dyn Device, _: &Query) -> Result<Value> {
 }
 
 fn interface(port: &Element) -> Interface {
-    let flapped = port.child("interface-flapped").and_then(|time| time.seconds);
-    let negotiated = || megabits(&port.text("ethernet-autonegotiation/link-partner-speed"));
-    let speed = port.text("speed");
+    let flapped = port.find("interface-flapped").and_then(Element::seconds);
+    let negotiated = || megabits(&port.field("ethernet-autonegotiation/link-partner-speed"));
+    let speed = port.field("speed");
     Interface {
-        is_up: port.text("oper-status") == "up",
-        is_enabled: port.text("admin-status") != "down",
-        description: port.text("description"),
-        mac_address: match port.text("current-physical-address").as_str() {
+        is_up: port.field("oper-status") == "up",
+        is_enabled: port.field("admin-status") != "down",
+        description: port.field("description"),
+        mac_address: match port.field("current-physical-address").as_str() {
             // NAPALM's word for it on Junos.
             "" => "None".into(),
             address => names::mac_or_text(address),
@@ -66,13 +67,13 @@ pub fn addresses(device: &mut dyn Device, _: &Query) -> Result<Value> {
         let mut addresses = Addresses::default();
         for unit in physical(reply)?.flat_map(|port| port.children("logical-interface")) {
             for family in unit.children("address-family") {
-                let host_length = match family.text("address-family-name").as_str() {
+                let host_length = match family.field("address-family-name").as_str() {
                     "inet" => 32,
                     "inet6" => 128,
                     _ => continue,
                 };
-                for address in family.find_all("ifa-local") {
-                    addresses.add_network(&unit.required("name")?, address.content().trim(), host_length)?;
+                for address in family.outermost("ifa-local") {
+                    addresses.add_network(&unit.required("name")?, address.text.trim(), host_length)?;
                 }
             }
         }

@@ -1,10 +1,11 @@
+use proxyhost_sdk::xml::{Element, escape};
 use proxyhost_sdk::{Map, Result, Value};
 
-use super::xml::{Element, escape, rpc};
+use super::reply::{JunosElement, rpc};
 use crate::model::{self, Neighbor, brief_neighbor, neighbors_by_port};
 use crate::{Device, Query, ask, names};
 
-fn entries<'a, 'x>(reply: &'a Element<'x>) -> Result<Vec<&'a Element<'x>>> {
+fn entries(reply: &Element) -> Result<Vec<&Element>> {
     reply.rows("lldp-neighbors-information", "lldp-neighbor-information")
 }
 
@@ -20,8 +21,8 @@ fn summary(device: &mut dyn Device) -> Result<Vec<(String, Map)>> {
         let neighbors = entries(reply)?.into_iter().map(|entry| {
             let port =
                 entry.required("lldp-local-interface").or_else(|_| entry.required("lldp-local-port-id"))?;
-            let remote_port = entry.first_text(&["lldp-remote-port-id", "lldp-remote-port-description"]);
-            Ok((port, brief_neighbor(&entry.text("lldp-remote-system-name"), &remote_port)))
+            let remote_port = entry.first_field(&["lldp-remote-port-id", "lldp-remote-port-description"]);
+            Ok((port, brief_neighbor(&entry.field("lldp-remote-system-name"), &remote_port)))
         });
         neighbors.collect()
     })
@@ -45,7 +46,7 @@ pub fn detail(device: &mut dyn Device, query: &Query) -> Result<Value> {
     ];
     let mut neighbors = Vec::new();
     for port in ports {
-        let name = escape(&port);
+        let name = escape(&port)?;
         let mut send = |(operation, tag)| rpc(device, operation, &format!("<{tag}>{name}</{tag}>"));
         let reply = match ask::unless(&["syntax error"], send(forms[0]))? {
             Some(reply) => reply,
@@ -64,16 +65,16 @@ pub fn detail(device: &mut dyn Device, query: &Query) -> Result<Value> {
 
 fn neighbor(entry: &Element) -> Neighbor {
     let capabilities = |path| {
-        let listed = entry.text(path).to_ascii_lowercase();
+        let listed = entry.field(path).to_ascii_lowercase();
         model::capabilities(|_, word| listed.contains(word))
     };
     Neighbor {
-        parent_interface: entry.text("lldp-local-parent-interface-name"),
-        remote_port: entry.text("lldp-remote-port-id"),
-        remote_port_description: entry.text("lldp-remote-port-description"),
-        remote_chassis_id: names::mac_or_text(&entry.text("lldp-remote-chassis-id")),
-        remote_system_name: entry.text("lldp-remote-system-name"),
-        remote_system_description: entry.text("lldp-system-description/lldp-remote-system-description"),
+        parent_interface: entry.field("lldp-local-parent-interface-name"),
+        remote_port: entry.field("lldp-remote-port-id"),
+        remote_port_description: entry.field("lldp-remote-port-description"),
+        remote_chassis_id: names::mac_or_text(&entry.field("lldp-remote-chassis-id")),
+        remote_system_name: entry.field("lldp-remote-system-name"),
+        remote_system_description: entry.field("lldp-system-description/lldp-remote-system-description"),
         remote_system_capab: capabilities("lldp-remote-system-capabilities-supported"),
         remote_system_enable_capab: capabilities("lldp-remote-system-capabilities-enabled"),
     }

@@ -5,8 +5,8 @@ mod config;
 mod facts;
 mod interfaces;
 mod lldp;
+mod reply;
 mod tables;
-mod xml;
 
 pub fn getter(name: &str) -> Option<crate::Getter> {
     Some(match name {

@@ -1,8 +1,9 @@
 //! The ARP and MAC address tables.
 
+use proxyhost_sdk::xml::Element;
 use proxyhost_sdk::{Result, Value};
 
-use super::xml::{Element, rpc};
+use super::reply::{JunosElement, rpc};
 use crate::model::{MacEntry, arp_entry};
 use crate::{Device, Query, ask, names};
 
@@ -11,9 +12,9 @@ pub fn arp(device: &mut dyn Device, query: &Query) -> Result<Value> {
     rpc(device, "get-arp-table-information", &format!("<expiration-time/><no-resolve/>{vrf}"))?.read(
         |reply| {
             let entries = reply.rows("arp-table-information", "arp-table-entry")?.into_iter().map(|entry| {
-                let mac = names::mac(&entry.text("mac-address"))?;
+                let mac = names::mac(&entry.field("mac-address"))?;
                 let age = entry.number_or("time-to-expire", -1)? as f64;
-                arp_entry(&entry.text("interface-name"), mac, &entry.text("ip-address"), age)
+                arp_entry(&entry.field("interface-name"), mac, &entry.field("ip-address"), age)
             });
             entries.collect::<Result<_>>().map(Value::List)
         },
@@ -55,17 +56,17 @@ pub fn mac(device: &mut dyn Device, _: &Query) -> Result<Value> {
 }
 
 fn mac_entries(reply: &Element) -> Result<Vec<MacEntry>> {
-    let style = STYLES.into_iter().find(|[table, ..]| reply.find(table).is_ok());
+    let style = STYLES.into_iter().find(|[table, ..]| reply.first(table).is_ok());
     let [table, name, address, interface, vlan] = style.unwrap_or(STYLES[0]);
     let mut entries = Vec::new();
     // A star stands for flooding.
-    for entry in reply.rows(table, name)?.into_iter().filter(|entry| entry.text(address) != "*") {
+    for entry in reply.rows(table, name)?.into_iter().filter(|entry| entry.field(address) != "*") {
         entries.push(MacEntry {
-            mac: names::mac(&entry.text(address))?,
-            interface: entry.text(interface),
+            mac: names::mac(&entry.field(address))?,
+            interface: entry.field(interface),
             // It may be `none`.
             vlan: entry.number_or(vlan, 0).unwrap_or(0),
-            r#static: entry.text("mac-type") == "Static",
+            r#static: entry.field("mac-type") == "Static",
             active: true,
             ..MacEntry::default()
         });

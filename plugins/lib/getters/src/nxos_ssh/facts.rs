@@ -29,7 +29,8 @@ fn version(text: &str) -> Result<Facts> {
         .find_map(|rest| word_after(rest, "version "));
     // The supervisor's name may follow: `Nexus7000 C7009 (9 Slot) Chassis ("Supervisor Module-1X")`.
     let model = labelled(text, "cisco ")
-        .find_map(|line| line.split_inclusive("hassis").next().filter(|_| line.contains("hassis")));
+        .find(|line| line.contains("hassis"))
+        .and_then(|line| line.split_inclusive("hassis").next());
     Ok(Facts {
         vendor: "Cisco",
         model: model.unwrap_or_default().into(),

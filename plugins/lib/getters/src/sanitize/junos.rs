@@ -122,7 +122,7 @@ impl Reader {
             hidden[at + 1] |=
                 (tells && !is_index && !is_form) || (has_communities && SNMP_NAMES.contains(&keyword));
         }
-        if let Some(value) = self.own_value(words).filter(|_| !opens_block) {
+        if !opens_block && let Some(value) = self.own_value(words) {
             hidden[value..].fill(true);
         }
         if is_marked && !hidden.contains(&true) {

@@ -3,8 +3,39 @@
 use proxyhost_sdk::prelude::*;
 use proxyhost_sdk::xml::Element;
 
-const UNSURE: &str = "It may have taken effect";
 const ENGINE: &str = "routing-engine";
+
+/// Why a change to the running configuration did not end in the server's word that it was made.
+pub enum ChangeError {
+    /// The change was refused, or was never sent.
+    Failed(Error),
+    /// The change may have been made. The message says so.
+    Unsure(Error),
+}
+
+impl ChangeError {
+    /// Puts other words on a failure. They would be wrong for a change that may have been made.
+    pub fn reword(self, words: impl FnOnce(Error) -> Error) -> Self {
+        match self {
+            Self::Failed(error) => Self::Failed(words(error)),
+            unsure => unsure,
+        }
+    }
+}
+
+impl From<Error> for ChangeError {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl From<ChangeError> for Error {
+    fn from(error: ChangeError) -> Self {
+        match error {
+            ChangeError::Failed(error) | ChangeError::Unsure(error) => error,
+        }
+    }
+}
 
 pub(super) fn parse(text: &str) -> Result<Element> {
     match xml::parse(text) {
@@ -73,11 +104,11 @@ pub(super) fn check(reply: &Element) -> Result<()> {
 }
 
 /// Whether a change was made, by the server's own word.
-pub(super) fn verdict(what: &str, reply: &Element, is_standard: bool) -> Result<()> {
+pub(super) fn verdict(what: &str, reply: &Element, is_standard: bool) -> Result<(), ChangeError> {
     let committed = has(reply, "commit-success");
     match check(reply) {
         Err(error) if committed => Err(unsure(what, error.context("one routing engine committed, but"))),
-        Err(error) => Err(error),
+        Err(error) => Err(ChangeError::Failed(error)),
         Ok(()) if committed || has(reply, "ok") => Ok(()),
         // RFC 6241, 4.4: a warning takes the place of <ok/>.
         Ok(()) if is_standard && !warnings(reply).is_empty() => Ok(()),
@@ -85,13 +116,9 @@ pub(super) fn verdict(what: &str, reply: &Element, is_standard: bool) -> Result<
     }
 }
 
-pub(super) fn unsure(what: &str, cause: Error) -> Error {
-    cause.context(format!("The {what} got no clear answer, and is not sent again. {UNSURE}"))
-}
-
-/// Whether this is the error of a change that may have been made.
-pub fn is_unsure(error: &Error) -> bool {
-    error.message.contains(UNSURE)
+pub(super) fn unsure(what: &str, cause: Error) -> ChangeError {
+    let lead = format!("The {what} got no clear answer, and is not sent again. It may have taken effect");
+    ChangeError::Unsure(cause.context(lead))
 }
 
 /// The words of an error or a warning, without its details.

@@ -1,0 +1,155 @@
+//! Builds the tree from text. Nothing is fetched, and no entity is defined beyond XML's own five.
+//!
+//! The host can parse XML too, but its answer is a tree of values, which takes several times the memory of
+//! the elements. Replies run to megabytes, and a guest's heap never shrinks.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use proxyhost_types::{Error, Result};
+use quick_xml::escape::unescape;
+use quick_xml::events::{BytesStart, Event};
+use quick_xml::name::ResolveResult;
+use quick_xml::reader::NsReader;
+
+use super::Element;
+
+/// The methods of an element recurse, and a guest's stack is small.
+const MAX_DEPTH: usize = 100;
+
+/// The root element. A DOCTYPE is refused, and so is nesting more than 100 deep.
+pub fn parse(text: &str) -> Result<Element> {
+    let mut reader = NsReader::from_str(text);
+    reader.config_mut().expand_empty_elements = true;
+    Tree::default().read(&mut reader).map_err(|error| {
+        let position = usize::try_from(reader.buffer_position()).unwrap_or(usize::MAX);
+        let line = text.bytes().take(position).filter(|byte| *byte == b'\n').count() + 1;
+        error.context(format!("line {line} of the XML"))
+    })
+}
+
+#[derive(Default)]
+struct Tree {
+    /// The elements that have begun and not ended, outermost first.
+    open: Vec<Element>,
+    root: Option<Element>,
+    namespaces: BTreeSet<Arc<str>>,
+}
+
+impl Tree {
+    fn read(mut self, reader: &mut NsReader<&[u8]>) -> Result<Element> {
+        loop {
+            let (namespace, event) = reader.read_resolved_event().map_err(Error::execution)?;
+            match event {
+                Event::Start(tag) => self.begin(&tag, namespace)?,
+                Event::End(_) => self.end(),
+                Event::Text(text) => self.add_text(&text.replace("\r\n", "\n"))?,
+                Event::CData(text) => self.add_text(&text)?,
+                Event::GeneralRef(name) => self.add_text(&unescaped(&format!("&{};", &*name))?)?,
+                Event::DocType(_) => return Err(Error::execution("a DOCTYPE is not accepted")),
+                Event::Eof => {
+                    return self.root.ok_or_else(|| Error::execution("it ends before its root element does"));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn begin(&mut self, tag: &BytesStart<'_>, namespace: ResolveResult<'_>) -> Result<()> {
+        if self.root.is_some() {
+            return Err(Error::execution("there is a second root"));
+        }
+        if self.open.len() == MAX_DEPTH {
+            return Err(Error::execution(format!("elements are nested more than {MAX_DEPTH} deep")));
+        }
+        let written = tag.name().0;
+        let (prefix, name) = written.split_once(':').unwrap_or(("", written));
+        let mut element = Element { name: name.into(), prefix: prefix.into(), ..Element::default() };
+        // Devices do use prefixes that they never declare.
+        if let ResolveResult::Bound(found) = namespace {
+            element.namespace = self.shared(found.0);
+        }
+        // The parser's own check for a repeated attribute takes quadratic time.
+        for attribute in tag.attributes().with_checks(false) {
+            let attribute = attribute.map_err(Error::execution)?;
+            if element.attributes.insert(attribute.key.0, unescaped(&attribute.value)?).is_some() {
+                return Err(Error::execution("an attribute is given twice"));
+            }
+        }
+        self.open.push(element);
+        Ok(())
+    }
+
+    fn end(&mut self) {
+        let Some(mut element) = self.open.pop() else { return };
+        if !element.children.is_empty() && element.text.trim().is_empty() {
+            element.text = String::new();
+        }
+        element.children.shrink_to_fit();
+        element.attributes.shrink_to_fit();
+        match self.open.last_mut() {
+            Some(parent) => parent.children.push(element),
+            None => self.root = Some(element),
+        }
+    }
+
+    fn add_text(&mut self, text: &str) -> Result<()> {
+        match self.open.last_mut() {
+            Some(element) => element.text += text,
+            None if text.trim().is_empty() => {}
+            None => return Err(Error::execution("there is text outside the root element")),
+        }
+        Ok(())
+    }
+
+    fn shared(&mut self, namespace: &str) -> Arc<str> {
+        if let Some(known) = self.namespaces.get(namespace) {
+            return known.clone();
+        }
+        let new: Arc<str> = namespace.into();
+        self.namespaces.insert(new.clone());
+        new
+    }
+}
+
+fn unescaped(text: &str) -> Result<String> {
+    unescape(text).map(Into::into).map_err(Error::execution)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_namespaces_and_text_are_read_and_written_back() -> Result<()> {
+        let root = parse(
+            "<?xml version='1.0'?>\n<a xmlns='urn:a'>\r\n <j:b j:s='1&lt;'>x &amp;\r\n<![CDATA[<y>]]></j:b><c/></a>",
+        )?;
+        let child = &root.children[0];
+        assert_eq!((&*child.prefix, &*child.name, &*child.namespace), ("j", "b", ""));
+        assert_eq!((&*root.text, &*child.text, child.attribute("s")), ("", "x &\n<y>", Some("1<")));
+        assert_eq!(root.children[1].to_xml(), r#"<c xmlns="urn:a"></c>"#);
+        assert_eq!(parse(&root.to_xml())?, root);
+        Ok(())
+    }
+
+    #[test]
+    fn what_is_not_one_whole_document_is_refused() {
+        let deep = "<a>".repeat(101) + &"</a>".repeat(101);
+        let texts = [
+            "",
+            "<a>",
+            "<a></b>",
+            "</a>",
+            "<a/><a/>",
+            "x<a/>",
+            "<a b='' b=''/>",
+            "<a>&b;</a>",
+            "<!DOCTYPE a><a/>",
+        ];
+        for text in texts.into_iter().chain([&*deep]) {
+            assert!(parse(text).is_err(), "{text}");
+        }
+        assert!(parse(&deep[3..deep.len() - 4]).is_ok());
+    }
+}
