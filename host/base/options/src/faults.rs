@@ -104,7 +104,10 @@ fn misnamed(
 ) -> Vec<Fault> {
     let mut found = Vec::new();
     for entry in entries {
-        if let Some(meant) = meant(entry).filter(|_| !site_keys.iter().any(|own| own == entry)) {
+        if site_keys.iter().any(|own| own == entry) {
+            continue;
+        }
+        if let Some(meant) = meant(entry) {
             found.push(Fault {
                 key: key.to_owned(),
                 problem: format!(
@@ -123,7 +126,7 @@ fn misnamed(
 
 /// What to do instead, if this is one of Salt's options that is turned on and has no effect here.
 pub fn no_effect(key: &str, value: &Value) -> Option<&'static str> {
-    salt::no_effect(key).filter(|_| salt::is_on(value))
+    if salt::is_on(value) { salt::no_effect(key) } else { None }
 }
 
 fn layout_hint(key: &str) -> &'static str {

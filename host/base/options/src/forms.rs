@@ -129,10 +129,11 @@ pub(crate) fn plugins_by_kind(value: Value) -> Result<Value> {
 
 /// The names as a sync compares them, which is whole and without the ending of their files.
 fn plugins(listed: &Value) -> Result<Value> {
-    let texts =
-        if listed.is_truthy() { Vec::<String>::from_value(listed.clone()).ok() } else { Some(Vec::new()) };
-    let Some(texts) = texts.filter(|_| *listed != Value::Bool(true)) else {
-        return Err(Error::invocation("must have a list of names for each kind"));
+    let refusal = || Error::invocation("must have a list of names for each kind");
+    let texts = match listed {
+        Value::Bool(true) => return Err(refusal()),
+        _ if listed.is_truthy() => Vec::<String>::from_value(listed.clone()).map_err(|_| refusal())?,
+        _ => Vec::new(),
     };
     let mut plugins = Vec::new();
     for name in texts.iter().flat_map(|text| text.split(',')).map(names::stem) {

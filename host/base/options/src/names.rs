@@ -115,7 +115,10 @@ impl Names {
             let would_fit = !start.is_empty() && self.all().any(|name| name.starts_with(&start));
             return (lower != typed && would_fit).then_some(lower);
         }
-        near::miss_of_short(typed, self.all()).filter(|_| !NEIGHBOURS.contains(&typed)).map(str::to_owned)
+        if NEIGHBOURS.contains(&typed) {
+            return None;
+        }
+        near::miss_of_short(typed, self.all()).map(str::to_owned)
     }
 
     fn all(self) -> impl Iterator<Item = &'static str> + Clone {

@@ -44,7 +44,10 @@ fn make_way(base: &mut Map, own: &Map) {
         if let Some(Value::Map(optional)) = base.get_mut(OPTIONAL_ARGS) {
             // One that `own` has there too is merged with it.
             let is_merged = own.get(OPTIONAL_ARGS).is_some_and(|own| own.get(key).is_some());
-            for name in rivals.into_iter().chain((!is_merged).then_some(key)) {
+            if !is_merged {
+                optional.remove(key);
+            }
+            for name in rivals {
                 optional.remove(name);
             }
         }

@@ -1,25 +1,49 @@
 //! Salt's `proxy` file and its includes. No defaults are applied.
 
 use std::collections::HashMap;
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use proxyhost_matcher::Glob;
 use proxyhost_options as opt;
 use proxyhost_types::{Map, Value};
 
 use crate::node::Kind;
-use crate::{inventory, logins, text, yaml};
+use crate::{inventory, logins, paths, text, yaml};
 
 const MAX_INCLUDE_DEPTH: usize = 16;
 const MAX_FILES: usize = 20_000;
+
+/// A file that was read and is not a config. The functions here return it inside their error.
+#[derive(Debug)]
+pub struct BadFile {
+    pub path: PathBuf,
+    pub line: Option<usize>,
+    /// What is wrong, with its line and column if it has them.
+    pub why: String,
+}
+
+impl BadFile {
+    fn new(path: &Path, why: &anyhow::Error) -> Self {
+        let line = why.downcast_ref::<yaml::Error>().map(|error| error.line);
+        Self { path: path.to_owned(), line, why: why.to_string() }
+    }
+}
+
+impl Display for BadFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Error parsing configuration file: {} - {}", self.path.display(), self.why)
+    }
+}
+
+impl std::error::Error for BadFile {}
 
 /// `DIR/proxy`, then `default_include`, then `include`; `None` if there is no file at all.
 ///
 /// Included files merge with each other at every level, and replace whole keys of the main file.
 pub fn read(dir: &Path) -> Result<Option<Map>> {
-    read_named(dir, "proxy").map(|(config, files)| (!files.is_empty()).then_some(config))
+    let (config, files) = read_named(dir, "proxy")?;
+    Ok(if files.is_empty() { None } else { Some(config) })
 }
 
 /// As [`read`], for a daemon such as `proxy` or `master`. It also gives the files that were read, in order.
@@ -107,7 +131,7 @@ impl Reader {
         if !opt::APPEND_MINIONID_CONFIG_DIRS.get(config).iter().any(|key| key == opt::DEFAULT_INCLUDE.name) {
             return Ok(Map::new());
         }
-        let folder = id.replace('[', "[[]").replace('*', "[*]").replace('?', "[?]");
+        let folder = glob::Pattern::escape(id);
         let in_folder = |pattern: &String| match pattern.rsplit_once('/') {
             Some((parent, name)) => format!("{parent}/{folder}/{name}"),
             None => format!("{folder}/{pattern}"),
@@ -131,10 +155,10 @@ impl Reader {
             Ok(config) => Ok(config),
             // Salt writes this file itself, and starts without it when a crash has cut it short.
             Err(why) if path.ends_with("_schedule.conf") => {
-                tracing::error!("Error parsing configuration file: {} - {why}", path.display());
+                tracing::error!("{}", BadFile::new(path, &why));
                 Ok(Map::new())
             }
-            Err(why) => bail!("Error parsing configuration file: {} - {why}", path.display()),
+            Err(why) => Err(BadFile::new(path, &why).into()),
         }
     }
 
@@ -142,13 +166,21 @@ impl Reader {
     fn include(&mut self, base: &Path, patterns: &[String]) -> Result<Map> {
         let mut merged = Map::new();
         for pattern in patterns {
-            for path in expand(base, pattern)? {
+            // The home folder is expanded apart, since its own name is no pattern.
+            let found = match pattern.strip_prefix("~/") {
+                Some(rest) => paths::find(&paths::resolve(base, "~"), rest),
+                None => paths::find(base, pattern),
+            };
+            for path in found {
+                let path = path?;
+                if !path.is_file() {
+                    continue;
+                }
                 let identity = path.canonicalize().unwrap_or_else(|_| path.clone());
-                ensure!(
-                    !self.open.contains(&identity) && self.open.len() < MAX_INCLUDE_DEPTH,
-                    "Error parsing configuration file: {} - it includes itself, or lies over {MAX_INCLUDE_DEPTH} includes deep",
-                    path.display()
-                );
+                if self.open.contains(&identity) || self.open.len() >= MAX_INCLUDE_DEPTH {
+                    let why = format!("it includes itself, or lies over {MAX_INCLUDE_DEPTH} includes deep");
+                    return Err(BadFile { path, line: None, why }.into());
+                }
                 let mut config = self.file(&path)?;
                 // A scheduled job is replaced, not merged.
                 if let (Some(Value::Map(old)), Some(Value::Map(new))) =
@@ -157,12 +189,8 @@ impl Reader {
                     old.extend(new.clone());
                 }
                 self.open.push(identity);
-                config.extend(
-                    self.include(
-                        path.parent().unwrap_or(base),
-                        &self::patterns(&config, opt::INCLUDE.name)?,
-                    )?,
-                );
+                let nested = self::patterns(&config, opt::INCLUDE.name)?;
+                config.extend(self.include(path.parent().unwrap_or(base), &nested)?);
                 self.open.pop();
                 merged.merge(config, true);
             }
@@ -183,31 +211,4 @@ fn parse(text: &str) -> Result<Map> {
     }
     patterns(&config, opt::INCLUDE.name).and(default_include(&config, "proxy"))?;
     Ok(config)
-}
-
-/// The files that Python's `glob` finds, sorted.
-fn expand(base: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
-    let (start, pattern) = match pattern.strip_prefix("~/") {
-        Some(rest) => (text::resolve_path(base, "~"), rest),
-        None => (base.to_owned(), pattern),
-    };
-    let mut paths = vec![start];
-    for part in Path::new(pattern) {
-        let part_text = part.to_string_lossy();
-        if !part_text.contains(['*', '?', '[']) {
-            paths.iter_mut().for_each(|path| path.push(part));
-            continue;
-        }
-        let glob = Glob::new(&part_text);
-        let wanted =
-            |name: &str| glob.matches(name) && (part_text.starts_with('.') || !name.starts_with('.'));
-        for folder in std::mem::take(&mut paths).into_iter().filter(|folder| folder.is_dir()) {
-            let entries = folder.read_dir().with_context(|| format!("cannot read {}", folder.display()))?;
-            let found = entries.flatten().filter(|entry| wanted(&entry.file_name().to_string_lossy()));
-            paths.extend(found.map(|entry| entry.path()));
-        }
-    }
-    paths.retain(|path| path.is_file());
-    paths.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
-    Ok(paths)
 }

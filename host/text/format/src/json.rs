@@ -125,7 +125,10 @@ fn unwrap(value: Value) -> Value {
 }
 
 fn wrapped(map: &Map) -> Option<Value> {
-    let (key, inner) = map.iter().next().filter(|_| map.len() == 1)?;
+    if map.len() != 1 {
+        return None;
+    }
+    let (key, inner) = map.iter().next()?;
     match key.as_str()? {
         "$bytes" => STANDARD.decode(inner.as_str()?).ok().map(Value::Bytes),
         "$float" => inner.as_str()?.parse().ok().map(Value::Float),

@@ -10,6 +10,7 @@ pub mod json;
 pub mod logins;
 mod node;
 pub mod output;
+pub mod paths;
 pub mod text;
 pub mod yaml;
 

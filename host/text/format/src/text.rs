@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use proxyhost_encoding::NotText;
@@ -29,12 +29,4 @@ pub fn decode(bytes: &[u8]) -> Result<String> {
     }
     // DOS tools end a file with Ctrl-Z.
     Ok(text.trim_end_matches('\x1a').replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n"))
-}
-
-/// A path that a file in `base` names: `~` is the home folder, and a relative one starts at `base`.
-pub fn resolve_path(base: &Path, path: &str) -> PathBuf {
-    match (Path::new(path).strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => base.join(path),
-    }
 }

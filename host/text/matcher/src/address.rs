@@ -22,7 +22,10 @@ fn prefix(address: IpAddr, mask: &str) -> Option<u8> {
     if mask.bytes().all(|digit| digit.is_ascii_digit()) {
         return mask.parse().ok();
     }
-    let mask: Ipv4Addr = mask.parse().ok().filter(|_| address.is_ipv4())?;
+    if address.is_ipv6() {
+        return None;
+    }
+    let mask: Ipv4Addr = mask.parse().ok()?;
     ipnet::ipv4_mask_to_prefix(mask).or_else(|_| ipnet::ipv4_mask_to_prefix(!mask)).ok()
 }
 

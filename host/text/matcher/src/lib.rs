@@ -8,14 +8,16 @@ mod glob;
 mod nodegroup;
 mod regex;
 mod subdict;
+mod target_type;
 
 use std::collections::HashSet;
 
 use proxyhost_types::{Error, Map, Result, Value};
 
 pub use glob::{Glob, glob};
-pub use regex::{Regex, search_regex};
+pub use regex::{Halt, Regex, Replacement, Search, search_regex};
 use subdict::{Mode, Subdict};
+pub use target_type::TargetType;
 
 /// Of brackets, and of nodegroups.
 const MAX_NESTING: usize = 64;
@@ -58,30 +60,32 @@ impl Target {
             text if text.contains(delimiter) => Subdict::new(text, delimiter, mode),
             _ => Err(Error::invocation(format!("a {tgt_type} target has the form KEY{delimiter}VALUE"))),
         };
-        let test = match tgt_type {
-            "glob" => match Glob::new(text()?) {
+        let Some(kind) = TargetType::from_name(tgt_type) else {
+            return Err(Error::invocation(format!("unknown target type '{tgt_type}'")));
+        };
+        let test = match kind {
+            TargetType::Glob => match Glob::new(text()?) {
                 glob if glob.is_literal() => return Ok(Self::list([text()?])),
                 glob => Test::Glob(glob),
             },
-            "list" => {
+            TargetType::List => {
                 return Ok(match tgt {
                     Value::List(ids) => Self::list(ids.iter().filter_map(Value::as_str)),
                     _ => Self::list(text()?.split(',')),
                 });
             }
-            "pcre" => Test::Regex(Regex::new(text()?)?),
-            "grain" => Test::Grain(subdict(Mode::Glob)?),
-            "grain_pcre" => Test::Grain(subdict(Mode::Regex)?),
-            "pillar" => Test::Pillar(subdict(Mode::Glob)?),
-            "pillar_pcre" => Test::Pillar(subdict(Mode::Regex)?),
-            "pillar_exact" => Test::Pillar(subdict(Mode::Exact)?),
-            "ipcidr" => Test::Network(address::parse(text()?)?),
-            "compound" | "compound_pillar_exact" => {
+            TargetType::Pcre => Test::Regex(Regex::new(text()?)?),
+            TargetType::Grain => Test::Grain(subdict(Mode::Glob)?),
+            TargetType::GrainPcre => Test::Grain(subdict(Mode::Regex)?),
+            TargetType::Pillar => Test::Pillar(subdict(Mode::Glob)?),
+            TargetType::PillarPcre => Test::Pillar(subdict(Mode::Regex)?),
+            TargetType::PillarExact => Test::Pillar(subdict(Mode::Exact)?),
+            TargetType::Ipcidr => Test::Network(address::parse(text()?)?),
+            TargetType::Compound | TargetType::CompoundPillarExact => {
                 let words = nodegroup::words(tgt).ok_or_else(wrong_type)?;
-                compound::parse(words, nodegroups, tgt_type != "compound")?
+                compound::parse(words, nodegroups, kind == TargetType::CompoundPillarExact)?
             }
-            "nodegroup" => compound::parse(vec![format!("N@{}", text()?)], nodegroups, false)?,
-            _ => return Err(Error::invocation(format!("unknown target type '{tgt_type}'"))),
+            TargetType::Nodegroup => compound::parse(vec![format!("N@{}", text()?)], nodegroups, false)?,
         };
         Ok(Self { test, ids: None })
     }
@@ -181,8 +185,10 @@ impl Test {
                 subdict.verdict(subject.grains)
             }
             Self::Grain(_) => None,
-            Self::Network(network) => (grains_known || subject.grains.contains(address::grain(network)))
-                .then(|| address::matches(network, subject.grains)),
+            Self::Network(network) if grains_known || subject.grains.contains(address::grain(network)) => {
+                Some(address::matches(network, subject.grains))
+            }
+            Self::Network(_) => None,
             Self::Not(test) => test.verdict(subject, grains_known).map(|verdict| !verdict),
             Self::All(tests) => first(tests, false),
             Self::Any(tests) => first(tests, true),

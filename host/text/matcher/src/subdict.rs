@@ -65,14 +65,17 @@ impl Subdict {
     pub fn verdict(&self, data: &Map) -> Option<bool> {
         let mut tried = Tried::default();
         let found = self.search(data, &self.expression, &self.delimiter, &mut tried);
-        (found || (!tried.gave_up && tried.withheld.is_none())).then_some(found)
+        if !found && (tried.gave_up || tried.withheld.is_some()) {
+            return None;
+        }
+        Some(found)
     }
 
     /// Why there is no verdict, if that is for a withheld value.
     pub fn withheld(&self, data: &Map) -> Option<Error> {
         let mut tried = Tried::default();
         let found = self.search(data, &self.expression, &self.delimiter, &mut tried);
-        tried.withheld.filter(|_| !found)
+        if found { None } else { tried.withheld }
     }
 
     /// Whether `data` has the one top-level key that the expression reads.

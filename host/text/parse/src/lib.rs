@@ -35,7 +35,11 @@ impl Budget {
     /// Counts one value of this many bytes.
     fn spend(&mut self, bytes: usize) -> Result<()> {
         self.used = self.used.saturating_add(bytes + VALUE_BYTES);
-        if self.used > self.limit {
+        self.check_size(self.used)
+    }
+
+    fn check_size(&self, bytes: usize) -> Result<()> {
+        if bytes > self.limit {
             let limit = self.limit;
             return Err(Error::execution(format!("the result is larger than the limit of {limit} bytes")));
         }

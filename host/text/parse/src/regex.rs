@@ -1,8 +1,9 @@
-//! Python's `re.finditer` and `re.sub`.
+//! Regular expressions for drivers: compiled once, and run within a budget.
 
 use std::sync::Arc;
 
 pub use fancy_regex::Regex;
+use proxyhost_matcher::{Halt, Replacement, Search};
 use proxyhost_types::{Error, Map, Result, Value, list, map};
 
 use crate::Budget;
@@ -11,15 +12,26 @@ use crate::cache::Cache;
 const MAX_PATTERN_BYTES: usize = 8192;
 
 static COMPILED: Cache<Regex> = Cache::new(512);
+static SEARCHES: Cache<Search> = Cache::new(512);
 
 /// A pattern in Python's syntax, which may match anywhere in a text.
 pub fn compile(pattern: &str) -> Result<Arc<Regex>> {
+    check_length(pattern)?;
+    COMPILED.get(pattern, proxyhost_matcher::search_regex)
+}
+
+fn compile_search(pattern: &str) -> Result<Arc<Search>> {
+    check_length(pattern)?;
+    SEARCHES.get(pattern, Search::new)
+}
+
+fn check_length(pattern: &str) -> Result<()> {
     if pattern.len() > MAX_PATTERN_BYTES {
         return Err(Error::invocation(format!(
             "a regular expression may have {MAX_PATTERN_BYTES} bytes at most"
         )));
     }
-    COMPILED.get(pattern, proxyhost_matcher::search_regex)
+    Ok(())
 }
 
 pub fn gave_up(error: fancy_regex::Error) -> Error {
@@ -28,9 +40,9 @@ pub fn gave_up(error: fancy_regex::Error) -> Error {
 
 /// `{names: {name: group}, matches: [[start, end, groups]]}`. A `limit` of 0 is none.
 pub fn find(pattern: &str, text: &str, limit: usize, budget: &mut Budget) -> Result<Map> {
-    let regex = compile(pattern)?;
+    let search = compile_search(pattern)?;
     let mut matches = Vec::new();
-    for groups in regex.captures_iter(text).take(if limit == 0 { usize::MAX } else { limit }) {
+    for groups in search.matches(text, limit) {
         budget.check_time()?;
         let groups = groups.map_err(gave_up)?;
         let span = groups.get(0).map_or(0..0, |whole| whole.range());
@@ -41,57 +53,25 @@ pub fn find(pattern: &str, text: &str, limit: usize, budget: &mut Budget) -> Res
         matches.push(list![span.start, span.end, texts.collect::<Result<Vec<_>>>()?]);
         budget.spend(16)?;
     }
-    let names = regex.capture_names().enumerate().filter_map(|(group, name)| Some((name?, group)));
+    let names = search.engine().capture_names().enumerate().filter_map(|(group, name)| Some((name?, group)));
     Ok(map! { "names" => names.collect::<Map>(), "matches" => matches })
 }
 
 /// `with` may refer to groups as `\1` or `\g<name>`. A `limit` of 0 is none.
 pub fn replace(pattern: &str, with: &str, text: &str, limit: usize, budget: &mut Budget) -> Result<String> {
-    let regex = compile(pattern)?;
-    let pieces = pieces(with, &regex)?;
-    let (mut out, mut copied) = (String::new(), 0);
-    for groups in regex.captures_iter(text).take(if limit == 0 { usize::MAX } else { limit }) {
+    let search = compile_search(pattern)?;
+    let replacement = Replacement::new(with, &search)?;
+    let mut out = String::new();
+    let write = |piece: &str| {
         budget.check_time()?;
-        let groups = groups.map_err(gave_up)?;
-        let span = groups.get(0).map_or(0..0, |whole| whole.range());
-        out += &text[copied..span.start];
-        copied = span.end;
-        for (literal, group) in &pieces {
-            let group = group.and_then(|group| groups.get(group)).map_or("", |found| found.as_str());
-            budget.spend(literal.len() + group.len())?;
-            out.extend([literal, group]);
-        }
+        // The caller holds the text already, so only what the result adds to its length counts.
+        budget.check_size((out.len() + piece.len()).saturating_sub(text.len()))?;
+        out += piece;
+        Ok(())
+    };
+    match search.replace(&replacement, text, limit, write) {
+        Ok(()) => Ok(out),
+        Err(Halt::Search(error)) => Err(gave_up(error)),
+        Err(Halt::Write(error)) => Err(error),
     }
-    Ok(out + &text[copied..])
-}
-
-/// A replacement, as pieces of text that are each followed by a group.
-fn pieces(mut rest: &str, regex: &Regex) -> Result<Vec<(String, Option<usize>)>> {
-    let (mut pieces, mut literal) = (Vec::new(), String::new());
-    while let Some((before, after)) = rest.split_once('\\') {
-        literal += before;
-        let digits = after.bytes().take(2).take_while(u8::is_ascii_digit).count();
-        let named = after.strip_prefix("g<").and_then(|inside| inside.split_once('>'));
-        if let Some((name, after)) = named.or((digits > 0).then(|| after.split_at(digits))) {
-            let group = name.parse().ok().or_else(|| regex.capture_names().position(|it| it == Some(name)));
-            if group.is_none_or(|group| group >= regex.captures_len()) {
-                return Err(Error::invocation(format!("the replacement refers to no group: {name}")));
-            }
-            pieces.push((std::mem::take(&mut literal), group));
-            rest = after;
-            continue;
-        }
-        let (meaning, length) = match after.bytes().next() {
-            Some(b'n') => ('\n', 1),
-            Some(b'r') => ('\r', 1),
-            Some(b't') => ('\t', 1),
-            Some(b'\\') => ('\\', 1),
-            Some(other) if !other.is_ascii_alphabetic() => ('\\', 0),
-            _ => return Err(Error::invocation("the replacement has a bad escape")),
-        };
-        literal.push(meaning);
-        rest = &after[length..];
-    }
-    pieces.push((literal + rest, None));
-    Ok(pieces)
 }

@@ -23,6 +23,7 @@ fn matches_and_replacements_are_pythons() {
     let replace = |with, limit| regex::replace(r"(?P<n>\d)(x)?", with, "1x 2", limit, &mut budget());
     assert_eq!(replace(r"\2$1\g<n>\n", 0).unwrap(), "x$11\n $12\n");
     assert_eq!(replace("", 1).unwrap(), " 2");
+    assert_eq!(replace(r"\0", 0).unwrap(), "\0 \0");
     assert!(replace(r"\3", 0).is_err());
 }
 

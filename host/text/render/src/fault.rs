@@ -6,6 +6,9 @@ use proxyhost_types::{Code, Error};
 
 pub type Outcome<T = crate::python::Val> = Result<T, Fault>;
 
+/// Parts a message from the lines that it quotes.
+pub const EXCERPT_START: &str = "\n\n---\n";
+
 #[derive(Clone, Debug)]
 pub struct Fault {
     code: Code,
@@ -50,7 +53,7 @@ impl Fault {
         let first = line.saturating_sub(AROUND + 1);
         let _ = write!(
             self.message,
-            "; line {line} of {name}\n\n---\n{}",
+            "; line {line} of {name}{EXCERPT_START}{}",
             if first > 0 { "[...]\n" } else { "" }
         );
         for (index, text) in text.lines().enumerate().skip(first) {

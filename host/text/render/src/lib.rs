@@ -5,6 +5,7 @@
 pub mod config;
 mod fault;
 mod filters;
+mod flaw;
 mod jinja;
 pub mod mark;
 mod masks;
@@ -20,6 +21,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use proxyhost_types::{Args, Error, Map, Result, Value};
 
+pub use flaw::{Cause, Flaw};
 pub use jinja::{Outline, UNKNOWN, normal_path};
 pub use merge::Merge;
 pub use pipeline::RENDERERS;
@@ -110,15 +112,19 @@ pub async fn data(host: Arc<dyn Host>, template: Template, default_renderer: Opt
     pool::run(host, move |link| pipeline::render(link, &template, default.as_deref())).await
 }
 
-/// The faults that show without rendering: renderers, syntax, and the names of filters and tests.
+/// The flaws that show without rendering: renderers, syntax, and the names of filters and tests.
 ///
 /// A template with `sls` is checked through its pipeline, and any other as Jinja. Imports are not followed.
-pub fn check(opts: &Map, template: &Template) -> Vec<Error> {
+pub fn check(opts: &Map, template: &Template) -> Vec<Flaw> {
     let work = || match &template.sls {
         Some(_) => pipeline::check(opts, template),
         None => jinja::check(opts, template),
     };
-    on_deep_stack(|| Ok(work())).unwrap_or_else(|error| vec![error])
+    match on_deep_stack(|| Ok(work())) {
+        Ok(Ok(flaws)) => flaws,
+        Ok(Err(flaw)) => vec![flaw],
+        Err(error) => vec![error.into()],
+    }
 }
 
 /// What a template writes, calls and imports, as far as that shows without rendering. `sls` is as for [`check`].
@@ -157,6 +163,9 @@ pub fn decode(name: &str, bytes: &[u8]) -> Result<String> {
 
 /// An error of rendering without the lines that it quotes, for files that may hold secrets.
 pub fn without_excerpt(mut error: Error) -> Error {
-    error.message.truncate(error.message.find("\n\n---\n").unwrap_or(error.message.len()));
+    // The cut is made in the text, as the first excerpt may be that of a template which a function has rendered.
+    if let Some(start) = error.message.find(fault::EXCERPT_START) {
+        error.message.truncate(start);
+    }
     error
 }

@@ -5,37 +5,61 @@ use proxyhost_options as opt;
 use proxyhost_types::{Error, Map, Result, Value};
 
 use crate::pool::Link;
-use crate::{Outline, Template, jinja};
+use crate::{Cause, Flaw, Outline, Template, jinja};
 
 /// The renderers that a pipeline may name.
 pub const RENDERERS: [&str; 3] = ["jinja", "yaml", "json"];
 
-/// The renderers for `text`, in order.
-fn stages(opts: &Map, name: &str, text: &str, default: Option<&str>) -> Result<Vec<&'static str>> {
-    let first = text.lines().next().unwrap_or_default();
-    let shebang = first.strip_prefix("#!").filter(|rest| !rest.starts_with('/'));
-    let configured = opt::RENDERER.get(opts);
-    let pipe = match shebang.or(default).unwrap_or(&configured).trim() {
-        "yaml_jinja" => "jinja|yaml",
-        "json_jinja" => "jinja|json",
-        pipe => pipe,
-    };
-    let (allowed, denied) = (opt::RENDERER_WHITELIST.read(opts)?, opt::RENDERER_BLACKLIST.read(opts)?);
-    let denied = [denied, opt::DISABLE_RENDERS.read(opts)?].concat();
-    let stage = |part: &str| {
-        let (renderer, option) = part.trim().split_once(' ').unwrap_or((part.trim(), ""));
-        let refuse = |why: &str| Error::execution(format!("The renderer \"{renderer}\" {why}; in {name}"));
-        let named = |names: &[String]| names.iter().any(|listed| listed == renderer);
-        if named(&denied) || !(allowed.is_empty() || named(&allowed)) {
+/// What the options say about renderers.
+struct Policy {
+    default: String,
+    /// An empty list allows all.
+    allowed: Vec<String>,
+    denied: Vec<String>,
+}
+
+impl Policy {
+    fn read(opts: &Map) -> Result<Self> {
+        let allowed = opt::RENDERER_WHITELIST.read(opts)?;
+        let denied = [opt::RENDERER_BLACKLIST.read(opts)?, opt::DISABLE_RENDERS.read(opts)?].concat();
+        Ok(Self { default: opt::RENDERER.get(opts), allowed, denied })
+    }
+
+    /// The renderers for `text`, in order.
+    fn stages(&self, text: &str, default: Option<&str>) -> Result<Vec<&'static str>, Flaw> {
+        let first = text.lines().next().unwrap_or_default();
+        let shebang = first.strip_prefix("#!").filter(|rest| !rest.starts_with('/'));
+        let pipe = match shebang.or(default).unwrap_or(&self.default).trim() {
+            "yaml_jinja" => "jinja|yaml",
+            "json_jinja" => "jinja|json",
+            pipe => pipe,
+        };
+        pipe.split('|').map(|part| self.stage(part.trim())).collect()
+    }
+
+    fn stage(&self, part: &str) -> Result<&'static str, Flaw> {
+        let (renderer, option) = part.split_once(' ').unwrap_or((part, ""));
+        let refuse = |why: &str| Flaw {
+            cause: Cause::Renderer(renderer.to_owned()),
+            problem: format!("The renderer \"{renderer}\" {why}"),
+            line: None,
+        };
+        let is_in = |names: &[String]| names.iter().any(|listed| listed == renderer);
+        if is_in(&self.denied) || !(self.allowed.is_empty() || is_in(&self.allowed)) {
             return Err(refuse("is disallowed by configuration"));
         }
         if renderer == "jinja" && !matches!(option.trim(), "" | "-s") {
-            return Err(Error::execution(format!("Unknown renderer option: {}; in {name}", option.trim())));
+            return Err(Flaw::syntax(format!("Unknown renderer option: {}", option.trim()), None));
         }
         let known = RENDERERS.into_iter().find(|known| *known == renderer);
         known.ok_or_else(|| refuse("is not available: there are jinja, yaml and json"))
-    };
-    pipe.split('|').map(stage).collect()
+    }
+}
+
+/// As [`Policy::stages`], with an error that names the template.
+fn stages(opts: &Map, name: &str, text: &str, default: Option<&str>) -> Result<Vec<&'static str>> {
+    let stages = Policy::read(opts)?.stages(text, default);
+    stages.map_err(|flaw| Error::execution(format!("{}; in {name}", flaw.problem)))
 }
 
 pub fn render(link: &Link, template: &Template, default: Option<&str>) -> Result<Value> {
@@ -59,16 +83,16 @@ pub fn render(link: &Link, template: &Template, default: Option<&str>) -> Result
     Ok(value)
 }
 
-/// Data can be checked only if no Jinja comes before it.
-pub fn check(opts: &Map, template: &Template) -> Vec<Error> {
-    let (name, text) = (&template.name, template.text.as_str());
-    match stages(opts, name, text, None).as_deref() {
-        Ok(["jinja", ..]) => jinja::check(opts, template),
-        Ok([format, ..]) => {
-            load(None, format, text).err().map(|error| locate(error, name, false)).into_iter().collect()
-        }
-        Ok([]) => Vec::new(),
-        Err(error) => vec![error.clone()],
+/// As [`jinja::check`]. Data can be checked only if no Jinja comes before it.
+pub fn check(opts: &Map, template: &Template) -> Result<Vec<Flaw>, Flaw> {
+    let text = template.text.as_str();
+    match Policy::read(opts)?.stages(text, None)?.first() {
+        Some(&"jinja") => jinja::check(opts, template),
+        Some(format) => match load(None, format, text) {
+            Ok(_) => Ok(Vec::new()),
+            Err(error) => Err(Flaw::syntax(error.message, Some(error.line))),
+        },
+        None => Ok(Vec::new()),
     }
 }
 

@@ -87,6 +87,7 @@ async fn what_is_too_large_or_too_deep_is_refused() {
         ("{{ 'a'.center(10 ** 12) }}", long),
         ("{{ 'a\nb' | indent(10 ** 12) }}", long),
         ("{{ ('a' * 99999).replace('a', 'b' * 99999) }}", long),
+        ("{{ ('a' * 99999) | regex_replace('a', 'b' * 99999) }}", long),
         ("{{ ('a' * 99999).join(['b'] * 99999) }}", long),
         ("{{ (['a' * 999999] * 99999) | json }}", large),
         ("{{ (10 ** 12) | random_str }}", long),
@@ -187,22 +188,42 @@ async fn a_pipeline_fails_by_name_and_place() {
     }
 }
 
+#[tokio::test]
+async fn replacements_and_urls_are_pythons() {
+    for (text, wanted) in [
+        (r"{{ 'ab' | regex_replace('(a)', '\\101\\0\\1') }}", "A\0ab"),
+        ("{{ 'a b/é~%20+' | urlencode }}", "a%20b/%C3%A9~%2520%2B"),
+        ("{{ {'a b': '/é~%20+'} | urlencode }}", "a+b=%2F%C3%A9~%2520%2B"),
+    ] {
+        assert_eq!(render(text).await.unwrap(), wanted, "{text}");
+    }
+}
+
 #[test]
 fn a_check_finds_faults_without_rendering() {
-    let check = |text: &str| -> Vec<_> {
-        let errors =
-            proxyhost_render::check(&Map::new(), &Template { sls: Some("t".into()), ..template(text) });
-        errors.into_iter().map(|error| proxyhost_render::without_excerpt(error).message).collect()
+    use proxyhost_render::{Cause, Flaw};
+    let check = |text: &str| {
+        proxyhost_render::check(&Map::new(), &Template { sls: Some("t".into()), ..template(text) })
     };
-    assert_eq!(check("{{ nothing | yaml }}"), [""; 0]);
-    assert_eq!(check("\n{{ 1 | odd is even }}"), ["Jinja syntax error: No filter named 'odd'.; line 2 of t"]);
+    let flaw = |cause, problem: &str, line| Flaw { cause, problem: problem.into(), line };
+    assert_eq!(check("{{ nothing | yaml }}"), []);
+    assert_eq!(
+        check("\n{{ 1 | odd is even }}"),
+        [flaw(Cause::Filter("odd".into()), "No filter named 'odd'.", Some(2))]
+    );
+    assert_eq!(
+        check("#jinja2: {}\n{{ 1 is tall }}"),
+        [flaw(Cause::Test("tall".into()), "No test named 'tall'.", Some(2))]
+    );
     assert_eq!(
         check("#jinja2: {}\n{% fi %}"),
-        ["Jinja syntax error: Encountered unknown tag 'fi'.; line 2 of t"]
+        [flaw(Cause::Syntax, "Encountered unknown tag 'fi'.", Some(2))]
     );
-    assert!(check("#jinja2: {\"trim_block\": true}\n")[0].contains("did you mean 'trim_blocks'?"));
-    assert_eq!(check("#jinja2: {\"autoescape\": false}\n"), [""; 0]);
-    assert!(check("#!py\n")[0].contains("\"py\" is not available"));
+    assert_eq!(check("#!yaml\na: 1\na: 2"), [flaw(Cause::Syntax, "found conflicting ID 'a'", Some(3))]);
+    assert!(check("#jinja2: {\"trim_block\": true}\n")[0].problem.contains("did you mean 'trim_blocks'?"));
+    assert_eq!(check("#jinja2: {\"autoescape\": false}\n"), []);
+    let absent = "The renderer \"py\" is not available: there are jinja, yaml and json";
+    assert_eq!(check("#!py\n"), [flaw(Cause::Renderer("py".into()), absent, None)]);
 }
 
 #[test]

@@ -130,14 +130,19 @@ impl Timetable {
 
     /// The next run that is outside the regular ones: one that was postponed, or the one after a skipped range.
     pub fn extra_after(&self, now: &Zoned) -> Option<Timestamp> {
-        let resume = self.skip.as_ref().filter(|_| self.run_after_skip).and_then(|window| {
-            window
-                .end
-                .next_after(&now.checked_sub(Duration::from_secs(1)).ok()?)?
-                .checked_add(Duration::from_secs(1))
-                .ok()
-        });
+        let resume = self.resume_after(now);
         self.run_explicit.iter().filter_map(|moment| moment.next_after(now)).chain(resume).min()
+    }
+
+    /// The second after the skipped range next ends, if the job runs then.
+    fn resume_after(&self, now: &Zoned) -> Option<Timestamp> {
+        const SECOND: Duration = Duration::from_secs(1);
+        if !self.run_after_skip {
+            return None;
+        }
+        let just_before = now.checked_sub(SECOND).ok()?;
+        let end = self.skip.as_ref()?.end.next_after(&just_before)?;
+        end.checked_add(SECOND).ok()
     }
 
     pub fn has_splay(&self) -> bool {

@@ -163,7 +163,10 @@ fn clock(word: &str) -> Option<Time> {
     let minute = parts.next().unwrap_or("0").parse().ok()?;
     let second = parts.next().unwrap_or("0").split('.').next()?.parse().ok()?;
     if let Some((_, hours)) = half {
-        hour = (0..=12).contains(&hour).then(|| hour % 12 + hours)?;
+        if !(0..=12).contains(&hour) {
+            return None;
+        }
+        hour = hour % 12 + hours;
     }
     Time::new(hour, minute, second, 0).ok()
 }

@@ -45,7 +45,7 @@ pub fn rows(root: &Node) -> Result<Vec<Row>> {
 fn refuse_slips(pairs: &[Pair]) -> Result<()> {
     for pair @ (key, node) in pairs {
         let (Some(id), Kind::Map(inner)) = (key.text(), &node.kind) else { continue };
-        let mut meant = near::miss(&id.to_lowercase(), ["defaults"]).filter(|_| pairs.len() > 1);
+        let mut meant = if pairs.len() > 1 { near::miss(&id.to_lowercase(), ["defaults"]) } else { None };
         if !inner.is_empty() && inner.iter().all(may_be_device) {
             meant = meant.or(near::miss(&id.to_lowercase(), WRAPPERS));
         }
@@ -144,7 +144,7 @@ fn listed_row(item: &Node, defaults: &Entry) -> Row {
     let Some((at, id_key)) = names::find_id(&paths) else {
         return row(item.place.line, "", ID, item, defaults);
     };
-    let id = nodes[at].text().filter(|_| !nodes[at].is_null()).unwrap_or_default();
+    let id = if nodes[at].is_null() { "" } else { nodes[at].text().unwrap_or_default() };
     row(item.place.line, id.trim(), (&paths[at][0], id_key), item, defaults)
 }
 

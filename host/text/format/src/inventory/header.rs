@@ -34,8 +34,10 @@ pub fn records(text: &str, delimiter: u8) -> csv::StringRecordsIntoIter<&[u8]> {
 /// Also takes off the quotes that CSV does not see, because a space stands before them.
 pub fn unpad(cell: &str) -> &str {
     let trimmed = cell.trim_matches(|c: char| c.is_whitespace() || c == '\u{200b}');
-    let unquoted = trimmed.strip_prefix('"').and_then(|inner| inner.strip_suffix('"'));
-    unquoted.filter(|_| cell.starts_with(' ')).unwrap_or(trimmed)
+    if !cell.starts_with(' ') {
+        return trimmed;
+    }
+    trimmed.strip_prefix('"').and_then(|inner| inner.strip_suffix('"')).unwrap_or(trimmed)
 }
 
 pub fn columns(names: &StringRecord) -> Vec<Vec<String>> {

@@ -95,8 +95,9 @@ pub fn key_path(name: &str) -> Vec<String> {
         Some("proxy") => 1,
         _ => 0,
     };
-    let spell = |(index, step): (usize, &str)| {
-        known(step).filter(|_| index <= settings_start).unwrap_or(step).to_owned()
+    let spell = |(index, step): (usize, &str)| match known(step) {
+        Some(name) if index <= settings_start => name.to_owned(),
+        _ => step.to_owned(),
     };
     steps.into_iter().enumerate().map(spell).collect()
 }

@@ -14,7 +14,7 @@ use proxyhost_settings::is_reference;
 use proxyhost_types::{Map, Value};
 
 use super::Entry;
-use crate::text;
+use crate::{paths, text};
 
 /// The variables that any reference has named. The environment is the process's, so this is too.
 static SECRET_VARIABLES: RwLock<BTreeSet<String>> = RwLock::new(BTreeSet::new());
@@ -84,7 +84,9 @@ impl Entry {
         let in_proxy = in_map(&mut self.proxy, &mut |key, source| {
             let is_typed = matches!(source, Source::Text(_) | Source::Prompt(_));
             let secret = resolve(key, source)?;
-            literal.extend((is_typed && is_reference(&secret)).then(|| key.to_owned()));
+            if is_typed && is_reference(&secret) {
+                literal.push(key.to_owned());
+            }
             Ok(Some(secret))
         });
         let resolved = in_proxy
@@ -101,9 +103,7 @@ impl Entry {
     /// since `call` resolves only the secrets of the devices that it opens.
     pub(super) fn anchor_secrets(&mut self, folder: &Path) -> Result<(), String> {
         self.rewrite(&mut |_, source| match source {
-            Source::File(path) => {
-                Ok(Some(format!("secret:file:{}", text::resolve_path(folder, path).display())))
-            }
+            Source::File(path) => Ok(Some(format!("secret:file:{}", paths::resolve(folder, path).display()))),
             Source::Env(name) => {
                 note_variable(name);
                 Ok(None)

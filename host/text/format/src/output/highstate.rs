@@ -89,7 +89,9 @@ impl State<'_> {
         let changes = self.field("changes");
         let color = self.trouble().unwrap_or(if changes.is_truthy() { Color::Cyan } else { Color::Green });
         let mut fields = vec![("ID", id.to_owned()), ("Function", format!("{module}.{function}"))];
-        fields.extend((name != id).then(|| ("Name", name.to_owned())));
+        if name != id {
+            fields.push(("Name", name.to_owned()));
+        }
         fields.extend([("Result", self.field("result").to_string()), ("Comment", self.comment())]);
         if let Some(start) = self.fields.get("start_time") {
             let duration = self.fields.get("duration").map(|duration| format!("{duration} ms"));
@@ -173,7 +175,9 @@ fn summary(id: &Value, states: &[State], options: Options) -> Vec<String> {
         row(Color::Green, "Succeeded", states.len() - failed) + &notes,
         row(if failed > 0 { Color::Red } else { Color::Cyan }, "Failed", failed),
     ];
-    lines.extend((warned > 0).then(|| row(Color::LightRed, "Warnings", warned)));
+    if warned > 0 {
+        lines.push(row(Color::LightRed, "Warnings", warned));
+    }
     lines.push(
         options.paint(Color::Cyan, format!("{rule}\nTotal states run: {:>1$}", states.len(), width - 7)),
     );

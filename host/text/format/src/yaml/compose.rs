@@ -30,7 +30,9 @@ pub fn parse(text: &str) -> Result<Rc<Node>, Error> {
     }
     let last = Place::after(&text);
     let padded = !text.ends_with('\n');
-    text.extend(padded.then_some(LAST_BREAK));
+    if padded {
+        text.push(LAST_BREAK);
+    }
     check_tags(&text)?;
     let mut parser = Parser::new();
     // In pieces, since the parser widens all that it is given to four bytes a character.

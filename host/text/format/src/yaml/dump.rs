@@ -93,7 +93,7 @@ impl Dumper<'_> {
                 let flow = self.is_flow(map.keys().chain(map.values()));
                 let style = if flow { MappingStyle::Flow } else { MappingStyle::Block };
                 self.emitter.emit(Event::mapping_start(None, None, true, style))?;
-                let sorted = self.sort_keys.then(|| crate::sorted(map)).flatten();
+                let sorted = if self.sort_keys { crate::sorted(map) } else { None };
                 for (key, value) in sorted.unwrap_or_else(|| map.iter().collect()) {
                     self.value(key)?;
                     self.value(value)?;

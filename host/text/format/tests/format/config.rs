@@ -1,6 +1,6 @@
 use std::fs;
 
-use proxyhost_format::{config, yaml};
+use proxyhost_format::{config, paths, yaml};
 use proxyhost_types::Map;
 use tempfile::TempDir;
 
@@ -47,6 +47,45 @@ fn a_device_reads_only_its_own_folder() {
     assert_eq!(config::read_device(dir.path(), "sw1").unwrap(), map("b: 2"));
     assert_eq!(config::read_device(dir.path(), "sw*").unwrap(), Map::new());
     assert!(config::read_device(dir.path(), "../proxy.d").is_err());
+}
+
+/// Each expected list is Python 3.11's `sorted(glob.glob(pattern))`.
+#[test]
+fn wildcards_find_what_pythons_glob_finds() {
+    let names =
+        ["a/x", "a/deep/x", "a-b/x", "a/.x", ".h/x", "x", "b[1", "B"].map(|name| format!("[.]base/{name}"));
+    let dir = folder(&names.each_ref().map(|name| (name.as_str(), "")));
+    let base = dir.path().join("[.]base");
+    for (pattern, wanted) in [
+        ("*", &["B", "a", "a-b", "b[1", "x"][..]),
+        ("*/x", &["a-b/x", "a/x"]),
+        ("**/x", &["a-b/x", "a/x"]),
+        ("./a/*", &["a/deep", "a/x"]),
+        (".*/x", &[".h/x"]),
+        ("a/.*", &["a/.x"]),
+        ("a/?x", &[]),
+        ("a/../[!a-w]", &["a/../B", "a/../x"]),
+        ("[ab][*", &["b[1"]),
+        ("missing/*", &[]),
+    ] {
+        let found: Vec<_> = paths::find(&base, pattern).into_iter().map(Result::unwrap).collect();
+        assert_eq!(found, wanted.iter().map(|name| base.join(name)).collect::<Vec<_>>(), "{pattern}");
+    }
+}
+
+#[test]
+fn a_tilde_is_the_home_folder_only_as_a_whole_first_name() {
+    let (base, home) = (std::path::Path::new("base"), std::env::home_dir().unwrap());
+    assert_eq!(paths::resolve(base, "~/key"), home.join("key"));
+    assert_eq!(paths::resolve(base, "~key"), base.join("~key"));
+    assert_eq!(paths::resolve(base, "a/~/key"), base.join("a/~/key"));
+}
+
+#[test]
+fn a_bad_file_gives_its_path_and_line() {
+    let dir = folder(&[("proxy.d/a - b.conf", "a: 1\na: 2\n")]);
+    let bad: config::BadFile = config::read(dir.path()).unwrap_err().downcast().unwrap();
+    assert_eq!((bad.path, bad.line), (dir.path().join("proxy.d/a - b.conf"), Some(2)));
 }
 
 #[test]

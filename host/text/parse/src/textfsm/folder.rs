@@ -18,25 +18,23 @@ pub struct Folder(PathBuf);
 impl Folder {
     /// The folder in `setting`, or else in `NET_TEXTFSM`, or else that of an installed ntc-templates.
     pub fn find(setting: Option<String>) -> Result<Self> {
-        let variable =
-            || Some(("NET_TEXTFSM", std::env::var("NET_TEXTFSM").ok().filter(|it| !it.is_empty())?));
-        if let Some((source, path)) = setting.map(|path| ("textfsm_path", path)).or_else(variable) {
+        let named = match setting {
+            Some(path) => Some(("textfsm_path", path)),
+            None => match std::env::var("NET_TEXTFSM") {
+                Ok(path) if !path.is_empty() => Some(("NET_TEXTFSM", path)),
+                _ => None,
+            },
+        };
+        if let Some((source, path)) = named {
             let path = expand_home(&path);
             if !path.is_dir() {
                 return Err(Error::invocation(format!("{source}: {} is not a folder", path.display())));
             }
             return Ok(Self::indexed(&path).unwrap_or(Self(path)));
         }
-        let pythons = PYTHONS.iter().filter_map(|parent| fs::read_dir(parent).ok()).flatten().flatten();
-        let pythons = pythons.filter(|entry| {
-            entry
-                .file_name()
-                .to_str()
-                .is_some_and(|it| it.starts_with("python3") || it.starts_with("extras-"))
-        });
-        let sites =
-            pythons.flat_map(|it| ["", "site-packages", "dist-packages"].map(|sub| it.path().join(sub)));
-        sites.chain([expand_home("~/ntc-templates")]).find_map(|site| Self::indexed(&site)).ok_or_else(|| {
+        let mut places = python_sites();
+        places.push(expand_home("~/ntc-templates"));
+        places.iter().find_map(|place| Self::indexed(place)).ok_or_else(|| {
             Error::invocation(
                 "there are no TextFSM templates: set textfsm_path or NET_TEXTFSM to the folder of their index",
             )
@@ -84,6 +82,21 @@ impl Folder {
     }
 }
 
+/// The folders where an installed Python may keep its packages.
+fn python_sites() -> Vec<PathBuf> {
+    let mut sites = Vec::new();
+    for parent in PYTHONS {
+        let Ok(entries) = fs::read_dir(parent) else { continue };
+        for entry in entries.flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if name.starts_with("python3") || name.starts_with("extras-") {
+                sites.extend(["", "site-packages", "dist-packages"].map(|sub| entry.path().join(sub)));
+            }
+        }
+    }
+    sites
+}
+
 fn expand_home(path: &str) -> PathBuf {
-    path.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest))).unwrap_or(path.into())
+    shellexpand::tilde(path).into_owned().into()
 }

@@ -92,7 +92,9 @@ impl Template {
         if content.is_empty() || content.starts_with('#') {
             return Ok(());
         }
-        if let Some(rest) = line.strip_prefix("Value ").filter(|_| self.states.is_empty()) {
+        if self.states.is_empty()
+            && let Some(rest) = line.strip_prefix("Value ")
+        {
             let column = Column::parse(rest)?;
             if self.column(&column.name).is_some() {
                 return Err(Error::invocation(format!("the value {} is declared twice", column.name)));
@@ -178,7 +180,10 @@ fn operations(word: &str) -> Option<(Flow, Record)> {
 impl Column {
     fn parse(text: &str) -> Result<Self> {
         let wrong = || Error::invocation("expected Value [OPTIONS] NAME (PATTERN)");
-        let (head, pattern) = text.split_once(" (").filter(|_| text.ends_with(')')).ok_or_else(wrong)?;
+        if !text.ends_with(')') {
+            return Err(wrong());
+        }
+        let (head, pattern) = text.split_once(" (").ok_or_else(wrong)?;
         let (options, name) = head.trim().rsplit_once(' ').unwrap_or(("", head.trim()));
         let mut column = Self { name: name.to_owned(), pattern: pattern.to_owned(), ..Self::default() };
         for option in options.split([',', ' ']).filter(|option| !option.is_empty()) {

@@ -35,11 +35,10 @@ pub const FILTERS: Table = &[
     ("is_ipv6", |_, val, call| is_address(&val, call, Some(6))),
     ("mac_str_to_bytes", |_, val, call| {
         let text = call.none().and_then(|()| val.text())?;
-        let digits = text
-            .chars()
-            .nth(2)
-            .filter(|_| text.len() == 17)
-            .map_or(text.into(), |mark| text.replace(mark, ""));
+        let digits = match text.chars().nth(2) {
+            Some(separator) if text.len() == 17 => text.replace(separator, ""),
+            _ => text.to_owned(),
+        };
         match hex::decode(digits) {
             Ok(bytes) if bytes.len() == 6 => Ok(Val::Bytes(Counted::new(bytes))),
             _ => bail!("Invalid MAC address"),
@@ -77,13 +76,17 @@ impl Address {
         }
         let text = val.as_str()?;
         let (host, prefix) = text.split_once('/').map_or((text, None), |(host, prefix)| (host, Some(prefix)));
-        let (host, zone) = host.split_at(host.find('%').filter(|_| host.contains(':')).unwrap_or(host.len()));
+        let (host, zone) = match host.find('%') {
+            Some(at) if host.contains(':') => host.split_at(at),
+            _ => (host, ""),
+        };
         let ip: IpAddr = host.parse().ok()?;
         let length = match prefix {
             None => IpNet::from(ip).max_prefix_len(),
             Some(digits) if digits.bytes().all(|byte| byte.is_ascii_digit()) => digits.parse().ok()?,
+            Some(_) if ip.is_ipv6() => return None,
             Some(mask) => {
-                let mask: Ipv4Addr = mask.parse().ok().filter(|_| ip.is_ipv4())?;
+                let mask: Ipv4Addr = mask.parse().ok()?;
                 ipnet::ipv4_mask_to_prefix(mask).or(ipnet::ipv4_mask_to_prefix(!mask)).ok()?
             }
         };
@@ -151,7 +154,10 @@ fn each(val: &Val, options: &Arg, version: Option<i128>, convert: fn(&Address) -
         return gather(passing(&val.items()?, options, version)?.iter().map(convert)).map(Val::from);
     }
     let found = passing(std::slice::from_ref(val), options, version)?;
-    found.first().filter(|_| val.as_str().is_some()).map_or(Ok(Val::None), convert)
+    match found.first() {
+        Some(address) if val.as_str().is_some() => convert(address),
+        _ => Ok(Val::None),
+    }
 }
 
 fn select(val: &Val, call: Call, version: Option<i128>) -> Outcome {

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hmac::{Hmac, KeyInit, Mac};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use proxyhost_types::Value;
 use sha2::Digest;
 
@@ -105,26 +106,35 @@ fn uuid(name: &[u8]) -> String {
     [0..4, 4..6, 6..8, 8..10, 10..16].map(|part| hex::encode(&bytes[part])).join("-")
 }
 
+/// What Python's `quote` escapes when it is told that nothing more is safe.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'.').remove(b'-').remove(b'~');
+const ESCAPED_IN_PATH: &AsciiSet = &ESCAPED.remove(b'/');
+
+/// Writes a name or a value of a query, where a space is `+`.
+fn quote_plus(out: &mut Out, val: &Val) -> Outcome<()> {
+    for piece in utf8_percent_encode(&val.string()?, ESCAPED) {
+        out.push(if piece == "%20" { "+" } else { piece })?;
+    }
+    Ok(())
+}
+
 fn url_encode(_: &Vm, val: Val, call: Call) -> Outcome {
-    let mut out = call.none().map(|()| Out::default())?;
-    let quote = |out: &mut Out, val: &Val, is_query: bool| {
-        val.string()?.bytes().try_for_each(|byte| match char::from(byte) {
-            ' ' if is_query => out.push("+"),
-            c if c.is_ascii_alphanumeric() || "_.-~".contains(c) || (c == '/' && !is_query) => out.show(c),
-            _ => out.show(format_args!("%{byte:02X}")),
-        })
-    };
+    call.none()?;
+    let mut out = Out::default();
     let pairs = match &val {
         Val::Dict(dict) => containers::pairs(dict)?,
         Val::Seq(_) => val.items()?,
-        _ => return quote(&mut out, &val, false).map(|()| out.into()),
+        _ => {
+            utf8_percent_encode(&val.string()?, ESCAPED_IN_PATH).try_for_each(|piece| out.push(piece))?;
+            return Ok(out.into());
+        }
     };
     for (index, pair) in pairs.iter().enumerate() {
         let [key, val] = &pair.items()?[..] else { bail!("urlencode takes pairs of a name and a value") };
         out.push(if index == 0 { "" } else { "&" })?;
-        quote(&mut out, key, true)?;
+        quote_plus(&mut out, key)?;
         out.push("=")?;
-        quote(&mut out, val, true)?;
+        quote_plus(&mut out, val)?;
     }
     Ok(out.into())
 }

@@ -75,7 +75,10 @@ fn end(vm: &Vm, call: Call, item: Option<&Val>, which: &str) -> Outcome {
 fn follow(vm: &Vm, item: &Val, path: Option<&Val>, default: Option<&Val>) -> Outcome {
     let step = |item: Val, key: Val| {
         let next = vm.item(&item, &key)?;
-        Ok(default.filter(|_| next.is_undefined()).cloned().unwrap_or(next))
+        match default {
+            Some(default) if next.is_undefined() => Ok(default.clone()),
+            _ => Ok(next),
+        }
     };
     match path {
         Some(Val::Str(path)) => {
@@ -89,7 +92,10 @@ fn follow(vm: &Vm, item: &Val, path: Option<&Val>, default: Option<&Val>) -> Out
 
 /// Jinja2 compares text without regard to case, unless told otherwise.
 fn folded(val: Val, case_sensitive: bool) -> Val {
-    val.as_str().filter(|_| !case_sensitive).map(|text| text.to_lowercase().into()).unwrap_or(val)
+    match val.as_str() {
+        Some(text) if !case_sensitive => text.to_lowercase().into(),
+        _ => val,
+    }
 }
 
 fn sort(vm: &Vm, val: Val, call: Call) -> Outcome {
@@ -163,7 +169,7 @@ fn members(val: &Val) -> Outcome<Vec<Val>> {
 }
 
 fn shift(call: &mut Call) -> Option<Val> {
-    (!call.positional.is_empty()).then(|| call.positional.remove(0))
+    if call.positional.is_empty() { None } else { Some(call.positional.remove(0)) }
 }
 
 fn map(vm: &Vm, val: Val, mut call: Call) -> Outcome {
@@ -178,9 +184,11 @@ fn map(vm: &Vm, val: Val, mut call: Call) -> Outcome {
 }
 
 fn select(vm: &Vm, val: &Val, mut call: Call, by_attribute: bool, wanted: bool) -> Outcome {
-    let path = by_attribute
-        .then(|| shift(&mut call).ok_or_else(|| Fault::syntax("Missing parameter for attribute name")))
-        .transpose()?;
+    let path = if by_attribute {
+        Some(shift(&mut call).ok_or_else(|| Fault::syntax("Missing parameter for attribute name"))?)
+    } else {
+        None
+    };
     let test = shift(&mut call).map(|name| super::test(name.text()?)).transpose()?;
     let passes = |item: &Val| {
         let subject = follow(vm, item, path.as_ref(), None)?;
@@ -206,12 +214,8 @@ fn slice(_: &Vm, val: Val, call: Call) -> Outcome {
     let (size, longer) = (items.len() / count, items.len() % count);
     let start = |index: usize| index * size + index.min(longer);
     let column = |index| {
-        Val::gather(
-            items[start(index)..start(index + 1)]
-                .iter()
-                .chain(filler.some().filter(|_| index >= longer))
-                .cloned(),
-        )
+        let filler = if index >= longer { filler.some() } else { None };
+        Val::gather(items[start(index)..start(index + 1)].iter().chain(filler).cloned())
     };
     gather((0..count).map(column)).map(Val::from)
 }

@@ -68,9 +68,14 @@ pub fn missing(what: &str, name: &str) -> String {
 
 /// The items that pass.
 pub fn keep(items: &[Val], mut passes: impl FnMut(&Val) -> Outcome<bool>) -> Outcome<Vec<Val>> {
-    let verdict =
-        |item: &Val| budget::tick().and_then(|()| Ok(passes(item)?.then(|| item.clone()))).transpose();
-    items.iter().filter_map(verdict).collect()
+    let mut kept = Vec::new();
+    for item in items {
+        budget::tick()?;
+        if passes(item)? {
+            kept.push(item.clone());
+        }
+    }
+    Ok(kept)
 }
 
 /// Applies `convert` to `str(val)`, for a filter that takes no arguments.

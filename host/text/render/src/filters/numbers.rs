@@ -13,9 +13,12 @@ pub const FILTERS: Table = &[
     ("abs", |_, val, call| {
         call.none().and_then(|()| if val.float()?.is_sign_negative() { ops::negate(&val) } else { Ok(val) })
     }),
-    ("avg", |_, val, call| match call.none().map(|()| val.is_iterable())? {
-        true => Arithmetic::Divide.apply(&sum(Val::Int(0), &val.items()?)?, &val.len()?.into()),
-        false => val.float().map(Val::from),
+    ("avg", |_, val, call| {
+        call.none()?;
+        if !val.is_iterable() {
+            return val.float().map(Val::from);
+        }
+        Arithmetic::Divide.apply(&sum(Val::Int(0), &val.items()?)?, &val.len()?.into())
     }),
     ("date_format", strftime),
     ("filesizeformat", file_size),

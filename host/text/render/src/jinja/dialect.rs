@@ -181,7 +181,8 @@ impl Rewriter<'_> {
 fn escapes(literal: &str) -> String {
     let (mut out, mut chars, quote) = (String::new(), literal.chars(), &literal[..1]);
     while let Some(c) = chars.next() {
-        match (c == '\\').then(|| chars.next()).flatten() {
+        let escaped = if c == '\\' { chars.next() } else { None };
+        match escaped {
             None => out.push(c),
             Some('/') => out += r"\\/",
             Some('a') => out += r"\x07",

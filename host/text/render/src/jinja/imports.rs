@@ -105,7 +105,7 @@ impl Vm<'_> {
     /// With no caller, a file still sees all that the render began with, as in Salt, and has its own `tpldir`.
     fn module(&self, file: Rc<File>, caller: Option<Rc<Scope>>) -> Outcome {
         let (name, is_shared, mut out) = (file.name.clone(), caller.is_none(), Out::default());
-        if let Some(module) = self.modules.get(&name).filter(|_| is_shared) {
+        if is_shared && let Some(module) = self.modules.get(&name) {
             return Ok(module);
         }
         let outer = caller.unwrap_or_else(|| {

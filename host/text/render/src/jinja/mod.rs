@@ -24,11 +24,11 @@ use std::time::Instant;
 use proxyhost_options as opt;
 use proxyhost_types::{Map, Result, withheld};
 
-use crate::Template;
 use crate::fault::{Fault, Outcome, bail};
 use crate::pool::Link;
 use crate::python::budget::{Budget, Out};
 use crate::python::{Dict, Text, Val};
+use crate::{Flaw, Template};
 pub use imports::normal_path;
 pub use objects::Object;
 pub use outline::{Outline, UNKNOWN, outline};
@@ -76,10 +76,8 @@ impl File {
 
     /// The file that a render starts with. Only this one can choose its syntax.
     fn main(opts: &Map, template: &Template, text: &str) -> Result<(Rc<Self>, Syntax)> {
-        let (header, rest) = syntax::split_header(text).unzip();
-        let is_sls = template.sls.as_ref().is_some_and(|sls| !sls.is_empty());
-        let syntax = Syntax::new(opts, is_sls, header.unwrap_or_default())
-            .map_err(|error| error.context(&template.name))?;
+        let (syntax, rest) =
+            read_header(opts, template, text).map_err(|error| error.context(&template.name))?;
         let file = Self::compile(&template.name, text, &syntax, rest.as_deref());
         Ok((file.map_err(|fault| fault.into_error(&template.name))?, syntax))
     }
@@ -87,6 +85,13 @@ impl File {
     fn locate(&self, fault: Fault, line: usize) -> Fault {
         fault.at(&self.name, &self.text, line + self.hidden_lines)
     }
+}
+
+/// The syntax that the options and a `#jinja2:` line choose, and the text without that line if it has one.
+fn read_header(opts: &Map, template: &Template, text: &str) -> Result<(Syntax, Option<String>)> {
+    let (header, rest) = syntax::split_header(text).unzip();
+    let is_sls = template.sls.as_ref().is_some_and(|sls| !sls.is_empty());
+    Ok((Syntax::new(opts, is_sls, header.unwrap_or_default())?, rest))
 }
 
 /// A template together with those that it extends.
@@ -174,14 +179,14 @@ pub fn render(link: &Link, template: &Template, text: &str) -> Result<String> {
     Ok(rendered + if text.ends_with('\n') { "\n" } else { "" })
 }
 
-/// The faults that show without rendering.
-pub fn check(opts: &Map, template: &Template) -> Vec<proxyhost_types::Error> {
-    match File::main(opts, template, &template.text) {
-        Ok((file, _)) => {
-            let describe =
-                |(line, why): &(usize, String)| file.locate(Fault::syntax(why), *line).into_error(&file.name);
-            file.tree.unknown.iter().take(100).map(describe).collect()
-        }
-        Err(error) => vec![error],
-    }
+/// The filters and tests that the template names and that do not exist. The error is a flaw that hides any others.
+pub fn check(opts: &Map, template: &Template) -> Result<Vec<Flaw>, Flaw> {
+    const MAX_FLAWS: usize = 100;
+    let (syntax, rest) = read_header(opts, template, &template.text)?;
+    let hidden_lines = usize::from(rest.is_some());
+    let tree = syntax
+        .compile(rest.as_deref().unwrap_or(&template.text))
+        .map_err(|(line, why)| Flaw::syntax(why, Some(line + hidden_lines)))?;
+    let in_file = |flaw: &Flaw| Flaw { line: flaw.line.map(|line| line + hidden_lines), ..flaw.clone() };
+    Ok(tree.unknown.iter().take(MAX_FLAWS).map(in_file).collect())
 }

@@ -75,7 +75,8 @@ impl Walk {
     fn write(&mut self, text: &str) {
         for (index, part) in text.split('\n').enumerate() {
             let line = self.line + index;
-            match self.lines.last_mut().filter(|_| index == 0) {
+            let continued = if index == 0 { self.lines.last_mut() } else { None };
+            match continued {
                 Some(last) if last.1.trim().is_empty() => *last = (line, [&last.1, part].concat()),
                 Some(last) => last.1 += part,
                 None => self.lines.push((line, part.into())),
@@ -163,10 +164,14 @@ impl Walk {
         for (index, (line, condition, body)) in branches.iter().enumerate() {
             self.line = line + self.hidden_lines;
             self.expr(condition);
-            self.lines.extend((index > 0).then(|| start.clone()));
+            if index > 0 {
+                self.lines.push(start.clone());
+            }
             self.body(body);
         }
-        self.lines.extend((!otherwise.is_empty() && !branches.is_empty()).then_some(start));
+        if !otherwise.is_empty() && !branches.is_empty() {
+            self.lines.push(start);
+        }
         self.body(otherwise);
     }
 

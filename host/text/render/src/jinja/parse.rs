@@ -9,8 +9,8 @@ use proxyhost_types::Value;
 use super::dialect::{self, Note};
 use super::syntax::Syntax;
 use super::tree::{Action, Argument, Body, Expr, For, Macro, Name, Stmt, Tree};
-use crate::filters;
 use crate::python::ops::Arithmetic;
+use crate::{Cause, Flaw, filters};
 
 /// The error has a line.
 pub fn parse(source: &str, syntax: &Syntax) -> Result<Tree, (usize, String)> {
@@ -59,6 +59,10 @@ impl Lowering<'_> {
 
     fn note(&self, span: Span) -> Note {
         self.notes.get(&(span.start_offset as usize)).copied().unwrap_or_default()
+    }
+
+    fn note_unknown(&mut self, span: Span, cause: Cause, problem: String) {
+        self.tree.unknown.push(Flaw { cause, problem, line: Some(self.line(span)) });
     }
 
     fn body(&mut self, statements: &[ast::Stmt]) -> Body {
@@ -181,7 +185,7 @@ impl Lowering<'_> {
 
     fn filter(&mut self, input: Expr, it: &ast::Spanned<ast::Filter>) -> Expr {
         if filters::filter(it.name).is_err() {
-            self.tree.unknown.push((self.line(it.span()), filters::missing("filter", it.name)));
+            self.note_unknown(it.span(), Cause::Filter(it.name.into()), filters::missing("filter", it.name));
         }
         Expr::Filter(input.into(), it.name.into(), self.arguments(&it.args))
     }
@@ -246,7 +250,11 @@ impl Lowering<'_> {
             }
             E::Test(it) => {
                 if filters::test(it.name).is_err() {
-                    self.tree.unknown.push((self.line(it.span()), filters::missing("test", it.name)));
+                    self.note_unknown(
+                        it.span(),
+                        Cause::Test(it.name.into()),
+                        filters::missing("test", it.name),
+                    );
                 }
                 Expr::Test(self.expr(&it.expr).into(), it.name.into(), self.arguments(&it.args))
             }

@@ -98,5 +98,5 @@ fn changed_argument(name: &str, call: &Call) -> Outcome<Option<Val>> {
         "defaults.merge" | "defaults.update" => find(3, "in_place").map_or(Ok(true), Val::truth)?,
         _ => false,
     };
-    Ok(find(0, "dest").filter(|_| in_place).cloned())
+    Ok(if in_place { find(0, "dest").cloned() } else { None })
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use proxyhost_types::Value;
 
+use crate::Flaw;
 use crate::python::ops::Arithmetic;
 
 pub type Name = Box<str>;
@@ -102,6 +103,6 @@ pub enum Argument {
 pub struct Tree {
     pub body: Body,
     pub blocks: Vec<(Name, Arc<Body>)>,
-    /// Each filter and test that is named and does not exist, as an error with its line.
-    pub unknown: Vec<(usize, String)>,
+    /// Each filter and test that is named and does not exist.
+    pub unknown: Vec<Flaw>,
 }

@@ -195,18 +195,23 @@ fn pick<T: Clone>(items: &[T], [start, stop, step]: [Option<i128>; 3]) -> impl I
 
 /// Without the underscores that Python allows between digits.
 fn ungrouped(digits: &str) -> Option<String> {
-    (!digits.starts_with('_') && !digits.ends_with('_') && !digits.contains("__"))
-        .then(|| digits.replace('_', ""))
+    if digits.starts_with('_') || digits.ends_with('_') || digits.contains("__") {
+        return None;
+    }
+    Some(digits.replace('_', ""))
 }
 
 /// `int(text, base)`.
 pub fn parse_int(text: &str, base: i128) -> Option<i128> {
     let text = text.trim().to_ascii_lowercase();
     let digits = text.strip_prefix(['+', '-']).unwrap_or(&text);
-    let prefixed =
-        |(prefix, radix)| Some((digits.strip_prefix(prefix).filter(|_| base == 0 || base == radix)?, radix));
-    let plain = (digits, if base == 0 { 10 } else { base });
-    let (digits, radix) = [("0x", 16), ("0o", 8), ("0b", 2)].into_iter().find_map(prefixed).unwrap_or(plain);
+    let (digits, radix) = match (digits.split_at_checked(2), base) {
+        (Some(("0x", rest)), 0 | 16) => (rest, 16),
+        (Some(("0o", rest)), 0 | 8) => (rest, 8),
+        (Some(("0b", rest)), 0 | 2) => (rest, 2),
+        (_, 0) => (digits, 10),
+        _ => (digits, base),
+    };
     if !(2..=36).contains(&radix) || digits.starts_with(['+', '-']) {
         return None;
     }

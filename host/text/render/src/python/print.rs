@@ -67,11 +67,11 @@ fn write(out: &mut Out, val: &Val, style: Style, depth: usize) -> Outcome<()> {
         }
         (Val::Dict(dict), _) => {
             let ordered = dict.kind == Order::Ordered && style == Style::Repr;
-            let [open, before, between, after, close] = match ordered {
-                true if dict.read().is_empty() => return out.push("OrderedDict()"),
-                true => ["OrderedDict([", "(", ", ", ")", "])"],
-                false => ["{", "", ": ", "", "}"],
-            };
+            if ordered && dict.read().is_empty() {
+                return out.push("OrderedDict()");
+            }
+            let [open, before, between, after, close] =
+                if ordered { ["OrderedDict([", "(", ", ", ")", "])"] } else { ["{", "", ": ", "", "}"] };
             out.push(open)?;
             let keys = Val::from(if style == Style::Pretty { pretty_keys(val)? } else { val.items()? });
             for (index, key) in keys.items()?.iter().enumerate() {

@@ -256,7 +256,10 @@ fn split(text: &str, call: Call, from_end: bool) -> Outcome {
                     text.split_once(is_space)
                 };
                 let word;
-                (word, rest) = cut.filter(|_| left > 0).unwrap_or((text, ""));
+                (word, rest) = match cut {
+                    Some(cut) if left > 0 => cut,
+                    _ => (text, ""),
+                };
                 left = left.saturating_sub(1);
                 (!word.is_empty()).then_some(word)
             }))
