@@ -15,8 +15,7 @@ use crate::report::{Level, Place, Report};
 use crate::sketch::{self, Node};
 use crate::{Request, Survey, settings};
 
-/// The most options that are set aside, one by one, to see what else is wrong.
-const MAX_REFUSALS: usize = 50;
+const STOPS: &str = "Change it: proxyhost does not start with it.";
 
 pub struct Site {
     /// The proxy's config, less what the host would refuse.
@@ -84,7 +83,6 @@ impl Config {
 
     /// Reports and removes each option that would stop the host.
     fn drop_refused(&mut self, dir: &Path, base: &Map, report: &mut Report) {
-        const STOPS: &str = "Change it: proxyhost does not start with it.";
         let whole = opts::laid_over(base, &self.opts);
         let functions =
             Vec::from_iter(proxyhost_builtins::all().into_iter().chain(proxyhost_states::functions()));
@@ -101,17 +99,21 @@ impl Config {
             report.add(Level::Blocker, &self.place(&key), ("config", &key), problem, remedy);
             self.opts.remove(&key);
         }
-        // What is left is judged by the parts of the host that read it.
-        for _ in 0..MAX_REFUSALS {
-            let Err(error) = check(opts::laid_over(base, &self.opts), dir) else { return };
-            let message = format!("{error:#}");
-            let words = message.split(|c: char| !c.is_alphanumeric() && c != '_');
-            let key = words.into_iter().find(|word| self.opts.contains(word)).unwrap_or_default();
-            report.add(Level::Blocker, &self.place(key), ("config", key), &message, STOPS);
-            if self.opts.remove(key).is_none() {
-                self.opts = Map::new();
-                return;
-            }
+        self.drop_unusable(dir, base, report);
+    }
+
+    /// What is left is judged by the parts of the host that read it. They judge a config as a whole, so a faulty
+    /// option is found by building the config up again, one option at a time.
+    fn drop_unusable(&mut self, dir: &Path, base: &Map, report: &mut Report) {
+        let judge = |opts: &Map| check(opts::laid_over(base, opts), dir);
+        let Err(error) = judge(&self.opts) else { return };
+        let waiting = std::mem::take(&mut self.opts);
+        if judge(&self.opts).is_err() {
+            report.add(Level::Blocker, &self.place(""), ("config", ""), format!("{error:#}"), STOPS);
+            return;
+        }
+        for (key, error) in admit(waiting, &mut self.opts, judge) {
+            report.add(Level::Blocker, &self.place(&key), ("config", &key), format!("{error:#}"), STOPS);
         }
     }
 
@@ -132,13 +134,39 @@ impl Config {
     fn take_renderer(&mut self, report: &mut Report) -> Option<Value> {
         let renderer = self.opts.remove(opt::RENDERER.name)?;
         let template = Template { sls: Some(String::new()), ..Template::default() };
-        let Some(error) = proxyhost_render::check(&map! { "renderer" => &renderer }, &template).pop() else {
+        let Some(flaw) = proxyhost_render::check(&map! { "renderer" => &renderer }, &template).pop() else {
             return Some(renderer);
         };
-        let problem = error.message.trim_end_matches("; in ");
         let remedy = "Set it to jinja|yaml, and name other renderers on the first line of the pillar files that need them.";
-        report.add(Level::Blocker, &self.place("renderer"), ("renderer", "renderer"), problem, remedy);
+        report.add(Level::Blocker, &self.place("renderer"), ("renderer", "renderer"), flaw.problem, remedy);
         None
+    }
+}
+
+/// Moves to `accepted` each option with which `judge` still passes it. Returns the others, with why they fail.
+fn admit(
+    mut waiting: Map,
+    accepted: &mut Map,
+    judge: impl Fn(&Map) -> Result<()>,
+) -> Vec<(String, anyhow::Error)> {
+    // An option may need one that comes after it, so those that fail are tried again until no more pass.
+    loop {
+        let accepted_before = accepted.len();
+        let mut refused = Vec::new();
+        for (key, value) in std::mem::take(&mut waiting) {
+            let mut trial = accepted.clone();
+            trial.insert(&key, &value);
+            match judge(&trial) {
+                Ok(()) => *accepted = trial,
+                Err(error) => {
+                    refused.push((key.to_string(), error));
+                    waiting.insert(key, value);
+                }
+            }
+        }
+        if accepted.len() == accepted_before {
+            return refused;
+        }
     }
 }
 
@@ -150,13 +178,12 @@ fn check(config: Map, dir: &Path) -> Result<()> {
 }
 
 fn unreadable(error: &anyhow::Error, main: &Path, report: &mut Report) {
-    let message = format!("{error:#}");
-    let located =
-        message.strip_prefix("Error parsing configuration file: ").and_then(|it| it.split_once(" - "));
-    let (file, why) = located.map_or((main, &*message), |(file, why)| (file.as_ref(), why));
-    let line = why.strip_prefix("line ").and_then(|rest| rest.split(',').next()?.parse().ok());
+    let (place, why) = match error.downcast_ref::<config::BadFile>() {
+        Some(bad) => (Place::new(&bad.path, bad.line), bad.why.clone()),
+        None => (Place::new(main, None), format!("{error:#}")),
+    };
     let remedy = "Correct the file, and run doctor again: none of this config has been checked.";
-    report.add(Level::Blocker, &Place::new(file, line), ("config", ""), why, remedy);
+    report.add(Level::Blocker, &place, ("config", ""), why, remedy);
 }
 
 pub fn read(request: &Request, survey: &mut Survey) -> Result<Site> {
@@ -247,5 +274,24 @@ fn check_master(master: &Config, proxy: &Config, request: &Request, report: &mut
             let remedy = format!("If it is a tree of files, give a copy as {flag}.");
             report.add(Level::Warning, &master.place(key), ("config", key), problem, remedy);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_faulty_options_are_refused() {
+        let judge = |opts: &Map| {
+            ensure!(!opts.contains("bad") && !opts.contains("worse"), "it is wrong");
+            ensure!(!opts.contains("early") || opts.contains("late"), "it lacks something");
+            Ok(())
+        };
+        let mut accepted = Map::new();
+        let given = map! { "early" => 1, "bad" => 2, "late" => 3, "worse" => 4 };
+        let refused: Vec<_> = admit(given, &mut accepted, judge).into_iter().map(|(key, _)| key).collect();
+        assert_eq!(refused, ["bad", "worse"]);
+        assert_eq!(accepted, map! { "late" => 3, "early" => 1 });
     }
 }

@@ -6,7 +6,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use proxyhost_matcher::{Glob, glob};
+use proxyhost_format::paths;
+use proxyhost_matcher::glob;
 
 use crate::report::{Level, Place, Report};
 
@@ -61,20 +62,8 @@ pub fn read(path: &Path, most: u64) -> io::Result<Vec<u8>> {
 
 /// The folders that a root of Salt's stands for: it may hold globs, and `__env__`.
 pub fn expand(root: &str) -> Vec<PathBuf> {
-    let mut found = vec![PathBuf::new()];
-    for part in Path::new(&root.replace("__env__", "*")) {
-        let pattern = Glob::new(&part.to_string_lossy());
-        if pattern.is_literal() {
-            found.iter_mut().for_each(|path| path.push(part));
-        } else {
-            let entries = found.iter().filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
-            let matching = entries.filter(|entry| pattern.matches(&entry.file_name().to_string_lossy()));
-            found = matching.map(|entry| entry.path()).collect();
-        }
-    }
-    found.retain(|path| path.is_dir());
-    found.sort();
-    found
+    let found = paths::find(Path::new(""), &root.replace("__env__", "*"));
+    found.into_iter().flatten().filter(|path| path.is_dir()).collect()
 }
 
 /// Every regular file that is not hidden. Links are followed, as Salt's file server does, each folder once.

@@ -63,7 +63,8 @@ impl Provider {
         let get = |name: String| self.functions.get(&(kind.into(), name));
         match kind {
             "module" | "state" => get(name.into()).or_else(|| get(format!("{module}.*"))),
-            "proxy" => get(bare.into()).or_else(|| get("*".into())).filter(|_| self.serves(module)),
+            "proxy" if self.serves(module) => get(bare.into()).or_else(|| get("*".into())),
+            "proxy" => None,
             _ => self.in_module(kind, name).next().map(|(_, function)| function),
         }
     }
@@ -114,9 +115,10 @@ impl Known {
             FORMS.contains(&form).then(|| File { path: file.path.clone(), name: rest.replace('/', ".") })
         });
         for file in files::in_folder(folder).into_iter().chain(synced) {
-            let Some(name) =
-                file.name.strip_suffix(".wasm").filter(|_| file.name != proxyhost_core::PYTHON_RUNTIME)
-            else {
+            if file.name == proxyhost_core::PYTHON_RUNTIME {
+                continue;
+            }
+            let Some(name) = file.name.strip_suffix(".wasm") else {
                 continue;
             };
             report.files_read += 1;

@@ -92,10 +92,11 @@ impl Survey {
     /// A name that a template computes cannot be judged.
     fn uses(&mut self, place: Place, kind: &'static str, name: &str, level: Level) -> Option<&mut Use> {
         let plain = !name.is_empty() && name.split('.').all(sketch::is_word);
-        plain.then(|| {
-            self.uses.push(Use { place, kind, name: name.into(), level, arguments: vec![], caller: None });
-            self.uses.last_mut()
-        })?
+        if !plain {
+            return None;
+        }
+        self.uses.push(Use { place, kind, name: name.into(), level, arguments: vec![], caller: None });
+        self.uses.last_mut()
     }
 }
 

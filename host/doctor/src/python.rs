@@ -59,7 +59,9 @@ pub fn read(site: &Site, plugins_dir: &Path, served: &[File], known: &mut Known,
             modules.push(Module { file, form, name, folder, scan });
         }
     }
-    if let Some(first) = modules.first().filter(|_| !plugins_dir.join(PYTHON_RUNTIME).exists()) {
+    if let Some(first) = modules.first()
+        && !plugins_dir.join(PYTHON_RUNTIME).exists()
+    {
         let problem = "Python modules run only where the Python runtime has been set up";
         let remedy = "Run `proxyhost plugin setup-python` once on each proxy's machine.";
         survey.report.add(Level::Warning, &first.file.at(None), ("python", ""), problem, remedy);
@@ -139,7 +141,10 @@ fn check_imports(modules: &[Module], importer: &Importer, report: &mut Report) {
     waiting.sort_by_key(|(_, when)| std::cmp::Reverse(*when));
     while let Some((path, when)) = waiting.pop() {
         let file = File { path, name: String::new() };
-        let Some(scan) = seen.insert(file.path.clone()).then(|| scan_file(&file, report)).flatten() else {
+        if !seen.insert(file.path.clone()) {
+            continue;
+        }
+        let Some(scan) = scan_file(&file, report) else {
             continue;
         };
         for import in scan.imports.iter().filter(|import| import.when == When::Loaded) {
@@ -259,7 +264,9 @@ fn provider(module: &Module) -> Option<Provider> {
             let name = if is_driver { name.clone() } else { format!("{owner}.{name}") };
             provider.functions.insert((kind.into(), name), Function { signature: None, open: true });
         }
-        provider.proxytypes.extend(is_driver.then(|| owner.into()));
+        if is_driver {
+            provider.proxytypes.push(owner.into());
+        }
     }
     Some(provider)
 }

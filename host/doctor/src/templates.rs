@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use proxyhost_options as opt;
-use proxyhost_render::{Outline, Template, UNKNOWN, normal_path};
-use proxyhost_types::{Error, Map, map};
+use proxyhost_render::{Cause, Flaw, Outline, Template, UNKNOWN, normal_path};
+use proxyhost_types::{Map, map};
 
 use crate::config::Site;
 use crate::files::File;
@@ -15,27 +15,26 @@ use crate::{Survey, grants, settings, sketch, states};
 const ENDINGS: [&str; 3] = [".jinja", ".jinja2", ".j2"];
 
 fn template(file: &File, text: String) -> Template {
-    // With no name, an error ends in its line and nothing of the file's.
     Template { text, sls: file.name.ends_with(".sls").then(|| "sls".into()), ..Template::default() }
 }
 
 /// What a file does, even if its pipeline cannot run here, so that one run of doctor shows all that is wrong.
 fn outline(opts: &Map, template: &Template) -> Option<Outline> {
-    proxyhost_render::outline(opts, template).ok().or_else(|| {
-        let (first, rest) = template.text.split_once('\n')?;
-        let stages: Vec<_> = first.strip_prefix("#!")?.split('|').map(str::trim).collect();
-        let pipe = match stages.first() {
-            Some(&"jinja") => "jinja|yaml",
-            Some(&("yaml" | "yamlex" | "json" | "gpg" | "nacl")) => "yaml",
-            _ => return None,
-        };
-        proxyhost_render::outline(opts, &Template { text: format!("#!{pipe}\n{rest}"), ..template.clone() })
-            .ok()
-    })
+    if let Ok(outline) = proxyhost_render::outline(opts, template) {
+        return Some(outline);
+    }
+    let (first, rest) = template.text.split_once('\n')?;
+    let pipe = match first.strip_prefix("#!")?.split('|').next()?.trim() {
+        "jinja" => "jinja|yaml",
+        "yaml" | "yamlex" | "json" | "gpg" | "nacl" => "yaml",
+        _ => return None,
+    };
+    let runnable = Template { text: format!("#!{pipe}\n{rest}"), ..template.clone() };
+    proxyhost_render::outline(opts, &runnable).ok()
 }
 
 /// An SLS file that Jinja would leave as it is can be checked as YAML too.
-fn faults(opts: &Map, template: &Template) -> Vec<Error> {
+fn flaws(opts: &Map, template: &Template) -> Vec<Flaw> {
     let is_default = ![opt::RENDERER.name, opt::JINJA_ENV.name, opt::JINJA_SLS_ENV.name]
         .iter()
         .any(|key| opts.contains(key));
@@ -45,32 +44,21 @@ fn faults(opts: &Map, template: &Template) -> Vec<Error> {
     proxyhost_render::check(opts, template)
 }
 
-fn report_fault(file: &File, error: Error, may_quote: bool, report: &mut Report) {
-    let message = proxyhost_render::without_excerpt(error).message;
-    let (why, line) = match message.rsplit_once("; line ") {
-        Some((why, at)) => (why, at.split([' ', ',']).next().and_then(|line| line.parse().ok())),
-        None => (message.trim_end_matches("; in "), Some(1)),
-    };
-    let why = why.trim_start_matches("Jinja syntax error: ");
-    let quoted = |mark| why.split(mark).nth(1).unwrap_or_default();
-    let (subject, why, remedy) = if why.starts_with("No filter named") {
-        (
-            ("filter", quoted('\'')),
-            why,
+fn report_flaw(file: &File, flaw: &Flaw, may_quote: bool, report: &mut Report) {
+    let (subject, remedy) = match &flaw.cause {
+        Cause::Filter(name) => (
+            ("filter", name.as_str()),
             "Use a filter from the manual's page on templates, or call a function of your own.",
-        )
-    } else if why.starts_with("No test named") {
-        (("filter", quoted('\'')), why, "Use a test from the manual's page on templates.")
-    } else if why.starts_with("The renderer") {
-        (
-            ("renderer", quoted('"')),
-            why,
+        ),
+        Cause::Test(name) => (("filter", name.as_str()), "Use a test from the manual's page on templates."),
+        Cause::Renderer(name) => (
+            ("renderer", name.as_str()),
             "Rewrite the file in Jinja and YAML. Pillar that a master renders may use any renderer.",
-        )
-    } else {
-        (("syntax", ""), if may_quote { why } else { "It does not parse" }, "Correct the file.")
+        ),
+        Cause::Syntax => (("syntax", ""), "Correct the file."),
     };
-    report.add(Level::Blocker, &file.at(line), subject, why, remedy);
+    let problem = if flaw.cause == Cause::Syntax && !may_quote { "It does not parse" } else { &flaw.problem };
+    report.add(Level::Blocker, &file.at(flaw.line.unwrap_or(1)), subject, problem, remedy);
 }
 
 fn note_calls(file: &File, outline: &Outline, survey: &mut Survey) {
@@ -99,9 +87,12 @@ pub fn read_pillar(site: &Site, files: &[File], survey: &mut Survey) {
         let template = template(file, text);
         let outline = outline(opts, &template);
         if site.master.is_none() {
-            let found = faults(opts, &template);
-            found.into_iter().for_each(|error| report_fault(file, error, false, &mut survey.report));
-            outline.iter().for_each(|outline| note_calls(file, outline, survey));
+            for flaw in flaws(opts, &template) {
+                report_flaw(file, &flaw, false, &mut survey.report);
+            }
+            if let Some(outline) = &outline {
+                note_calls(file, outline, survey);
+            }
         }
         match outline {
             Some(outline) if file.name != "top.sls" => note_settings(file, &outline, survey),
@@ -131,9 +122,10 @@ impl<'a> Index<'a> {
     pub fn find(&self, from: &File, name: &str) -> Vec<usize> {
         let name = name.trim_start_matches("salt://").split('?').next().unwrap_or_default();
         let top = from.name.split_inclusive('/').next().filter(|top| top.ends_with('/')).unwrap_or_default();
-        let whole = match name.starts_with('.') {
-            true => normal_path(&format!("{}/../{name}", from.name)),
-            false => normal_path(name),
+        let whole = if name.starts_with('.') {
+            normal_path(&format!("{}/../{name}", from.name))
+        } else {
+            normal_path(name)
         };
         let fits = |file: &File| match (name.split_once(UNKNOWN), name.rsplit_once(UNKNOWN)) {
             (Some((start, _)), Some((_, end))) => {
@@ -148,7 +140,7 @@ impl<'a> Index<'a> {
 
 /// What was found in one served file, before it is known whether that counts.
 struct Read {
-    faults: Vec<Error>,
+    flaws: Vec<Flaw>,
     outline: Outline,
 }
 
@@ -175,11 +167,13 @@ pub fn read_served(site: &Site, files: &[File], survey: &mut Survey) {
         let sources = roots.iter().flat_map(states::templates).flat_map(|name| index.find(file, name));
         waiting.extend(imports.iter().copied().chain(sources).filter(|at| seen.insert(*at)));
         imported.extend(imports);
-        read.push((at, Read { faults: faults(&site.opts, &template), outline }));
+        read.push((at, Read { flaws: flaws(&site.opts, &template), outline }));
     }
-    for (at, Read { faults, outline }) in read {
+    for (at, Read { flaws, outline }) in read {
         let file = &files[at];
-        faults.into_iter().for_each(|error| report_fault(file, error, true, &mut survey.report));
+        for flaw in &flaws {
+            report_flaw(file, flaw, true, &mut survey.report);
+        }
         note_calls(file, &outline, survey);
         let is_sls = file.name.ends_with(".sls");
         if file.name.rsplit('/').next() != Some("top.sls") && (is_sls || imported.contains(&at)) {

@@ -83,9 +83,14 @@ mod module {
         #[default(true)] include_opts: bool,
         _kwargs: Kwargs,
     ) -> Value {
-        let pillar = include_pillar.then(|| cx.pillar_entries(Timed::Beacons));
-        let own = include_opts.then(|| cx.own_entries(Timed::Beacons));
-        shown(Value::Map(pillar.into_iter().chain(own).flatten().collect()), return_yaml)
+        let mut entries = Map::new();
+        if include_pillar {
+            entries.extend(cx.pillar_entries(Timed::Beacons));
+        }
+        if include_opts {
+            entries.extend(cx.own_entries(Timed::Beacons));
+        }
+        shown(Value::Map(entries), return_yaml)
     }
 
     /// List the beacons that plugins offer.

@@ -103,7 +103,10 @@ mod module {
         }
         let glob = Glob::new(value);
         let found = named(places.rev(), |name| glob.matches(name));
-        default.filter(|_| found.is_empty()).unwrap_or_else(|| found.into())
+        match default {
+            Some(default) if found.is_empty() => default,
+            _ => found.into(),
+        }
     }
 
     /// Combine a top-level key of the options, the master's options and pillar: lists join, mappings fill gaps.
@@ -153,7 +156,10 @@ mod module {
     /// Write a file mode with four digits.
     #[guest_safe]
     pub fn manage_mode(mode: Value) -> Option<String> {
-        let digits = (!mode.is_nil()).then(|| mode.to_string().replace("0o", "0"))?;
+        if mode.is_nil() {
+            return None;
+        }
+        let digits = mode.to_string().replace("0o", "0");
         Some(format!("{:0>4}", digits.trim_matches(['"', '\'']).trim_start_matches('0')))
     }
 

@@ -96,8 +96,11 @@ mod module {
             Source::Local(file) => {
                 let hash_type = digest::configured(cx);
                 let hash = |file: &Path| {
-                    let input = file.is_file().then(|| disk::open(file)).transpose()?;
-                    Ok(input.map(|input| digest::hex(&hash_type, input).map(|hex| (hex, hash_type))))
+                    if !file.is_file() {
+                        return Ok(None);
+                    }
+                    let input = disk::open(file)?;
+                    Ok(Some(digest::hex(&hash_type, input).map(|hex| (hex, hash_type))))
                 };
                 on_file(file, hash).await?.transpose()?
             }
@@ -120,7 +123,7 @@ mod module {
             Source::Served(server, path) => server.mode(&path).await?,
             Source::Outside => None,
             Source::Local(file) => {
-                on_file(file, |file| Ok(disk::mode(file).filter(|_| file.is_file()))).await?
+                on_file(file, |file| Ok(if file.is_file() { disk::mode(file) } else { None })).await?
             }
         };
         Ok(if octal { mode.map(|mode| format!("{:04o}", mode & 0o7777)).into() } else { mode.into() })
@@ -396,8 +399,10 @@ mod module {
         }
         let is_folder = dest.ends_with('/');
         let write = move |dest: &Path| {
-            let name = copy.file_name().filter(|_| is_folder || dest.is_dir());
-            let dest = name.map_or_else(|| dest.to_owned(), |name| dest.join(name));
+            let dest = match copy.file_name() {
+                Some(name) if is_folder || dest.is_dir() => dest.join(name),
+                _ => dest.to_owned(),
+            };
             if makedirs {
                 fs::create_dir_all(disk::folder_of(&dest))?;
             } else if !disk::folder_of(&dest).is_dir() {

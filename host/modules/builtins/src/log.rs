@@ -16,7 +16,10 @@ mod module {
 
     fn is_admitted(cx: &Context) -> bool {
         static WINDOW: Mutex<Option<(Instant, u32)>> = Mutex::new(None);
-        let Some(mut window) = cx.is_guest().then(|| WINDOW.lock().ok()).flatten() else { return true };
+        if !cx.is_guest() {
+            return true;
+        }
+        let Ok(mut window) = WINDOW.lock() else { return true };
         let (start, lines) =
             window.filter(|(start, _)| start.elapsed().as_secs() == 0).unwrap_or((Instant::now(), 0));
         *window = Some((start, lines.saturating_add(1)));

@@ -77,7 +77,9 @@ mod module {
         match Duration::from_value(retry_delay.clone()) {
             Err(_) => {
                 let why = format!("Invalid retry_delay value: {retry_delay}. Must be a number of seconds.");
-                report.service_restart.extend(schedule_retry.then(|| ("schedule_retry", Map::new())));
+                if schedule_retry {
+                    report.service_restart.insert("schedule_retry", Map::new());
+                }
                 report.service_failed("Adding scheduled retry failed", why);
             }
             Ok(_) if !cx.device().is_sole() => {
@@ -159,7 +161,10 @@ mod module {
                     }
                 };
                 self.comment.push(format!("Scheduled retry for minion restart in {given} seconds"));
-                let mut scheduled: Map = cfg!(unix).then_some(("detail", detail)).into_iter().collect();
+                let mut scheduled = Map::new();
+                if cfg!(unix) {
+                    scheduled.insert("detail", detail);
+                }
                 scheduled.insert("delay", given);
                 self.service_restart.insert("schedule_retry", scheduled);
             }

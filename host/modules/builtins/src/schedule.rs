@@ -11,7 +11,7 @@ mod module {
     use proxyhost_timetable::TIME_FORMAT;
     use proxyhost_types::{Error, Kwargs, Map, Result, Value, map};
 
-    use super::entries::{self, Edited, changed, is_job, is_test, listed, outcome, persists};
+    use super::entries::{self, Edited, Refusal, changed, is_job, is_test, listed, outcome, persists};
 
     const CONFLICT: &str = "Unable to use \"seconds\", \"minutes\", \"hours\", or \"days\" with \"when\"";
 
@@ -56,9 +56,8 @@ mod module {
     pub fn is_enabled(cx: &Context, name: Option<String>) -> Value {
         let mut jobs = listed(cx, None);
         match name {
-            Some(name) => {
-                jobs.remove(&name).filter(|_| !name.starts_with("__")).unwrap_or_else(|| Map::new().into())
-            }
+            Some(name) if name.starts_with("__") => Map::new().into(),
+            Some(name) => jobs.remove(&name).unwrap_or_else(|| Map::new().into()),
             None => jobs.remove("enabled").unwrap_or(true.into()),
         }
     }
@@ -66,7 +65,10 @@ mod module {
     /// Return the entry that `schedule.add` would make of these arguments.
     pub fn build_schedule_item(cx: &Context, name: &str, kwargs: Kwargs) -> Map {
         let built = entries::build(cx, name, &kwargs.0, &format!("{CONFLICT} or \"cron\" options."));
-        built.unwrap_or_else(|error| outcome(false, error.message))
+        match built {
+            Ok(entry) => entry,
+            Err(Refusal::Conflict(comment) | Refusal::Invalid(comment)) => outcome(false, comment),
+        }
     }
 
     /// Add a job, and save it unless `persist` is false.
@@ -93,11 +95,10 @@ mod module {
     }
 
     /// Salt's answer has `changes` only when the keys conflict.
-    fn refused(error: Error) -> Map {
-        if error.message.contains("Unable to use") {
-            changed(false, error.message, map! {})
-        } else {
-            outcome(false, error.message)
+    fn refused(refusal: Refusal) -> Map {
+        match refusal {
+            Refusal::Conflict(comment) => changed(false, comment, map! {}),
+            Refusal::Invalid(comment) => outcome(false, comment),
         }
     }
 
@@ -166,12 +167,13 @@ mod module {
             Some(entry) if entry.read("enabled")? == Some(false) && !force => {
                 outcome(true, format!("Job {name} is disabled."))
             }
-            Some(entry) => match cx.run_scheduled(name, entry)? {
-                true => outcome(true, format!("Scheduling Job {name} on minion.")),
-                false => {
+            Some(entry) => {
+                if cx.run_scheduled(name, entry)? {
+                    outcome(true, format!("Scheduling Job {name} on minion."))
+                } else {
                     outcome(false, format!("Job {name} is already running as often as maxrunning allows."))
                 }
-            },
+            }
         })
     }
 

@@ -160,7 +160,11 @@ mod module {
         kwargs: Kwargs,
     ) -> Value {
         let outcome = cx.call(module, Args { positional: Vec::new(), keywords: kwargs.clean() }).await;
-        outcome.unwrap_or_else(|error| return_try_exception.then_some(error.message).into())
+        match outcome {
+            Ok(value) => value,
+            Err(error) if return_try_exception => error.message.into(),
+            Err(_) => Value::Nil,
+        }
     }
 
     /// Return a Fibonacci number, and the seconds that it took.

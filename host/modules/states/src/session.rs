@@ -274,10 +274,14 @@ fn patience(cx: &Context, asked: &Map) -> Result<Patience> {
         Value::Int(room) if room > 0 => Patience::Queue(room.try_into().unwrap_or(usize::MAX)),
         Value::Int(_) => Patience::Queue(usize::MAX),
         queue => {
-            match bool::from_value(queue).map_err(|error| Error::invocation(format!("'queue' {error}")))? {
-                true => Patience::Queue(usize::MAX),
-                false if asked.read("concurrent")? == Some(true) => Patience::Concurrent,
-                false => Patience::Refuse,
+            let waits =
+                bool::from_value(queue).map_err(|error| Error::invocation(format!("'queue' {error}")))?;
+            if waits {
+                Patience::Queue(usize::MAX)
+            } else if asked.read("concurrent")? == Some(true) {
+                Patience::Concurrent
+            } else {
+                Patience::Refuse
             }
         }
     })

@@ -76,7 +76,10 @@ pub fn folder_of(path: &Path) -> &Path {
 /// Every file under a folder, sorted. Links to folders are not followed.
 pub fn walk(root: &Path) -> io::Result<Vec<PathBuf>> {
     const MAX_ENTRIES: usize = 1_000_000;
-    let (mut folders, mut files) = (Vec::from_iter(root.is_dir().then(|| root.to_owned())), Vec::new());
+    if !root.is_dir() {
+        return Ok(Vec::new());
+    }
+    let (mut folders, mut files) = (vec![root.to_owned()], Vec::new());
     while let Some(folder) = folders.pop() {
         for entry in fs::read_dir(folder)? {
             let entry = entry?;

@@ -51,7 +51,7 @@ mod module {
         let decode = |text| base64::engine::general_purpose::STANDARD.decode(text).ok();
         let wrong = || Error::invocation("'chunk' must be base64");
         let chunk =
-            (!chunk.is_nil()).then(|| chunk.as_bytes().and_then(decode).ok_or_else(wrong)).transpose()?;
+            if chunk.is_nil() { None } else { Some(chunk.as_bytes().and_then(decode).ok_or_else(wrong)?) };
         on_file(dest.into(), move |dest| {
             let Some(mut bytes) = chunk else {
                 if dest.is_file() {
@@ -63,9 +63,9 @@ mod module {
                 bytes = disk::read_all(flate2::read::MultiGzDecoder::new(&bytes[..]))?;
             }
             fs::create_dir_all(disk::folder_of(dest))?;
-            match mode.filter(|_| !append) {
-                Some(mode) => disk::write_with_mode(dest, &bytes, mode)?,
-                None => disk::write(dest, &bytes, append)?,
+            match mode {
+                Some(mode) if !append => disk::write_with_mode(dest, &bytes, mode)?,
+                _ => disk::write(dest, &bytes, append)?,
             }
             Ok(true.into())
         })

@@ -53,9 +53,14 @@ pub fn is_job(name: &Value) -> bool {
 
 /// Entries as they are written, from `pillar`, from `opts` or from both.
 pub fn raw(cx: &Context, place: Option<&str>) -> Map {
-    let pillar = (place != Some("opts")).then(|| cx.pillar_entries(Timed::Schedule));
-    let own = (place != Some("pillar")).then(|| cx.own_entries(Timed::Schedule));
-    pillar.into_iter().chain(own).flatten().collect()
+    let mut entries = Map::new();
+    if place != Some("opts") {
+        entries.extend(cx.pillar_entries(Timed::Schedule));
+    }
+    if place != Some("pillar") {
+        entries.extend(cx.own_entries(Timed::Schedule));
+    }
+    entries
 }
 
 /// The same with Salt's defaults filled in, and without the keys that it does not show.
@@ -75,16 +80,30 @@ pub fn listed(cx: &Context, place: Option<&str>) -> Map {
     raw(cx, place).into_iter().map(tidy).collect()
 }
 
-/// An entry from a call's keywords. The error is the comment to return.
-pub fn build(cx: &Context, name: &str, given: &Map, conflict: &str) -> Result<Map> {
+/// Why keywords make no entry, with the comment to return.
+pub enum Refusal {
+    /// They say in two ways when the job runs.
+    Conflict(String),
+    Invalid(String),
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self::Invalid(error.message)
+    }
+}
+
+/// An entry from a call's keywords. `conflict` is the comment for an interval beside `when` or `cron`.
+pub fn build(cx: &Context, name: &str, given: &Map, conflict: &str) -> Result<Map, Refusal> {
     let has = |key| given.contains(key);
-    let refuse = |comment: &str| Err(Error::invocation(comment));
+    let refuse = |comment: &str| Err(Refusal::Invalid(comment.into()));
     if name.is_empty() {
         return refuse("Job name is required.");
     } else if UNITS.iter().any(|(unit, _)| has(unit)) && (has("when") || has("cron")) {
-        return refuse(conflict);
+        return Err(Refusal::Conflict(conflict.into()));
     } else if has("when") && has("cron") {
-        return refuse("Unable to use \"when\" and \"cron\" options together.  Ignoring.");
+        let comment = "Unable to use \"when\" and \"cron\" options together.  Ignoring.";
+        return Err(Refusal::Conflict(comment.into()));
     } else if given.get("job_args").is_some_and(|args| args.as_list().is_none()) {
         return refuse("job_args is not a list. please correct and try again.");
     } else if given.get("job_kwargs").is_some_and(|kwargs| kwargs.as_map().is_none()) {

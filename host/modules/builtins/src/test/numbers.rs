@@ -14,7 +14,9 @@ pub fn fibonacci(index: u32) -> Value {
             let sum = *limb + other + carry;
             (*limb, carry) = (sum % BASE, sum / BASE);
         }
-        current.extend((carry > 0).then_some(carry));
+        if carry > 0 {
+            current.push(carry);
+        }
         std::mem::swap(&mut current, &mut next);
     }
     let digits: String = current.iter().rev().map(|limb| format!("{limb:018}")).collect();

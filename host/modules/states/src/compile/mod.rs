@@ -74,8 +74,12 @@ impl High {
 impl From<High> for Value {
     fn from(High { mut states, extend, exclude, .. }: High) -> Self {
         let extend: Vec<_> = extend.into_iter().map(|entry| Map::from_iter([entry])).collect();
-        states.extend((!extend.is_empty()).then_some(("__extend__", extend)));
-        states.extend((!exclude.is_empty()).then_some(("__exclude__", exclude)));
+        if !extend.is_empty() {
+            states.insert("__extend__", extend);
+        }
+        if !exclude.is_empty() {
+            states.insert("__exclude__", exclude);
+        }
         states.into()
     }
 }

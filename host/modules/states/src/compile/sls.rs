@@ -328,8 +328,13 @@ fn absolute(name: &str, from: &str, is_package: bool) -> Option<String> {
     if rest == name {
         return Some(name.into());
     }
-    let mut parts: Vec<_> = from.split('.').chain(is_package.then_some("init")).collect();
+    let mut parts: Vec<_> = from.split('.').collect();
+    if is_package {
+        parts.push("init");
+    }
     parts.truncate(parts.len().checked_sub(name.len() - rest.len())?);
-    parts.extend((!rest.is_empty()).then_some(rest));
+    if !rest.is_empty() {
+        parts.push(rest);
+    }
     Some(parts.join("."))
 }

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 pub use proxyhost_builtins::rendering::top::Matches;
 use proxyhost_builtins::rendering::{self, Template};
-use proxyhost_matcher::{Glob, Subject, Target};
+use proxyhost_matcher::{Glob, Subject, TargetType};
 use proxyhost_options as opt;
 use proxyhost_types::{FromValue, Map, Value};
 
@@ -94,7 +94,9 @@ async fn render(session: &Session, saltenv: &str, path: &str, bytes: &[u8]) -> R
 fn merge(mut tops: Tops, opts: &Map) -> Result<Map, Halt> {
     let strategy = opt::TOP_FILE_MERGING_STRATEGY.get(opts);
     let default_top = opt::DEFAULT_TOP.read(opts)?;
-    if let Some(base) = tops.get_index_of("base").filter(|_| !matches!(&*strategy, "same" | "merge_all")) {
+    if !matches!(&*strategy, "same" | "merge_all")
+        && let Some(base) = tops.get_index_of("base")
+    {
         tops.move_index(base, 0);
     }
     let mut merged = Map::new();
@@ -136,10 +138,7 @@ fn merge(mut tops: Tops, opts: &Map) -> Result<Map, Halt> {
 
 /// Such a target would match nothing, and its files would be left out without a word.
 fn names_no_matcher(item: &Value) -> bool {
-    let unknown = |kind: &Value| {
-        let compiled = Target::compile(&"a:b".into(), &kind.to_string(), ":", &Map::new());
-        kind.is_truthy() && compiled.is_err_and(|error| error.message.starts_with("unknown target type"))
-    };
+    let unknown = |kind: &Value| kind.is_truthy() && TargetType::from_name(&kind.to_string()).is_none();
     item.get("match").is_some_and(unknown) || item.as_str().is_some_and(|name| name.starts_with("match:"))
 }
 

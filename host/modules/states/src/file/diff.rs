@@ -80,7 +80,9 @@ fn blocks(old: &[&str], new: &[&str]) -> Vec<Block> {
     // In a long file, a line as common as `!` cannot start a match.
     places.retain(|_, found| new.len() < 200 || found.len() <= new.len() / 100 + 1);
     let (mut blocks, mut pending, mut steps) = (Vec::new(), vec![(0..old.len(), 0..new.len())], 0);
-    while let Some((left, right)) = pending.pop().filter(|_| steps < MAX_STEPS) {
+    while steps < MAX_STEPS
+        && let Some((left, right)) = pending.pop()
+    {
         let mut best = Block { old: left.start, new: right.start, len: 0 };
         let (mut runs, mut next_runs) = (HashMap::<usize, usize>::new(), HashMap::new());
         for at in left.clone() {

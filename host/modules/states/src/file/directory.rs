@@ -47,7 +47,9 @@ impl Folder<'_> {
     }
 
     fn complaint(&self) -> Option<String> {
-        if let Some(unknown) = self.access.unknown().filter(|_| !self.dry) {
+        if !self.dry
+            && let Some(unknown) = self.access.unknown()
+        {
             Some(unknown)
         } else if !Path::new(&self.name).is_absolute() {
             Some(format!("Specified file {} is not an absolute path", self.name))
@@ -162,19 +164,21 @@ impl Folder<'_> {
     /// Whatever has the wrong owner or mode, the folder itself last. Links to folders are never walked.
     async fn deviations(&self, root: &Path, at_root: Found) -> Result<Vec<Deviation>> {
         let inherited = |mode: Option<Mode>| Access {
-            user: self.access.user.clone().filter(|_| self.recurses("user")),
-            group: self.access.group.clone().filter(|_| self.recurses("group")),
-            mode: mode.filter(|_| self.recurses("mode")),
+            user: if self.recurses("user") { self.access.user.clone() } else { None },
+            group: if self.recurses("group") { self.access.group.clone() } else { None },
+            mode: if self.recurses("mode") { mode } else { None },
         };
         let mut deviations = Vec::new();
-        let mut pending = Vec::from_iter((!self.recurse.is_empty()).then(|| (root.to_owned(), 0)));
+        let mut pending = if self.recurse.is_empty() { Vec::new() } else { vec![(root.to_owned(), 0)] };
         while let Some((folder, depth)) = pending.pop() {
             for (path, found) in self.entries(&folder).await? {
                 let is_dir = found.is_dir();
                 if is_dir && self.max_depth.is_some_and(|most| depth >= most) {
                     continue;
                 }
-                pending.extend((is_dir && !found.is_link()).then(|| (path.clone(), depth + 1)));
+                if is_dir && !found.is_link() {
+                    pending.push((path.clone(), depth + 1));
+                }
                 if !self.recurses(if is_dir { "ignore_dirs" } else { "ignore_files" }) {
                     let wanted = inherited(if is_dir { self.access.mode } else { self.file_mode });
                     deviations.extend(self.deviation(path, found, wanted).await?);

@@ -101,15 +101,21 @@ impl Target<'_> {
             return Ok(Some(Outcome::ok(format!("File {name} is not present and is not set for creation"))));
         }
         // An earlier state of a real run might still add the user.
-        let complaint = self.access.unknown().filter(|_| !self.dry);
-        let complaint = complaint.or((!Path::new(name).is_absolute())
-            .then(|| format!("Specified file {name} is not an absolute path")));
-        if let Some(complaint) =
-            complaint.or(found.is_dir().then(|| format!("Specified target {name} is a directory")))
+        if !self.dry
+            && let Some(complaint) = self.access.unknown()
         {
             return Ok(Some(Outcome::failed(complaint)));
         }
-        let Some(found) = found.own.filter(|_| !replace) else { return Ok(None) };
+        if !Path::new(name).is_absolute() {
+            return Ok(Some(Outcome::failed(format!("Specified file {name} is not an absolute path"))));
+        }
+        if found.is_dir() {
+            return Ok(Some(Outcome::failed(format!("Specified target {name} is a directory"))));
+        }
+        if replace {
+            return Ok(None);
+        }
+        let Some(found) = found.own else { return Ok(None) };
         let changes = self.set_access(&found).await?;
         let comment = match changes.get("mode") {
             Some(mode) if self.dry => format!(
@@ -317,9 +323,13 @@ fn backups(cx: &Context, place: Place, asked: Option<Value>) -> Result<Option<Pa
 
 /// What to show in place of a diff, if it is not to be shown.
 pub fn veil(cx: &Context, show_changes: bool) -> Option<&'static str> {
-    let obfuscated =
-        setting(cx, opt::OBFUSCATE_TEMPLATES.name).is_truthy().then_some("<Obfuscated Template>");
-    obfuscated.or((!show_changes).then_some("<show_changes=False>"))
+    if setting(cx, opt::OBFUSCATE_TEMPLATES.name).is_truthy() {
+        Some("<Obfuscated Template>")
+    } else if !show_changes {
+        Some("<show_changes=False>")
+    } else {
+        None
+    }
 }
 
 #[module(name = "file")]

@@ -81,7 +81,9 @@ mod states {
             return failed(complaint);
         }
         let mut ask = Args::new([source]);
-        ask.keywords.extend(sanitized.then_some(("sanitized", true)));
+        if sanitized {
+            ask.keywords.insert("sanitized", true);
+        }
         let read = cx.call("net.config", ask).await?;
         let comment = read.get("comment").filter(|comment| comment.is_truthy());
         let Some(config) = read.descend(["out", source]).filter(|config| config.is_truthy()) else {

@@ -81,18 +81,20 @@ mod states {
         let Some(found) = found else {
             return Ok(Outcome::ok(format!("Grain {name} does not exist")).named(name));
         };
-        let (planned, done, changes) = match destructive {
-            true => (
+        let (planned, done, changes) = if destructive {
+            (
                 format!("Grain {name} is set to be deleted"),
                 format!("Grain {name} was deleted"),
                 map! { "deleted" => &name },
-            ),
-            false if found.is_nil() => return Ok(Outcome::ok("Grain is already set").named(name)),
-            false => (
+            )
+        } else if found.is_nil() {
+            return Ok(Outcome::ok("Grain is already set").named(name));
+        } else {
+            (
                 format!("Value for grain {name} is set to be deleted (None)"),
                 format!("Value for grain {name} was set to None"),
                 map! { "grain" => &name, "value" => () },
-            ),
+            )
         };
         if is_dry(cx) {
             return Ok(Outcome::pending(planned).changing(changes).named(name));
@@ -129,18 +131,20 @@ mod states {
             }
         }
         if is_dry(cx) {
-            let comment = match grain.is_truthy() {
-                true => format!("Value {value} is set to be appended to grain {name}"),
-                false => format!("Grain {name} is set to be added"),
+            let comment = if grain.is_truthy() {
+                format!("Value {value} is set to be appended to grain {name}")
+            } else {
+                format!("Grain {name} is set to be added")
             };
             return Ok(Outcome::pending(comment).changing(map! { "new" => grain }).named(name));
         }
         let new = edit(cx, "append", &name, &value, Map::new()).await?;
         let now = find(cx, &name, ":").1.unwrap_or_default();
-        let outcome = match items(&value).iter().all(|item| items(&now).contains(item)) {
-            true => Outcome::ok(format!("{note}Append value {value} to grain {name}"))
-                .changing(map! { "new" => new }),
-            false => Outcome::failed(format!("Failed append value {value} to grain {name}")),
+        let is_appended = items(&value).iter().all(|item| items(&now).contains(item));
+        let outcome = if is_appended {
+            Outcome::ok(format!("{note}Append value {value} to grain {name}")).changing(map! { "new" => new })
+        } else {
+            Outcome::failed(format!("Failed append value {value} to grain {name}"))
         };
         Ok(outcome.named(name))
     }
@@ -172,10 +176,12 @@ mod states {
                 lines.push(format!("Value {item} was deleted from grain {name}"));
             }
         }
-        let outcome = Outcome::new((deleted.is_empty() || !is_dry(cx)).then_some(true), lines.join("\n"));
-        Ok(outcome
-            .changing((!deleted.is_empty()).then_some(("deleted", deleted)).into_iter().collect())
-            .named(name))
+        let comment = lines.join("\n");
+        if deleted.is_empty() {
+            return Ok(Outcome::ok(comment).named(name));
+        }
+        let outcome = if is_dry(cx) { Outcome::pending(comment) } else { Outcome::ok(comment) };
+        Ok(outcome.changing(map! { "deleted" => deleted }).named(name))
     }
 
     /// Add a value to a grain that exists. With `convert`, one that is not a list becomes one.

@@ -82,15 +82,14 @@ async fn run_each(cx: &Context, mut calls: Map) -> Result<Outcome> {
         // Salt really does write `True` for the plural.
         let plural = |names: &[String]| if names.len() > 1 { "True" } else { "" };
         let mut parts = Vec::new();
-        parts.extend(
-            (!missing.is_empty())
-                .then(|| format!("Unavailable function{}: {}.", plural(&missing), missing.join(", "))),
-        );
-        parts.extend(
-            (is_dry(cx) && !known.is_empty())
-                .then(|| format!("Function{} {} to be executed.", plural(&known), known.join(", "))),
-        );
-        return Ok(Outcome::new((!missing.is_empty()).then_some(false), parts.join(" ")).named(name));
+        if !missing.is_empty() {
+            parts.push(format!("Unavailable function{}: {}.", plural(&missing), missing.join(", ")));
+        }
+        if is_dry(cx) && !known.is_empty() {
+            parts.push(format!("Function{} {} to be executed.", plural(&known), known.join(", ")));
+        }
+        let result = if missing.is_empty() { None } else { Some(false) };
+        return Ok(Outcome::new(result, parts.join(" ")).named(name));
     }
     let (mut failures, mut successes, mut changes) = (Vec::new(), Vec::new(), Map::new());
     for (key, arguments) in calls {

@@ -46,7 +46,9 @@ mod states {
         for key in ["commit", "debug", "replace", "commit_in", "commit_at", "revert_in", "revert_at"] {
             if !keywords.contains(key) {
                 let common = cx.call("config.merge", Args::new([Value::from(key), Value::Nil])).await?;
-                keywords.extend((!common.is_nil() && common.as_map().is_none()).then_some((key, common)));
+                if !common.is_nil() && common.as_map().is_none() {
+                    keywords.insert(key, common);
+                }
             }
         }
         keywords.extend(map! { "test" => dry, "saltenv" => crate::outcome::saltenv(cx) });

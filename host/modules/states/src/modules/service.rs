@@ -30,7 +30,9 @@ impl<'a> Service<'a> {
 
     async fn act(&self, function: &str) -> Result<Value> {
         let done = self.ask(function, map! { "no_block" => self.no_block.then_some(true) }).await?;
-        if let Some(delay) = self.init_delay.filter(|_| done.is_truthy()) {
+        if done.is_truthy()
+            && let Some(delay) = self.init_delay
+        {
             tokio::time::sleep(delay).await;
         }
         Ok(done)
@@ -58,20 +60,21 @@ impl<'a> Service<'a> {
     /// A service that is not there. An earlier state of a real run might still install it.
     fn missing(&self, fine: bool, verb: Option<&str>) -> Outcome {
         let name = self.name;
-        match verb.filter(|_| is_dry(self.cx)) {
-            Some(verb) => Outcome::pending(format!(
+        match verb {
+            Some(verb) if is_dry(self.cx) => Outcome::pending(format!(
                 "Service {name} not present; if created in this state run, it would have been {verb}"
             )),
-            None => Outcome::new(Some(fine), format!("The named service {name} is not available")),
+            _ => Outcome::new(Some(fine), format!("The named service {name} is not available")),
         }
     }
 
     /// Brings the service to be running or not, and then sets whether it starts at boot.
     async fn bring(&self, up: bool, enable: Option<bool>) -> Result<Outcome> {
         let name = self.name;
-        let (state, function, past, plan, failure) = match up {
-            true => ("running", "start", "started", "start", "start"),
-            false => ("dead", "stop", "stopped", "be killed", "die"),
+        let (state, function, past, plan, failure) = if up {
+            ("running", "start", "started", "start", "start")
+        } else {
+            ("dead", "stop", "stopped", "be killed", "die")
         };
         if !self.exists().await? {
             return Ok(self.missing(!up, Some(past)));
@@ -99,7 +102,7 @@ impl<'a> Service<'a> {
         if let Some(enable) = enable {
             outcome = self.at_boot(enable, Some(running), outcome).await?;
         }
-        if let Some(delay) = self.init_delay.filter(|_| up) {
+        if up && let Some(delay) = self.init_delay {
             outcome.comment += &format!("\nDelayed return for {} seconds", delay.as_secs_f64());
         }
         Ok(outcome)
@@ -155,10 +158,10 @@ impl<'a> Service<'a> {
     }
 
     async fn only_at_boot(&self, enable: bool) -> Result<Outcome> {
-        match self.exists().await? {
-            true => self.at_boot(enable, None, Outcome::ok("")).await,
-            false => Ok(self.missing(!enable, enable.then_some("enabled"))),
+        if !self.exists().await? {
+            return Ok(self.missing(!enable, enable.then_some("enabled")));
         }
+        self.at_boot(enable, None, Outcome::ok("")).await
     }
 
     async fn react(&self, sfun: &str, asked: &Map) -> Result<Outcome> {
@@ -169,9 +172,10 @@ impl<'a> Service<'a> {
                 ("dead", false) => return Ok(Outcome::ok("Service is already stopped")),
                 ("running", false) => ("start", "start", "started"),
                 ("running", true) if wants("reload", "service.reload")? => {
-                    match wants("force", "service.force_reload")? {
-                        true => ("force_reload", "forcefully reload", "forcefully reloaded"),
-                        false => ("reload", "reload", "reloaded"),
+                    if wants("force", "service.force_reload")? {
+                        ("force_reload", "forcefully reload", "forcefully reloaded")
+                    } else {
+                        ("reload", "reload", "reloaded")
                     }
                 }
                 ("running", true) if wants("full_restart", "service.full_restart")? => {

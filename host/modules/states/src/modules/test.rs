@@ -44,26 +44,29 @@ mod states {
 
     /// Fail, with no changes.
     pub fn fail_without_changes(cx: &Context, _name: Value, kwargs: Kwargs) -> Outcome {
-        match is_dry(cx) {
-            true => Outcome::failed("If we weren't testing, this would be a failure!"),
-            false => commented(Outcome::failed("Failure!"), kwargs),
+        if is_dry(cx) {
+            Outcome::failed("If we weren't testing, this would be a failure!")
+        } else {
+            commented(Outcome::failed("Failure!"), kwargs)
         }
     }
 
     /// Succeed, and report a change.
     pub fn succeed_with_changes(cx: &Context, _name: Value, kwargs: Kwargs) -> Outcome {
-        let outcome = match is_dry(cx) {
-            true => Outcome::pending("If we weren't testing, this would be successful with changes"),
-            false => commented(Outcome::ok("Success!"), kwargs),
+        let outcome = if is_dry(cx) {
+            Outcome::pending("If we weren't testing, this would be successful with changes")
+        } else {
+            commented(Outcome::ok("Success!"), kwargs)
         };
         outcome.changing(pretence())
     }
 
     /// Fail, and report a change.
     pub fn fail_with_changes(cx: &Context, _name: Value, kwargs: Kwargs) -> Outcome {
-        let outcome = match is_dry(cx) {
-            true => Outcome::pending("If we weren't testing, this would be failed with changes"),
-            false => commented(Outcome::failed("Failure!"), kwargs),
+        let outcome = if is_dry(cx) {
+            Outcome::pending("If we weren't testing, this would be failed with changes")
+        } else {
+            commented(Outcome::failed("Failure!"), kwargs)
         };
         outcome.changing(pretence())
     }
@@ -87,7 +90,9 @@ mod states {
                 outcome.result = (changes == Value::Bool(false)).then_some(true);
             }
         }
-        outcome.extra.extend(comment.is_truthy().then_some(("comment", comment)));
+        if comment.is_truthy() {
+            outcome.extra.insert("comment", comment);
+        }
         Ok(outcome)
     }
 

@@ -137,7 +137,9 @@ impl Runner<'_> {
         });
         let ((mut keywords, mut warnings), takes_test) =
             select.ok_or_else(|| Error::unavailable(format!("'{function}' is not available.")))?;
-        keywords.extend((takes_test && dry).then_some(("test", true)));
+        if takes_test && dry {
+            keywords.insert("test", true);
+        }
         if self.packages_refreshed
             && matches!(&*function, "pkg.installed" | "pkg.latest")
             && !keywords.contains("refresh")
@@ -187,10 +189,17 @@ impl Runner<'_> {
 fn refusal(cx: &Context, chunk: &Chunk) -> Option<Map> {
     let mut errors = arguments::verify(cx, chunk);
     errors.extend(chunk.low.get(FAULTS).and_then(Value::as_list).into_iter().flatten().map(Value::to_string));
-    errors
-        .extend(chunk.low.get("retry").and_then(|given| Retry::read(given).err()).map(|error| error.message));
-    let comment: String = errors.into_iter().map(|error| error + "\n").collect();
-    (!comment.is_empty()).then(|| map! { "result" => false, "name" => chunk.low.get("name"), "changes" => Map::new(), "comment" => comment })
+    if let Some(given) = chunk.low.get("retry")
+        && let Err(error) = Retry::read(given)
+    {
+        errors.push(error.message);
+    }
+    if errors.is_empty() {
+        return None;
+    }
+    let comment = errors.join("\n") + "\n";
+    let name = chunk.low.get("name");
+    Some(map! { "result" => false, "name" => name, "changes" => Map::new(), "comment" => comment })
 }
 
 /// Checks what a state function returned, which may be anything if it is a plugin's.

@@ -34,7 +34,11 @@ pub async fn before(cx: &Context, chunk: &Chunk) -> Result<Option<Map>> {
             _ => "All files in creates exist".into(),
         });
     }
-    Ok(skip.then(|| map! { "result" => true, "changes" => Map::new(), "comment" => comments.join("\n"), "skip_watch" => true }))
+    if !skip {
+        return Ok(None);
+    }
+    let comment = comments.join("\n");
+    Ok(Some(map! { "result" => true, "changes" => Map::new(), "comment" => comment, "skip_watch" => true }))
 }
 
 /// Lets `check_cmd` decide the result.

@@ -176,8 +176,10 @@ pub fn status(nodes: &[Node], at: usize, forecasting: bool) -> Status {
         let known = |target: &usize| {
             if *requisite == "prereq" { &nodes[*target].forecast } else { &nodes[*target].result }.as_ref()
         };
-        let Some(results) = targets.iter().map(known).collect::<Option<Vec<_>>>().filter(|_| lost.is_empty())
-        else {
+        if !lost.is_empty() {
+            return Status::Unmet;
+        }
+        let Some(results) = targets.iter().map(known).collect::<Option<Vec<_>>>() else {
             return Status::Unmet;
         };
         let any = |test: &dyn Fn(&Map) -> bool| results.iter().any(|result| test(result));

@@ -125,7 +125,9 @@ impl<'a> Runner<'a> {
     async fn settle(&mut self, at: usize, visits: &mut [u8]) {
         let mut stack = vec![Frame::new(at, false)];
         visits[at] += 1;
-        while let Some(frame) = stack.last_mut().filter(|_| !self.halted) {
+        while !self.halted
+            && let Some(frame) = stack.last_mut()
+        {
             // Many states never wait for anything, and other devices share this thread.
             tokio::task::consume_budget().await;
             let done = match frame.waiting_for.pop_front() {

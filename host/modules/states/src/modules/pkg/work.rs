@@ -70,7 +70,9 @@ impl Inventory {
 
 /// The newer version that each package could have, where there is one.
 async fn newer(cx: &Context, names: &[&String], mut options: Map) -> Result<IndexMap<String, String>> {
-    options.extend(is_dry(cx).then_some(("refresh", false)));
+    if is_dry(cx) {
+        options.insert("refresh", false);
+    }
     let found = pkg(cx, "latest_version", names, options).await?;
     let of = |name: &&String| {
         Some((
@@ -86,9 +88,11 @@ async fn act(cx: &Context, function: &str, targets: &Wanted, mut options: Map) -
     let item = |(name, version): (&String, &Option<String>)| {
         version.as_ref().map_or(name.into(), |version| Value::from(map! { name => version }))
     };
-    match targets.first().filter(|_| targets.len() == 1) {
-        Some((name, version)) => options.extend(map! { "name" => name, "version" => version.clone() }),
-        None => _ = options.insert("pkgs", Value::from_iter(targets.iter().map(item))),
+    match targets.first() {
+        Some((name, version)) if targets.len() == 1 => {
+            options.extend(map! { "name" => name, "version" => version.clone() })
+        }
+        _ => _ = options.insert("pkgs", Value::from_iter(targets.iter().map(item))),
     }
     Ok(pkg(cx, function, &[], options).await?.into_map().unwrap_or_default())
 }
@@ -177,18 +181,21 @@ fn summarise(failed: &Wanted, done: &Wanted, kept: &Wanted) -> String {
         format!("{} targeted package{}", packages.len(), if packages.len() > 1 { "s were" } else { " was" })
     };
     let mut lines = Vec::new();
-    lines.extend(
-        (!failed.is_empty())
-            .then(|| format!("The following packages failed to install/update: {}", specs(failed))),
-    );
-    lines.extend((!done.is_empty()).then(|| match specs(done) {
-        specs if specs.len() < 20 => format!("The following packages were installed/updated: {specs}"),
-        _ => format!("{} installed/updated.", count(done)),
-    }));
-    lines.extend((!kept.is_empty()).then(|| match kept.len() {
-        ..=20 => format!("The following packages were already installed: {}", specs(kept)),
-        _ => format!("{} already installed", count(kept)),
-    }));
+    if !failed.is_empty() {
+        lines.push(format!("The following packages failed to install/update: {}", specs(failed)));
+    }
+    if !done.is_empty() {
+        lines.push(match specs(done) {
+            specs if specs.len() < 20 => format!("The following packages were installed/updated: {specs}"),
+            _ => format!("{} installed/updated.", count(done)),
+        });
+    }
+    if !kept.is_empty() {
+        lines.push(match kept.len() {
+            ..=20 => format!("The following packages were already installed: {}", specs(kept)),
+            _ => format!("{} already installed", count(kept)),
+        });
+    }
     lines.join("\n")
 }
 
@@ -250,13 +257,14 @@ pub async fn uninstall(cx: &Context, action: &str, wanted: Wanted, options: Map)
     let purging = action == "purge";
     let present = async |among: &Wanted| {
         let installed = Inventory::read(cx, Map::new()).await?;
-        let remains = match purging {
+        let remains = if purging {
             // Not every driver can list the packages that left their configuration behind.
-            true => match Inventory::read(cx, map! { "removed" => true }).await {
+            match Inventory::read(cx, map! { "removed" => true }).await {
                 Err(error) if error.code == Code::Invocation => Map::new(),
                 listed => listed?.0,
-            },
-            false => Map::new(),
+            }
+        } else {
+            Map::new()
         };
         let (fitting, _) = installed.sort(cx, among.clone(), false).await?;
         let there = among.keys().filter(|name| fitting.contains_key(*name) || remains.contains(name));
@@ -264,11 +272,14 @@ pub async fn uninstall(cx: &Context, action: &str, wanted: Wanted, options: Map)
     };
     let targets = present(&wanted).await?;
     if targets.is_empty() {
-        return Ok(Outcome::ok(match wanted.values().any(Option::is_some) {
-            _ if purging => "None of the targeted packages are installed or partially installed",
-            true => "All specified packages (matching specified versions) are already absent",
-            false => "All specified packages are already absent",
-        }));
+        let comment = if purging {
+            "None of the targeted packages are installed or partially installed"
+        } else if wanted.values().any(Option::is_some) {
+            "All specified packages (matching specified versions) are already absent"
+        } else {
+            "All specified packages are already absent"
+        };
+        return Ok(Outcome::ok(comment));
     }
     if is_dry(cx) {
         let changes = targets.keys().map(|name| (name, change("", &format!("{action}d")))).collect();
