@@ -26,8 +26,9 @@ impl Roots {
         let mut served = Self::serving(opts, opt::PILLAR_ROOTS)?;
         let wildcard = served.roots.extract_if(.., |(name, _)| name == "__env__").last();
         // The name becomes part of a path.
-        if let Some((_, folders)) =
-            wildcard.filter(|_| !served.has_roots(wanted) && proxyhost_core::opts::check_id(wanted).is_ok())
+        if let Some((_, folders)) = wildcard
+            && !served.has_roots(wanted)
+            && proxyhost_core::opts::check_id(wanted).is_ok()
         {
             let fill = |folder: &PathBuf| folder.to_string_lossy().replace("__env__", wanted).into();
             served.roots.push((wanted.to_owned(), folders.iter().map(fill).collect()));

@@ -71,7 +71,8 @@ fn write(path: &Path, text: &str, mode: u32, replace: bool) -> Result<()> {
         file.write_all(text.as_bytes())?;
         set_mode(file.path(), mode)?;
         file.as_file().sync_all()?;
-        match if replace { file.persist(path) } else { file.persist_noclobber(path) } {
+        let persisted = if replace { file.persist(path) } else { file.persist_noclobber(path) };
+        match persisted {
             Err(failed) if failed.error.kind() != ErrorKind::AlreadyExists => Err(failed.error),
             _ => Ok(()),
         }

@@ -69,6 +69,7 @@ pub(crate) struct Options {
 const MAX_TCP_BYTES: u64 = (100 << 20) - (16 << 10);
 /// ZeroMQ has no limit of its own. A master's cipher takes less than 2 GiB, and it holds several copies.
 const MAX_ZEROMQ_BYTES: u64 = 1 << 30;
+const DEFAULT_FAILBACK: Duration = Duration::from_secs(60);
 
 /// The folder of the return queue's files.
 pub fn queue_dir(opts: &Map) -> PathBuf {
@@ -87,23 +88,10 @@ impl Options {
             transport == Transport::ZeroMq || !opt::SSL.get(opts).is_truthy(),
             "'ssl' is set, but TLS to the master is not supported"
         );
-        let port = opt::MASTER_PORT.read(opts)?;
-        let names = Vec::<String>::from_value(opt::MASTER.get(opts));
-        let mut masters = Vec::new();
-        for name in names.map_err(|why| anyhow!("'master' {}", why.message))? {
-            let address = Address::parse(name.trim(), port)?;
-            if !masters.iter().any(|old: &Address| (&old.host, old.port) == (&address.host, address.port)) {
-                masters.push(address);
-            }
-        }
-        ensure!(!masters.is_empty(), "'master' names no master");
-        if opt::RANDOM_MASTER.read(opts)? || opt::MASTER_SHUFFLE.read(opts)? {
-            // As in `eval_master`: the master to fail back to keeps its place.
-            let keep = usize::from(opt::MASTER_FAILBACK.read(opts)?);
-            masters[keep..].shuffle(&mut rand::rng());
-        }
+        let masters = masters(opts)?;
         let alive_interval = seconds(opt::MASTER_ALIVE_INTERVAL, opts)?;
-        let failback_interval = seconds(opt::MASTER_FAILBACK_INTERVAL, opts)?.or(alive_interval);
+        let failback_interval =
+            seconds(opt::MASTER_FAILBACK_INTERVAL, opts)?.or(alive_interval).unwrap_or(DEFAULT_FAILBACK);
         let milliseconds = |option: Opt<f64>| {
             let time = Duration::from_value(above_zero(option, opts)?.into())? / 1000;
             anyhow::Ok(time.max(Duration::from_millis(10)))
@@ -120,6 +108,7 @@ impl Options {
         let keepalive_idle = opt::TCP_KEEPALIVE_IDLE.read(opts)?;
         let keepalive_idle =
             if keepalive_idle < 0 { opt::TCP_KEEPALIVE_IDLE.default() } else { keepalive_idle };
+        let keepalive_idle = Duration::from_secs(keepalive_idle.unsigned_abs().clamp(1, 32_767));
         let max_message_bytes = opt::MASTER_MAX_MESSAGE_BYTES.read(opts)?.unwrap_or(match transport {
             Transport::Tcp => MAX_TCP_BYTES,
             Transport::ZeroMq => MAX_ZEROMQ_BYTES,
@@ -128,21 +117,17 @@ impl Options {
         Ok(Self {
             masters,
             failover,
-            failback: (failover && opt::MASTER_FAILBACK.read(opts)?)
-                .then(|| failback_interval.unwrap_or(Duration::from_secs(60))),
+            failback: if failover && opt::MASTER_FAILBACK.read(opts)? {
+                Some(failback_interval)
+            } else {
+                None
+            },
             alive_interval,
             transport,
-            publish_port: Some(opt::PUBLISH_PORT.read(opts)?)
-                .filter(|port| *port != opt::PUBLISH_PORT.default()),
+            publish_port: publish_port(opts)?,
             prefer_ipv6: opt::IPV6.read(opts)?,
-            source_address: opt::SOURCE_ADDRESS
-                .read(opts)?
-                .map(|text| text.trim().trim_matches(['[', ']']).parse())
-                .transpose()
-                .context("'source_address' must be an IP address")?,
-            keepalive_idle: opt::TCP_KEEPALIVE
-                .read(opts)?
-                .then_some(Duration::from_secs(keepalive_idle.unsigned_abs().clamp(1, 32_767))),
+            source_address: source_address(opts)?,
+            keepalive_idle: if opt::TCP_KEEPALIVE.read(opts)? { Some(keepalive_idle) } else { None },
             reconnect_first,
             reconnect_max: milliseconds(opt::RECON_MAX)?.max(reconnect_first),
             request_timeout: above_zero(opt::REQUEST_CHANNEL_TIMEOUT, opts)?,
@@ -152,11 +137,15 @@ impl Options {
             // An unknown name must never be sent: it hangs a worker of the master.
             encryption: algorithm(opt::ENCRYPTION_ALGORITHM, opts, "OAEP")?,
             signing: algorithm(opt::SIGNING_ALGORITHM, opts, "PKCS1v15")?,
-            finger: opt::MASTER_FINGER
-                .read(opts)?
-                .map(|text| Fingerprint::parse(text.trim(), &hash_type))
-                .transpose()?,
-            sign_key_name: opt::VERIFY_MASTER_PUBKEY_SIGN.read(opts)?.then_some(sign_key_name),
+            finger: match opt::MASTER_FINGER.read(opts)? {
+                Some(text) => Some(Fingerprint::parse(text.trim(), &hash_type)?),
+                None => None,
+            },
+            sign_key_name: if opt::VERIFY_MASTER_PUBKEY_SIGN.read(opts)? {
+                Some(sign_key_name)
+            } else {
+                None
+            },
             require_signed_jobs: opt::SIGN_PUB_MESSAGES.read(opts)?,
             sign_returns: opt::MINION_SIGN_MESSAGES.read(opts)?,
             acceptance_wait,
@@ -171,9 +160,42 @@ impl Options {
     }
 }
 
+/// Each master once, in the order in which they are tried.
+fn masters(opts: &Map) -> Result<Vec<Address>> {
+    let port = opt::MASTER_PORT.read(opts)?;
+    let names = Vec::<String>::from_value(opt::MASTER.get(opts));
+    let mut masters = Vec::new();
+    for name in names.map_err(|why| anyhow!("'master' {}", why.message))? {
+        let address = Address::parse(name.trim(), port)?;
+        if !masters.iter().any(|old: &Address| (&old.host, old.port) == (&address.host, address.port)) {
+            masters.push(address);
+        }
+    }
+    ensure!(!masters.is_empty(), "'master' names no master");
+    if opt::RANDOM_MASTER.read(opts)? || opt::MASTER_SHUFFLE.read(opts)? {
+        // As in `eval_master`: the master to fail back to keeps its place.
+        let keep = usize::from(opt::MASTER_FAILBACK.read(opts)?);
+        masters[keep..].shuffle(&mut rand::rng());
+    }
+    Ok(masters)
+}
+
+fn publish_port(opts: &Map) -> Result<Option<u16>> {
+    let port = opt::PUBLISH_PORT.read(opts)?;
+    Ok(if port == opt::PUBLISH_PORT.default() { None } else { Some(port) })
+}
+
+fn source_address(opts: &Map) -> Result<Option<IpAddr>> {
+    let Some(text) = opt::SOURCE_ADDRESS.read(opts)? else { return Ok(None) };
+    let address =
+        text.trim().trim_matches(['[', ']']).parse().context("'source_address' must be an IP address")?;
+    Ok(Some(address))
+}
+
 /// Salt spells "not set" as 0.
 fn seconds(option: Opt<Duration>, opts: &Map) -> Result<Option<Duration>> {
-    Ok(Some(option.read(opts)?).filter(|time| !time.is_zero()))
+    let time = option.read(opts)?;
+    Ok(if time.is_zero() { None } else { Some(time) })
 }
 
 /// For a time that cannot be 0, which then means the default.
@@ -203,7 +225,10 @@ impl Address {
         } else {
             name.split_once(':').map_or((name, None), |(host, port)| (host, Some(port)))
         };
-        let port = port.map_or(Some(default_port), |port| port.parse().ok()).with_context(wrong)?;
+        let port = match port {
+            Some(port) => port.parse().ok().with_context(wrong)?,
+            None => default_port,
+        };
         let plain = |c: char| c.is_alphanumeric() || "-_.:%".contains(c);
         ensure!(port != 0 && !host.is_empty() && host.chars().all(plain), wrong());
         Ok(Self { name: name.to_owned(), host: host.to_owned(), port })

@@ -24,7 +24,7 @@ const BYTES_PER_TIMEOUT: usize = 8 << 20;
 
 /// Who goes first when all sockets are busy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Priority {
+pub(crate) enum Priority {
     /// Answers to `saltutil.find_job`, and the sign-in that a job waits for.
     Urgent,
     /// Returns and events.
@@ -92,7 +92,9 @@ impl Drop for Turn {
                 let next = state.waiting[line].pop_front();
                 drop(state);
                 // If the waiter has just gone, the turn is dropped and so passed on.
-                _ = next.map(|next| next.send(Turn { turns: self.turns.clone(), priority }));
+                if let Some(next) = next {
+                    _ = next.send(Turn { turns: self.turns.clone(), priority });
+                }
                 return;
             }
         }

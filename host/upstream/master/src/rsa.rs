@@ -70,7 +70,9 @@ impl PublicKey {
         let check = || {
             let expected = x931_block(key, message)?;
             let signature = BoxedUint::from_be_slice(signature, key.n_bits_precision()).ok()?;
-            (signature < *key.n().as_ref()).then_some(())?;
+            if signature >= *key.n().as_ref() {
+                return None;
+            }
             let found = hazmat::rsa_encrypt(key, &signature).ok()?;
             Some(found == expected || key.n().wrapping_sub(&found) == expected)
         };

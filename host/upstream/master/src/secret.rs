@@ -37,7 +37,9 @@ impl Secret {
         let mut out = Vec::with_capacity(BLOCK + padded + TAG);
         out.extend_from_slice(&iv);
         out.extend_from_slice(PREFIX);
-        parts.iter().for_each(|part| out.extend_from_slice(part));
+        for part in parts {
+            out.extend_from_slice(part);
+        }
         out.resize(BLOCK + padded, 0);
         cbc::Encryptor::<Aes192>::new(&self.cipher.into(), &iv.into())
             .encrypt_padded::<Pkcs7>(&mut out[BLOCK..], length)

@@ -101,9 +101,11 @@ impl Spool {
         let mut numbered = Vec::new();
         for entry in fs::read_dir(dir).with_context(unusable)? {
             let path = entry.with_context(unusable)?.path();
-            let number =
+            let number: Option<u64> =
                 path.file_name().and_then(|name| name.to_str()?.strip_suffix(".queue")?.parse().ok());
-            numbered.extend(number.map(|number: u64| (number, path)));
+            if let Some(number) = number {
+                numbered.push((number, path));
+            }
         }
         numbered.sort();
         let spool = Self {
@@ -232,7 +234,7 @@ fn record(bytes: &[u8], max_length: usize) -> Option<(u8, &[u8])> {
     };
     let body =
         rest.get(..u32::from_be_bytes([a, b, c, d]) as usize).filter(|body| body.len() <= max_length)?;
-    (checksum(body) == *sum).then_some((state, body))
+    if checksum(body) == *sum { Some((state, body)) } else { None }
 }
 
 #[cfg(test)]

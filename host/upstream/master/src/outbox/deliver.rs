@@ -3,15 +3,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use proxyhost_types::{Value, map};
+use proxyhost_types::map;
 
-use super::{Body, LineKey, Outbox, State, save, stand_in};
-use crate::client::Client;
+use super::state::{Body, LineKey, State};
+use super::{Outbox, record, stand_in};
+use crate::answer::check_taken;
 use crate::contact::Contact;
 use crate::error::{Fault, Outcome, jitter};
+use crate::load::Load;
 use crate::member::Member;
+use crate::members::Members;
 use crate::pool::Priority;
-use crate::request::Load;
 use crate::rsa::off_thread;
 
 /// An entry that the master itself turns down so often never will go, and must not hold up those behind it.
@@ -89,23 +91,23 @@ impl Outbox {
     }
 
     /// Sends entries until it is cancelled.
-    pub async fn deliver(self: &Arc<Self>, client: &Client, contact: &Contact) {
-        let master = &contact.master;
+    pub async fn deliver(self: &Arc<Self>, members: &Members, contact: &Contact) {
+        let master = contact.master();
         loop {
-            let Some((claim, number, parcel)) = self.claim(master.index) else {
-                self.work[master.index].notified().await;
+            let Some((claim, number, parcel)) = self.claim(master.index()) else {
+                self.work[master.index()].notified().await;
                 continue;
             };
             // An entry from before a restart has only a stand-in for its id.
-            let joined = client.member(parcel.sender.id());
+            let joined = members.get(parcel.sender.id());
             let sender = joined.as_ref().unwrap_or(&parcel.sender);
             let Err(setback) = attempt(contact, sender, &parcel).await else {
-                self.delivered(&claim.key, number, master.index);
+                self.delivered(&claim.key, number, master.index());
                 continue;
             };
             self.hurry();
-            let rest = jitter(self.failed(&claim.key, number, master.index, &setback, joined.is_some()));
-            let ended = contact.ended.clone();
+            let rest = jitter(self.failed(&claim.key, number, master.index(), &setback, joined.is_some()));
+            let ended = contact.ended().clone();
             tokio::spawn(async move {
                 ended.run_until_cancelled(tokio::time::sleep(rest)).await;
                 drop(claim);
@@ -215,7 +217,7 @@ impl Setback {
 async fn unpack(contact: &Contact, member: &Member, parcel: &Parcel) -> Result<Load, Setback> {
     let load = match parcel.body.clone() {
         Body::Memory(load) => load,
-        Body::Disk(place) => off_thread(move || save::read(&place)).await.map_err(Setback::Entry)?,
+        Body::Disk(place) => off_thread(move || record::read(&place)).await.map_err(Setback::Entry)?,
     };
     // An earlier run may have had another limit.
     let Some(why) = parcel.excuse.clone().or_else(|| load.excess(contact.options())) else { return Ok(load) };
@@ -226,14 +228,6 @@ async fn send(contact: &Contact, member: &Member, mut load: Load, is_late: bool)
     if load.is_return && (contact.options().failover || is_late) {
         load = load.with_target(member.id())?;
     }
-    match contact.request(member, &load, Priority::Return).await? {
-        Value::Bool(false) if load.is_return => Err(Fault::Refused(
-            "the master refused the return; if it has require_minion_sign_messages, set minion_sign_messages"
-                .into(),
-        )),
-        Value::Str(text) if text.is_empty() => {
-            Err(Fault::Refused("the master failed to handle it; see the master's log".into()))
-        }
-        _ => Ok(()),
-    }
+    let result = contact.request(member, &load, Priority::Return).await?;
+    check_taken(&result, load.is_return)
 }

@@ -6,103 +6,16 @@
 
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep};
+use tokio::time::sleep;
 
-use super::{Body, Entry, Lane, LineKey, Outbox, State};
+use super::state::{Body, Entry, State};
+use super::{MAX_UNSAVED, Outbox};
 
-/// The most that waits in memory, of moving entries and of stuck ones, when the disk fails or cannot keep up.
-const MAX_UNSAVED: u64 = 256 << 20;
 /// A master that has failed, and then taken nothing for this long, is away. A shorter break loses nothing.
 const PATIENCE: Duration = Duration::from_secs(10);
 const REVIEW: Duration = Duration::from_secs(1);
 /// The time between held jobs. Were they let go at once, all would start before one return could stop them.
 const PACE: Duration = Duration::from_millis(1);
-
-#[derive(Default)]
-pub(super) struct Tally {
-    count: usize,
-    bytes: u64,
-    unsaved_bytes: u64,
-}
-
-#[derive(Default)]
-pub(super) struct Totals {
-    moving: Tally,
-    stuck: Tally,
-}
-
-impl Totals {
-    pub fn add(&mut self, entry: &Entry) {
-        let tally = self.tally_of(entry);
-        tally.count += 1;
-        tally.bytes += entry.size;
-        tally.unsaved_bytes += entry.unsaved_bytes();
-    }
-
-    pub fn subtract(&mut self, entry: &Entry) {
-        let tally = self.tally_of(entry);
-        tally.count -= 1;
-        tally.bytes -= entry.size;
-        tally.unsaved_bytes -= entry.unsaved_bytes();
-    }
-
-    pub fn bytes(&self) -> u64 {
-        self.moving.bytes + self.stuck.bytes
-    }
-
-    fn tally_of(&mut self, entry: &Entry) -> &mut Tally {
-        if entry.is_stuck { &mut self.stuck } else { &mut self.moving }
-    }
-}
-
-impl State {
-    fn is_away(&self, lane: Lane) -> bool {
-        match lane {
-            Some(master) => self.away.contains(&master),
-            None => self.away.len() == self.failing_since.len(),
-        }
-    }
-
-    pub(super) fn is_stuck(&self, key: &LineKey) -> bool {
-        self.is_away(key.0) || self.barred.contains(key)
-    }
-
-    /// Notes whether a line's master turns its id away.
-    pub(super) fn set_barred(&mut self, key: &LineKey, is_barred: bool) {
-        let changed = if is_barred { self.barred.insert(key.clone()) } else { self.barred.remove(key) };
-        if changed {
-            self.sort_line(key);
-        }
-    }
-
-    pub(super) fn note_failure(&mut self, master: usize) {
-        self.failing_since[master].get_or_insert_with(Instant::now);
-    }
-
-    /// The master has taken an entry, or has been reached for the first time.
-    pub(super) fn note_success(&mut self, master: usize) {
-        self.failing_since[master] = None;
-        self.set_away(master, false);
-    }
-
-    pub(super) fn set_away(&mut self, master: usize, is_away: bool) {
-        let changed = if is_away { self.away.insert(master) } else { self.away.remove(&master) };
-        if changed {
-            let keys: Vec<_> = self.lines.keys().cloned().collect();
-            keys.iter().for_each(|key| self.sort_line(key));
-        }
-    }
-
-    fn sort_line(&mut self, key: &LineKey) {
-        let is_stuck = self.is_stuck(key);
-        for number in self.lines.get(key).into_iter().flatten() {
-            let Some(entry) = self.entries.get_mut(number) else { continue };
-            self.totals.subtract(entry);
-            entry.is_stuck = is_stuck;
-            self.totals.add(entry);
-        }
-    }
-}
 
 impl Outbox {
     /// Ends once the queue is not full of moving entries. Each of those is delivered or gets stuck in time.
@@ -124,15 +37,6 @@ impl Outbox {
         if was_held {
             sleep(PACE).await;
         }
-    }
-
-    /// To be called after any change to the totals.
-    pub(super) fn gauge(&self, state: &State) {
-        let moving = &state.totals.moving;
-        let is_full = moving.bytes > self.options.queue_max_bytes
-            || moving.count > self.options.queue_max_entries
-            || moving.unsaved_bytes > MAX_UNSAVED;
-        self.is_full.send_if_modified(|was_full| std::mem::replace(was_full, is_full) != is_full);
     }
 
     /// Notices masters that are away, and entries that are too old. Runs for ever.

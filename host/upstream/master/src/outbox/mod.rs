@@ -6,24 +6,27 @@
 
 mod deliver;
 mod limits;
+mod record;
 mod save;
 mod stand_in;
+mod state;
 
-use std::collections::hash_map::Entry as Slot;
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot, watch};
-use tokio::time::Instant;
 
-use self::limits::Totals;
-pub use self::save::queued_senders;
+pub use self::record::queued_senders;
+pub(crate) use self::state::Lane;
+use self::state::{Body, Entry, State};
 use crate::error::Once;
+use crate::load::Load;
 use crate::member::Member;
 use crate::options::Options;
-use crate::request::{Load, unix_time};
-use crate::spool::{Place, Spool};
+use crate::spool::Spool;
+
+/// The most that waits in memory, of moving entries and of stuck ones, when the disk fails or cannot keep up.
+const MAX_UNSAVED: u64 = 256 << 20;
 
 /// The state of the queue of returns and events.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -40,120 +43,12 @@ pub struct QueueHealth {
 }
 
 /// Follows one entry. Dropping it changes nothing.
-pub struct Receipt(oneshot::Receiver<()>);
+pub(crate) struct Receipt(oneshot::Receiver<()>);
 
 impl Receipt {
     /// Ends once a master has acknowledged the entry, or cannot for now, so that it is left to the queue.
     pub async fn settled(self) {
         _ = self.0.await;
-    }
-}
-
-/// The master that an entry is for, or `None` for whichever is connected.
-pub(crate) type Lane = Option<usize>;
-
-/// One id's entries for one lane. They leave in order, one at a time, and hold up no other id.
-type LineKey = (Lane, Arc<str>);
-
-#[derive(Clone)]
-enum Body {
-    Memory(Load),
-    Disk(Place),
-}
-
-struct Entry {
-    member: Arc<Member>,
-    lane: Lane,
-    body: Body,
-    size: u64,
-    /// The time of day, which is saved for people to read. Nothing is decided by it.
-    made: u64,
-    /// When this process took it on.
-    queued: Instant,
-    is_from_earlier_run: bool,
-    /// See [`limits`].
-    is_stuck: bool,
-    refusals: u32,
-    /// Why the master is to get an error in its place.
-    excuse: Option<String>,
-    /// Dropping this settles the entry's [`Receipt`].
-    receipt: Option<oneshot::Sender<()>>,
-}
-
-impl Entry {
-    fn new(member: Arc<Member>, lane: Lane, body: Body, size: usize) -> Self {
-        Self {
-            is_from_earlier_run: matches!(body, Body::Disk(_)),
-            member,
-            lane,
-            body,
-            size: size as u64,
-            made: unix_time(),
-            queued: Instant::now(),
-            is_stuck: false,
-            refusals: 0,
-            excuse: None,
-            receipt: None,
-        }
-    }
-
-    fn unsaved_bytes(&self) -> u64 {
-        if matches!(self.body, Body::Memory(_)) { self.size } else { 0 }
-    }
-}
-
-#[derive(Default)]
-struct State {
-    entries: BTreeMap<u64, Entry>,
-    /// A line is here exactly while it is ready, being sent or resting after a failure.
-    lines: HashMap<LineKey, VecDeque<u64>>,
-    ready: BTreeMap<Lane, VecDeque<Arc<str>>>,
-    next_number: u64,
-    /// Entries below this number have been through the saver.
-    considered: u64,
-    hurry: bool,
-    totals: Totals,
-    /// For each master, the first failure since it last took an entry.
-    failing_since: Vec<Option<Instant>>,
-    /// The masters that have been failing for too long.
-    away: HashSet<usize>,
-    /// The lines whose id a master turns away, whatever it sends.
-    barred: HashSet<LineKey>,
-    dropped: u64,
-    loss: Option<String>,
-    disk_fault: Option<String>,
-}
-
-impl State {
-    /// True if this made a line ready.
-    fn add(&mut self, mut entry: Entry) -> bool {
-        let number = self.next_number;
-        self.next_number += 1;
-        let key = (entry.lane, entry.member.id.clone());
-        entry.is_stuck = self.is_stuck(&key);
-        self.totals.add(&entry);
-        let line = self.lines.entry(key);
-        let new = matches!(line, Slot::Vacant(_));
-        line.or_default().push_back(number);
-        if new {
-            self.ready.entry(entry.lane).or_default().push_back(entry.member.id.clone());
-        }
-        self.entries.insert(number, entry);
-        new
-    }
-
-    fn remove(&mut self, number: u64) -> Option<Entry> {
-        let entry = self.entries.remove(&number)?;
-        self.totals.subtract(&entry);
-        if let Body::Disk(place) = &entry.body {
-            place.settle();
-        }
-        if let Some(line) = self.lines.get_mut(&(entry.lane, entry.member.id.clone()))
-            && let Some(position) = line.iter().position(|other| *other == number)
-        {
-            line.remove(position);
-        }
-        Some(entry)
     }
 }
 
@@ -181,9 +76,12 @@ impl Outbox {
         }
         let (sender, receiver) = oneshot::channel();
         let size = load.packed.len();
-        let entry = Entry::new(member.clone(), lane, Body::Memory(load), size);
+        let mut entry = Entry::new(member.clone(), lane, Body::Memory(load), size);
+        if !away {
+            entry.receipt = Some(sender);
+        }
         let mut state = self.state.lock();
-        let ready = state.add(Entry { receipt: (!away).then_some(sender), ..entry });
+        let ready = state.add(entry);
         self.gauge(&state);
         drop(state);
         if ready {
@@ -194,6 +92,15 @@ impl Outbox {
             self.hurry();
         }
         Receipt(receiver)
+    }
+
+    /// To be called after any change to the totals.
+    fn gauge(&self, state: &State) {
+        let moving = &state.totals.moving;
+        let is_full = moving.bytes > self.options.queue_max_bytes
+            || moving.count > self.options.queue_max_entries
+            || moving.unsaved_bytes > MAX_UNSAVED;
+        self.is_full.send_if_modified(|was_full| std::mem::replace(was_full, is_full) != is_full);
     }
 
     fn wake(&self, lane: Lane) {
@@ -213,9 +120,11 @@ impl Outbox {
     /// A master has gone: what it would have taken is saved, and nobody need wait for it.
     pub fn set_aside(&self, master: usize) {
         let mut state = self.state.lock();
-        let affected =
-            state.entries.values_mut().filter(|entry| entry.lane.is_none_or(|lane| lane == master));
-        affected.for_each(|entry| entry.receipt = None);
+        for entry in state.entries.values_mut() {
+            if entry.lane.is_none_or(|lane| lane == master) {
+                entry.receipt = None;
+            }
+        }
         state.note_failure(master);
         drop(state);
         self.unsaved.notify_one();
@@ -235,8 +144,10 @@ impl Outbox {
 
     pub fn health(&self) -> QueueHealth {
         let state = self.state.lock();
-        let problem =
-            state.disk_fault.clone().or_else(|| state.loss.clone().filter(|_| !state.entries.is_empty()));
+        let mut problem = state.disk_fault.clone();
+        if problem.is_none() && !state.entries.is_empty() {
+            problem = state.loss.clone();
+        }
         QueueHealth {
             length: state.entries.len(),
             bytes: state.totals.bytes(),

@@ -1,24 +1,20 @@
 //! Moving entries to the spool, and finding them there after a restart.
-//!
-//! A record's body is two MessagePack maps: a label (`id`, `pki_dir`, `master`, `time`, `return`), then the
-//! request. It holds no key or token, so it can be sent under any later session.
 
-use std::collections::{BTreeSet, HashMap};
-use std::path::{Path, PathBuf};
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use parking_lot::Mutex;
-use proxyhost_types::{Value, map, msgpack};
+use proxyhost_types::Value;
 use tokio::sync::{Notify, watch};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{sleep, timeout};
 
-use super::{Body, Entry, Outbox, State};
-use crate::error::{Fault, Once, Outcome};
+use super::state::{Body, Entry, State};
+use super::{Outbox, record};
+use crate::error::Once;
 use crate::member::Member;
 use crate::options::Options;
-use crate::request::{Load, bytes};
 use crate::spool::{Place, Spool};
 
 /// How long an entry may be in memory alone while its master seems well.
@@ -34,65 +30,32 @@ enum Extent {
     All,
 }
 
-fn split(body: &[u8]) -> Option<(Value, &[u8])> {
-    let (label, used) = msgpack::decode_prefix(body).ok()??;
-    Some((label, &body[used..]))
-}
-
-pub(super) fn read(place: &Place) -> Outcome<Load> {
-    let unreadable =
-        |why: &dyn std::fmt::Display| Fault::Refused(format!("it cannot be read from disk: {why}"));
-    let body = place.read().map_err(|error| unreadable(&error))?;
-    let (label, request) = split(&body).ok_or_else(|| unreadable(&"the file has changed"))?;
-    Ok(Load {
-        packed: Arc::new(request.to_vec()),
-        is_return: label.get("return").is_some_and(Value::is_truthy),
-    })
-}
-
-/// The id and the folder of keys of each sender that has an entry in a queue. Fails if a host is using the queue.
-pub fn queued_senders(queue_dir: &Path) -> Result<BTreeSet<(String, PathBuf)>> {
-    let mut senders = BTreeSet::new();
-    if queue_dir.is_dir() {
-        Spool::open(queue_dir, 0, |found| {
-            senders.extend(found.and_then(|(_, body)| sender(&split(body)?.0)))
-        })?;
-    }
-    Ok(senders)
-}
-
-fn sender(label: &Value) -> Option<(String, PathBuf)> {
-    let pki_dir = proxyhost_os::fs::path_from_bytes(bytes(label, "pki_dir")?);
-    Some((label.get("id")?.as_str()?.to_owned(), pki_dir))
-}
-
 impl Outbox {
     /// Opens the queue, with whatever an earlier run left in it.
     pub fn open(options: &Arc<Options>) -> Result<Arc<Self>> {
-        // Until a master has been reached, nothing says that it will be.
-        let failing_since = vec![Some(Instant::now()); options.masters.len()];
-        let mut state = State { failing_since, ..State::default() };
+        let mut state = State::new(options.masters.len());
         let mut members = HashMap::new();
         let mut restore = |place: &Place, body: &[u8]| {
-            let (label, request) = split(body)?;
-            let (id, pki_dir) = sender(&label)?;
+            let (label, request) = record::split(body)?;
+            let (id, pki_dir) = record::sender(&label)?;
             let stand_in = || Member::new(&id, pki_dir, None, options.masters.len());
             // If the entry's master has left the configuration, any other will do.
-            let master = label.get("master").and_then(Value::as_str).filter(|_| !options.failover);
+            let master = if options.failover { None } else { label.get("master").and_then(Value::as_str) };
             let member = members.entry(id.clone()).or_insert_with(stand_in).clone();
             let lane = options.masters.iter().position(|address| Some(address.name.as_str()) == master);
             Some(Entry::new(member, lane, Body::Disk(place.clone()), request.len()))
         };
         let spool = Spool::open(&options.queue_dir, options.queue_max_bytes, |found| {
-            let entry = found.and_then(|(place, body)| {
-                restore(&place, body).or_else(|| {
-                    place.settle();
-                    None
-                })
-            });
-            match entry {
+            let Some((place, body)) = found else {
+                state.dropped += 1;
+                return;
+            };
+            match restore(&place, body) {
                 Some(entry) => _ = state.add(entry),
-                None => state.dropped += 1,
+                None => {
+                    place.settle();
+                    state.dropped += 1;
+                }
             }
         })?;
         state.considered = state.next_number;
@@ -150,7 +113,9 @@ impl Outbox {
         let fault = written.as_ref().err().map(|error| {
             format!("cannot write the return queue in {}: {error}", self.options.queue_dir.display())
         });
-        if let Some(fault) = fault.as_ref().filter(|fault| self.reported.is_news(fault)) {
+        if let Some(fault) = &fault
+            && self.reported.is_news(fault)
+        {
             tracing::error!("{fault}; returns wait in memory, and will be lost if proxyhost stops");
         }
         self.state.lock().disk_fault = fault;
@@ -220,15 +185,9 @@ impl Outbox {
                 Body::Memory(load) => Some((*number, entry, load.clone())),
                 Body::Disk(_) => None,
             })?;
-        let label = map! {
-            "id" => entry.member.id(),
-            "pki_dir" => Value::Bytes(entry.member.pki_dir.as_os_str().as_encoded_bytes().to_vec()),
-            "master" => entry.lane.map(|master| &self.options.masters[master].name),
-            "time" => entry.made,
-            "return" => load.is_return,
-        };
+        let label = record::label(entry, &load, &self.options);
         drop(state);
-        Some((number, [&msgpack::encode_map(&label)[..], &load.packed].concat()))
+        Some((number, record::join(&label, &load)))
     }
 
     /// A stuck entry displaces the oldest stuck ones, so a master that is gone for good cannot fill the
@@ -252,12 +211,16 @@ impl Outbox {
 
 #[cfg(test)]
 mod tests {
+    use proxyhost_types::{map, msgpack};
+
     use super::super::tests::{open, push};
     use super::*;
 
     fn saved_jids(outbox: &Outbox) -> Vec<i64> {
         let jid = |entry: &Entry| match &entry.body {
-            Body::Disk(place) => msgpack::decode(&read(place).unwrap().packed).unwrap().get("jid")?.as_i64(),
+            Body::Disk(place) => {
+                msgpack::decode(&record::read(place).unwrap().packed).unwrap().get("jid")?.as_i64()
+            }
             Body::Memory(_) => None,
         };
         outbox.state.lock().entries.values().filter_map(jid).collect()

@@ -2,7 +2,7 @@
 
 use proxyhost_types::{Value, msgpack};
 
-use crate::request::Load;
+use crate::load::Load;
 
 /// A larger field, such as the job's arguments, may be what the master cannot take.
 const MAX_FIELD_BYTES: usize = 2048;

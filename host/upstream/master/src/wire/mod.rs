@@ -184,7 +184,9 @@ impl Connection {
             return if self.buffer.len() > MAX_MESSAGE { Err(too_large()) } else { Ok(None) };
         };
         self.buffer.advance(used);
-        frame.into_map().and_then(|mut frame| frame.remove("body")).map(Some).ok_or_else(foreign)
+        let mut frame = frame.into_map().ok_or_else(foreign)?;
+        let body = frame.remove("body").ok_or_else(foreign)?;
+        Ok(Some(body))
     }
 
     /// Sends one packed value.

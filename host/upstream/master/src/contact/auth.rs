@@ -5,31 +5,47 @@ use std::sync::Arc;
 
 use proxyhost_types::{Map, Value, map, msgpack};
 
-use crate::contact::{Contact, Grant, Master};
+use super::{Contact, Grant};
+use crate::answer::{bytes, refusal, sign_in_refusal};
 use crate::error::{Fault, Outcome};
-use crate::jobs::PublishKey;
+use crate::keyring::PublishKey;
 use crate::keys;
+use crate::master::Master;
 use crate::member::Member;
 use crate::pool::Priority;
-use crate::request::{bytes, refusal};
 use crate::rsa::{self, KeyPair, PublicKey, off_thread};
 use crate::secret::{self, Secret};
 
 impl Contact {
+    /// Makes sure of this id's session and of the contact's grant.
+    pub async fn admit(&self, member: &Member, retry: bool) -> Outcome<()> {
+        if retry {
+            let _alone = self.turn_to_retry().await;
+            return self.sign_in(member, Priority::Background).await.map(drop);
+        }
+        if self.granted().is_err() {
+            let _alone = self.sponsor.lock().await;
+            if self.granted().is_err() {
+                self.sign_in(member, Priority::Normal).await?;
+            }
+        }
+        self.session(member, None, Priority::Normal).await.map(drop)
+    }
+
     /// The id's session key. It signs in if it has none, or only the `stale` one.
-    pub async fn session(
+    pub(super) async fn session(
         &self,
         member: &Member,
         stale: Option<&Arc<Secret>>,
         priority: Priority,
     ) -> Outcome<Arc<Secret>> {
-        let seat = &member.seats[self.master.index];
-        let held =
-            || seat.session.lock().clone().filter(|held| !stale.is_some_and(|old| Arc::ptr_eq(old, held)));
+        let seat = member.seat(self.master.index());
+        let is_stale = |session: &Arc<Secret>| stale.is_some_and(|old| Arc::ptr_eq(old, session));
+        let held = || seat.session().filter(|session| !is_stale(session));
         if let Some(session) = held() {
             return Ok(session);
         }
-        let _alone = seat.signing_in.lock().await;
+        let _alone = seat.turn_to_sign_in().await;
         match held() {
             Some(session) => Ok(session),
             None => Box::pin(self.sign_in(member, priority)).await,
@@ -39,7 +55,7 @@ impl Contact {
     /// Gets the id's session key, and brings the grant up to date.
     pub async fn sign_in(&self, member: &Member, priority: Priority) -> Outcome<Arc<Secret>> {
         let options = self.options();
-        let pair = member.pair(&self.master.keys, options.keysize).await?.clone();
+        let pair = self.pair_of(member).await?.clone();
         let nonce = secret::nonce();
         let request = async {
             // No `token`: the signed nonce proves as much, and spares each side a private operation.
@@ -51,24 +67,24 @@ impl Contact {
                 "enc_algo" => options.encryption.name("OAEP"),
                 "sig_algo" => options.signing.name("PKCS1v15"),
             };
-            if let Some(grains) = &member.autosign_grains {
+            if let Some(grains) = member.autosign_grains() {
                 load.insert("autosign_grains", grains.clone());
             }
             Ok(msgpack::encode_map(&map! { "enc" => "clear", "load" => load, "version" => 3 }))
         };
         let reply = self.pool.exchange(priority, request).await?;
-        let check = Check { master: self.master.clone(), pki_dir: member.pki_dir.clone(), pair, nonce };
-        let seat = &member.seats[self.master.index];
+        let check = Check { master: self.master.clone(), pki_dir: member.pki_dir().to_owned(), pair, nonce };
+        let seat = member.seat(self.master.index());
         match off_thread(move || check.reply(&reply)).await {
             Ok((session, grant)) => {
                 let session = Arc::new(session);
-                *seat.session.lock() = Some(session.clone());
+                seat.set_session(session.clone());
                 self.adopt(grant);
                 Ok(session)
             }
             Err(fault) => {
-                if !matches!(fault, Fault::Away(_)) && seat.session.lock().take().is_some() {
-                    seat.wake.notify_one();
+                if !matches!(fault, Fault::Away(_)) {
+                    seat.lose_session();
                 }
                 Err(fault)
             }
@@ -80,7 +96,7 @@ impl Contact {
             // Replies overtake each other, so one may bring a key that has since been replaced.
             let news = held.as_ref().is_none_or(|old| {
                 !Arc::ptr_eq(&old.publish_key, &grant.publish_key)
-                    && self.master.keyring.lock().is_newest(&grant.publish_key)
+                    && self.master.keyring().is_newest(&grant.publish_key)
             });
             if news {
                 *held = Some(Arc::new(grant));
@@ -105,7 +121,7 @@ fn untrusted(error: anyhow::Error) -> Fault {
 impl Check {
     /// Nothing is decrypted until the master has proved who it is.
     fn reply(&self, reply: &Value) -> Outcome<(Secret, Grant)> {
-        let options = &self.master.options;
+        let options = self.master.options();
         let (Some(blob), Some(signature)) = (bytes(reply, "load"), bytes(reply, "sig")) else {
             return Err(refusal(reply.get("load").and_then(|load| load.get("ret")).unwrap_or(reply)));
         };
@@ -135,24 +151,19 @@ impl Check {
 
     /// Reads a reply that is not an acceptance. It names no key, so only a pinned one can vouch for it.
     fn verdict(&self, load: &Value, blob: &[u8], signature: &[u8]) -> Outcome<Fault> {
-        let options = &self.master.options;
+        let options = self.master.options();
         let pin = keys::pinned(&self.pki_dir).map_err(untrusted)?;
         if options.sign_key_name.is_none()
             && pin.is_some_and(|pin| !pin.verifies(options.signing, blob, signature))
         {
             return Ok(Fault::Untrusted(keys::changed_key(&self.pki_dir)));
         }
-        Ok(match load.get("ret") {
-            Some(Value::Bool(true)) => Fault::Pending,
-            Some(Value::Bool(false)) => Fault::Rejected,
-            Some(Value::Str(text)) if text == "full" => Fault::Full,
-            other => refusal(other.unwrap_or(&Value::Nil)),
-        })
+        Ok(sign_in_refusal(load.get("ret").unwrap_or(&Value::Nil)))
     }
 
     fn decrypt(&self, load: &Value, field: &str) -> Outcome<(Vec<u8>, Secret)> {
         let open = || {
-            let text = self.pair.decrypt(self.master.options.encryption, bytes(load, field)?)?;
+            let text = self.pair.decrypt(self.master.options().encryption, bytes(load, field)?)?;
             Secret::parse(&text).map(|secret| (text, secret))
         };
         open().ok_or_else(|| Fault::garbled(format!("the '{field}' key of the sign-in cannot be decrypted")))
@@ -161,7 +172,7 @@ impl Check {
     /// The master's signature of a publish key is always the same, so a known one needs no decryption.
     fn publish_key(&self, load: &Value, master_key: &PublicKey) -> Outcome<Arc<PublishKey>> {
         let proof = bytes(load, "sig").unwrap_or_default();
-        if let Some(known) = self.master.keyring.lock().find(proof) {
+        if let Some(known) = self.master.keyring().find(proof) {
             return Ok(known);
         }
         let (text, secret) = self.decrypt(load, "aes")?;
@@ -169,6 +180,6 @@ impl Check {
         if !master_key.verifies_x931(digest.as_bytes(), proof) {
             return Err(Fault::Untrusted("the publish key has a wrong signature".into()));
         }
-        Ok(self.master.keyring.lock().add(proof, secret))
+        Ok(self.master.keyring().add(proof, secret))
     }
 }

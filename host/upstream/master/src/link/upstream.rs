@@ -1,110 +1,39 @@
-//! Joins the fleet to the master client: jobs go one way, and pillar, files, returns and events the other.
+//! What the fleet asks of its upstream, as the master's commands.
 
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use proxyhost_core::{
-    BeaconEvent, Context, Device, Event, FileHash, FilePart, Filing, Fleet, Job, MAX_FILE_BYTES, MineItem,
-    PillarQuery, Refusal, Reply, Return, Upstream,
+    BeaconEvent, Context, Device, Event, FileHash, FilePart, Filing, Fleet, Job, MineItem, PillarQuery,
+    Refusal, Return, Upstream,
 };
 use proxyhost_options as opt;
 use proxyhost_types::{Error, FromValue, Map, Result, Value, map};
-use tokio::sync::SetOnce;
-use tracing::{debug, error, warn};
 
-use crate::{Client, Health, MasterHealth, Member, Notice, Obstacle, Origin, Priority};
-
-/// The names of Salt's own schedule entries; the first is followed by a master's name.
-const ALIVE: &str = "__master_alive_";
-const FAILBACK: &str = "__master_failback";
+use super::Link;
+use crate::standing::Obstacle;
+use crate::{checks, files};
 
 /// The master gives a return with this jid one of its own, and files it as a job.
 const NEW_JID: &str = "req";
 
-pub struct Link {
-    client: Arc<Client>,
-    opts: Map,
-    /// Weak, since the fleet holds this link.
-    fleet: SetOnce<Weak<Fleet>>,
-}
-
 impl Link {
-    /// Checks the options and opens the queue of returns. The network waits for [`Link::serve`].
-    pub fn new(opts: &Map) -> anyhow::Result<Arc<Self>> {
-        Ok(Arc::new(Self { client: Client::new(opts)?, opts: opts.clone(), fleet: SetOnce::new() }))
-    }
-
-    /// Keeps in contact with the masters and hands their jobs to the fleet, for ever.
-    pub async fn serve(self: Arc<Self>, fleet: Arc<Fleet>) {
-        _ = self.fleet.set(Arc::downgrade(&fleet));
-        // As in Salt, these go to the devices' own buses, and never to a master.
-        let tell = |tag, master: String| {
-            debug!(master, "Event {tag}");
-            let data = map! { "master" => master }.into();
-            fleet.devices().iter().for_each(|device| device.fire_local(tag, &data));
-        };
-        let notify = |notice| match notice {
-            Notice::Job(origin, load) => match Job::from_load(load) {
-                Ok(job) => fleet.publish(job, Arc::new(WayBack { client: self.client.clone(), origin })),
-                Err(error) => warn!("Ignoring a job: {error}"),
-            },
-            Notice::Connected(master) => tell("__master_connected", master),
-            Notice::Disconnected(master) => tell("__master_disconnected", master),
-            Notice::Failback(master) => tell("__master_failback", master),
-        };
-        self.client.run(notify).await;
-    }
-
-    /// Sends what is queued for up to `deadline`, and leaves the rest on disk for the next start.
-    pub async fn flush(&self, deadline: Duration) {
-        self.client.flush(deadline).await;
-    }
-
-    /// Each master's state and the queue's. Cheap enough for every scrape.
-    pub fn health(&self) -> Health {
-        self.client.health()
-    }
-
-    /// [`Link::health`] as `proxyhost status --masters` shows it.
-    pub fn report(&self) -> Map {
-        let Health { masters, queue } = self.health();
-        let describe = |master: MasterHealth| {
-            let fields = map! {
-                "connected" => master.connected, "connections" => master.connections, "error" => master.problem,
-            };
-            (master.name, fields)
-        };
-        map! {
-            "masters" => masters.into_iter().map(describe).collect::<Map>(),
-            "queue" => map! {
-                "length" => queue.length, "bytes" => queue.bytes, "dropped" => queue.dropped,
-                "full" => queue.is_full, "error" => queue.problem,
-            },
-        }
-    }
-
-    fn member(&self, id: &str) -> Result<Arc<Member>> {
-        self.client
-            .member(id)
-            .ok_or_else(|| Error::disconnected(format!("{id} has not signed in to a master")))
-    }
-
     /// Queues a command for every active master.
-    async fn post(&self, id: &str, command: &str, mut fields: Map) -> Result<()> {
+    async fn broadcast(&self, id: &str, command: &str, mut fields: Map) -> Result<()> {
         fields.insert("cmd", command);
-        self.client.broadcast(&self.member(id)?, fields).await
+        self.post.broadcast(&self.member(id)?, fields).await
     }
 
     async fn request(&self, id: &str, command: &str, mut fields: Map) -> Result<Value> {
         fields.insert("cmd", command);
-        self.client.request(&*self.member(id)?, fields, Priority::Normal).await
+        self.masters.request(&*self.member(id)?, fields).await
     }
 
     async fn change_mine(&self, id: &str, command: &str, fields: Map) -> Result<()> {
         // Each active master keeps a mine of its own.
-        if self.health().masters.len() > 1 {
-            return self.post(id, command, fields).await;
+        if self.options.masters.len() > 1 {
+            return self.broadcast(id, command, fields).await;
         }
         self.request(id, command, fields).await?;
         Ok(())
@@ -138,8 +67,21 @@ fn pick(from: &Map, names: &[String]) -> Map {
     names.iter().filter_map(|name| Some((name, from.get(name)?))).collect()
 }
 
-fn event(tag: &str, data: Value) -> Map {
-    map! { "cmd" => "_minion_event", "pretag" => (), "data" => data, "tag" => tag }
+fn start_events(id: &str, with_legacy: bool, grains: Option<&Map>) -> Vec<Map> {
+    let text = format!("Minion {id} started at {}", jiff::Zoned::now().strftime("%a %b %e %H:%M:%S %Y"));
+    let event = |tag: &str| {
+        let mut load = map! { "cmd" => "_minion_event", "pretag" => (), "data" => &text, "tag" => tag };
+        if let Some(grains) = grains {
+            load.insert("grains", grains.clone());
+        }
+        load
+    };
+    let mut events = Vec::new();
+    if with_legacy {
+        events.push(event("minion_start"));
+    }
+    events.push(event(&format!("salt/minion/{id}/start")));
+    events
 }
 
 #[async_trait]
@@ -166,10 +108,10 @@ impl Upstream for Link {
             [] => None,
             names => Some(pick(&grains(self.fleet.wait().await, id), names)),
         };
-        let member = self.client.join(id, pki_dir.unwrap_or_default().into(), autosign);
+        let member = self.enrol(id, pki_dir.unwrap_or_default().into(), autosign);
         let member = member.map_err(|error| Refusal::Broken(error.message))?;
-        self.client.admission(&member).await.map_err(|obstacle| match obstacle {
-            // The client paces the attempts, and the next call waits for its news.
+        member.admission(&self.options).await.map_err(|obstacle| match obstacle {
+            // The attempts have a pace of their own, and the next call waits for their news.
             Obstacle::Waiting(cause) => Refusal::Later { cause, wait: Duration::from_millis(10) },
             Obstacle::Rejected(cause) => Refusal::Rejected(cause),
             Obstacle::Broken(cause) => Refusal::Broken(cause),
@@ -177,7 +119,7 @@ impl Upstream for Link {
     }
 
     fn leave(&self, id: &str) {
-        self.client.leave(id);
+        self.members.leave(id);
     }
 
     async fn started(&self, id: &str) {
@@ -185,18 +127,10 @@ impl Upstream for Link {
         let legacy = opt::ENABLE_LEGACY_STARTUP_EVENTS.get(&self.opts);
         let (id, names, fleet) =
             (id.to_owned(), opt::START_EVENT_GRAINS.get(&self.opts), self.fleet.wait().await.clone());
-        self.client.announce(&member, move || {
-            let text =
-                format!("Minion {id} started at {}", jiff::Zoned::now().strftime("%a %b %e %H:%M:%S %Y"));
-            let chosen = (!names.is_empty()).then(|| ("grains", pick(&grains(&fleet, &id), &names)));
-            let tags = legacy.then(|| "minion_start".to_owned()).into_iter();
-            let build = |tag: String| {
-                let mut load = event(&tag, text.as_str().into());
-                load.extend(chosen.clone());
-                load
-            };
-            tags.chain([format!("salt/minion/{id}/start")]).map(build).collect()
-        });
+        member.announce(Arc::new(move || {
+            let chosen = if names.is_empty() { None } else { Some(pick(&grains(&fleet, &id), &names)) };
+            start_events(&id, legacy, chosen.as_ref())
+        }));
     }
 
     async fn pillar(&self, cx: &Context, grains: &Map, query: &PillarQuery) -> Result<Map> {
@@ -211,7 +145,7 @@ impl Upstream for Link {
             "extra_minion_data" => extra,
             "clean_cache" => query.clean_cache,
         };
-        self.client.pillar(&*self.member(id)?, fields).await
+        self.masters.pillar(&*self.member(id)?, fields).await
     }
 
     async fn send_event(&self, id: &str, event: Event) -> Result<bool> {
@@ -223,7 +157,7 @@ impl Upstream for Link {
         // These say who is asking the master for what.
         fields
             .retain(|key, _| !matches!(key.as_str(), Some("id" | "cmd" | "tok" | "nonce" | "ts" | "serial")));
-        self.post(id, "_minion_event", fields).await?;
+        self.broadcast(id, "_minion_event", fields).await?;
         Ok(true)
     }
 
@@ -231,13 +165,13 @@ impl Upstream for Link {
         let describe =
             |it: BeaconEvent| map! { "tag" => it.tag, "data" => it.data, "beacon_name" => it.beacon };
         let events: Vec<Map> = events.into_iter().map(describe).collect();
-        self.post(id, "_minion_event", map! { "events" => events, "pretag" => () }).await
+        self.broadcast(id, "_minion_event", map! { "events" => events, "pretag" => () }).await
     }
 
     async fn return_startup_states(&self, id: &str, job: &Job, ret: Return) -> Result<()> {
         let mut load = ret.into_load(job);
         load.insert("jid", NEW_JID);
-        self.post(id, "_return", load).await
+        self.broadcast(id, "_return", load).await
     }
 
     async fn return_scheduled(&self, id: &str, job: &Job, ret: &Return, filing: Filing) -> Result<()> {
@@ -250,40 +184,19 @@ impl Upstream for Link {
         }
         // The master files the job under these.
         load.extend(map! { "arg" => job.load.get("fun_args"), "tgt" => id, "tgt_type" => "glob" });
-        self.post(id, "_return", load).await
+        self.broadcast(id, "_return", load).await
     }
 
     async fn room_for_returns(&self) {
-        self.client.turn().await;
+        self.outbox.turn().await;
     }
 
     fn own_schedule(&self) -> Map {
-        let checks = self.client.configured_checks();
-        let Some(alive) = checks.alive else { return Map::new() };
-        let entry = |function: &str, every: Duration, kwargs: Map| {
-            map! {
-                "function" => function, "seconds" => every.as_secs().max(1), "jid_include" => true,
-                "maxrunning" => 1, "return_job" => false, "kwargs" => kwargs, "enabled" => true,
-            }
-        };
-        let masters = self.client.health().masters;
-        let mut schedule = Map::new();
-        for name in masters.iter().map(|master| &master.name) {
-            let kwargs = map! { "master" => name, "connected" => true };
-            schedule.insert(format!("{ALIVE}{name}"), entry("status.master", alive, kwargs));
-        }
-        if let Some((every, first)) = checks.failback.zip(masters.first()) {
-            schedule.insert(FAILBACK, entry("status.ping_master", every, map! { "master" => &first.name }));
-        }
-        schedule
+        checks::schedule(&self.options)
     }
 
     fn set_own_interval(&self, name: &str, interval: Option<Duration>) {
-        self.client.change_checks(|checks| match name {
-            FAILBACK => checks.failback = interval,
-            _ if name.starts_with(ALIVE) => checks.alive = interval,
-            _ => {}
-        });
+        self.checks.set_interval(name, interval);
     }
 
     async fn revoke_key(&self, id: &str, preserve_cache: bool) -> Result<bool> {
@@ -360,11 +273,12 @@ impl Upstream for Link {
     async fn file_hash(&self, id: &str, saltenv: &str, path: &str) -> Result<Option<FileHash>> {
         let found = self.request(id, "_file_hash", map! { "saltenv" => saltenv, "path" => path }).await?;
         let text = |key| found.get(key).and_then(Value::as_str).map(str::to_owned);
-        Ok(text("hash_type").zip(text("hsum")).map(|(algorithm, hex)| FileHash { algorithm, hex }))
+        let (Some(algorithm), Some(hex)) = (text("hash_type"), text("hsum")) else { return Ok(None) };
+        Ok(Some(FileHash { algorithm, hex }))
     }
 
     async fn file(&self, id: &str, saltenv: &str, path: &str) -> Result<Option<Vec<u8>>> {
-        self.client.read_file(&*self.member(id)?, saltenv, path, MAX_FILE_BYTES).await
+        files::read(&self.masters, &*self.member(id)?, saltenv, path).await
     }
 
     async fn push_file(&self, id: &str, part: FilePart<'_>) -> Result<bool> {
@@ -375,35 +289,5 @@ impl Upstream for Link {
             "data" => Value::Bytes(part.data),
         };
         Ok(self.request(id, "_file_recv", fields).await?.is_truthy())
-    }
-}
-
-/// Leads to the master that published a job.
-struct WayBack {
-    client: Arc<Client>,
-    origin: Origin,
-}
-
-#[async_trait]
-impl Reply for WayBack {
-    fn serves(&self, id: &str) -> bool {
-        self.client.member(id).is_some_and(|member| self.client.obeys(&member, self.origin))
-    }
-
-    async fn send(&self, id: &str, job: &Job, ret: Return) {
-        let Some(member) = self.client.member(id) else {
-            return error!(
-                device = id,
-                jid = job.jid,
-                "Dropped a return: the device left the fleet long ago"
-            );
-        };
-        let mut load = ret.into_load(job);
-        load.insert("cmd", "_return");
-        if job.fun().as_str() == Some("saltutil.find_job") {
-            self.client.send_urgent(&member, self.origin, load);
-        } else {
-            self.client.send(&member, Some(self.origin), load).settled().await;
-        }
     }
 }
