@@ -1,17 +1,21 @@
 //! OpenSSH's config files, as `ssh_config_file` names one, and the routes through jump hosts that they give.
 
+mod syntax;
+
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use proxyhost_matcher::glob;
 use proxyhost_settings::endpoint::{HOST, JUMP_HOST, PORT, TIMEOUT, USERNAME};
 use proxyhost_settings::{device, host_keys, ssh};
 use proxyhost_types::setting::Key;
-use proxyhost_types::{Error, Map, Result, map};
+use proxyhost_types::{Error, Result};
 
 use super::settings::apply_option;
 use crate::Endpoint;
 use crate::endpoint::{expand_home, printable, split_port};
+pub(super) use syntax::forwarding;
+use syntax::{Directive, UnsupportedMatch};
 
 const MAX_FILE_BYTES: u64 = 4 << 20;
 const MAX_INCLUDE_DEPTH: usize = 8;
@@ -37,8 +41,10 @@ pub(super) fn resolve(endpoint: &Endpoint) -> Result<Endpoint> {
     let find = |names: &[&str]| entries.iter().find(|entry| names.contains(&entry.name.as_str()));
     let host = find(&["hostname"]).map_or(given.host.clone(), |it| it.value.replace("%h", &given.host));
     // As in netmiko, a port of 22 counts as not set.
-    let port =
-        find(&["port"]).filter(|_| given.port == 22).map_or(given.port.to_string(), |it| it.value.clone());
+    let port = match find(&["port"]) {
+        Some(entry) if given.port == 22 => entry.value.clone(),
+        _ => given.port.to_string(),
+    };
     endpoint.set(&HOST, &host);
     endpoint.set(&PORT, &port);
     if let Some(entry) = find(&["proxyjump", "proxycommand"]) {
@@ -67,81 +73,36 @@ fn read(path: &Path, host: &str, depth: usize, entries: &mut Vec<Entry>) -> Resu
     let file = std::fs::File::open(path).and_then(|file| file.take(MAX_FILE_BYTES).read_to_end(&mut bytes));
     file.map_err(|error| unreadable(error.to_string()))?;
     let text = proxyhost_encoding::decode(&bytes).map_err(|error| unreadable(error.to_string()))?;
-    let mut applies = true;
-    for (line, number) in text.lines().zip(1..) {
-        let line = line.split(" #").next().unwrap_or_default().trim();
-        let (name, value) = line.split_once([' ', '\t', '=']).unwrap_or((line, ""));
-        let (name, value) =
-            (name.to_lowercase(), value.trim_start_matches([' ', '\t', '=']).replace('"', ""));
-        let place = format!("{}, line {number}", path.display());
-        match name.as_str() {
-            name if name.is_empty() || name.starts_with('#') => {}
-            "host" => applies = names(&value.to_lowercase(), host),
-            "match" if value.eq_ignore_ascii_case("all") => applies = true,
-            "match" => return Err(Error::invocation(format!("{place}: Match is not supported"))),
-            _ if !applies => {}
-            "include" => {
-                for pattern in value.split_whitespace() {
-                    let pattern = path.with_file_name("").join(expand_home(pattern));
-                    let folder =
-                        std::fs::read_dir(pattern.with_file_name("")).into_iter().flatten().flatten();
-                    let mut files: Vec<_> = folder.map(|entry| entry.path()).collect();
-                    files.retain(|file| glob(&pattern.to_string_lossy(), &file.to_string_lossy()));
-                    files.sort();
-                    files.iter().try_for_each(|file| read(file, host, depth + 1, entries))?;
+    let place = |line: usize| format!("{}, line {line}", path.display());
+    let directives = syntax::directives(&text, host).map_err(|UnsupportedMatch { line }| {
+        Error::invocation(format!("{}: Match is not supported", place(line)))
+    })?;
+    for (line, directive) in directives {
+        match directive {
+            Directive::Include(pattern) => {
+                for file in included(path, &pattern) {
+                    read(&file, host, depth + 1, entries)?;
                 }
             }
             // The first value counts, but keys add up.
-            _ if name != "identityfile" && entries.iter().any(|entry| entry.name == name) => {}
-            _ => entries.push(Entry { name, value, place }),
+            Directive::Set { name, value } => {
+                if name == "identityfile" || entries.iter().all(|entry| entry.name != name) {
+                    entries.push(Entry { name, value, place: place(line) });
+                }
+            }
         }
     }
     Ok(())
 }
 
-fn names(patterns: &str, host: &str) -> bool {
-    let mut patterns = patterns.split_whitespace();
-    !patterns.clone().any(|pattern| pattern.strip_prefix('!').is_some_and(|pattern| glob(pattern, host)))
-        && patterns.any(|pattern| glob(pattern, host))
-}
-
-/// The settings that mean the same as a `ProxyCommand` which only asks `ssh` to forward. It is never run.
-pub(super) fn forwarding(command: &str) -> Result<Map> {
-    let wrong =
-        || Error::invocation("ProxyCommand is supported only as ssh -W %h:%p HOST, or ssh HOST nc %h %p");
-    if command.eq_ignore_ascii_case("none") {
-        return Ok(map! { "jump_host" => "none" });
-    }
-    let mut words =
-        command.split_whitespace().map(|word| word.trim_matches(['\'', '"'])).skip_while(|it| *it == "exec");
-    words.next().filter(|program| program.rsplit('/').next() == Some("ssh")).ok_or_else(wrong)?;
-    let (mut jump, mut options, mut plain, mut forwards) = (Map::new(), Vec::new(), Vec::new(), false);
-    while let Some(word) = words.next() {
-        let Some(flags) =
-            word.strip_prefix('-').map(|it| it.trim_start_matches(['q', 'A', 'a', 'C', 'T', 'x']))
-        else {
-            plain.push(word);
-            continue;
-        };
-        let Some((flag, attached)) = flags.split_at_checked(1) else { continue };
-        let value = if attached.is_empty() { words.next().ok_or_else(wrong)? } else { attached };
-        match (flag, value) {
-            ("W", "%h:%p" | "[%h]:%p") => forwards = true,
-            ("p", _) => _ = jump.insert("port", value),
-            ("l", _) => _ = jump.insert("user", value),
-            ("i", _) => _ = jump.insert("key_file", value),
-            ("F", _) => _ = jump.insert("ssh_config_file", value),
-            ("o", _) => options.push(value),
-            _ => return Err(wrong()),
-        }
-    }
-    jump.insert("ssh_options", options);
-    match (plain.as_slice(), forwards) {
-        ([host], true) | ([host, "nc" | "netcat" | "ncat", "%h", "%p"], false) => {
-            Ok(map! { "jump_host" => *host, "jump_settings" => jump })
-        }
-        _ => Err(wrong()),
-    }
+/// The files that an `Include` in the file `from` names, in order.
+fn included(from: &Path, pattern: &str) -> Vec<PathBuf> {
+    let pattern = from.with_file_name("").join(expand_home(pattern));
+    let Ok(folder) = std::fs::read_dir(pattern.with_file_name("")) else { return Vec::new() };
+    let mut files: Vec<_> = folder.flatten().map(|entry| entry.path()).collect();
+    files.retain(|file| glob(&pattern.to_string_lossy(), &file.to_string_lossy()));
+    files.sort();
+    files
 }
 
 /// The last jump host on the way to an endpoint, with the earlier ones as its own.
@@ -167,7 +128,9 @@ pub(super) fn jump(endpoint: &Endpoint) -> Result<Option<Endpoint>> {
 /// Gives a jump host what it lacks of the settings of the host beyond it. The password is not among them.
 pub(super) fn inherit(jump: &mut Endpoint, beyond: &Endpoint) {
     fn take<T>(key: &Key<T>, jump: &mut Endpoint, beyond: &Endpoint) {
-        if let Some((name, value)) = key.given(&beyond.settings).filter(|_| !jump.has(key)) {
+        if !jump.has(key)
+            && let Some((name, value)) = key.given(&beyond.settings)
+        {
             // Under the same name, which `literal_values` may list.
             jump.settings.insert(name, value);
         }
@@ -188,26 +151,9 @@ pub(super) fn inherit(jump: &mut Endpoint, beyond: &Endpoint) {
 
 #[cfg(test)]
 mod tests {
-    use proxyhost_types::list;
+    use proxyhost_types::map;
 
     use super::*;
-
-    #[test]
-    fn a_proxy_command_is_understood_or_refused() {
-        let jump = map! { "port" => "2222", "key_file" => "k", "ssh_options" => list!["User=ops"] };
-        let expected = map! { "jump_host" => "b", "jump_settings" => jump };
-        for command in [
-            "/usr/bin/ssh -qp2222 -i k b -o User=ops -W '[%h]:%p'",
-            "exec ssh -p 2222 -ik -oUser=ops b nc %h %p",
-        ] {
-            assert_eq!(forwarding(command).unwrap(), expected);
-        }
-        for command in
-            ["ssh b", "ssh -W other:22 b", "ssh -W %h:%p b; reboot", "ssh -é b", "nc %h %p", "ssh -W", ""]
-        {
-            assert!(forwarding(command).is_err(), "{command}");
-        }
-    }
 
     #[test]
     fn the_first_value_counts_and_pillar_wins() {
