@@ -32,7 +32,10 @@ pub fn statements(source: &str) -> Result<Vec<Statement<'_>>, usize> {
         let (token, length) = match first {
             '#' => (None, rest.find('\n').unwrap_or(rest.len())),
             '\\' if rest.starts_with("\\\n") => (None, 2),
-            '"' | '\'' => string(rest).map(|(text, length)| (Some(Token::Text(text)), length)).ok_or(line)?,
+            '"' | '\'' => {
+                let (text, length) = string(rest).ok_or(line)?;
+                (Some(Token::Text(text)), length)
+            }
             _ if is_letter(first) => {
                 let word = rest.split(|c| !is_letter(c) && c != '.').next().unwrap_or_default();
                 let is_prefix = rest[word.len()..].starts_with(['"', '\''])
@@ -41,9 +44,11 @@ pub fn statements(source: &str) -> Result<Vec<Statement<'_>>, usize> {
                     let (text, _) = string(&rest[word.len()..]).ok_or(line)?;
                     current.fields.extend(fields(text).into_iter().map(|field| (line, field)));
                 }
-                ((!is_prefix).then_some(Token::Word(word)), word.len())
+                let token = if is_prefix { None } else { Some(Token::Word(word)) };
+                (token, word.len())
             }
-            _ => ((!first.is_whitespace()).then_some(Token::Mark(first)), first.len_utf8()),
+            _ if first.is_whitespace() => (None, first.len_utf8()),
+            _ => (Some(Token::Mark(first)), first.len_utf8()),
         };
         let opens = matches!(current.tokens.first(), Some(Token::Word(word)) if OPENERS.contains(word));
         let next_indent = match first {
@@ -51,7 +56,10 @@ pub fn statements(source: &str) -> Result<Vec<Statement<'_>>, usize> {
                 brackets.push(line);
                 None
             }
-            ')' | ']' | '}' => brackets.pop().and(None),
+            ')' | ']' | '}' => {
+                brackets.pop();
+                None
+            }
             _ if !brackets.is_empty() => None,
             '\n' => Some(indent(&rest[1..])),
             ';' => Some(current.indent),
@@ -69,7 +77,10 @@ pub fn statements(source: &str) -> Result<Vec<Statement<'_>>, usize> {
     }
     done.push(current);
     done.retain(|statement| !statement.tokens.is_empty());
-    brackets.pop().map_or(Ok(done), Err)
+    match brackets.pop() {
+        Some(line) => Err(line),
+        None => Ok(done),
+    }
 }
 
 /// What is between the outermost braces of an f-string.
@@ -78,7 +89,9 @@ fn fields(text: &str) -> Vec<&str> {
     for (at, brace) in text.match_indices(['{', '}']) {
         if brace == "{" {
             open.push(at + 1);
-        } else if let Some(start) = open.pop().filter(|_| open.is_empty()) {
+        } else if let Some(start) = open.pop()
+            && open.is_empty()
+        {
             found.push(&text[start..at]);
         }
     }
@@ -108,4 +121,101 @@ fn string(source: &str) -> Option<(&str, usize)> {
         }
     }
     None
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::sample::select;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    /// Spellings, with the token that each stands for.
+    const TOKENS: &[(&str, Token)] = &[
+        ("os.path", Token::Word("os.path")),
+        ("größe_2", Token::Word("größe_2")),
+        ("rb", Token::Word("rb")),
+        ("=", Token::Mark('=')),
+        (",", Token::Mark(',')),
+        ("''", Token::Text("")),
+        ("rb'# (;'", Token::Text("# (;")),
+        (r#""a\"'\\""#, Token::Text(r#"a\"'\\"#)),
+        ("'''a'\n  b'''", Token::Text("a'\n  b")),
+    ];
+
+    fn tokens(source: &str) -> Vec<(usize, Vec<Token<'_>>)> {
+        statements(source)
+            .unwrap()
+            .into_iter()
+            .map(|statement| (statement.indent, statement.tokens))
+            .collect()
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            cases: 128,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn statements_read_back_with_their_indents_and_lines(
+            written in vec(
+                (
+                    0..9_usize,
+                    vec((select(TOKENS), select(&[" ", "\t", " \\\n "][..])), 1..5),
+                    select(&["\n", "\n\n  \n", "# it's (\n", ";\n"][..]),
+                ),
+                0..5,
+            ),
+        ) {
+            let (mut source, mut expected) = (String::new(), Vec::new());
+            for (indent, words, end) in written {
+                source += &" ".repeat(indent);
+                let (mut tokens, mut lines) = (Vec::new(), Vec::new());
+                for ((spelling, token), gap) in words {
+                    tokens.push(token);
+                    lines.push(source.split('\n').count());
+                    source.extend([spelling, gap]);
+                }
+                source += end;
+                expected.push((indent, tokens, lines));
+            }
+            let read = statements(&source).unwrap().into_iter().map(|it| (it.indent, it.tokens, it.lines));
+            prop_assert_eq!(read.collect::<Vec<_>>(), expected);
+        }
+
+        #[test]
+        fn nothing_ends_a_statement_inside_brackets(inside in "[a-z:; \n]{0,12}", lines_before in 0..4_usize) {
+            let open = format!("{}if [{inside}", "\n".repeat(lines_before));
+            prop_assert_eq!(tokens(&(open.clone() + "]")).len(), 1);
+            prop_assert_eq!(statements(&open).err(), Some(lines_before + 1));
+        }
+
+        #[test]
+        fn any_text_gives_tokens_in_order_or_a_line_that_it_has(source in r#"[fé.:;(){}'"\\# \t\n]{0,24}"#) {
+            let lines: Vec<usize> = match statements(&source) {
+                Ok(read) => read.into_iter().flat_map(|statement| statement.lines).collect(),
+                Err(line) => vec![line],
+            };
+            prop_assert!(lines.is_sorted());
+            prop_assert!(lines.iter().all(|line| (1..=source.split('\n').count()).contains(line)));
+        }
+    }
+
+    #[test]
+    fn a_body_on_its_openers_line_is_indented() {
+        use Token::Word;
+        let expected = [(0, vec![Word("if"), Word("a")]), (1, vec![Word("b")]), (1, vec![Word("c")])];
+        assert_eq!(tokens("if a: b; c"), expected);
+    }
+
+    #[test]
+    fn an_f_string_gives_its_outermost_fields() {
+        let read = statements("\nx = rf'{a:{b}} {c()}' + '{d}'").unwrap();
+        assert_eq!(read[0].fields, [(2, "a:{b}"), (2, "c()")]);
+    }
 }

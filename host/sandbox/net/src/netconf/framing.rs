@@ -20,9 +20,12 @@ pub(super) struct Framing {
 
 impl Framing {
     pub fn wrap(&self, message: &str) -> Result<Vec<u8>> {
-        if self.chunked {
+        if message.is_empty() {
+            Err(Error::invocation("NETCONF cannot carry an empty message"))
+        } else if self.chunked {
             Ok(format!("\n#{}\n{message}\n##\n", message.len()).into())
-        } else if message.contains("]]>]]>") {
+        } else if message.contains("]]>]]>") || message.ends_with("]]>") {
+            // Half a mark at the end would make a whole one with the first half of the real one.
             Err(Error::invocation("NETCONF 1.0 cannot carry the text ]]>]]>"))
         } else {
             Ok(format!("{message}]]>]]>").into())
@@ -38,12 +41,13 @@ impl Framing {
     }
 
     pub fn next(&mut self) -> Result<Option<Vec<u8>>> {
-        let whole = if self.chunked { self.read_chunks()? } else { self.read_to_mark() };
-        Ok(whole.then(|| {
-            // An idle device keeps no buffer, however long its last reply was.
-            self.unread = BytesMut::from(&self.unread[..]);
-            std::mem::take(&mut self.message)
-        }))
+        let is_whole = if self.chunked { self.read_chunks()? } else { self.read_to_mark() };
+        if !is_whole {
+            return Ok(None);
+        }
+        // An idle device keeps no buffer, however long its last reply was.
+        self.unread = BytesMut::from(&self.unread[..]);
+        Ok(Some(std::mem::take(&mut self.message)))
     }
 
     fn keep(&mut self, count: usize) {
@@ -52,12 +56,14 @@ impl Framing {
     }
 
     fn read_to_mark(&mut self) -> bool {
-        let mark = self.unread.windows(END.len()).position(|window| window == END);
-        self.keep(mark.unwrap_or(self.unread.len().saturating_sub(END.len() - 1)));
-        if mark.is_some() {
-            self.unread.advance(END.len());
-        }
-        mark.is_some()
+        let Some(mark) = self.unread.windows(END.len()).position(|window| window == END) else {
+            // The last few bytes may be the start of a mark.
+            self.keep(self.unread.len().saturating_sub(END.len() - 1));
+            return false;
+        };
+        self.keep(mark);
+        self.unread.advance(END.len());
+        true
     }
 
     fn read_chunks(&mut self) -> Result<bool> {
@@ -125,6 +131,12 @@ mod tests {
             framing.feed(stream.as_bytes());
             assert!(framing.next().is_err(), "{stream:?}");
         }
-        assert!(Framing::default().wrap("<a b=']]>]]>'/>").is_err());
+    }
+
+    #[test]
+    fn a_message_that_would_not_read_back_is_refused() {
+        for (chunked, message) in [(false, "<a b=']]>]]>'/>"), (false, "]]>"), (true, "")] {
+            assert!(Framing { chunked, ..Framing::default() }.wrap(message).is_err(), "{message:?}");
+        }
     }
 }

@@ -103,6 +103,11 @@ impl Telnet {
 
 #[cfg(test)]
 mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::sample::select;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     #[test]
@@ -113,6 +118,58 @@ mod tests {
             let (text, answers): (Vec<_>, Vec<_>) = sent.chunks(size).map(|it| telnet.decode(it)).unzip();
             assert_eq!(text.concat(), [b'a', IAC]);
             assert_eq!(answers.concat(), [IAC, DO, ECHO, IAC, WONT, 34]);
+        }
+    }
+
+    /// Bytes among which commands are common.
+    fn noise() -> impl Strategy<Value = Vec<u8>> {
+        let telling =
+            [IAC, IAC, IAC, DO, DONT, WILL, WONT, SB, SE, TIMING_MARK, TERMINAL_TYPE, WINDOW_SIZE, b'\n'];
+        vec(prop_oneof![4 => select(telling.to_vec()), 1 => any::<u8>()], 0..40)
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            cases: 128,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn noise_reads_the_same_in_any_split(sent in noise(), size in 1..6_usize) {
+            let (mut whole, mut split) = (Telnet::default(), Telnet::default());
+            let (text, answers): (Vec<_>, Vec<_>) = sent.chunks(size).map(|it| split.decode(it)).unzip();
+            prop_assert_eq!((text.concat(), answers.concat()), whole.decode(&sent));
+            prop_assert_eq!(split.marks, whole.marks);
+        }
+
+        #[test]
+        fn no_answer_is_text(sent in noise()) {
+            let (_, answers) = Telnet::default().decode(&sent);
+            prop_assert!(Telnet::default().decode(&answers).0.is_empty());
+        }
+
+        #[test]
+        fn no_text_is_a_command(typed in noise()) {
+            let lines: Vec<_> = typed.split(|byte| *byte == b'\n').collect();
+            prop_assert_eq!(Telnet::default().decode(&encode(&typed)), (lines.join(&b"\r\n"[..]), vec![]));
+        }
+
+        #[test]
+        fn a_request_is_answered_only_once(requests in vec((WILL..=DONT, 0..40_u8), 0..20)) {
+            let sent: Vec<u8> = requests.iter().flat_map(|(verb, option)| [IAC, *verb, *option]).collect();
+            let mut telnet = Telnet::default();
+            let (_, answers) = telnet.decode(&sent);
+            for (verb, option) in requests {
+                let has = |answer| answers.windows(3).any(|it| it == [IAC, answer, option]);
+                match verb {
+                    DO => prop_assert!(has(WILL) != has(WONT)),
+                    WILL if option != TIMING_MARK => prop_assert!(has(DO) != has(DONT)),
+                    _ => {}
+                }
+            }
+            prop_assert_eq!(telnet.decode(&sent), (vec![], vec![]));
         }
     }
 }

@@ -75,44 +75,75 @@ pub fn take(buffer: &mut BytesMut) -> Outcome<Option<Frame>> {
 
 #[cfg(test)]
 mod tests {
-    use rand::rngs::StdRng;
-    use rand::{RngExt, SeedableRng};
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::sample::select;
+    use proptest::test_runner::RngSeed;
 
     use super::*;
 
-    #[test]
-    fn frames_survive_any_split() {
-        let mut rng = StdRng::seed_from_u64(1);
-        let bodies: Vec<Vec<u8>> =
-            [0, 1, 255, 256, 3000, 0].iter().map(|size| (0..*size).map(|_| rng.random()).collect()).collect();
-        let stream: Vec<u8> = bodies.iter().flat_map(|body| frame(MORE, body)).collect();
-        for _ in 0..50 {
-            let (mut buffer, mut found) = (BytesMut::new(), Vec::new());
-            for chunk in stream.chunks(rng.random_range(1..40)) {
-                buffer.extend_from_slice(chunk);
-                while let Some(frame) = take(&mut buffer).unwrap() {
-                    found.push(frame.body.to_vec());
+    /// The frames in a stream that arrives in pieces of `size` bytes, and whether it ends in a fault.
+    fn read(stream: &[u8], size: usize) -> (Vec<(u8, Vec<u8>)>, bool) {
+        let (mut buffer, mut found) = (BytesMut::new(), Vec::new());
+        for piece in stream.chunks(size) {
+            buffer.extend_from_slice(piece);
+            loop {
+                match take(&mut buffer) {
+                    Ok(Some(frame)) => found.push((frame.flags & !LONG, frame.body.to_vec())),
+                    Ok(None) => break,
+                    Err(_) => return (found, true),
                 }
             }
-            assert_eq!(found, bodies);
+        }
+        (found, false)
+    }
+
+    /// Flags and bodies, with lengths on both sides of the short form's limit.
+    fn frames() -> impl Strategy<Value = Vec<(u8, Vec<u8>)>> {
+        let body = prop_oneof![vec(any::<u8>(), 0..4), vec(any::<u8>(), 254..258)];
+        vec((select(&[0, MORE, COMMAND][..]), body), 1..4)
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            cases: 128,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn frames_survive_any_split(frames in frames(), size in 1..40_usize) {
+            let stream: Vec<u8> = frames.iter().flat_map(|(flags, body)| frame(*flags, body)).collect();
+            prop_assert_eq!(read(&stream, size), (frames.clone(), false));
+            let all_but_last = frames[..frames.len() - 1].to_vec();
+            prop_assert_eq!(read(&stream[..stream.len() - 1], size), (all_but_last, false));
+        }
+
+        #[test]
+        fn noise_reads_the_same_in_any_split(noise in vec(0..9_u8, 0..40), size in 1..9_usize) {
+            let whole = read(&noise, usize::MAX);
+            prop_assert!(whole.0.iter().map(|(_, body)| 2 + body.len()).sum::<usize>() <= noise.len());
+            prop_assert_eq!(read(&noise, size), whole);
+        }
+
+        #[test]
+        fn a_huge_frame_is_refused_by_its_header(
+            length in prop_oneof![Just(MAX_MESSAGE as u64 + 1), MAX_MESSAGE as u64 + 1..],
+        ) {
+            prop_assert_eq!(read(&[&[LONG][..], &length.to_be_bytes()].concat(), 1), (vec![], true));
+        }
+
+        #[test]
+        fn another_kind_of_server_is_told_by_its_first_byte(first in 0..0xff_u8) {
+            prop_assert!(check_greeting(&[first]).is_err());
         }
     }
 
     #[test]
-    fn noise_never_yields_more_than_it_holds() {
-        let mut rng = StdRng::seed_from_u64(2);
-        for _ in 0..5000 {
-            let noise: Vec<u8> = (0..rng.random_range(0..30)).map(|_| rng.random_range(0..9)).collect();
-            let (mut buffer, mut taken) = (BytesMut::from(&noise[..]), 0);
-            while let Ok(Some(frame)) = take(&mut buffer) {
-                taken += 2 + frame.body.len();
-            }
-            assert!(taken + buffer.len() <= noise.len());
-        }
-    }
-
-    #[test]
-    fn a_huge_frame_is_refused_by_its_header() {
-        assert!(take(&mut BytesMut::from(&b"\x02\xff\xff\xff\xff\xff\xff\xff\xff"[..])).is_err());
+    fn a_greeting_is_checked_as_far_as_it_has_come() {
+        assert!((0..=GREETING).all(|end| check_greeting(&greeting()[..end]).is_ok()));
+        assert!(check_greeting(&[&greeting()[..10], &[2]].concat()).is_err());
+        assert!(check_greeting(&[&greeting()[..12], b"CURVE"].concat()).is_err());
     }
 }
