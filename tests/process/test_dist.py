@@ -19,6 +19,9 @@ FILES = [
     "share/zsh/vendor-completions/_proxyhost",
     "share/fish/vendor_completions.d/proxyhost.fish",
     "share/doc/proxyhost/docs/operate/operations.md",
+    "share/doc/proxyhost/CHANGELOG.md",
+    "share/doc/proxyhost/CONTRIBUTING.md",
+    "share/doc/proxyhost/SECURITY.md",
 ]
 
 
