@@ -2,18 +2,17 @@
 
 mod read;
 
-use std::sync::Arc;
-
+pub use arcstr::ArcStr;
 use proxyhost_types::{Error, Map, Result, Value};
 pub use read::parse;
 
+/// Names and namespaces are shared, since a reply may have a few hundred thousand elements and few names.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Element {
     /// Without its prefix.
-    pub name: String,
-    pub prefix: String,
-    /// Shared, since a reply may have a hundred thousand elements in one namespace.
-    pub namespace: Arc<str>,
+    pub name: ArcStr,
+    pub prefix: ArcStr,
+    pub namespace: ArcStr,
     /// As they were written, declarations of namespaces included.
     pub attributes: Map,
     /// All the text directly inside, untrimmed. Mere indentation between children is left out.
@@ -80,7 +79,7 @@ impl Element {
     }
 
     fn written_name(&self) -> String {
-        if self.prefix.is_empty() { self.name.clone() } else { format!("{}:{}", self.prefix, self.name) }
+        if self.prefix.is_empty() { self.name.to_string() } else { format!("{}:{}", self.prefix, self.name) }
     }
 
     /// The element as XML, declaring the namespaces of elements that it had from its ancestors.

@@ -88,7 +88,7 @@ pub fn shaped(reply: &Element, format: &str) -> Result<Value> {
     match (format, reply.children.iter().find(|child| child.name != "rpc-error")) {
         ("text", _) => Ok(output(reply).into()),
         ("json", _) => salt::call("slsutil.deserialize", Args::new(["json", &reply.text])),
-        (_, Some(root)) => Ok(map! { &root.name => content(root) }.into()),
+        (_, Some(root)) => Ok(map! { root.name.as_str() => content(root) }.into()),
         (_, None) => Ok(Map::new().into()),
     }
 }
@@ -123,7 +123,7 @@ fn content(element: &Element) -> Value {
     }
     let mut map = Map::new();
     for child in &element.children {
-        match map.slot(&child.name) {
+        match map.slot(child.name.as_str()) {
             slot @ Value::Nil => *slot = content(child),
             Value::List(items) => items.push(content(child)),
             first => *first = list![std::mem::take(first), content(child)],

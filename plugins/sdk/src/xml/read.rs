@@ -4,15 +4,14 @@
 //! the elements. Replies run to megabytes, and a guest's heap never shrinks.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
-use proxyhost_types::{Error, Result};
+use proxyhost_types::{Error, Map, Result};
 use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::name::ResolveResult;
 use quick_xml::reader::NsReader;
 
-use super::Element;
+use super::{ArcStr, Element};
 
 /// The methods of an element recurse, and a guest's stack is small.
 const MAX_DEPTH: usize = 100;
@@ -33,7 +32,9 @@ struct Tree {
     /// The elements that have begun and not ended, outermost first.
     open: Vec<Element>,
     root: Option<Element>,
-    namespaces: BTreeSet<Arc<str>>,
+    names: BTreeSet<ArcStr>,
+    /// Most elements have no attributes, and so share this map.
+    no_attributes: Map,
 }
 
 impl Tree {
@@ -64,7 +65,14 @@ impl Tree {
         }
         let written = tag.name().0;
         let (prefix, name) = written.split_once(':').unwrap_or(("", written));
-        let mut element = Element { name: name.into(), prefix: prefix.into(), ..Element::default() };
+        let mut element = Element {
+            name: self.shared(name),
+            prefix: self.shared(prefix),
+            namespace: ArcStr::new(),
+            attributes: self.no_attributes.clone(),
+            text: String::new(),
+            children: Vec::new(),
+        };
         // Devices do use prefixes that they never declare.
         if let ResolveResult::Bound(found) = namespace {
             element.namespace = self.shared(found.0);
@@ -86,7 +94,9 @@ impl Tree {
             element.text = String::new();
         }
         element.children.shrink_to_fit();
-        element.attributes.shrink_to_fit();
+        if !element.attributes.is_empty() {
+            element.attributes.shrink_to_fit();
+        }
         match self.open.last_mut() {
             Some(parent) => parent.children.push(element),
             None => self.root = Some(element),
@@ -102,12 +112,12 @@ impl Tree {
         Ok(())
     }
 
-    fn shared(&mut self, namespace: &str) -> Arc<str> {
-        if let Some(known) = self.namespaces.get(namespace) {
+    fn shared(&mut self, name: &str) -> ArcStr {
+        if let Some(known) = self.names.get(name) {
             return known.clone();
         }
-        let new: Arc<str> = namespace.into();
-        self.namespaces.insert(new.clone());
+        let new = ArcStr::from(name);
+        self.names.insert(new.clone());
         new
     }
 }

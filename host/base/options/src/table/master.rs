@@ -30,7 +30,7 @@ crate::declare::options! {
     MASTER_FAILBACK "master_failback": bool = false;
     /// How often to look for it. With 0, `master_alive_interval` or else a minute.
     MASTER_FAILBACK_INTERVAL "master_failback_interval": Duration = 0;
-    /// The period of the heartbeat, or 0 for none.
+    /// The period of ZeroMQ's heartbeat, or the silence before TCP's first probe. 0 means 10 s, or `tcp_keepalive_idle`.
     MASTER_ALIVE_INTERVAL "master_alive_interval": Duration = 0;
     /// Use TCP keepalive where `master_alive_interval` is 0.
     TCP_KEEPALIVE "tcp_keepalive": bool = true;
