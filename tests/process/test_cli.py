@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import shutil
 import signal
 import subprocess
@@ -178,6 +179,19 @@ def test_status(host):
         for id, row in host.status().items()
     ]
     assert len(rows) == 4
+
+
+def test_the_status_table_is_aligned_in_colour_and_keeps_text_as_text(tmp_path):
+    inventory = {"東京": {"proxytype": "dummy"}, "a-long-name": {"proxytype": "x\ty\x1b[2Jz"}}
+    with Host(tmp_path, config={}, inventory=inventory) as host:
+        host.wait_ready("東京")
+        wait_for(lambda: host.status()["a-long-name"]["error"])
+        plain, coloured = host.run("status").stdout, host.run("status", "--force-color").stdout
+    assert "\x1b[0;32mready" in coloured and re.sub(r"\x1b\[0;[\d;]+m", "", coloured) == plain
+    assert "x y?[2Jz" in plain and "\t" not in plain
+    # Each of the two characters takes two columns.
+    header, *rows = plain.replace("東京", "WIDE").splitlines()
+    assert sorted(row[header.index("STATE") :].split()[0] for row in rows) == ["ready", "waiting"]
 
 
 def test_s25_a_masterless_run_targets_by_pillar(call, tmp_path):
