@@ -42,10 +42,16 @@ pub async fn main(args: Args) -> Result<ExitCode> {
         ensure!(folder.is_dir(), "{} is not a folder", folder.display());
     }
     let config_dir = args.config.path();
-    // A config that is wrong is for the report to name.
-    let configured = || args.config.opts(None).ok().map(|opts| opt::PLUGINS_DIR.get(&opts));
+    let plugins_dir = match args.plugins_dir {
+        Some(folder) => folder,
+        None => match args.config.opts(None) {
+            Ok(opts) => opt::PLUGINS_DIR.get(&opts),
+            // A config that is wrong is for the report to name.
+            Err(_) => config_dir.join("plugins"),
+        },
+    };
     let request = Request {
-        plugins_dir: args.plugins_dir.or_else(configured).unwrap_or_else(|| config_dir.join("plugins")),
+        plugins_dir,
         config_dir,
         file_roots: args.file_roots,
         pillar_roots: args.pillar_roots,

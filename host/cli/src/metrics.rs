@@ -89,8 +89,11 @@ impl Endpoint {
     /// Devices that are down are the network's trouble, not this process's.
     fn trouble(&self) -> Option<String> {
         let health = self.link.as_ref()?.health();
-        let away = !health.masters.iter().any(|master| master.connected);
-        health.queue.problem.or_else(|| away.then(|| "no master is connected".into()))
+        if health.queue.problem.is_some() {
+            return health.queue.problem;
+        }
+        let is_connected = health.masters.iter().any(|master| master.connected);
+        if is_connected { None } else { Some("no master is connected".into()) }
     }
 
     fn metrics(&self) -> String {
