@@ -7,6 +7,7 @@ pub mod fs;
 mod launch;
 pub mod memory;
 mod pid_file;
+mod run;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod sys;
@@ -14,8 +15,9 @@ mod sys;
 use std::time::Duration;
 
 pub use arguments::mask_arguments;
-pub use launch::{Capture, Finished, Launch, MAX_OUTPUT_BYTES, Running, which};
+pub use launch::{Launch, which};
 pub use pid_file::PidFile;
+pub use run::{Capture, Finished, MAX_OUTPUT_BYTES, Running};
 pub use sys::{Account, Service, Worker, default_shell, serve_as_helper, supervise, through_shell};
 
 /// Salt's `SALT_KEEPALIVE`: the worker failed, and may do better next time.

@@ -1,7 +1,8 @@
-//! Questions about programs and pid files.
+//! Questions about programs and pid files, and the null device.
 
 use std::fs::{self, File, TryLockError};
 use std::io;
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
@@ -12,7 +13,7 @@ pub const SYSTEM_PATH: &[&str] =
     &["/sbin", "/bin", "/usr/sbin", "/usr/bin", "/usr/local/sbin", "/usr/local/bin"];
 
 pub fn executable(path: PathBuf) -> Option<PathBuf> {
-    (path.is_file() && access(&path, AccessFlags::X_OK).is_ok()).then_some(path)
+    if path.is_file() && access(&path, AccessFlags::X_OK).is_ok() { Some(path) } else { None }
 }
 
 pub fn open_pid_file(path: &Path) -> io::Result<File> {
@@ -33,4 +34,8 @@ pub fn is_at(file: &File, path: &Path) -> bool {
 
 pub fn is_alive(pid: i32) -> bool {
     pid > 0 && nix::sys::signal::kill(Pid::from_raw(pid), None) != Err(Errno::ESRCH)
+}
+
+pub fn null() -> io::Result<OwnedFd> {
+    Ok(File::options().read(true).write(true).open("/dev/null")?.into())
 }

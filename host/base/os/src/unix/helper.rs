@@ -30,8 +30,9 @@ use tokio::net::UnixStream;
 use tokio::process::Child;
 use tokio::time::timeout;
 
-use super::Account;
-use super::systemd::Unit;
+use super::account::Account;
+use super::process::kill_group;
+use super::unit::Unit;
 use crate::Launch;
 
 const FLAG: &str = "--exec-helper";
@@ -67,7 +68,10 @@ impl Helper {
     pub async fn in_scope(wanted: bool) -> Option<Self> {
         static REFUSED: Mutex<Option<Instant>> = Mutex::new(None);
         let refused = || REFUSED.lock().unwrap_or_else(PoisonError::into_inner);
-        let unit = Unit::around_this_process().filter(|_| wanted)?;
+        if !wanted {
+            return None;
+        }
+        let unit = Unit::around_this_process()?;
         if refused().is_some_and(|when| when.elapsed() < SCOPE_RETRY) {
             return None;
         }
@@ -114,7 +118,9 @@ impl Helper {
         struct Unclaimed(Option<u32>);
         impl Drop for Unclaimed {
             fn drop(&mut self) {
-                self.0.into_iter().for_each(super::kill_group);
+                if let Some(leader) = self.0 {
+                    kill_group(leader);
+                }
             }
         }
         let mut unclaimed = Unclaimed(self.child.id());
@@ -199,10 +205,18 @@ fn obey(mut socket: &net::UnixStream) -> io::Result<Infallible> {
     if order.after_exit {
         _ = socket.read_to_end(&mut line);
     }
-    order.account.as_ref().map_or(Ok(()), Account::assume)?;
-    order.umask.map(|mask| umask(Mode::from_bits_truncate(mask as _)));
+    if let Some(account) = &order.account {
+        account.assume()?;
+    }
+    if let Some(mask) = order.umask {
+        umask(Mode::from_bits_truncate(mask as _));
+    }
     let mut command = Command::new(order.program);
-    order.argv.first().map(|name| command.arg0(name));
-    order.cwd.map(|cwd| command.current_dir(cwd));
+    if let Some(name) = order.argv.first() {
+        command.arg0(name);
+    }
+    if let Some(cwd) = order.cwd {
+        command.current_dir(cwd);
+    }
     Err(command.args(order.argv.iter().skip(1)).env_clear().envs(order.env).exec())
 }

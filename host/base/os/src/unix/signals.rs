@@ -70,7 +70,9 @@ impl Signals {
         }
         // The peer's last word comes before the signal that it has exited.
         let mut byte = [0];
-        if let Some(mut peer) = peer.filter(|_| polled[1].any() == Some(true)) {
+        if let Some(mut peer) = peer
+            && polled[1].any() == Some(true)
+        {
             return peer.read_exact(&mut byte).map_or(Woken::Closed, |()| Woken::Word(byte[0]));
         }
         if polled[0].any() == Some(true) && (&self.0).read_exact(&mut byte).is_ok() {

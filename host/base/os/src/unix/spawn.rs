@@ -11,12 +11,11 @@ use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::Duration;
 
-use nix::sys::signal::{Signal, killpg};
-use nix::unistd::Pid;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe;
 use tokio::process::Child;
 
+use super::files::{executable, null};
 use super::helper::Helper;
 use crate::Launch;
 use crate::launch::Streams;
@@ -25,7 +24,7 @@ use crate::launch::Streams;
 const PIPE_BYTES: u64 = 1 << 20;
 
 pub fn default_shell() -> String {
-    let usable = |shell: &String| super::executable(shell.into()).is_some();
+    let usable = |shell: &String| executable(shell.into()).is_some();
     // A service account's shell is often one that refuses every command.
     let refuses = |shell: &String| shell.ends_with("/nologin") || shell.ends_with("/false");
     std::env::var("SHELL").ok().filter(|it| usable(it) && !refuses(it)).unwrap_or_else(|| "/bin/sh".into())
@@ -54,17 +53,20 @@ pub async fn spawn(launch: &Launch, streams: Streams) -> io::Result<Child> {
 
 async fn attempt(launch: &Launch, streams: &[OwnedFd; 3]) -> io::Result<Child> {
     let program = launch.program()?;
-    let helper = match Helper::in_scope(launch.scope).await {
-        None if launch.account.is_some() || launch.umask.is_some() => Some(Helper::here().await?),
-        helper => helper,
-    };
-    if let Some(helper) = helper {
+    if let Some(helper) = Helper::in_scope(launch.scope).await {
         return helper.exec(program, launch, streams).await;
     }
+    if launch.account.is_some() || launch.umask.is_some() {
+        return Helper::here().await?.exec(program, launch, streams).await;
+    }
     let mut command = Command::new(program);
-    launch.argv.first().map(|name| command.arg0(name));
+    if let Some(name) = launch.argv.first() {
+        command.arg0(name);
+    }
     command.args(launch.argv.iter().skip(1)).env_clear().envs(&launch.env).process_group(0);
-    launch.cwd.as_ref().map(|cwd| command.current_dir(cwd));
+    if let Some(cwd) = &launch.cwd {
+        command.current_dir(cwd);
+    }
     let [stdin, stdout, stderr] = streams.each_ref().map(|stream| stream.try_clone().map(Stdio::from));
     command.stdin(stdin?).stdout(stdout?).stderr(stderr?);
     tokio::process::Command::from(command).spawn()
@@ -76,8 +78,11 @@ pub async fn spawn_after_exit(launch: &Launch, input: &[u8], errors: Option<&Pat
         return Err(io::Error::other("its input would not fit a pipe"));
     }
     feed.write_all(input)?;
-    let errors = errors.map_or_else(null, |path| Ok(File::options().append(true).open(path)?.into()));
-    let streams = [stdin.into(), null()?, errors.or_else(|_| null())?];
+    let stderr = match errors.map(|path| File::options().append(true).open(path)) {
+        Some(Ok(file)) => file.into(),
+        Some(Err(_)) | None => null()?,
+    };
+    let streams = [stdin.into(), null()?, stderr];
     let helper = match Helper::in_scope(launch.scope).await {
         Some(helper) => helper,
         None => Helper::here().await?,
@@ -85,16 +90,8 @@ pub async fn spawn_after_exit(launch: &Launch, input: &[u8], errors: Option<&Pat
     helper.exec_after_exit(launch.program()?, launch, &streams).await
 }
 
-pub fn null() -> io::Result<OwnedFd> {
-    Ok(File::options().read(true).write(true).open("/dev/null")?.into())
-}
-
 pub fn exit_code(status: ExitStatus) -> i32 {
     status.code().or(status.signal().map(|signal| -signal)).unwrap_or(1)
-}
-
-pub fn kill_group(leader: u32) {
-    _ = killpg(Pid::from_raw(leader.cast_signed()), Signal::SIGKILL);
 }
 
 pub async fn feed(writer: PipeWriter, input: Vec<u8>) -> io::Result<()> {
@@ -111,7 +108,10 @@ impl Pipe {
     /// `None` at the end.
     pub async fn read(&mut self) -> Option<Vec<u8>> {
         let mut chunk = Vec::with_capacity(16 << 10);
-        self.0.read_buf(&mut chunk).await.is_ok_and(|count| count > 0).then_some(chunk)
+        match self.0.read_buf(&mut chunk).await {
+            Ok(0) | Err(_) => None,
+            Ok(_) => Some(chunk),
+        }
     }
 
     /// What is in the pipe now, and the pipe itself if it still needs a reader.

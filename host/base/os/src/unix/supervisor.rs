@@ -5,7 +5,6 @@
 
 use std::io::{self, PipeWriter, Read};
 use std::os::unix::net::UnixStream;
-use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::{Signal, kill};
@@ -13,20 +12,16 @@ use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::{self, Pid};
 use tracing::{error, warn};
 
+use super::files::null;
+use super::process::leader;
 use super::signals::{self, Signals, Woken};
 use super::worker::{News, Worker, heartbeat};
-use crate::{EXIT_RETRY, EXTRA_TIME, PidFile, Supervision};
+use crate::{EXIT_RETRY, EXTRA_TIME, Supervision};
 
 const FIRST_DELAY: Duration = Duration::from_secs(1);
 const LONGEST_DELAY: Duration = Duration::from_secs(60);
 /// What a Rust program exits with after a panic.
 const EXIT_PANIC: i32 = 101;
-
-/// The id of the first of this host's processes, which a service manager knows it by, and its parent's.
-pub(super) fn leader() -> (u32, u32) {
-    static LEADER: OnceLock<(u32, u32)> = OnceLock::new();
-    *LEADER.get_or_init(|| (std::process::id(), std::os::unix::process::parent_id()))
-}
 
 /// Runs `work` as the worker, and gives this process's exit code. The process must have no other thread.
 ///
@@ -52,20 +47,23 @@ where
             return report;
         }
         unistd::setsid()?;
-        let null = super::spawn::null()?;
-        [unistd::dup2_stdin, unistd::dup2_stdout, unistd::dup2_stderr]
-            .iter()
-            .try_for_each(|dup| dup(&null))?;
+        let null = null()?;
+        unistd::dup2_stdin(&null)?;
+        unistd::dup2_stdout(&null)?;
+        unistd::dup2_stderr(&null)?;
         caller = Some(writer);
     }
     leader();
     let mut first = Some(first);
     let heartbeat = heartbeat();
     signals::hold()?;
-    plan.pid_file.as_ref().map_or(Ok(()), PidFile::write)?;
-    let role = match plan.keepalive {
-        true => Supervisor::new(&plan, heartbeat)?.run(&mut caller, || release(first.take()))?,
-        false => Role::Worker(None),
+    if let Some(pid_file) = &plan.pid_file {
+        pid_file.write()?;
+    }
+    let role = if plan.keepalive {
+        Supervisor::new(&plan, heartbeat)?.run(&mut caller, || release(first.take()))?
+    } else {
+        Role::Worker(None)
     };
     let (code, last) = match role {
         Role::Done(code) => (code, true),
@@ -76,7 +74,9 @@ where
             (code, alone || code == 0)
         }
     };
-    plan.pid_file.iter().filter(|_| last).for_each(PidFile::vacate);
+    if last && let Some(pid_file) = &plan.pid_file {
+        pid_file.vacate();
+    }
     Ok(code)
 }
 
@@ -232,7 +232,9 @@ impl<'a> Supervisor<'a> {
             if matches!(woken, Woken::Signal(Signal::SIGTERM | Signal::SIGINT)) {
                 return false;
             }
-            self.heartbeat.inspect(|_| News::Alive.tell_systemd());
+            if self.heartbeat.is_some() {
+                News::Alive.tell_systemd();
+            }
         }
         true
     }

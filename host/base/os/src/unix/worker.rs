@@ -49,7 +49,10 @@ impl News {
 /// How often systemd's watchdog must be fed, if this process has one.
 pub(super) fn heartbeat() -> Option<Duration> {
     let mut microseconds = 0;
-    sd_notify::watchdog_enabled(false, &mut microseconds).then(|| Duration::from_micros(microseconds / 3))
+    if !sd_notify::watchdog_enabled(false, &mut microseconds) {
+        return None;
+    }
+    Some(Duration::from_micros(microseconds / 3))
 }
 
 pub struct Worker {
@@ -82,7 +85,9 @@ impl Worker {
     /// Start-up is over. The watchdog is fed for as long as the runtime runs tasks.
     pub fn ready(&mut self) {
         tell(self.supervisor.as_deref(), News::Ready);
-        self.caller.take().map(|mut caller| caller.write_all(&[0]));
+        if let Some(mut caller) = self.caller.take() {
+            _ = caller.write_all(&[0]);
+        }
         if let Some(period) = self.heartbeat {
             let supervisor = self.supervisor.clone();
             tokio::spawn(async move {
@@ -106,7 +111,9 @@ impl Worker {
 
     /// Tells whoever started a daemon why it is not going to run, if they are still waiting.
     pub fn failed(&mut self, code: u8, why: &str) {
-        self.caller.take().map(|mut caller| caller.write_all(&[&[code], why.as_bytes()].concat()));
+        if let Some(mut caller) = self.caller.take() {
+            _ = caller.write_all(&[&[code], why.as_bytes()].concat());
+        }
     }
 }
 
