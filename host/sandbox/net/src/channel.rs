@@ -31,13 +31,18 @@ struct Shared {
 struct Inbox {
     reader: Box<dyn AsyncRead + Send + Unpin>,
     unread: BytesMut,
+    /// Whether a read has met the end of the stream.
+    ended: bool,
 }
 
 impl Inbox {
     async fn fill(&mut self, most: usize) -> Result<()> {
         self.unread.reserve(READ_SIZE);
         match self.reader.read_buf(&mut (&mut self.unread).limit(most)).await {
-            Ok(0) => Err(Error::disconnected("the other side closed the stream")),
+            Ok(0) => {
+                self.ended = true;
+                Err(Error::disconnected("the other side closed the stream"))
+            }
             Ok(_) => Ok(()),
             Err(error) => Err(Error::disconnected(error)),
         }
@@ -62,7 +67,7 @@ impl Channel {
         reader: impl AsyncRead + Send + Unpin + 'static,
         writer: impl AsyncWrite + Send + Unpin + 'static,
     ) -> Self {
-        let inbox = Mutex::new(Inbox { reader: Box::new(reader), unread: BytesMut::new() });
+        let inbox = Mutex::new(Inbox { reader: Box::new(reader), unread: BytesMut::new(), ended: false });
         Self(Arc::new(Shared { scope, peer, write_timeout, inbox, writer: Mutex::new(Box::new(writer)) }))
     }
 
@@ -111,6 +116,11 @@ impl Channel {
             }
         })
         .await
+    }
+
+    /// Whether a read has failed because the other side closed the stream, and not because it broke.
+    pub(crate) async fn has_ended(&self) -> bool {
+        self.0.inbox.lock().await.ended
     }
 
     async fn within<T>(

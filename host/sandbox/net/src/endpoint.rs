@@ -11,6 +11,9 @@ use proxyhost_types::setting::Key;
 use proxyhost_types::{Error, FromValue, Map, Result, Value};
 use tokio::net::TcpStream;
 
+/// The name of the endpoint that a device's own settings give.
+pub(crate) const DEVICE: &str = "device";
+
 /// Somewhere a plugin may connect to.
 #[derive(Clone, PartialEq)]
 pub struct Endpoint {
@@ -119,10 +122,7 @@ pub(crate) fn split_port(text: &str) -> Result<(&str, Option<u16>)> {
 }
 
 pub(crate) fn expand_home(path: &str) -> PathBuf {
-    match (path.strip_prefix("~/"), std::env::home_dir()) {
-        (Some(rest), Some(home)) => home.join(rest),
-        _ => path.into(),
-    }
+    shellexpand::tilde(path).into_owned().into()
 }
 
 /// A length of time, where 0 counts as not set.

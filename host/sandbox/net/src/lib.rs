@@ -7,12 +7,13 @@ mod channel;
 mod dialect;
 mod endpoint;
 pub mod http;
-mod identity;
+mod location;
 pub mod netconf;
 mod pattern;
 mod snmp;
 pub mod ssh;
 mod terminal;
+mod witness;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -23,9 +24,9 @@ use proxyhost_types::{Error, Map, Result};
 
 pub use channel::Channel;
 pub use endpoint::Endpoint;
-use endpoint::{only_options, seconds};
-pub use identity::Witness;
+use endpoint::{DEVICE, only_options, seconds};
 pub use terminal::Terminal;
+pub use witness::Witness;
 
 /// What all the connections of a process share.
 pub struct Network {
@@ -50,6 +51,8 @@ impl Network {
 struct Scope {
     network: Arc<Network>,
     max_bytes: usize,
+    /// Ends a message about `max_bytes`, with the setting that it came from.
+    remedy: Arc<str>,
     witness: Option<Witness>,
 }
 
@@ -66,7 +69,10 @@ impl Scope {
     }
 
     fn too_large(&self, what: &str) -> Error {
-        Error::execution(format!("{what} is larger than the limit of {} bytes", self.max_bytes))
+        Error::execution(format!(
+            "{what} is larger than the limit of {} bytes{}",
+            self.max_bytes, self.remedy
+        ))
     }
 }
 
@@ -86,13 +92,19 @@ struct Pool {
 impl Connections {
     /// `max_bytes` caps a command's output, a response's body and what a channel holds unread.
     pub fn new(network: Arc<Network>, max_bytes: usize) -> Self {
-        Self::witnessed(network, max_bytes, None)
+        Self::for_plugin(network, max_bytes, "", None)
     }
 
-    /// As [`Connections::new`], with someone to tell of each key that the endpoint `device` shows.
-    pub fn witnessed(network: Arc<Network>, max_bytes: usize, witness: Option<Witness>) -> Self {
+    /// As [`Connections::new`], with a `remedy` to end each message about the limit, and someone to tell of each
+    /// key that the endpoint `device` shows.
+    pub fn for_plugin(
+        network: Arc<Network>,
+        max_bytes: usize,
+        remedy: &str,
+        witness: Option<Witness>,
+    ) -> Self {
         Self(Arc::new(Pool {
-            scope: Scope { network, max_bytes, witness },
+            scope: Scope { network, max_bytes, remedy: remedy.into(), witness },
             ssh: Mutex::default(),
             http: Mutex::default(),
             netconf: Mutex::default(),
@@ -125,7 +137,7 @@ impl Connections {
         let client = match standing {
             Some(client) => client,
             None => {
-                let witness = self.0.scope.witness.clone().filter(|_| endpoint.name == identity::DEVICE);
+                let witness = if endpoint.name == DEVICE { self.0.scope.witness.clone() } else { None };
                 let client = Arc::new(http::Client::new(self.0.scope.clone(), settings, witness).await?);
                 self.0.http.lock().insert(endpoint.name.clone(), client.clone());
                 client

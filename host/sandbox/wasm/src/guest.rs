@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use proxyhost_core::{Call, Health, Host};
 use proxyhost_net::{Connections, Witness};
-use proxyhost_types::{Error, Map, Result, Value};
+use proxyhost_types::{Error, Manifest, Map, Result, Value};
 
 use crate::imports::unpack;
 use crate::instance::{Answer, Instance, settings};
@@ -65,7 +65,8 @@ impl Guest {
                 // A changed grant takes effect at once, so the driver starts again beneath this call.
                 let restart = old.is_some() && self.driving && !matches!(call, Call::Init(_));
                 drop(old);
-                Box::pin(self.start(env, restart.then(|| settings(&**env)))).await?
+                let init = if restart { Some(settings(&**env)) } else { None };
+                Box::pin(self.start(env, init)).await?
             }
         };
         self.driving |= matches!(call, Call::Init(_));
@@ -89,9 +90,23 @@ impl Guest {
         let pool = self.connections.get_or_insert_with(|| {
             let witness = env.peer().map(|peer| Witness::new(move |protocol, key| peer.shows(protocol, key)));
             let limit = env.limits().reply;
-            (Connections::witnessed(network.clone(), limit, witness), limit)
+            (Connections::for_plugin(network.clone(), limit, &env.remedy("reply_mb"), witness), limit)
         });
         Some(Arc::new(pool.0.clone()))
+    }
+}
+
+impl proxyhost_core::Plugin for Plugin {
+    fn manifest(&self) -> &Manifest {
+        &self.manifest
+    }
+
+    fn is_driver(&self) -> bool {
+        self.code.lifecycle.is_some()
+    }
+
+    fn guest(&self) -> Box<dyn proxyhost_core::Guest> {
+        Box::new(Guest::new(self.clone(), None))
     }
 }
 

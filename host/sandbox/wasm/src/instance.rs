@@ -10,12 +10,12 @@ use wasmtime::{Store, UpdateDeadline};
 
 use crate::Environment;
 use crate::bindings::{Reply, functions, lifecycle};
+use crate::code::Code;
 use crate::environment::Nowhere;
-use crate::imports::State;
 use crate::imports::wasi::Wasi;
-use crate::limits::{Memory, explain};
+use crate::imports::{State, unpack};
+use crate::limits::{Memory, explain, supervise};
 use crate::log::Log;
-use crate::plugin::Code;
 use crate::transport::Transports;
 
 /// An instance that has grown by more than this since `init`, and by half, is worth replacing.
@@ -47,7 +47,7 @@ impl Instance {
         transports: Option<Arc<dyn Transports>>,
         log: Arc<Mutex<Log>>,
     ) -> Result<Self> {
-        let wasi = code.uses_wasi.then(|| Wasi::new(env, &log)).transpose()?.map(Box::new);
+        let wasi = if code.uses_wasi { Some(Box::new(Wasi::new(env, &log)?)) } else { None };
         let (table, memory) = (ResourceTable::new(), Memory::default());
         let state = State { env: env.clone(), transports, log, table, memory, panic: None, wasi };
         let mut store = Store::new(code.pre.engine(), state);
@@ -68,7 +68,7 @@ impl Instance {
         Ok(Self { memory_after_init: store.data().memory.used, granted_paths, store, functions, lifecycle })
     }
 
-    pub async fn describe(&mut self, env: &Arc<dyn Environment>) -> Result<Vec<u8>> {
+    async fn describe(&mut self, env: &Arc<dyn Environment>) -> Result<Vec<u8>> {
         enter(&mut self.store, env);
         let packed = self.functions.call_describe(&mut self.store).await;
         leave(&mut self.store, packed)
@@ -126,13 +126,21 @@ fn enter(store: &mut Store<State>, env: &Arc<dyn Environment>) {
     (state.env, state.memory.allowed) = (env.clone(), limits.memory);
     state.table.set_max_capacity(limits.handles);
     state.log.lock().begin_call();
-    state.wasi.iter().for_each(|wasi| wasi.begin_call(env));
+    if let Some(wasi) = &state.wasi {
+        wasi.begin_call(env);
+    }
 }
 
 fn leave<T>(store: &mut Store<State>, outcome: wasmtime::Result<T>) -> Result<T> {
     let state = store.data_mut();
     let (env, panic) = (std::mem::replace(&mut state.env, IDLE.clone()), state.panic.take());
     outcome.map_err(|trap| explain(&trap, panic, &*env))
+}
+
+/// Asks a plugin for its manifest, in an instance that serves nothing else.
+pub async fn describe(code: &Code, env: Arc<dyn Environment>) -> Result<Map> {
+    let asking = async { Instance::new(code, &env, None, Arc::default()).await?.describe(&env).await };
+    unpack(&supervise(asking, &code.ticker, &*env).await?, &*env)
 }
 
 /// The settings that a driver's `init` gets.

@@ -4,6 +4,7 @@
 
 mod backend;
 mod bindings;
+mod code;
 mod compile;
 mod datagram;
 mod engine;
@@ -79,7 +80,10 @@ impl Runtime {
             self.trust.check(&source.bytes, source.signature.as_deref())?;
         }
         // The baseline compiler lacks parts of WebAssembly that another plugin may use.
-        let backend = self.baseline.as_ref().filter(|_| source.bundled).unwrap_or(&self.optimising);
+        let backend = match &self.baseline {
+            Some(baseline) if source.bundled => baseline,
+            _ => &self.optimising,
+        };
         Plugin::new(backend.code(source.bytes).await?, &self.network).await
     }
 }

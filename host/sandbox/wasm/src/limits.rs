@@ -66,8 +66,9 @@ pub fn explain(trap: &wasmtime::Error, panic: Option<String>, env: &dyn Environm
     let cause = trap.root_cause().to_string();
     if matches!(trap.downcast_ref(), Some(ResourceTableError::Full)) {
         return Limit::Handles.error(env);
-    } else if cause.contains("fuel allocated for hostcalls") {
-        // Wasmtime has no public type for this one.
+    }
+    // Wasmtime keeps the type of this error private. A test fails if its wording changes.
+    if cause.contains("fuel allocated for hostcalls") {
         return Limit::Reply.error(env);
     }
     let what = match (panic, trap.downcast_ref::<Trap>()) {
@@ -94,7 +95,7 @@ pub async fn supervise<T>(
         let (_ticking, start) = (ticker.enter(), Instant::now());
         // On a busy machine, elapsed time is mostly other threads'. The thread's own clock costs a system call, so
         // it takes over only for a call that has shown itself to be long.
-        let own_start = (used > allowed / 100).then(ThreadTime::try_now).and_then(Result::ok);
+        let own_start = if used > allowed / 100 { ThreadTime::try_now().ok() } else { None };
         let poll = call.as_mut().poll(cx);
         used += own_start.and_then(|start| start.try_elapsed().ok()).unwrap_or_else(|| start.elapsed());
         if poll.is_pending() && used > allowed { Poll::Ready(Err(Limit::Cpu.error(env))) } else { poll }

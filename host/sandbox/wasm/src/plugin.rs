@@ -5,19 +5,12 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use proxyhost_net::Network;
-use proxyhost_types::{Manifest, Map};
-use wasmtime::component::{Component, InstancePre, Linker};
+use proxyhost_types::Manifest;
 
-use crate::bindings::{functions, lifecycle};
-use crate::engine::Ticker;
+pub(crate) use crate::code::Code;
 use crate::environment::Nowhere;
-use crate::imports::{State, unpack};
-use crate::instance::Instance;
-use crate::limits::supervise;
-use crate::{Environment, Guest};
+use crate::instance::describe;
 
-const FUNCTIONS: &str = "proxyhost:plugin/functions@1.0.0";
-const LIFECYCLE: &str = "proxyhost:plugin/lifecycle@1.0.0";
 const TRANSPORTS: [&str; 7] = ["ssh", "http", "tcp", "datagram", "terminal", "netconf", "snmp"];
 
 /// A cheap handle.
@@ -26,60 +19,19 @@ pub struct Plugin {
     pub(crate) code: Arc<Code>,
     /// Only for a plugin that needs a transport.
     pub(crate) network: Option<Arc<Network>>,
-    manifest: Arc<Manifest>,
-}
-
-pub(crate) struct Code {
-    pub pre: InstancePre<State>,
-    pub functions: functions::GuestIndices,
-    pub lifecycle: Option<lifecycle::GuestIndices>,
-    pub uses_wasi: bool,
-    pub ticker: Arc<Ticker>,
-}
-
-impl Code {
-    pub fn link(component: &Component, linker: &Linker<State>, ticker: Arc<Ticker>) -> Result<Self> {
-        let is_driver = exports(component, LIFECYCLE, &["init", "shutdown", "alive", "ping", "grains"])?;
-        let is_plugin = exports(component, FUNCTIONS, &["describe", "invoke"])?;
-        ensure!(is_plugin, "it is a component, but not a proxyhost plugin: it does not export {FUNCTIONS}");
-        let pre = linker
-            .instantiate_pre(component)
-            .map_err(|error| anyhow!("it needs an import that this release does not offer: {error:#}"))?;
-        let shape = component.component_type();
-        Ok(Self {
-            functions: functions::GuestIndices::new(&pre)?,
-            lifecycle: is_driver.then(|| lifecycle::GuestIndices::new(&pre)).transpose()?,
-            uses_wasi: shape.imports(component.engine()).any(|(name, _)| name.starts_with("wasi:")),
-            pre,
-            ticker,
-        })
-    }
-
-    pub async fn describe(&self, env: Arc<dyn Environment>) -> proxyhost_types::Result<Map> {
-        let describe = async { Instance::new(self, &env, None, Arc::default()).await?.describe(&env).await };
-        unpack(&supervise(describe, &self.ticker, &*env).await?, &*env)
-    }
-}
-
-/// Whether the component exports an interface. One that lacks some of its functions is an error.
-fn exports(component: &Component, interface: &str, functions: &[&str]) -> Result<bool> {
-    let Some(index) = component.get_export_index(None, interface) else { return Ok(false) };
-    let absent = functions.iter().filter(|name| component.get_export_index(Some(&index), **name).is_none());
-    let missing: Vec<_> = absent.map(|name| format!("{name}()")).collect();
-    ensure!(missing.is_empty(), "it is missing {} of {interface}", missing.join(", "));
-    Ok(true)
+    pub(crate) manifest: Arc<Manifest>,
 }
 
 impl Plugin {
     pub(crate) async fn new(code: Code, network: &Arc<Network>) -> Result<Self> {
-        let manifest = code.describe(Arc::new(Nowhere)).await.and_then(Manifest::from_map);
+        let manifest = describe(&code, Arc::new(Nowhere)).await.and_then(Manifest::from_map);
         let manifest = manifest.map_err(|error| anyhow!("its manifest cannot be read: {error}"))?;
         Self::with_manifest(Arc::new(code), manifest, network)
     }
 
     pub(crate) fn with_manifest(code: Arc<Code>, manifest: Manifest, network: &Arc<Network>) -> Result<Self> {
         check(&manifest)?;
-        let network = (!manifest.needs.transports.is_empty()).then(|| network.clone());
+        let network = if manifest.needs.transports.is_empty() { None } else { Some(network.clone()) };
         Ok(Self { code, network, manifest: Arc::new(manifest) })
     }
 }
@@ -104,18 +56,4 @@ fn check(manifest: &Manifest) -> Result<()> {
         ensure!(seen.insert((kind, name)), "it defines {name} twice");
     }
     Ok(())
-}
-
-impl proxyhost_core::Plugin for Plugin {
-    fn manifest(&self) -> &Manifest {
-        &self.manifest
-    }
-
-    fn is_driver(&self) -> bool {
-        self.code.lifecycle.is_some()
-    }
-
-    fn guest(&self) -> Box<dyn proxyhost_core::Guest> {
-        Box::new(Guest::new(self.clone(), None))
-    }
 }

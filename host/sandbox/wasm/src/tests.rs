@@ -106,3 +106,11 @@ async fn unoptimised_code_is_held_to_the_limits() {
         assert!(message.contains(expected), "expected {expected:?}, got {message:?}");
     }
 }
+
+/// Wasmtime refuses to copy it, and only the text of its error says why.
+#[tokio::test]
+async fn a_value_that_is_too_large_to_copy_names_the_limit() {
+    let claim_32_mib = "(drop (memory.grow (i32.const 600))) (i32.store (i32.const 4) (i32.const 0x2000000))";
+    let message = load(&plugin(map! { "name" => "acme" }, claim_32_mib, ""), true, false).await;
+    assert!(message.contains("passed a value of more than 16 MiB"), "{message}");
+}

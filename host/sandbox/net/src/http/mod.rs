@@ -244,11 +244,22 @@ fn failure(error: &reqwest::Error, wait: Duration) -> Error {
         Error::denied(cause)
     } else if error.is_builder() {
         Error::invocation(cause)
-    } else if cause.starts_with("invalid peer certificate") {
+    } else if is_bad_certificate(error) {
         Error::auth(format!("{cause}; set verify to a file with the certificate of its CA, or its own"))
     } else if error.is_connect() {
         Error::disconnected(format!("cannot connect: {cause}"))
     } else {
         Error::disconnected(cause)
+    }
+}
+
+fn is_bad_certificate(error: &(dyn std::error::Error + 'static)) -> bool {
+    if let Some(tls) = error.downcast_ref::<rustls::Error>() {
+        return matches!(tls, rustls::Error::InvalidCertificate(_));
+    }
+    // The `source` of an I/O error skips the error that it wraps.
+    match error.downcast_ref::<std::io::Error>() {
+        Some(io) => io.get_ref().is_some_and(|wrapped| is_bad_certificate(wrapped)),
+        None => error.source().is_some_and(is_bad_certificate),
     }
 }

@@ -30,7 +30,7 @@ impl Origin {
 
     /// The settings of a granted endpoint, if it is here. The operator alone says how far it is trusted.
     pub fn as_granted(&self, settings: &Map) -> Option<Map> {
-        self.is_base_of(settings).then(|| self.with(settings.clone()))
+        if self.is_base_of(settings) { Some(self.with(settings.clone())) } else { None }
     }
 
     /// Settings without a login, if a device's own name this origin by a URL, or by a host and a port.

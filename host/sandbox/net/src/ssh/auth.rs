@@ -13,9 +13,10 @@ use russh::keys::{Algorithm, HashAlg, PrivateKeyWithHashAlg};
 use russh::{MethodKind, MethodSet};
 use tokio::time::Instant;
 
-use super::connection::{Handle, failure};
+use super::failure::failure;
 use super::keys::Identity;
 use super::settings::Settings;
+use super::verifier::Handle;
 use crate::endpoint::printable;
 
 const MAX_QUESTION_ROUNDS: usize = 8;
@@ -154,8 +155,8 @@ impl Attempt<'_> {
         for Identity { key, certificate } in identities {
             for hash in self.hashes(key.algorithm()).await? {
                 let signer = || PrivateKeyWithHashAlg::new(key.clone(), hash);
-                if let Some(certificate) =
-                    certificate.as_deref().filter(|_| self.wants(MethodKind::PublicKey))
+                if self.wants(MethodKind::PublicKey)
+                    && let Some(certificate) = certificate.as_deref()
                 {
                     let result = self
                         .handle
@@ -218,11 +219,11 @@ impl Attempt<'_> {
             return Ok(vec![None]);
         }
         let announced = self.handle.best_supported_rsa_hash().await.map_err(failure)?.flatten();
-        let mut hashes = match (announced, self.settings.legacy) {
-            (_, false) => vec![announced.or(Some(HashAlg::Sha256))],
+        let mut hashes = match announced {
+            _ if !self.settings.legacy => vec![announced.or(Some(HashAlg::Sha256))],
             // OpenSSH announces SHA-2 even when it is set to accept only SHA-1.
-            (Some(_), true) => vec![announced, None],
-            (None, true) => vec![None],
+            Some(_) => vec![announced, None],
+            None => vec![None],
         };
         let disabled = &self.settings.disabled_signatures;
         hashes.retain(|&hash| !disabled.iter().any(|name| name == Algorithm::Rsa { hash }.as_str()));

@@ -1,24 +1,25 @@
 //! One SSH connection, from the first byte to the logout.
 
-use std::io;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll};
 use std::time::Duration;
 
 use bytes::Bytes;
 use parking_lot::Mutex;
 use proxyhost_types::{Error, Result};
 use russh::client::{self, GexParams};
-use russh::keys::{HashAlg, PublicKeyOrCertificate};
 use russh::{ChannelWriteHalf, Disconnect, SshId};
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::{Notify, oneshot};
 use tokio::time::timeout;
 
+use super::algorithms;
 use super::auth::{self, Gate};
-use super::{Settings, algorithms};
-use crate::endpoint::{Address, printable};
+use super::failure::failure;
+use super::settings::Settings;
+use super::tethered::Tethered;
+use super::verifier::{Handle, Verifier};
+use crate::endpoint::Address;
 use crate::{Network, Scope, Witness, blocking};
 
 /// russh keeps a buffer as large as the largest packet that it has read.
@@ -26,8 +27,6 @@ const MAX_PACKET: u32 = 8 << 10;
 /// Likewise for the most that it has had to write at once.
 const INPUT_PIECE: usize = 4 << 10;
 const LOGOUT_TIME: Duration = Duration::from_secs(1);
-
-pub(super) type Handle = client::Handle<Verifier>;
 
 trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<S: AsyncRead + AsyncWrite + Send + Unpin> Stream for S {}
@@ -164,120 +163,5 @@ impl Connection {
         if let Some(jump) = &self.jump {
             Box::pin(jump.log_out()).await;
         }
-    }
-}
-
-pub(super) fn failure(error: russh::Error) -> Error {
-    use russh::Error::{Disconnect, HUP, IO, NoCommonAlgo, RecvError, SendError, Version};
-    let closed = || Error::disconnected("the server closed the connection");
-    match error {
-        NoCommonAlgo { kind, theirs, .. } => algorithms::mismatch(&kind, &theirs),
-        Version => Error::disconnected("what answers there is not an SSH 2 server"),
-        Disconnect | HUP | SendError | RecvError => closed(),
-        IO(error) if error.kind() == io::ErrorKind::UnexpectedEof => closed(),
-        other => Error::disconnected(printable(&other.to_string())),
-    }
-}
-
-#[derive(Debug)]
-pub(super) struct Failure(Error);
-
-impl From<russh::Error> for Failure {
-    fn from(error: russh::Error) -> Self {
-        Self(failure(error))
-    }
-}
-
-#[derive(Clone)]
-pub(super) struct Verifier {
-    network: Arc<Network>,
-    settings: Arc<Settings>,
-    witness: Option<Witness>,
-}
-
-/// russh accepts the channels that a server opens, and each costs memory. Dropping the reply refuses one.
-macro_rules! refuse_channels {
-    ($($method:ident($($detail:ty),*);)*) => {$(
-        async fn $method(
-            &mut self,
-            _: russh::Channel<client::Msg>,
-            $(_: $detail,)*
-            _: client::ChannelOpenHandle,
-            _: &mut client::Session,
-        ) -> Result<(), Failure> {
-            Ok(())
-        }
-    )*};
-}
-
-impl client::Handler for Verifier {
-    type Error = Failure;
-
-    refuse_channels! {
-        server_channel_open_session();
-        server_channel_open_agent_forward();
-        server_channel_open_x11(&str, u32);
-        server_channel_open_direct_tcpip(&str, u32, &str, u32);
-        server_channel_open_forwarded_tcpip(&str, u32, &str, u32);
-        server_channel_open_direct_streamlocal(&str);
-        server_channel_open_forwarded_streamlocal(&str);
-    }
-
-    async fn check_server_key(&mut self, offered: &PublicKeyOrCertificate) -> Result<bool, Failure> {
-        let PublicKeyOrCertificate::PublicKey { key, .. } = offered else { return Ok(false) };
-        let (Self { network, settings, .. }, key) = (self.clone(), key.clone());
-        let fingerprint = key.fingerprint(HashAlg::Sha256).to_string();
-        let verify = move || network.ssh.known_hosts.verify(&settings.address, &settings.trust, &key);
-        blocking(verify).await.map_err(Failure)?;
-        if let (Some(witness), Some(protocol)) = (&self.witness, self.settings.witnessed_as) {
-            witness.tell(protocol, &fingerprint).map_err(Failure)?;
-        }
-        Ok(true)
-    }
-}
-
-/// A stream that fails once its tether is dropped. russh runs each connection in a task that cannot be
-/// aborted, and which would wait for ever on a peer that stalls in the middle of a key exchange or a write.
-struct Tethered<S> {
-    stream: S,
-    anchor: oneshot::Sender<()>,
-    written: Arc<Notify>,
-}
-
-impl<S: Unpin> Tethered<S> {
-    fn poll_with<T>(
-        &mut self,
-        cx: &mut Context<'_>,
-        poll: impl FnOnce(Pin<&mut S>, &mut Context<'_>) -> Poll<io::Result<T>>,
-    ) -> Poll<io::Result<T>> {
-        if self.anchor.poll_closed(cx).is_ready() {
-            return Poll::Ready(Err(io::ErrorKind::ConnectionAborted.into()));
-        }
-        poll(Pin::new(&mut self.stream), cx)
-    }
-}
-
-impl<S: AsyncRead + Unpin> AsyncRead for Tethered<S> {
-    fn poll_read(self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
-        self.get_mut().poll_with(cx, |stream, cx| stream.poll_read(cx, buf))
-    }
-}
-
-impl<S: AsyncWrite + Unpin> AsyncWrite for Tethered<S> {
-    fn poll_write(self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &[u8]) -> Poll<io::Result<usize>> {
-        let this = self.get_mut();
-        let outcome = this.poll_with(cx, |stream, cx| stream.poll_write(cx, buf));
-        if matches!(outcome, Poll::Ready(Ok(count)) if count == buf.len()) {
-            this.written.notify_waiters();
-        }
-        outcome
-    }
-
-    fn poll_flush(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.get_mut().poll_with(cx, S::poll_flush)
-    }
-
-    fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.get_mut().poll_with(cx, S::poll_shutdown)
     }
 }

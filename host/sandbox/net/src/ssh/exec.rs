@@ -7,10 +7,10 @@ use proxyhost_types::{Error, Map, Result, Value, map};
 use russh::{ChannelMsg, ChannelReadHalf, Sig};
 use tokio::sync::mpsc;
 
-use super::Settings;
 use super::auth::Gate;
-use super::connection::failure;
+use super::failure::failure;
 use super::remote::{Parts, Remote};
+use super::settings::Settings;
 use super::sudo::{Elevation, Step};
 use crate::Scope;
 use crate::endpoint::{only_options, seconds};
@@ -37,8 +37,10 @@ impl<'a> Command<'a> {
             Some(None) => return Err(Error::invocation("stdin must be text or bytes")),
         };
         let by_default = options.read("sudo")?.unwrap_or(true);
-        let user =
-            options.read::<String>("runas")?.or_else(|| settings.sudo.user.clone().filter(|_| by_default));
+        let user = match options.read::<String>("runas")? {
+            None if by_default => settings.sudo.user.clone(),
+            named => named,
+        };
         let (line, sudo) = match user.filter(|user| *user != settings.login.user) {
             None => (command.to_owned(), None),
             Some(user) => {
@@ -121,7 +123,7 @@ impl<'a> Command<'a> {
         };
         *running = false;
         // An exit status may overtake the last of the output, so only the channel's close proves that it is whole.
-        let Some(retcode) = retcode.filter(|_| closed) else {
+        let (Some(retcode), true) = (retcode, closed) else {
             let what = if closed { "the server closed the session" } else { "the connection broke" };
             return Err(Error::disconnected(format!(
                 "{what} before the command had finished; it may have run, and was not repeated"

@@ -12,7 +12,9 @@ use parking_lot::Mutex;
 use proxyhost_os::fs::{DirBuilderExt, OpenOptionsExt};
 use proxyhost_types::{Error, Result};
 use russh::keys::{HashAlg, PublicKey};
+use wildmatch::WildMatch;
 
+use super::quote::quote;
 use super::settings::Trust;
 use crate::endpoint::Address;
 
@@ -61,27 +63,31 @@ impl KnownHosts {
                 return Err(Error::auth(format!("the host key {} is revoked in {file}", shown())));
             }
             let known: Vec<_> = index.keys_of(&name).collect();
-            match (known.contains(&text.as_str()), known.is_empty()) {
-                (true, _) => Ok(()),
-                (false, true) if accept_new => index.append(path, &name, &text).map_err(|error| {
-                    Error::auth(format!("cannot remember the host key in {file}: {error}"))
-                }),
-                (false, true) => Err(Error::auth(format!(
+            if known.contains(&text.as_str()) {
+                return Ok(());
+            }
+            let is_new = known.is_empty();
+            if is_new && accept_new {
+                let failed = |error| Error::auth(format!("cannot remember the host key in {file}: {error}"));
+                return index.append(path, &name, &text).map_err(failed);
+            }
+            if is_new {
+                return Err(Error::auth(format!(
                     "the host key {} is not in {file} and strict_host_keys is set; add it there, or set \
                      host_key_fingerprint",
                     shown()
-                ))),
-                (false, false) if accept_changed => {
-                    tracing::warn!("{address}: the host key has changed to {}; ignore_host_keys is set", shown());
-                    Ok(())
-                }
-                (false, false) => Err(Error::auth(format!(
-                    "the host key has changed, to {}. Someone may be intercepting the connection. If the device \
-                     was replaced, forget the old key with: ssh-keygen -R '{name}' -f {}",
-                    shown(),
-                    super::quote(&path.to_string_lossy())
-                ))),
+                )));
             }
+            if accept_changed {
+                tracing::warn!("{address}: the host key has changed to {}; ignore_host_keys is set", shown());
+                return Ok(());
+            }
+            Err(Error::auth(format!(
+                "the host key has changed, to {}. Someone may be intercepting the connection. If the device \
+                 was replaced, forget the old key with: ssh-keygen -R '{name}' -f {}",
+                shown(),
+                quote(&path.to_string_lossy())
+            )))
         })
     }
 
@@ -239,7 +245,8 @@ fn covers(names: &str, name: &str) -> bool {
     if let Some(hashed) = names.strip_prefix("|1|") {
         return hash_matches(hashed, name).is_some();
     }
-    let matching = |pattern: &&str| glob(pattern.trim_start_matches('!').as_bytes(), name.as_bytes());
+    let matching =
+        |pattern: &&str| WildMatch::new_case_insensitive(pattern.trim_start_matches('!')).matches(name);
     let mut hits = names.split(',').filter(matching).peekable();
     hits.peek().is_some() && hits.all(|pattern| !pattern.starts_with('!'))
 }
@@ -250,25 +257,8 @@ fn hash_matches(hashed: &str, name: &str) -> Option<()> {
     mac.chain_update(name).verify_slice(&BASE64.decode(hash).ok()?).ok()
 }
 
-/// OpenSSH's wildcards, `*` and `?`. Brackets are literal.
-fn glob(pattern: &[u8], text: &[u8]) -> bool {
-    let (mut p, mut t, mut star) = (0, 0, None);
-    while t < text.len() {
-        match (pattern.get(p), star) {
-            (Some(b'*'), _) => (p, star) = (p + 1, Some((p + 1, t))),
-            (Some(&c), _) if c == b'?' || c.eq_ignore_ascii_case(&text[t]) => (p, t) = (p + 1, t + 1),
-            (_, Some((after, from))) => (p, t, star) = (after, from + 1, Some((after, from + 1))),
-            (_, None) => return false,
-        }
-    }
-    pattern[p..].iter().all(|&c| c == b'*')
-}
-
 #[cfg(test)]
 mod tests {
-    use rand::rngs::StdRng;
-    use rand::{RngExt, SeedableRng};
-
     use super::*;
 
     #[test]
@@ -311,24 +301,17 @@ mod tests {
     }
 
     #[test]
-    fn wildcards_agree_with_a_regular_expression() {
-        let mut rng = StdRng::seed_from_u64(3);
-        let mut word = |letters: &[u8]| -> String {
-            (0..rng.random_range(0..6))
-                .map(|_| char::from(letters[rng.random_range(0..letters.len())]))
-                .collect()
-        };
-        for _ in 0..200 {
-            let pattern = word(b"ab*?");
-            let regex = format!("(?-u)^{}$", pattern.replace('?', "[ab]").replace('*', "[ab]*"));
-            let regex = regex_automata::meta::Regex::new(&regex).unwrap();
-            for text in (0..20).map(|_| word(b"ab")) {
-                assert_eq!(
-                    glob(pattern.as_bytes(), text.as_bytes()),
-                    regex.is_match(&text),
-                    "{pattern} {text}"
-                );
-            }
+    fn wildcards_are_those_of_openssh() {
+        for (names, name, expected) in [
+            ("SW?.*", "sw1.lab.example", true),
+            ("sw?", "sw", false),
+            ("sw?", "sw12", false),
+            ("sw*1", "sw1", true),
+            ("*ab", "aab", true),
+            ("[sw*]:830", "[sw1]:830", true),
+            ("sw[12]*", "sw1", false),
+        ] {
+            assert_eq!(covers(names, name), expected, "{names} {name}");
         }
     }
 }

@@ -8,7 +8,8 @@ use russh::client::Msg;
 use russh::{ChannelMsg, ChannelReadHalf, ChannelWriteHalf, Sig};
 use tokio::time::timeout;
 
-use super::connection::{Connection, failure};
+use super::connection::Connection;
+use super::failure::failure;
 
 /// How long a command gets to act on each signal.
 const GRACE: Duration = Duration::from_secs(2);
@@ -66,7 +67,8 @@ impl Parts {
         let Self { mut reader, writer, running, connection } = self;
         // TERM comes first because sudo can pass it on. There is no EOF: a command must not take the part
         // of its input that it got for the whole.
-        for signal in [Sig::TERM, Sig::KILL].into_iter().filter(|_| running) {
+        let signals = if running { vec![Sig::TERM, Sig::KILL] } else { Vec::new() };
+        for signal in signals {
             let ended = async { while !matches!(reader.wait().await, None | Some(ChannelMsg::Close)) {} };
             if timeout(GRACE, async { tokio::join!(writer.signal(signal), ended) }).await.is_ok() {
                 break;

@@ -10,8 +10,7 @@ use proxyhost_types::{Error, FromValue, Result, Value};
 use russh::MethodKind;
 
 use super::config;
-use crate::endpoint::{Address, Endpoint, expand_home};
-use crate::identity::DEVICE;
+use crate::endpoint::{Address, DEVICE, Endpoint, expand_home};
 
 const MAX_JUMPS: usize = 4;
 
@@ -141,13 +140,8 @@ fn keepalive(endpoint: &Endpoint) -> Result<Option<Duration>> {
     const USUAL: Duration = Duration::from_secs(60);
     let given = endpoint.get(&ssh::KEEPALIVE)?;
     let interval = match (&given, bool::from_value(given.clone())) {
-        (Value::Bool(_) | Value::Str(_), Ok(is_on)) => {
-            if is_on {
-                USUAL
-            } else {
-                Duration::ZERO
-            }
-        }
+        (Value::Bool(_) | Value::Str(_), Ok(true)) => USUAL,
+        (Value::Bool(_) | Value::Str(_), Ok(false)) => Duration::ZERO,
         _ => Duration::from_value(given)
             .map_err(|_| Error::invocation("'keepalive' must be true, false or a number of seconds"))?,
     };

@@ -4,7 +4,7 @@ use proxyhost_types::{Error, Map, Result};
 use russh::ChannelMsg;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
 
-use super::connection::failure;
+use super::failure::failure;
 use super::remote::{Parts, Remote};
 use crate::endpoint::only_options;
 use crate::{Channel, Scope};

@@ -4,9 +4,9 @@ use bytes::Bytes;
 use proxyhost_types::{Error, Result};
 use russh::ChannelMsg;
 
-use super::Session;
-use super::connection::failure;
+use super::failure::failure;
 use super::remote::{Parts, Remote};
+use super::session::Session;
 
 /// Dropping it closes the channel.
 pub(crate) struct Subsystem {

@@ -6,7 +6,7 @@
 
 use proxyhost_types::{Error, Result};
 
-use super::quote;
+use super::quote::quote;
 use crate::endpoint::printable;
 
 pub(super) struct Elevation<'a> {
@@ -54,11 +54,15 @@ impl<'a> Elevation<'a> {
         if passed(format!("{}:run:", self.nonce)) {
             return Step::Started;
         }
-        match self.password.filter(|_| passed(format!("{}%ask", self.nonce))) {
-            None => Step::Wait,
-            Some(_) if std::mem::replace(&mut self.asked, true) => Step::Refused,
-            Some(password) => Step::Answer(format!("{password}\n")),
+        let Some(password) = self.password else { return Step::Wait };
+        if !passed(format!("{}%ask", self.nonce)) {
+            return Step::Wait;
         }
+        if self.asked {
+            return Step::Refused;
+        }
+        self.asked = true;
+        Step::Answer(format!("{password}\n"))
     }
 
     /// The error for a sudo that ended without starting the command. It is not `auth`: the login stands.

@@ -228,9 +228,10 @@ impl Console {
 
     /// Whether the output matches `until`. `searched` is how much of it needs no second look.
     fn shows_until(&self, exchange: &Exchange, waiting: &Waiting, searched: &mut usize) -> Result<bool> {
-        let Some(until) = exchange.request.until.as_ref().filter(|_| !self.is_echoing()) else {
+        let Some(until) = &exchange.request.until else { return Ok(false) };
+        if self.is_echoing() {
             return Ok(false);
-        };
+        }
         let (screen, mut start) = (&self.line.screen, *searched);
         if start == 0 {
             let echo = self.echo(exchange);

@@ -64,6 +64,10 @@ impl Line {
         matches!(self.carrier, Carrier::Telnet(_))
     }
 
+    pub async fn has_hung_up(&self) -> bool {
+        self.channel.has_ended().await
+    }
+
     /// Types, and meanwhile adds what arrives to the screen: a device stops reading when its echo is not read.
     pub async fn write(&mut self, keys: &[u8]) -> Result<()> {
         let channel = self.channel.clone();

@@ -67,7 +67,10 @@ impl<'a> Login<'a> {
         let wanted = self.style.privileged || (secret.is_some() && self.style.enable_at_login);
         let command = self.endpoint.get(&ENABLE_COMMAND)?;
         let command = command.as_ref().or(self.style.enable.as_ref());
-        if let Some(command) = command.filter(|_| wanted && !is_privileged(&self.asked)) {
+        if wanted
+            && !is_privileged(&self.asked)
+            && let Some(command) = command
+        {
             self.enable(command, secret).await?;
         }
         Ok(self.asked)
@@ -97,10 +100,12 @@ impl<'a> Login<'a> {
         if cue == Cue::Password {
             self.answer(secret.as_deref().unwrap_or_default()).await?;
         }
-        match (is_privileged(&self.asked), secret) {
-            (true, _) => Ok(()),
-            (false, Some(_)) => Err(self.refusal("Failed to enter enable mode: the secret was refused")),
-            (false, None) => Err(Error::execution("Failed to enter enable mode: set secret")),
+        if is_privileged(&self.asked) {
+            Ok(())
+        } else if secret.is_some() {
+            Err(self.refusal("Failed to enter enable mode: the secret was refused"))
+        } else {
+            Err(Error::execution("Failed to enter enable mode: set secret"))
         }
     }
 
@@ -111,11 +116,11 @@ impl<'a> Login<'a> {
         self.line.screen.wipe();
         (self.watch, self.typed) = (Watch::new(self.style.unsolicited.as_ref(), &self.line.screen), true);
         self.line.write(format!("{text}\n").as_bytes()).await?;
-        // Some devices answer a wrong password by hanging up.
-        let hung_up = |error: Error| {
-            if error.message.contains("closed the stream") { Error::auth(error) } else { error }
-        };
-        self.cue().await.map_err(hung_up)
+        match self.cue().await {
+            // Some devices answer a wrong password by hanging up.
+            Err(error) if self.line.has_hung_up().await => Err(Error::auth(error)),
+            outcome => outcome,
+        }
     }
 
     async fn cue(&mut self) -> Result<Cue> {

@@ -58,15 +58,12 @@ impl Style {
         let known = ["prompt", "pager", "unsolicited", "setup", "enable", "enable_at_login", "privileged"];
         only_options(options, &known)?;
         let text = |key| options.read::<String>(key).map(|text| text.filter(|it| !it.is_empty()));
-        let compile = |pattern: String| regex::compile(&pattern);
+        let compile = |key: &str, pattern: &str| regex::compile(pattern).map_err(|error| error.context(key));
+        let optional = |key| text(key)?.map(|pattern| compile(key, &pattern)).transpose();
         Ok(Self {
-            prompt: compile(text("prompt")?.unwrap_or(r"[>#$%] ?\Z".into()))
-                .map_err(|it| it.context("prompt"))?,
-            pager: text("pager")?.map(compile).transpose().map_err(|it| it.context("pager"))?,
-            unsolicited: text("unsolicited")?
-                .map(compile)
-                .transpose()
-                .map_err(|it| it.context("unsolicited"))?,
+            prompt: compile("prompt", text("prompt")?.as_deref().unwrap_or(r"[>#$%] ?\Z"))?,
+            pager: optional("pager")?,
+            unsolicited: optional("unsolicited")?,
             setup: options.read("setup")?.unwrap_or_default(),
             enable: text("enable")?,
             enable_at_login: options.read("enable_at_login")?.unwrap_or(true),
@@ -129,7 +126,9 @@ impl Terminal {
         let Some(mut standing) = slot.take() else { return false };
         let line = &mut standing.console.line;
         let alive = line.answers().await && line.drain(Duration::ZERO, None).await.is_ok();
-        *slot = alive.then_some(standing);
+        if alive {
+            *slot = Some(standing);
+        }
         alive
     }
 

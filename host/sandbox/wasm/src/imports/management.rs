@@ -4,17 +4,16 @@ use proxyhost_types::msgpack;
 use wasmtime::component::Resource;
 
 use super::State;
-use super::network::{Open, apart};
+use super::handles::{Open, OpenNetconf};
+use super::network::apart;
 use crate::bindings::{Reply, wit};
-use crate::transport::{Netconf, Snmp};
-
-pub type OpenNetconf = Open<dyn Netconf>;
+use crate::transport::Snmp;
 
 impl wit::netconf::Host for State {
     async fn connect(&mut self, endpoint: String, options: Vec<u8>) -> Reply<Resource<OpenNetconf>> {
         let ((transports, target), options) =
             (self.reach("netconf", &endpoint, &[&options])?, self.options(&options)?);
-        let link = apart(&*self.env, async move { transports.netconf(target, options).await }).await?;
+        let link = apart(async move { transports.netconf(target, options).await }).await?;
         self.keep(Open { link, transport: "netconf", endpoint })
     }
 }
@@ -32,12 +31,12 @@ impl wit::netconf::HostSession for State {
     ) -> Reply<String> {
         let (session, options) =
             (self.link(&handle, &[operation.as_bytes(), &options])?, self.options(&options)?);
-        apart(&*self.env, async move { session.rpc(operation, options).await }).await
+        apart(async move { session.rpc(operation, options).await }).await
     }
 
     async fn alive(&mut self, handle: Resource<OpenNetconf>) -> bool {
         let Ok(session) = self.link(&handle, &[]) else { return false };
-        apart(&*self.env, async move { Ok(session.alive().await) }).await.unwrap_or(false)
+        apart(async move { Ok(session.alive().await) }).await.unwrap_or(false)
     }
 
     async fn drop(&mut self, handle: Resource<OpenNetconf>) -> wasmtime::Result<()> {
@@ -53,11 +52,7 @@ impl State {
         };
         let (transports, target) = self.reach("snmp", endpoint, &[oids.as_bytes(), options])?;
         let options = self.options(options)?;
-        apart(
-            &*self.env,
-            async move { Ok(msgpack::encode(&transports.snmp(target, request, options).await?)) },
-        )
-        .await
+        apart(async move { Ok(msgpack::encode(&transports.snmp(target, request, options).await?)) }).await
     }
 }
 

@@ -4,6 +4,7 @@
 //! So anything deep, such as SSH or TLS, runs in a task of its own.
 
 mod files;
+mod handles;
 mod management;
 mod network;
 mod salt;
@@ -19,9 +20,7 @@ use proxyhost_types::{Error, FromValue, Result, msgpack};
 use wasmtime::Engine;
 use wasmtime::component::{HasSelf, Linker, ResourceTable};
 
-pub use self::management::OpenNetconf;
-pub use self::network::{OpenChannel, OpenSession};
-pub use self::terminal::OpenTerminal;
+pub use self::handles::{OpenChannel, OpenNetconf, OpenSession, OpenTerminal};
 use crate::Environment;
 use crate::bindings::{Proxy, wit};
 use crate::limits::{Limit, Memory};
@@ -60,11 +59,11 @@ pub fn unpack<T: FromValue>(packed: &[u8], env: &dyn Environment) -> Result<T> {
         return Err(Limit::Reply.error(env));
     }
     let blame = |why| Error::exception(format!("{} passed a bad value: {why}", env.subject()));
-    let value =
-        msgpack::decode_at_most(packed, limit / BYTES_PER_VALUE).map_err(|Error { message, .. }| {
-            let remedy =
-                if message.contains("holds more than") { env.remedy("reply_mb") } else { String::new() };
-            blame(message + &remedy)
-        })?;
+    let most_values = limit / BYTES_PER_VALUE;
+    let value = msgpack::decode_at_most(packed, most_values).map_err(|error| {
+        // Each value takes a byte at least, so a higher limit cannot help anything shorter.
+        let remedy = if packed.len() > most_values { env.remedy("reply_mb") } else { String::new() };
+        blame(error.message + &remedy)
+    })?;
     T::from_value(value).map_err(|error| blame(format!("it {error}")))
 }

@@ -8,21 +8,11 @@ use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 use wasmtime::component::Resource;
 
+use super::handles::{Open, OpenChannel, OpenSession};
 use super::{State, unpack};
-use crate::Environment;
 use crate::bindings::{Reply, wit};
 use crate::limits::Limit;
-use crate::transport::{Channel, Endpoint, Request, Response, Session, Transports};
-
-/// What a guest's handle stands for. Its grant is checked at every use, as a refresh can take that away.
-pub struct Open<T: ?Sized> {
-    pub(super) link: Arc<T>,
-    pub(super) transport: &'static str,
-    pub(super) endpoint: String,
-}
-
-pub type OpenSession = Open<dyn Session>;
-pub type OpenChannel = Open<dyn Channel>;
+use crate::transport::{Endpoint, Request, Response, Transports};
 
 impl State {
     /// `outgoing` is all that the guest gave for the request, its options included.
@@ -63,18 +53,10 @@ impl State {
 
 /// Runs transport work off the guest's fiber. It is aborted if the call into the guest is.
 pub(super) async fn apart<T: Send + 'static>(
-    env: &dyn Environment,
     work: impl Future<Output = Result<T>> + Send + 'static,
 ) -> Reply<T> {
-    let result =
-        AbortOnDropHandle::new(tokio::spawn(work.in_current_span())).await.map_err(Error::exception)?;
-    result.map_err(|mut error| {
-        // The transports know their limit, but not the setting that it came from.
-        if error.message.contains("is larger than the limit of") {
-            error.message += &env.remedy("reply_mb");
-        }
-        error.into()
-    })
+    let task = AbortOnDropHandle::new(tokio::spawn(work.in_current_span()));
+    Ok(task.await.map_err(Error::exception)??)
 }
 
 impl wit::io::Host for State {}
@@ -82,7 +64,7 @@ impl wit::io::Host for State {}
 impl wit::io::HostChannel for State {
     async fn write(&mut self, handle: Resource<OpenChannel>, data: Vec<u8>) -> Reply<()> {
         let channel = self.link(&handle, &[&data])?;
-        apart(&*self.env, async move { channel.write(data).await }).await
+        apart(async move { channel.write(data).await }).await
     }
 
     async fn write_secret(&mut self, handle: Resource<OpenChannel>, name: String) -> Reply<()> {
@@ -92,7 +74,7 @@ impl wit::io::HostChannel for State {
 
     async fn read(&mut self, handle: Resource<OpenChannel>, max: u32, timeout_ms: u32) -> Reply<Vec<u8>> {
         let (channel, wait) = (self.link(&handle, &[])?, Duration::from_millis(timeout_ms.into()));
-        apart(&*self.env, async move { channel.read(max as usize, wait).await }).await
+        apart(async move { channel.read(max as usize, wait).await }).await
     }
 
     async fn read_until(
@@ -102,7 +84,7 @@ impl wit::io::HostChannel for State {
         timeout_ms: u32,
     ) -> Reply<Vec<u8>> {
         let (channel, wait) = (self.link(&handle, &[])?, Duration::from_millis(timeout_ms.into()));
-        apart(&*self.env, async move { channel.read_until(regex, wait).await }).await
+        apart(async move { channel.read_until(regex, wait).await }).await
     }
 
     async fn drop(&mut self, handle: Resource<OpenChannel>) -> wasmtime::Result<()> {
@@ -114,7 +96,7 @@ impl wit::ssh::Host for State {
     async fn connect(&mut self, endpoint: String, options: Vec<u8>) -> Reply<Resource<OpenSession>> {
         let ((transports, target), options) =
             (self.reach("ssh", &endpoint, &[&options])?, self.options(&options)?);
-        let link = apart(&*self.env, async move { transports.ssh(target, options).await }).await?;
+        let link = apart(async move { transports.ssh(target, options).await }).await?;
         self.keep(Open { link, transport: "ssh", endpoint })
     }
 }
@@ -128,8 +110,7 @@ impl wit::ssh::HostSession for State {
     ) -> Reply<Vec<u8>> {
         let (session, options) =
             (self.link(&handle, &[command.as_bytes(), &options])?, self.options(&options)?);
-        apart(&*self.env, async move { Ok(msgpack::encode_map(&session.exec(command, options).await?)) })
-            .await
+        apart(async move { Ok(msgpack::encode_map(&session.exec(command, options).await?)) }).await
     }
 
     async fn shell(
@@ -139,13 +120,13 @@ impl wit::ssh::HostSession for State {
     ) -> Reply<Resource<OpenChannel>> {
         let (session, options) = (self.link(&handle, &[&options])?, self.options(&options)?);
         let endpoint = self.table.get(&handle).map_err(Error::exception)?.endpoint.clone();
-        let link = apart(&*self.env, async move { session.shell(options).await }).await?;
+        let link = apart(async move { session.shell(options).await }).await?;
         self.keep(Open { link, transport: "ssh", endpoint })
     }
 
     async fn alive(&mut self, handle: Resource<OpenSession>) -> bool {
         let Ok(session) = self.link(&handle, &[]) else { return false };
-        apart(&*self.env, async move { Ok(session.alive().await) }).await.unwrap_or(false)
+        apart(async move { Ok(session.alive().await) }).await.unwrap_or(false)
     }
 
     async fn drop(&mut self, handle: Resource<OpenSession>) -> wasmtime::Result<()> {
@@ -166,7 +147,7 @@ impl wit::http::Host for State {
             self.reach("http", &endpoint, &[method.as_bytes(), path.as_bytes(), &body, &options])?;
         let request = Request { method, path, body, options: self.options(&options)? };
         let Response { status, headers, body } =
-            apart(&*self.env, async move { transports.http(target, request).await }).await?;
+            apart(async move { transports.http(target, request).await }).await?;
         Ok(wit::http::Response { status, headers, body })
     }
 }
@@ -175,7 +156,7 @@ impl wit::tcp::Host for State {
     async fn connect(&mut self, endpoint: String, options: Vec<u8>) -> Reply<Resource<OpenChannel>> {
         let ((transports, target), options) =
             (self.reach("tcp", &endpoint, &[&options])?, self.options(&options)?);
-        let link = apart(&*self.env, async move { transports.tcp(target, options).await }).await?;
+        let link = apart(async move { transports.tcp(target, options).await }).await?;
         self.keep(Open { link, transport: "tcp", endpoint })
     }
 }
@@ -183,6 +164,6 @@ impl wit::tcp::Host for State {
 impl wit::datagram::Host for State {
     async fn send(&mut self, endpoint: String, data: Vec<u8>) -> Reply<()> {
         let (transports, target) = self.reach("datagram", &endpoint, &[&data])?;
-        apart(&*self.env, async move { transports.datagram(target, data).await }).await
+        apart(async move { transports.datagram(target, data).await }).await
     }
 }

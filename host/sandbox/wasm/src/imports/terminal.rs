@@ -4,17 +4,15 @@ use proxyhost_types::msgpack;
 use wasmtime::component::Resource;
 
 use super::State;
-use super::network::{Open, apart};
+use super::handles::{Open, OpenTerminal};
+use super::network::apart;
 use crate::bindings::{Reply, wit};
-use crate::transport::Terminal;
-
-pub type OpenTerminal = Open<dyn Terminal>;
 
 impl wit::terminal::Host for State {
     async fn open(&mut self, endpoint: String, options: Vec<u8>) -> Reply<Resource<OpenTerminal>> {
         let ((transports, target), options) =
             (self.reach("terminal", &endpoint, &[&options])?, self.options(&options)?);
-        let link = apart(&*self.env, async move { transports.terminal(target, options).await }).await?;
+        let link = apart(async move { transports.terminal(target, options).await }).await?;
         self.keep(Open { link, transport: "terminal", endpoint })
     }
 }
@@ -28,7 +26,7 @@ impl wit::terminal::HostConsole for State {
     ) -> Reply<Vec<u8>> {
         let (terminal, options) =
             (self.link(&handle, &[line.as_bytes(), &options])?, self.options(&options)?);
-        apart(&*self.env, async move { Ok(msgpack::encode_map(&terminal.send(line, options).await?)) }).await
+        apart(async move { Ok(msgpack::encode_map(&terminal.send(line, options).await?)) }).await
     }
 
     async fn prompt(&mut self, handle: Resource<OpenTerminal>) -> String {
@@ -38,7 +36,7 @@ impl wit::terminal::HostConsole for State {
 
     async fn alive(&mut self, handle: Resource<OpenTerminal>) -> bool {
         let Ok(terminal) = self.link(&handle, &[]) else { return false };
-        apart(&*self.env, async move { Ok(terminal.alive().await) }).await.unwrap_or(false)
+        apart(async move { Ok(terminal.alive().await) }).await.unwrap_or(false)
     }
 
     async fn close(&mut self, handle: Resource<OpenTerminal>) {
@@ -47,7 +45,7 @@ impl wit::terminal::HostConsole for State {
             terminal.close().await;
             Ok(())
         };
-        _ = apart(&*self.env, closing).await;
+        _ = apart(closing).await;
     }
 
     async fn drop(&mut self, handle: Resource<OpenTerminal>) -> wasmtime::Result<()> {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use proxyhost_options as opt;
 use proxyhost_parse::textfsm::{self, Folder};
 use proxyhost_parse::{Budget, regex, xml};
-use proxyhost_types::{Error, Map, Result, msgpack};
+use proxyhost_types::{Error, Map, Result, Value, msgpack};
 use tokio::sync::Semaphore;
 
 use super::State;
@@ -22,7 +22,7 @@ async fn compute<T: Send + 'static>(
     work: impl FnOnce(&mut Budget) -> Result<T> + Send + 'static,
 ) -> Reply<T> {
     let limits = env.limits();
-    apart(env, async move {
+    let outcome = apart(async move {
         let turn = TURNS.acquire().await;
         let task = tokio::task::spawn_blocking(move || {
             let _turn = turn;
@@ -30,7 +30,14 @@ async fn compute<T: Send + 'static>(
         });
         task.await.map_err(Error::exception)?
     })
-    .await
+    .await;
+    outcome.map_err(|mut error| {
+        // A budget knows its limit, but not the setting that it came from.
+        if error.message.contains("is larger than the limit of") {
+            error.message += &env.remedy("reply_mb");
+        }
+        error
+    })
 }
 
 /// Grains are never read, since drivers write them.
@@ -77,9 +84,10 @@ impl wit::text::Host for State {
                     ));
                 }
             };
-            let rows =
-                (!templates.is_empty()).then(|| textfsm::parse(&templates, &text, budget)).transpose()?;
-            Ok(msgpack::encode(&rows.into()))
+            if templates.is_empty() {
+                return Ok(msgpack::encode(&Value::Nil));
+            }
+            Ok(msgpack::encode(&textfsm::parse(&templates, &text, budget)?.into()))
         };
         compute(&*self.env, work).await
     }

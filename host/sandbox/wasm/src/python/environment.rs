@@ -1,6 +1,6 @@
 //! What the Python runtime runs in: a device, and the answers to its own questions.
 //!
-//! Those are calls of kind `python`. A runtime outlives the release that built it, so they only grow.
+//! Those are calls of kind `python`.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use proxyhost_core::{Folder, Host, Limits};
 use proxyhost_net::http::Origin;
 use proxyhost_settings::tls::{CA_BUNDLE, CLIENT_CERT, VERIFY};
-use proxyhost_types::{Args, Error, Map, Result, Value, list, map};
+use proxyhost_types::{Args, Error, Map, Result, Value, map};
 use tracing::{Level, event_enabled};
 
 use super::modules::Modules;
@@ -59,11 +59,6 @@ impl PythonEnvironment {
             }
             // Code from an instance that has met a device must not reach the other devices.
             ("keep", Some(_)) => Ok(Value::Nil),
-            // A runtime from before placeholders asks what to put back, and granted secrets are now in place.
-            ("secrets", Some(host)) => {
-                Ok(map! { "name" => host.plugin_name(), "granted" => Map::new(), "withheld" => list![] }
-                    .into())
-            }
             ("use", Some(host)) => {
                 host.note_use(&name.into());
                 Ok(Value::Nil)
@@ -174,7 +169,7 @@ impl Environment for PythonEnvironment {
 
     /// A Python module knows URLs and not endpoints, so it names one by its origin.
     fn endpoint(&self, transport: &str, name: &str) -> Result<Map> {
-        let Some(host) = self.host.as_ref().filter(|_| transport == "http") else {
+        let (Some(host), "http") = (&self.host, transport) else {
             return Nowhere.endpoint(transport, name);
         };
         let origin = Origin::read(name)?;

@@ -18,8 +18,9 @@ use tokio::sync::Mutex;
 use self::environment::PythonEnvironment;
 use self::modules::Modules;
 use crate::backend::Backend;
+use crate::code::Code;
 use crate::compile::{self, Compiler};
-use crate::plugin::Code;
+use crate::instance::describe;
 use crate::trust::Trust;
 use crate::{Guest, Plugin, engine};
 
@@ -83,7 +84,7 @@ impl Interpreter {
     ) -> Result<PythonPlugin> {
         let modules = Arc::new(Modules::new(name, python, self.path.clone(), trust)?);
         let code = self.code(trust).await?;
-        let mut described = code.describe(Arc::new(PythonEnvironment::new(modules.clone(), None))).await?;
+        let mut described = describe(&code, Arc::new(PythonEnvironment::new(modules.clone(), None))).await?;
         if let Some(error) = described.read::<String>("error")? {
             bail!(
                 "{}",

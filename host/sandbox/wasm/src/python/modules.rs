@@ -37,6 +37,12 @@ struct Module {
     is_site: bool,
 }
 
+impl Module {
+    fn folder() -> Self {
+        Self { is_package: true, ..Self::default() }
+    }
+}
+
 impl Modules {
     pub fn new(name: &str, python: &Python, path: Vec<PathBuf>, trust: &Trust) -> anyhow::Result<Self> {
         let check = |file: &PythonFile| trust.check(&file.bytes, file.signature.as_deref());
@@ -93,11 +99,11 @@ impl Modules {
         if !name.split('.').all(is_word) {
             return Ok(None);
         }
-        let found = match name.strip_prefix(LOADED).or_else(|| name.strip_prefix("salt.")) {
-            Some(rest) => rest.split_once('.').map_or(Ok(None), |(form, rest)| self.of_site(form, rest))?,
-            None => self.bare(name)?,
+        let Some(within_salt) = name.strip_prefix(LOADED).or(name.strip_prefix("salt.")) else {
+            return Ok(self.bare(name)?.map(Arc::new));
         };
-        Ok(found.map(Arc::new))
+        let Some((form, rest)) = within_salt.split_once('.') else { return Ok(None) };
+        Ok(self.of_site(form, rest)?.map(Arc::new))
     }
 
     /// As under Salt, an installed package comes before a file of the same name, and no module imports itself.
@@ -107,8 +113,12 @@ impl Modules {
                 return Ok(Some(module));
             }
         }
-        let beside = if name == self.name { None } else { self.of_site(self.form(), name)? };
-        beside.map_or_else(|| self.of_site("utils", name), |module| Ok(Some(module)))
+        if name != self.name
+            && let Some(beside) = self.of_site(self.form(), name)?
+        {
+            return Ok(Some(beside));
+        }
+        self.of_site("utils", name)
     }
 
     fn of_site(&self, form: &str, name: &str) -> Result<Option<Module>> {
@@ -118,7 +128,7 @@ impl Modules {
         let Some((file, distrust)) = files().find(|(file, _)| file.name == name || file.name == package)
         else {
             let is_folder = files().any(|(file, _)| file.name.starts_with(&inside));
-            return Ok(is_folder.then(|| Module { is_package: true, ..Module::default() }));
+            return Ok(if is_folder { Some(Module::folder()) } else { None });
         };
         if let Some(why) = distrust {
             return Err(Error::denied(format!("{}: {why}", file.place)));
@@ -153,5 +163,5 @@ fn installed(root: &Path, name: &str) -> Result<Option<Module>> {
     if beside.any(|entry| is_native(&entry.file_name().to_string_lossy())) {
         return Err(Error::denied(format!("{name} is a C extension, which cannot run in the sandbox")));
     }
-    Ok(base.is_dir().then(|| Module { is_package: true, ..Module::default() }))
+    Ok(if base.is_dir() { Some(Module::folder()) } else { None })
 }

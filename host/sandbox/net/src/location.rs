@@ -1,40 +1,11 @@
-//! What tells one device from another: where it is, and the key that it shows.
-
-use std::fmt;
-use std::sync::Arc;
+//! Where a device is, which tells it from the others.
 
 use proxyhost_settings::endpoint::TRANSPORT;
 use proxyhost_settings::terminal::DEVICE_TYPE;
-use proxyhost_types::{Result, map};
+use proxyhost_types::map;
 
 use crate::endpoint::Address;
 use crate::{Endpoint, http, ssh};
-
-/// The name of the endpoint that a device's own settings give.
-pub(crate) const DEVICE: &str = "device";
-
-/// Hears of each key that the device shows, before any credential is sent. Its error refuses the connection.
-#[derive(Clone)]
-pub struct Witness(Arc<Hearing>);
-
-type Hearing = dyn Fn(&str, &str) -> Result<()> + Send + Sync;
-
-impl Witness {
-    /// `hear` gets the protocol (`ssh`, `netconf` or `tls`) and a fingerprint.
-    pub fn new(hear: impl Fn(&str, &str) -> Result<()> + Send + Sync + 'static) -> Self {
-        Self(Arc::new(hear))
-    }
-
-    pub(crate) fn tell(&self, protocol: &str, fingerprint: &str) -> Result<()> {
-        (self.0)(protocol, fingerprint)
-    }
-}
-
-impl fmt::Debug for Witness {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Witness")
-    }
-}
 
 impl Endpoint {
     /// Such as `sw1:2222 via bastion`, with no credentials. `None` if the settings name no address.
@@ -43,7 +14,7 @@ impl Endpoint {
     pub async fn location(&self) -> Option<String> {
         let plain = self.plain().ok()?;
         let places: Vec<_> = [plain.route().await, plain.url_place()].into_iter().flatten().collect();
-        (!places.is_empty()).then(|| places.join(" and "))
+        if places.is_empty() { None } else { Some(places.join(" and ")) }
     }
 
     /// The host, and those that lead to it.
@@ -94,6 +65,7 @@ fn spell(address: &Address) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::endpoint::DEVICE;
 
     #[tokio::test]
     async fn one_place_has_one_spelling() {
