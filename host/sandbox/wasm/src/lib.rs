@@ -10,6 +10,7 @@ mod datagram;
 mod engine;
 mod environment;
 mod guest;
+mod handles;
 mod imports;
 mod instance;
 mod limits;

@@ -1,6 +1,6 @@
 //! OpenSSH's config files, as `ssh_config_file` names one, and the routes through jump hosts that they give.
 
-mod syntax;
+pub(super) mod syntax;
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -11,10 +11,9 @@ use proxyhost_settings::{device, host_keys, ssh};
 use proxyhost_types::setting::Key;
 use proxyhost_types::{Error, Result};
 
-use super::settings::apply_option;
+use super::options::apply_option;
 use crate::Endpoint;
 use crate::endpoint::{expand_home, printable, split_port};
-pub(super) use syntax::forwarding;
 use syntax::{Directive, UnsupportedMatch};
 
 const MAX_FILE_BYTES: u64 = 4 << 20;

@@ -8,6 +8,7 @@ mod exec;
 mod failure;
 mod keys;
 mod known_hosts;
+mod options;
 mod quote;
 mod remote;
 mod session;

@@ -4,9 +4,9 @@ use proxyhost_types::msgpack;
 use wasmtime::component::Resource;
 
 use super::State;
-use super::handles::{Open, OpenNetconf};
 use super::network::apart;
 use crate::bindings::{Reply, wit};
+use crate::handles::{Open, OpenNetconf};
 use crate::transport::Snmp;
 
 impl wit::netconf::Host for State {

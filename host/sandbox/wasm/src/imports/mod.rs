@@ -4,7 +4,6 @@
 //! So anything deep, such as SSH or TLS, runs in a task of its own.
 
 mod files;
-mod handles;
 mod management;
 mod network;
 mod salt;
@@ -20,9 +19,9 @@ use proxyhost_types::{Error, FromValue, Result, msgpack};
 use wasmtime::Engine;
 use wasmtime::component::{HasSelf, Linker, ResourceTable};
 
-pub use self::handles::{OpenChannel, OpenNetconf, OpenSession, OpenTerminal};
 use crate::Environment;
 use crate::bindings::{Proxy, wit};
+pub use crate::handles::{OpenChannel, OpenNetconf, OpenSession, OpenTerminal};
 use crate::limits::{Limit, Memory};
 use crate::log::Log;
 use crate::transport::Transports;

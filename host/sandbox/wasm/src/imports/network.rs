@@ -8,9 +8,9 @@ use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 use wasmtime::component::Resource;
 
-use super::handles::{Open, OpenChannel, OpenSession};
 use super::{State, unpack};
 use crate::bindings::{Reply, wit};
+use crate::handles::{Open, OpenChannel, OpenSession};
 use crate::limits::Limit;
 use crate::transport::{Endpoint, Request, Response, Transports};
 

@@ -4,9 +4,9 @@ use proxyhost_types::msgpack;
 use wasmtime::component::Resource;
 
 use super::State;
-use super::handles::{Open, OpenTerminal};
 use super::network::apart;
 use crate::bindings::{Reply, wit};
+use crate::handles::{Open, OpenTerminal};
 
 impl wit::terminal::Host for State {
     async fn open(&mut self, endpoint: String, options: Vec<u8>) -> Reply<Resource<OpenTerminal>> {

@@ -6,9 +6,9 @@ use crate::transport::{Channel, Netconf, Session, Terminal};
 
 /// What a guest's handle stands for. Its grant is checked at every use, as a refresh can take that away.
 pub struct Open<T: ?Sized> {
-    pub(super) link: Arc<T>,
-    pub(super) transport: &'static str,
-    pub(super) endpoint: String,
+    pub link: Arc<T>,
+    pub transport: &'static str,
+    pub endpoint: String,
 }
 
 pub type OpenSession = Open<dyn Session>;
