@@ -225,6 +225,8 @@ def test_the_command_blacklist_holds(lab):
         'ERROR: The shell command "rm a/b" is not permitted',
         True,
     )
+    said, failed = lab.call("fenced", "cmd.run", "r'm'  a/b", python_shell=False)
+    assert failed and "is not permitted" in said
     assert lab.call("fenced", "cmd.run", "echo rm a") == ("rm a", False)
 
 

@@ -4,7 +4,7 @@ mod read;
 
 pub use arcstr::ArcStr;
 use proxyhost_types::{Error, Map, Result, Value};
-pub use read::parse;
+pub use read::{parse, parse_lenient};
 
 /// Names and namespaces are shared, since a reply may have a few hundred thousand elements and few names.
 #[derive(Clone, Debug, Default, PartialEq)]

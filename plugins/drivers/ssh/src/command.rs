@@ -27,6 +27,8 @@ impl Program {
     /// What `cmd_blacklist_glob` and `cmd_whitelist_glob` compare.
     fn line(&self) -> String {
         match self {
+            // Quotes and spaces that the split removes must not hide a command from the blacklist.
+            Self::Command(Command::Words { words, .. }) => words.join(" "),
             Self::Command(command) => command.line().into(),
             Self::File { interpreter, args, .. } => {
                 format!("{} {}", interpreter.as_deref().unwrap_or("script"), args.join(" "))

@@ -18,9 +18,19 @@ const MAX_DEPTH: usize = 100;
 
 /// The root element. A DOCTYPE is refused, and so is nesting more than 100 deep.
 pub fn parse(text: &str) -> Result<Element> {
+    build(text, Tree::default())
+}
+
+/// As [`parse`], but an `&` that begins no known entity is text. Some devices do not escape descriptions.
+pub fn parse_lenient(text: &str) -> Result<Element> {
+    build(text, Tree { keeps_stray_ampersands: true, ..Tree::default() })
+}
+
+fn build(text: &str, tree: Tree) -> Result<Element> {
     let mut reader = NsReader::from_str(text);
+    reader.config_mut().allow_dangling_amp = tree.keeps_stray_ampersands;
     reader.config_mut().expand_empty_elements = true;
-    Tree::default().read(&mut reader).map_err(|error| {
+    tree.read(&mut reader).map_err(|error| {
         let position = usize::try_from(reader.buffer_position()).unwrap_or(usize::MAX);
         let line = text.bytes().take(position).filter(|byte| *byte == b'\n').count() + 1;
         error.context(format!("line {line} of the XML"))
@@ -29,6 +39,7 @@ pub fn parse(text: &str) -> Result<Element> {
 
 #[derive(Default)]
 struct Tree {
+    keeps_stray_ampersands: bool,
     /// The elements that have begun and not ended, outermost first.
     open: Vec<Element>,
     root: Option<Element>,
@@ -46,7 +57,7 @@ impl Tree {
                 Event::End(_) => self.end(),
                 Event::Text(text) => self.add_text(&text.replace("\r\n", "\n"))?,
                 Event::CData(text) => self.add_text(&text)?,
-                Event::GeneralRef(name) => self.add_text(&unescaped(&format!("&{};", &*name))?)?,
+                Event::GeneralRef(name) => self.add_text(&self.unescaped(&format!("&{};", &*name))?)?,
                 Event::DocType(_) => return Err(Error::execution("a DOCTYPE is not accepted")),
                 Event::Eof => {
                     return self.root.ok_or_else(|| Error::execution("it ends before its root element does"));
@@ -80,7 +91,7 @@ impl Tree {
         // The parser's own check for a repeated attribute takes quadratic time.
         for attribute in tag.attributes().with_checks(false) {
             let attribute = attribute.map_err(Error::execution)?;
-            if element.attributes.insert(attribute.key.0, unescaped(&attribute.value)?).is_some() {
+            if element.attributes.insert(attribute.key.0, self.unescaped(&attribute.value)?).is_some() {
                 return Err(Error::execution("an attribute is given twice"));
             }
         }
@@ -120,10 +131,14 @@ impl Tree {
         self.names.insert(new.clone());
         new
     }
-}
 
-fn unescaped(text: &str) -> Result<String> {
-    unescape(text).map(Into::into).map_err(Error::execution)
+    fn unescaped(&self, text: &str) -> Result<String> {
+        match unescape(text) {
+            Ok(plain) => Ok(plain.into()),
+            Err(_) if self.keeps_stray_ampersands => Ok(text.into()),
+            Err(error) => Err(Error::execution(error)),
+        }
+    }
 }
 
 #[cfg(test)]
@@ -140,6 +155,15 @@ mod tests {
         assert_eq!((&*root.text, &*child.text, child.attribute("s")), ("", "x &\n<y>", Some("1<")));
         assert_eq!(root.children[1].to_xml(), r#"<c xmlns="urn:a"></c>"#);
         assert_eq!(parse(&root.to_xml())?, root);
+        Ok(())
+    }
+
+    #[test]
+    fn a_stray_ampersand_is_text_only_when_asked() -> Result<()> {
+        let text = "<a b='x&y'>AT&T &amp; a&nbsp;b &</a>";
+        let root = parse_lenient(text)?;
+        assert_eq!((&*root.text, root.attribute("b")), ("AT&T & a&nbsp;b &", Some("x&y")));
+        assert!(parse(text).is_err());
         Ok(())
     }
 

@@ -32,7 +32,7 @@ impl Answer {
 
 /// A nameless element around the root, so that a search finds the root too.
 fn document(text: &str) -> Result<Element> {
-    Ok(Element { children: vec![xml::parse(text)?], ..Element::default() })
+    Ok(Element { children: vec![xml::parse_lenient(text)?], ..Element::default() })
 }
 
 /// What Junos's conventions add to an element.
