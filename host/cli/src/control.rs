@@ -101,7 +101,8 @@ async fn answer(fleet: &Arc<Fleet>, link: Option<&Link>, request: Map, writer: &
     match wire::kind(&request) {
         "call" => job::run(fleet, &request, writer).await,
         "status" => {
-            let links: Map = opt::ID.given(fleet.opts()).zip(link.map(Link::report)).into_iter().collect();
+            let links: Map =
+                opt::ID.given(fleet.process().opts()).zip(link.map(Link::report)).into_iter().collect();
             writer.send("status", map! { "devices" => fleet.report(), "links" => links }).await
         }
         "plugins" => writer.send("plugins", map! { "plugins" => fleet.plugin_report() }).await,

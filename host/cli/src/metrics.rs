@@ -97,7 +97,8 @@ impl Endpoint {
     }
 
     fn metrics(&self) -> String {
-        let (mut page, devices, counters) = (Page::default(), self.fleet.devices(), &self.fleet.counters);
+        let (mut page, devices, counters) =
+            (Page::default(), self.fleet.process().devices(), self.fleet.process().counters());
         page.family(
             "build_info",
             "The release that is running.",
@@ -113,13 +114,13 @@ impl Endpoint {
         if self.per_device {
             let up = devices
                 .iter()
-                .map(|device| (label("device", &device.id), u8::from(device.status().state.is_usable())));
+                .map(|device| (label("device", device.id()), u8::from(device.status().state.is_usable())));
             page.family("device_up", "Whether the device is usable.", up);
         }
         page.single(
             "jobs_running",
             "Jobs that have not returned.",
-            devices.iter().map(|it| it.job_count()).sum::<usize>(),
+            self.fleet.minions().iter().map(|it| it.job_count()).sum::<usize>(),
         );
         page.single("jobs_total", "Jobs that have ended, one for each device.", counters.jobs.get());
         page.single("job_failures_total", "Jobs that failed or were killed.", counters.job_failures.get());

@@ -1,66 +1,52 @@
 //! The fleet: devices, their drivers and their jobs.
 //!
-//! This crate knows neither the wire format nor Wasmtime. It meets them at [`Upstream`] and [`Runtime`].
+//! This crate knows neither the wire format nor Wasmtime. It meets them at two seams, [`Upstream`] and [`Runtime`].
+//!
+//! Each folder uses only those listed below it.
+//!
+//! | Folder | Owns |
+//! |---|---|
+//! | `fleet` | Which devices there are, the task that runs each one's driver, and the way in for a published job |
+//! | `job` | A job on one device: its [`Context`], the functions that it can call, and its return |
+//! | `deferred` | The records that plugins save for a device |
+//! | `agenda` | What is due: the schedule, beacons and engines |
+//! | `device` | One id's life, pillar and grains |
+//! | `policy` | What a call may do, and the checks on its arguments |
+//! | `catalog` | The plugins in use, and how they change |
+//! | `config` | What the operator has written, and which of it is secret |
+//!
+//! Where a folder has to set off work above it, it declares a small trait for that. `runtime.rs` uses only `config`.
+//! `upstream.rs` stands beside `job`, since a pillar file that is rendered on this machine calls Salt's functions.
 
 mod agenda;
-mod backoff;
-mod capacity;
 mod catalog;
-mod config_template;
-mod context;
-mod counters;
+mod config;
 mod deferred;
 mod device;
-mod dispatch;
-mod driver;
-mod execute;
-mod extension;
-mod facts;
 mod fleet;
-mod function;
-mod grains;
-mod grant;
-mod host;
 mod job;
-mod job_files;
-mod life;
-pub mod location;
-mod logins;
-mod offers;
-pub mod opts;
-mod overlay;
-mod pillar;
-mod pillar_health;
-mod plugin;
-mod roster;
-pub mod safety;
-mod sandbox;
-mod secrets;
-mod settings;
-mod stand_in;
-mod startup;
-mod startup_states;
-pub mod store;
-mod templating;
+mod policy;
+mod runtime;
 mod upstream;
 
-pub use agenda::{EntryStatus, SCHEDULE_SETTINGS, Timed, beacon_settings};
-pub use catalog::{FORMS, MAX_PYTHON_BYTES, PYTHON_RUNTIME, SyncRequest, Synced};
-pub use context::Context;
-pub use counters::{Counter, Counters};
-pub use deferred::{Peer, Undos, is_deferred};
-pub use device::{Device, State, Status};
-pub use dispatch::Aim;
-pub use fleet::{Fatal, Fleet, Setup};
-pub use function::{BoxFuture, Builtin};
-pub use grant::{ALL_PYTHON, Folder, Limits};
-pub use host::Host;
-pub use job::{Job, Return};
-pub use life::{Exit, Successor};
-pub use pillar_health::pillar_errors;
-pub use plugin::{Call, Guest, Health, Plugin, Python, PythonFile, Runtime, Source};
-pub use secrets::{glob_for, refuse_unless_carried, refuse_withheld, withheld_paths, withhold};
+pub use agenda::{EntryStatus, SCHEDULE_SETTINGS, Timed, beacon_settings, is_deferred};
+pub use catalog::{FileHash, MAX_PYTHON_BYTES, PYTHON_RUNTIME, SyncRequest, Synced};
+pub use config::{
+    Folder, Form, Limits, glob_for, refuse_unless_carried, refuse_withheld, withheld_paths, withhold,
+};
+pub use config::{opts, store};
+pub use deferred::{Deferred, Undos};
+pub use device::{Device, PillarQuery, State, Status, pillar_errors};
+pub use fleet::{Aim, Dispatcher, Fatal, Fleet, Roster, Setup};
+pub use job::location;
+pub use job::{
+    BoxFuture, Builtin, Context, Counter, Counters, DriverLine, Entries, Exit, Files, Freshness, Functions,
+    Job, Minion, Process, Return, Sight, Successor, check_beacon, run_job, sync_plugins,
+};
+pub use policy::safety;
+pub use runtime::{
+    Call, Conventions, Guest, Health, Host, KeyWatcher, Offering, Plugin, Python, PythonFile, Runtime, Source,
+};
 pub use upstream::{
-    BeaconEvent, Event, FileHash, FilePart, Filing, MAX_FILE_BYTES, MineItem, PillarQuery, Refusal, Reply,
-    Upstream,
+    BeaconEvent, Event, FilePart, Filing, MAX_FILE_BYTES, MineItem, Refusal, Reply, Upstream,
 };

@@ -5,7 +5,9 @@ use std::time::Duration;
 use async_trait::async_trait;
 use proxyhost_types::{Map, Result, Value, map};
 
-use crate::{Context, Job, Return};
+use crate::catalog::FileHash;
+use crate::device::PillarQuery;
+use crate::job::{Context, Job, Return};
 
 /// A master, or what stands in for one. A method speaks for the device `id` or that of `cx`, and has a deadline of its own.
 #[async_trait]
@@ -115,23 +117,6 @@ pub enum Refusal {
     Rejected(String),
     /// The master is not the one we trust, or our own keys cannot be used. This ends a lone proxy.
     Broken(String),
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct PillarQuery {
-    pub saltenv: Option<String>,
-    pub pillarenv: Option<String>,
-    /// Inline pillar, which wins over the compiled one.
-    pub overrides: Map,
-    /// Makes a master that has `pillar_cache` compile afresh.
-    pub clean_cache: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct FileHash {
-    /// Such as `sha256`.
-    pub algorithm: String,
-    pub hex: String,
 }
 
 /// One part of a file that `cp.push` sends.

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use proxyhost_core::{ALL_PYTHON, glob_for, withheld_paths};
+use proxyhost_core::{glob_for, withheld_paths};
 use proxyhost_format::credential::is_credential;
 use proxyhost_format::yaml;
 use proxyhost_matcher::glob;
 use proxyhost_options as opt;
 use proxyhost_render::UNKNOWN;
 use proxyhost_types::{FromValue, Map, Value, map};
+use proxyhost_wasm::ALL_PYTHON;
 
 use crate::report::{Level, Place, Report};
 use crate::sketch::Node;

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use futures::future::join_all;
-use proxyhost_core::{Builtin, FORMS, Plugin as _, Source};
-use proxyhost_types::{Map, Signature};
+use proxyhost_core::{Builtin, Form, Plugin as _, Source};
+use proxyhost_types::{Kind, Map, Signature};
 use proxyhost_wasm::{Plugin, Runtime};
 
 use crate::files::{self, File};
@@ -31,7 +31,7 @@ pub struct Provider {
     /// As in a manifest.
     pub proxytypes: Vec<String>,
     /// By kind and name. `module.*` stands for functions that cannot be listed. Those of `__proxy__` have no module.
-    pub functions: BTreeMap<(String, String), Function>,
+    pub functions: BTreeMap<(Kind, String), Function>,
     pub code: Option<Plugin>,
 }
 
@@ -58,24 +58,24 @@ impl Provider {
     }
 
     /// A beacon, an engine, a returner or an executor is named without its hook.
-    pub fn function(&self, kind: &str, name: &str) -> Option<&Function> {
+    pub fn function(&self, kind: &Kind, name: &str) -> Option<&Function> {
         let (module, bare) = name.split_once('.').unwrap_or((name, ""));
-        let get = |name: String| self.functions.get(&(kind.into(), name));
+        let get = |name: String| self.functions.get(&(kind.clone(), name));
         match kind {
-            "module" | "state" => get(name.into()).or_else(|| get(format!("{module}.*"))),
-            "proxy" if self.serves(module) => get(bare.into()).or_else(|| get("*".into())),
-            "proxy" => None,
+            Kind::Module | Kind::State => get(name.into()).or_else(|| get(format!("{module}.*"))),
+            Kind::Proxy if self.serves(module) => get(bare.into()).or_else(|| get("*".into())),
+            Kind::Proxy => None,
             _ => self.in_module(kind, name).next().map(|(_, function)| function),
         }
     }
 
     pub fn in_module<'a>(
         &'a self,
-        kind: &str,
+        kind: &Kind,
         module: &str,
     ) -> impl Iterator<Item = (&'a str, &'a Function)> {
         // In ASCII, a slash follows the full stop.
-        let range = (kind.to_owned(), format!("{module}."))..(kind.to_owned(), format!("{module}/"));
+        let range = (kind.clone(), format!("{module}."))..(kind.clone(), format!("{module}/"));
         self.functions.range(range).map(|((_, name), function)| (&**name, function))
     }
 }
@@ -91,11 +91,14 @@ impl Known {
     pub async fn new(opts: Map) -> Result<Self> {
         let runtime = Runtime::new(&opts, false)?;
         let modules = proxyhost_builtins::all().into_iter().chain(proxyhost_states::functions());
-        let states = proxyhost_states::states().into_iter().map(|builtin| ("state", builtin));
-        let entry = |(kind, Builtin { signature, guest_safe, .. }): (&str, Builtin)| {
-            ((kind.into(), signature.name.clone()), Function { signature: Some(signature), open: guest_safe })
+        let states = proxyhost_states::states().into_iter().map(|builtin| (&Kind::State, builtin));
+        let entry = |(kind, Builtin { signature, guest_safe, .. }): (&Kind, Builtin)| {
+            (
+                (kind.clone(), signature.name.clone()),
+                Function { signature: Some(signature), open: guest_safe },
+            )
         };
-        let functions = modules.map(|builtin| ("module", builtin)).chain(states).map(entry).collect();
+        let functions = modules.map(|builtin| (&Kind::Module, builtin)).chain(states).map(entry).collect();
         let mut providers = vec![Provider { functions, ..Provider::default() }];
         let load = async |&(name, bytes): &(&str, &[u8])| {
             let source = Source { bundled: true, ..Source::new(name, bytes, None) };
@@ -112,7 +115,8 @@ impl Known {
     pub async fn add_plugins(&mut self, folder: &Path, served: &[File], report: &mut Report) {
         let synced = served.iter().filter_map(|file| {
             let (form, rest) = file.form()?;
-            FORMS.contains(&form).then(|| File { path: file.path.clone(), name: rest.replace('/', ".") })
+            Form::named(form)?;
+            Some(File { path: file.path.clone(), name: rest.replace('/', ".") })
         });
         for file in files::in_folder(folder).into_iter().chain(synced) {
             if file.name == proxyhost_core::PYTHON_RUNTIME {

@@ -20,7 +20,7 @@ mod verdict;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use proxyhost_types::Map;
+use proxyhost_types::{Kind, Map};
 
 use known::Known;
 pub use reference::reference;
@@ -46,8 +46,7 @@ pub struct Request {
 #[derive(Debug)]
 struct Use {
     place: Place,
-    /// A kind of function as manifests name it, such as `module`, `state` or `beacon`.
-    kind: &'static str,
+    kind: &'static Kind,
     name: String,
     /// How bad it is if nothing does.
     level: Level,
@@ -90,7 +89,7 @@ impl Survey {
     }
 
     /// A name that a template computes cannot be judged.
-    fn uses(&mut self, place: Place, kind: &'static str, name: &str, level: Level) -> Option<&mut Use> {
+    fn uses(&mut self, place: Place, kind: &'static Kind, name: &str, level: Level) -> Option<&mut Use> {
         let plain = !name.is_empty() && name.split('.').all(sketch::is_word);
         if !plain {
             return None;

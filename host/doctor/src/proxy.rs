@@ -46,7 +46,7 @@ impl Block {
         match known.driver(&proxytype.value).and_then(|driver| driver.code.as_ref()) {
             Some(code) => (Rules::of_driver(code.manifest()), code.manifest().settings.is_some()),
             None if proxytype.value.contains(UNKNOWN) => (Rules::of_endpoint(), false),
-            None => (Rules::of_python(), false),
+            None => (Rules::of_own_logins(), false),
         }
     }
 

@@ -10,7 +10,9 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use proxyhost_core::{ALL_PYTHON, PYTHON_RUNTIME};
+use proxyhost_core::PYTHON_RUNTIME;
+use proxyhost_types::Kind;
+use proxyhost_wasm::ALL_PYTHON;
 
 use self::imports::{Importer, Refusal};
 use self::scan::{Scan, When};
@@ -217,15 +219,15 @@ fn note_lookups(module: &Module, all: &[Module], importer: &Importer, survey: &m
         let is_own = |form| all.iter().any(|it| it.form == form && it.names().contains(&owner));
         match *loader {
             "__salt__" => {
-                if let Some(used) = survey.uses(place, "module", name, Level::Blocker) {
+                if let Some(used) = survey.uses(place, &Kind::Module, name, Level::Blocker) {
                     // A helper runs with the grants of whichever module calls it.
                     used.caller = (module.form != "utils").then(|| module.name.clone());
                 }
             }
-            "__states__" => _ = survey.uses(place, "state", name, Level::Blocker),
+            "__states__" => _ = survey.uses(place, &Kind::State, name, Level::Blocker),
             // The host answers these for any driver.
             "__proxy__" if name.ends_with(".ping") || name.ends_with(".grains") => {}
-            "__proxy__" => _ = survey.uses(place, "proxy", name, Level::Blocker),
+            "__proxy__" => _ = survey.uses(place, &Kind::Proxy, name, Level::Blocker),
             _ if is_own("utils") || importer.has(&format!("salt.utils.{owner}")) => {}
             _ => {
                 let problem = format!("__utils__ has no {name}");
@@ -252,17 +254,17 @@ impl Module<'_> {
 
 fn provider(module: &Module) -> Option<Provider> {
     let kind = match module.form {
-        "proxy" => "proxy",
-        "modules" => "module",
-        "states" => "state",
+        "proxy" => Kind::Proxy,
+        "modules" => Kind::Module,
+        "states" => Kind::State,
         _ => return None,
     };
-    let is_driver = kind == "proxy";
+    let is_driver = kind == Kind::Proxy;
     let mut provider = Provider { name: module.name.clone(), is_driver, ..Provider::default() };
     for owner in module.names() {
         for name in &module.scan.functions {
             let name = if is_driver { name.clone() } else { format!("{owner}.{name}") };
-            provider.functions.insert((kind.into(), name), Function { signature: None, open: true });
+            provider.functions.insert((kind.clone(), name), Function { signature: None, open: true });
         }
         if is_driver {
             provider.proxytypes.push(owner.into());

@@ -7,7 +7,7 @@ use anyhow::Result;
 use proxyhost_core::Plugin as _;
 use proxyhost_settings::TABLES;
 use proxyhost_types::setting::Setting;
-use proxyhost_types::{Manifest, Map, Signature};
+use proxyhost_types::{Kind, Manifest, Map, Signature};
 
 use crate::known::{Known, Provider};
 
@@ -28,8 +28,8 @@ pub async fn reference(compiled_dir: Option<PathBuf>) -> Result<String> {
     for provider in &known.providers {
         match &provider.code {
             None => sections.extend([
-                ("Built-in functions".into(), by_module(provider, "module")),
-                ("Built-in states".into(), by_module(provider, "state")),
+                ("Built-in functions".into(), by_module(provider, &Kind::Module)),
+                ("Built-in states".into(), by_module(provider, &Kind::State)),
             ]),
             Some(code) => {
                 let role = if provider.is_driver { "Driver" } else { "Plugin" };
@@ -45,11 +45,11 @@ pub async fn reference(compiled_dir: Option<PathBuf>) -> Result<String> {
 }
 
 /// The rows of each group, as a table under the group's heading.
-fn tables(provider: &Provider, heading: impl Fn(&str, &str) -> Option<String>) -> String {
+fn tables(provider: &Provider, heading: impl Fn(&Kind, &str) -> Option<String>) -> String {
     let mut groups: BTreeMap<_, String> = BTreeMap::new();
     for ((kind, name), function) in &provider.functions {
         if let Some((heading, signature)) = heading(kind, name).zip(function.signature.as_ref()) {
-            let mark = if function.open || kind == "state" { "" } else { " †" };
+            let mark = if function.open || *kind == Kind::State { "" } else { " †" };
             let cells = [format!("`{name}`{mark}"), parameters(signature), summary(&signature.doc)];
             *groups.entry(heading).or_default() +=
                 &format!("| {} |\n", cells.map(|it| it.replace('|', "\\|")).join(" | "));
@@ -60,16 +60,16 @@ fn tables(provider: &Provider, heading: impl Fn(&str, &str) -> Option<String>) -
     groups.into_iter().map(table).collect()
 }
 
-fn by_module(provider: &Provider, wanted: &str) -> String {
-    tables(provider, |kind, name| name.split('.').next().filter(|_| kind == wanted).map(Into::into))
+fn by_module(provider: &Provider, wanted: &Kind) -> String {
+    tables(provider, |kind, name| if kind == wanted { name.split('.').next().map(Into::into) } else { None })
 }
 
 fn by_kind(provider: &Provider, manifest: &Manifest) -> String {
-    let heading = |kind: &str, _: &str| {
+    let heading = |kind: &Kind, _: &str| {
         Some(match kind {
-            "module" => "Functions".into(),
-            "proxy" => "Functions in `__proxy__`".into(),
-            "state" => "States".into(),
+            Kind::Module => "Functions".into(),
+            Kind::Proxy => "Functions in `__proxy__`".into(),
+            Kind::State => "States".into(),
             other => format!("Hooks of the {other}"),
         })
     };

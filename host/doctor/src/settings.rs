@@ -4,6 +4,7 @@ use std::path::Path;
 
 use proxyhost_render::UNKNOWN;
 use proxyhost_settings::device::LITERAL_VALUES;
+use proxyhost_types::Kind;
 
 use crate::report::{Level, Place};
 use crate::sketch::{Node, is_word};
@@ -20,7 +21,8 @@ pub fn has_proxy(root: &Node) -> bool {
 /// `level` is for what is missing, other than a driver.
 pub fn read(path: &Path, root: &Node, level: Level, survey: &mut Survey) {
     let mut uses = |kind, node: &Node, name: &str| {
-        for name in name.split(',').map(str::trim).filter(|name| (kind, *name) != ("executor", "direct_call"))
+        for name in
+            name.split(',').map(str::trim).filter(|name| (kind, *name) != (&Kind::Executor, "direct_call"))
         {
             survey.uses(Place::new(path, node.line), kind, name, level);
         }
@@ -34,23 +36,23 @@ pub fn read(path: &Path, root: &Node, level: Level, survey: &mut Survey) {
             Node { line, value, ..Node::default() }
         };
         let (kind, names): (_, Vec<_>) = match section.key() {
-            "mine_functions" => ("module", entries.map(|it| named(it, "mine_function")).collect()),
-            "engines" => ("engine", entries.map(|it| named(it, "engine_module")).collect()),
+            "mine_functions" => (&Kind::Module, entries.map(|it| named(it, "mine_function")).collect()),
+            "engines" => (&Kind::Engine, entries.map(|it| named(it, "engine_module")).collect()),
             "beacons" => {
                 let entries = entries.filter(|entry| entry.key() != "enabled");
-                ("beacon", entries.map(|it| named(it, "beacon_module")).collect())
+                (&Kind::Beacon, entries.map(|it| named(it, "beacon_module")).collect())
             }
             "schedule" => {
                 // Salt's own entries begin with two underscores.
                 for entry in entries.filter(|entry| !entry.key().starts_with("__")) {
-                    for (kind, key) in [("module", "function"), ("returner", "returner")] {
+                    for (kind, key) in [(&Kind::Module, "function"), (&Kind::Returner, "returner")] {
                         entry.all(key).flat_map(Node::scalars).for_each(|it| uses(kind, it, &it.value));
                     }
                 }
                 continue;
             }
             key @ ("return" | "schedule_returner" | "module_executors") if level == Level::Blocker => {
-                let kind = if key == "module_executors" { "executor" } else { "returner" };
+                let kind = if key == "module_executors" { &Kind::Executor } else { &Kind::Returner };
                 section.scalars().filter(|it| it.is_on()).for_each(|it| uses(kind, it, &it.value));
                 continue;
             }

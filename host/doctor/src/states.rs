@@ -1,6 +1,7 @@
 //! The states that an SLS file declares, and the functions and templates that those name.
 
 use proxyhost_render::UNKNOWN;
+use proxyhost_types::Kind;
 
 use crate::Survey;
 use crate::files::File;
@@ -58,7 +59,7 @@ pub fn read(file: &File, root: &Node, surely_states: bool, survey: &mut Survey) 
         };
         for (line, function) in functions.into_iter().filter(|(_, name)| is_function(name)) {
             read_arguments(file, &function, state, survey);
-            if let Some(used) = survey.uses(file.at(line), "state", &function, Level::Blocker) {
+            if let Some(used) = survey.uses(file.at(line), &Kind::State, &function, Level::Blocker) {
                 let named = state.children.iter().filter(|it| it.listed && is_word(it.key()));
                 used.arguments = named.map(|it| (it.line, it.key().into(), it.is_on())).collect();
             }
@@ -90,7 +91,7 @@ fn read_arguments(file: &File, function: &str, state: &Node, survey: &mut Survey
         _ => {}
     }
     for (line, name) in calls.into_iter().filter(|(_, name)| is_function(name)) {
-        survey.uses(file.at(line), "module", name, Level::Blocker);
+        survey.uses(file.at(line), &Kind::Module, name, Level::Blocker);
     }
     let mut refuse = |node: &Node, key, problem: String, remedy| {
         survey.report.add(Level::Blocker, &file.at(node.line), ("argument", key), problem, remedy);

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use proxyhost_options as opt;
 use proxyhost_render::{Cause, Flaw, Outline, Template, UNKNOWN, normal_path};
-use proxyhost_types::{Map, map};
+use proxyhost_types::{Kind, Map, map};
 
 use crate::config::Site;
 use crate::files::File;
@@ -64,7 +64,7 @@ fn report_flaw(file: &File, flaw: &Flaw, may_quote: bool, report: &mut Report) {
 fn note_calls(file: &File, outline: &Outline, survey: &mut Survey) {
     let probed: HashSet<_> = outline.probed.iter().collect();
     for (line, name) in outline.calls.iter().filter(|(_, name)| !probed.contains(name)) {
-        survey.uses(file.at(*line), "module", name, Level::Blocker);
+        survey.uses(file.at(*line), &Kind::Module, name, Level::Blocker);
     }
 }
 

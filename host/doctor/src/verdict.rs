@@ -8,7 +8,7 @@ use proxyhost_core::Call;
 use proxyhost_core::safety::{Slip, misspelt};
 use proxyhost_matcher::glob;
 use proxyhost_options as opt;
-use proxyhost_types::{Code, Map, Signature, map};
+use proxyhost_types::{Code, Kind, Map, Signature, map};
 use proxyhost_wasm::{Environment, Guest};
 
 use crate::config::Site;
@@ -60,10 +60,10 @@ fn report_unplaced(uses: &[Use], known: &Known, report: &mut Report) {
     let has_files = |proxytype: &&String| {
         known
             .driver(proxytype)
-            .is_some_and(|driver| driver.function("proxy", &format!("{proxytype}.fs_look")).is_some())
+            .is_some_and(|driver| driver.function(&Kind::Proxy, &format!("{proxytype}.fs_look")).is_some())
     };
     let Some(proxytype) = report.proxytypes.iter().find(has_files).cloned() else { return };
-    for used in uses.iter().filter(|used| used.kind == "state" && used.name.starts_with("file.")) {
+    for used in uses.iter().filter(|used| *used.kind == Kind::State && used.name.starts_with("file.")) {
         if !used.arguments.iter().any(|(_, key, _)| key == "on_proxy") {
             let problem =
                 format!("{} does not say where it acts, so {proxytype} devices refuse it", used.name);
@@ -128,18 +128,19 @@ impl Judge<'_> {
         let offers =
             self.known.providers.iter().filter_map(|it| Some((it, it.function(used.kind, &used.name)?)));
         let (here, elsewhere): (Vec<_>, Vec<_>) = offers.partition(|(provider, _)| self.is_in_use(provider));
-        let noun = if matches!(used.kind, "module" | "proxy") { "function" } else { used.kind };
+        let noun =
+            if matches!(used.kind, Kind::Module | Kind::Proxy) { "function" } else { used.kind.as_str() };
         let (subject, name) = ((noun, &*used.name), &used.name);
         match &here[..] {
             [] if elsewhere.is_empty() => {
                 let problem = match used.kind {
-                    "proxy" => format!("__proxy__ has no {name}"),
+                    Kind::Proxy => format!("__proxy__ has no {name}"),
                     _ => format!("There is no {noun} {name}"),
                 };
                 report.add(used.level, &used.place, subject, problem, self.remedy(used));
             }
             // Such a module belongs to its driver, and is idle with it.
-            [] if used.kind == "proxy" => {}
+            [] if *used.kind == Kind::Proxy => {}
             [] => {
                 let owners = listed(elsewhere.iter().map(|(provider, _)| &*provider.name));
                 let problem = format!("None of the proxytypes in use has {name}; it comes with {owners}");
@@ -173,15 +174,15 @@ impl Judge<'_> {
         let module = used.name.split('.').next().unwrap_or_default();
         let providers = self.known.providers.iter().filter(|it| self.is_in_use(it));
         let skip = "If only other minions use this file, leave it out with --skip.";
-        if used.kind == "proxy" {
+        if *used.kind == Kind::Proxy {
             return format!("Call the driver's functions through __salt__, or define it in _proxy. {skip}");
         }
-        if !matches!(used.kind, "module" | "state") {
+        if !matches!(used.kind, Kind::Module | Kind::State) {
             let names = providers.flat_map(|it| it.functions.keys()).filter(|(kind, _)| kind == used.kind);
             let names: BTreeSet<_> = names.filter_map(|(_, name)| name.split('.').next()).collect();
             return format!("Use {}, or write a plugin for it. {skip}", listed(names));
         }
-        let folder = if used.kind == "state" { "_states" } else { "_modules" };
+        let folder = if *used.kind == Kind::State { "_states" } else { "_modules" };
         let kin: BTreeSet<_> =
             providers.flat_map(|it| it.in_module(used.kind, module)).map(|it| it.0).collect();
         match kin.len() {

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use async_trait::async_trait;
 use proxyhost_render::{Host, Lane, Template};
-use proxyhost_types::{Args, Map, Result, Value, list, map};
+use proxyhost_types::{Args, Kind, Map, Result, Value, list, map};
 use tokio::runtime::{Builder, Runtime};
 
 const LONGEST_OUTPUT: usize = 16 << 20;
@@ -29,15 +29,15 @@ impl Host for World {
         }
     }
 
-    fn has(&self, _kind: &str, _name: &str) -> bool {
+    fn has(&self, _kind: &Kind, _name: &str) -> bool {
         true
     }
 
-    fn has_module(&self, _kind: &str, _module: &str) -> bool {
+    fn has_module(&self, _kind: &Kind, _module: &str) -> bool {
         true
     }
 
-    async fn call(&self, _kind: &str, _name: &str, args: Args) -> Result<Value> {
+    async fn call(&self, _kind: &Kind, _name: &str, args: Args) -> Result<Value> {
         Ok(Value::List(args.positional))
     }
 

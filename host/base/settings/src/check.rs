@@ -64,8 +64,8 @@ impl<'a> Rules<'a> {
         rules
     }
 
-    /// A Python module makes its own logins, and may give any key a type of its own. The host only checks certificates.
-    pub fn of_python() -> Self {
+    /// For a driver that makes its own logins, and may give any key a type of its own. The host only checks certificates.
+    pub fn of_own_logins() -> Self {
         let rules =
             Self::of_tables(|table| table.readers == Readers::EveryDevice || table.title == tls::TITLE);
         Self { checks_values: false, ..rules }

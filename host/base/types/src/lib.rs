@@ -4,6 +4,7 @@
 
 mod convert;
 mod error;
+mod kind;
 mod manifest;
 mod map;
 pub mod msgpack;
@@ -18,6 +19,7 @@ pub mod withheld;
 
 pub use convert::{FromValue, Kwargs, Rest};
 pub use error::{Code, Error, Result};
+pub use kind::Kind;
 pub use manifest::{Export, Manifest, Needs};
 pub use map::Map;
 pub use signature::{Args, Param, Signature};

@@ -1,7 +1,7 @@
 //! What a plugin says about itself. `describe` in the WIT documents the keys.
 
 use crate::setting::Setting;
-use crate::{Error, Map, Param, Result, Signature, TemplateParams, Value, map};
+use crate::{Error, Kind, Map, Param, Result, Signature, TemplateParams, Value, map};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Manifest {
@@ -32,8 +32,7 @@ pub struct Needs {
 /// One function of a plugin.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Export {
-    /// `module` for `__salt__`, `proxy` for `__proxy__`, and so on.
-    pub kind: String,
+    pub kind: Kind,
     /// Whether it runs in the device's standing instance, rather than in a fresh one.
     pub on_driver: bool,
     pub signature: Signature,
@@ -105,7 +104,7 @@ impl Export {
             None => map! { "name" => name },
         };
         map! {
-            "kind" => self.kind,
+            "kind" => self.kind.as_str(),
             "name" => name,
             "doc" => doc,
             "on_driver" => self.on_driver,
@@ -120,7 +119,7 @@ impl Export {
 
     fn from_map(mut map: Map) -> Result<Self> {
         let param = |mut map: Map| Ok(Param { name: map.take("name")?, default: map.remove("default") });
-        let kind = map.read("kind")?.unwrap_or_else(|| "module".to_owned());
+        let kind = map.read::<String>("kind")?.as_deref().map(Kind::from).unwrap_or_default();
         let signature = Signature {
             name: map.take("name")?,
             doc: map.read("doc")?.unwrap_or_default(),

@@ -1,6 +1,6 @@
 //! How a plugin's function asks the host to read and render a config for it.
 
-use crate::{Error, Map, Result, Signature, Value, map};
+use crate::{Error, Kind, Map, Result, Signature, Value, map};
 
 /// Names the parameters that a config comes from. The host turns them into one argument, before the call.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -43,7 +43,7 @@ impl TemplateParams {
         }
     }
 
-    pub(crate) fn from_map(mut map: Map, kind: &str, signature: &Signature) -> Result<Self> {
+    pub(crate) fn from_map(mut map: Map, kind: &Kind, signature: &Signature) -> Result<Self> {
         let params = Self {
             into: map.take("into")?,
             file: map.take("file")?,
@@ -66,8 +66,8 @@ impl TemplateParams {
     }
 
     /// A template sees credentials, so all that shapes it must come from the caller, and nothing from the plugin.
-    fn check(&self, kind: &str, signature: &Signature) -> Result<()> {
-        if !matches!(kind, "module" | "proxy" | "state") {
+    fn check(&self, kind: &Kind, signature: &Signature) -> Result<()> {
+        if !matches!(kind, Kind::Module | Kind::Proxy | Kind::State) {
             return Err(Error::invocation(format!("is not for a function of kind {kind}")));
         }
         if self.file.is_none() && self.text.is_none() {
@@ -103,7 +103,7 @@ mod tests {
 
     fn read(kind: &str, template: Map, default: impl Into<Value>) -> Result<TemplateParams> {
         let params = vec![Param { name: "lines".into(), default: Some(default.into()) }];
-        TemplateParams::from_map(template, kind, &Signature { params, ..Signature::default() })
+        TemplateParams::from_map(template, &kind.into(), &Signature { params, ..Signature::default() })
     }
 
     #[test]

@@ -66,7 +66,7 @@ impl Direct {
         if let [entry] = &mut entries[..] {
             preflight::check(devices, &self.plan, &fleet, entry).await?;
         }
-        fleet.set_inventory(entries, true);
+        fleet.roster().set_inventory(entries, true);
         Ok(fleet)
     }
 }
@@ -114,10 +114,11 @@ fn final_grains(entry: &Entry, opts: &Map) -> Map {
 
 /// A device that was opened only for its grains, and failed, may have been meant.
 pub fn report_unmatched(fleet: &Fleet, report: &mut Report) {
-    for device in fleet.devices() {
-        let is_reported = report.matched.contains(&device.id) || report.skipped.contains(&device.id);
+    for device in fleet.process().devices() {
+        let id = device.id().to_owned();
+        let is_reported = report.matched.contains(&id) || report.skipped.contains(&id);
         if !is_reported && !device.status().state.is_usable() {
-            report.skip(device.id.clone(), &condition(&device.report()));
+            report.skip(id, &condition(&device.report()));
         }
     }
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
-use proxyhost_core::{Device, Fleet, Job, State};
+use proxyhost_core::{Device, Fleet, Job, State, run_job};
 use proxyhost_types::{Map, Value, map};
 use tokio::time::{Instant, MissedTickBehavior, interval_at, timeout};
 
@@ -71,26 +71,26 @@ pub async fn run(fleet: &Arc<Fleet>, request: &Map, writer: &mut Writer) -> Resu
     let patience = request.read("timeout")?.unwrap_or(Duration::from_secs_f64(DEFAULT_TIMEOUT));
     let batch = request.read::<String>("batch")?.map(|batch| batch.parse::<Batch>());
     let batch = batch.transpose().map_err(|why| anyhow!(why))?;
-    let aim = fleet.aim(&job)?;
+    let aim = fleet.dispatcher().aim(&job)?;
 
     let (mut queue, mut starting) = (VecDeque::new(), FuturesUnordered::new());
-    for device in fleet.candidates(&aim) {
-        match aim.verdict(&device, &job) {
-            Some(true) => queue.push_back(device),
+    for minion in fleet.dispatcher().candidates(&aim) {
+        match aim.verdict(minion.device(), &job) {
+            Some(true) => queue.push_back(minion),
             Some(false) => {}
             None => {
                 // A key may wait for days to be accepted.
                 let patience =
-                    if device.status().state == State::Waiting { Duration::ZERO } else { patience };
+                    if minion.device().status().state == State::Waiting { Duration::ZERO } else { patience };
                 let (aim, job) = (&aim, &job);
-                starting.push(async move { (fleet.hits(aim, &device, job, patience).await, device) });
+                starting.push(async move { (aim.hits(&minion, job, patience).await, minion) });
             }
         }
     }
     let mut matched = queue.len();
     writer.send("job", map! { "jid" => &job.jid }).await?;
     writer
-        .send("matched", map! { "ids" => queue.iter().map(|device| &device.id).collect::<Value>() })
+        .send("matched", map! { "ids" => queue.iter().map(|minion| minion.id()).collect::<Value>() })
         .await?;
 
     let mut running = FuturesUnordered::new();
@@ -103,36 +103,36 @@ pub async fn run(fleet: &Arc<Fleet>, request: &Map, writer: &mut Writer) -> Resu
             Some(Batch::Percent(share)) => ((matched as f64 * share / 100.0) as usize).max(1),
         };
         while running.len() < width
-            && let Some(device) = queue.pop_front()
+            && let Some(minion) = queue.pop_front()
         {
-            running.push(timeout(patience, fleet.run(&device, &job)).map(move |outcome| (device, outcome)));
+            running.push(timeout(patience, run_job(&minion, &job)).map(move |outcome| (minion, outcome)));
         }
         if running.is_empty() && starting.is_empty() {
             return Ok(());
         }
         tokio::select! {
-            Some((verdict, device)) = starting.next() => {
+            Some((verdict, minion)) = starting.next() => {
                 if verdict.is_none() {
-                    writer.send("skipped", trouble(&device)).await?;
+                    writer.send("skipped", trouble(minion.device())).await?;
                 } else if verdict == Some(true) {
-                    writer.send("matched", map! { "ids" => vec![&device.id] }).await?;
+                    writer.send("matched", map! { "ids" => vec![minion.id()] }).await?;
                     matched += 1;
-                    queue.push_back(device);
+                    queue.push_back(minion);
                 }
             }
-            Some((device, outcome)) = running.next() => match outcome {
+            Some((minion, outcome)) = running.next() => match outcome {
                 Ok(ret) => {
                     let success = ret.is_success();
                     let fields = map! {
-                        "id" => &device.id, "return" => ret.value, "retcode" => ret.retcode, "success" => success, "out" => ret.out,
+                        "id" => minion.id(), "return" => ret.value, "retcode" => ret.retcode, "success" => success, "out" => ret.out,
                     };
                     writer.send("return", fields).await?;
                 }
                 Err(_) => {
-                    let fields = trouble(&device);
+                    let fields = trouble(minion.device());
                     // A single command would cut the job short anyway, once the other devices were done.
-                    if !fleet.is_lasting() {
-                        device.kill(&job.jid);
+                    if !fleet.process().is_lasting() {
+                        minion.kill(&job.jid);
                     }
                     writer.send("timeout", fields).await?;
                 }
@@ -144,5 +144,5 @@ pub async fn run(fleet: &Arc<Fleet>, request: &Map, writer: &mut Writer) -> Resu
 
 fn trouble(device: &Device) -> Map {
     let status = device.status();
-    map! { "id" => &device.id, "state" => status.state.as_str(), "error" => status.error }
+    map! { "id" => device.id(), "state" => status.state.as_str(), "error" => status.error }
 }

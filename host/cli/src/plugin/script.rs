@@ -1,7 +1,7 @@
 //! The YAML script of `proxyhost plugin test`.
 
 use anyhow::{Context, Result, bail, ensure};
-use proxyhost_types::{Args, FromValue, Map, Value};
+use proxyhost_types::{Args, FromValue, Kind, Map, Value};
 
 pub struct Script {
     pub id: String,
@@ -18,7 +18,7 @@ pub struct Script {
 /// One call of the plugin, with the device's part in it.
 pub struct Step {
     pub call: String,
-    pub kind: String,
+    pub kind: Kind,
     pub args: Args,
     pub device: Vec<Exchange>,
     pub outcome: Outcome,
@@ -73,7 +73,7 @@ impl Step {
         let mut map = fields(value, &["call", "kind", "args", "kwargs", "device", "returns", "fails"])?;
         Ok(Self {
             call: map.take("call")?,
-            kind: map.read("kind")?.unwrap_or_else(|| "module".to_owned()),
+            kind: map.read::<String>("kind")?.as_deref().map(Kind::from).unwrap_or_default(),
             args: Args { positional: map.take("args")?, keywords: map.read("kwargs")?.unwrap_or_default() },
             device: numbered(map.take("device")?, "exchange", Exchange::read)?,
             outcome: match (map.remove("returns"), map.take("fails")?) {

@@ -62,7 +62,7 @@ pub async fn inspect(file: &Path, out: Out) -> Result<()> {
         say_labelled("setting", &setting(declared));
     }
     for export in &manifest.functions {
-        say_labelled(&export.kind, &synopsis(&export.signature));
+        say_labelled(export.kind.as_str(), &synopsis(&export.signature));
     }
     Ok(())
 }

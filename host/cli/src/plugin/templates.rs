@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use proxyhost_render::config::{self, File, Files};
 use proxyhost_render::{Host, Lane};
-use proxyhost_types::{Args, Error, Export, Map, Result, Value, map};
+use proxyhost_types::{Args, Error, Export, Kind, Map, Result, Value, map};
 
 pub struct Templates {
     opts: Map,
@@ -35,15 +35,15 @@ impl Host for Templates {
         self.opts.clone()
     }
 
-    fn has(&self, _kind: &str, _name: &str) -> bool {
+    fn has(&self, _kind: &Kind, _name: &str) -> bool {
         true
     }
 
-    fn has_module(&self, _kind: &str, _module: &str) -> bool {
+    fn has_module(&self, _kind: &Kind, _module: &str) -> bool {
         true
     }
 
-    async fn call(&self, _kind: &str, name: &str, _args: Args) -> Result<Value> {
+    async fn call(&self, _kind: &Kind, name: &str, _args: Args) -> Result<Value> {
         Err(Error::unavailable(format!("a template in a test script cannot call {name}")))
     }
 

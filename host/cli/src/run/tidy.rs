@@ -11,7 +11,8 @@ const PAUSE: Duration = Duration::from_secs(2);
 const AT_LATEST: Duration = Duration::from_secs(60);
 
 pub async fn run(fleet: Arc<Fleet>) {
-    let done = || fleet.counters.jobs.get() + fleet.counters.logins.get();
+    let counters = fleet.process().counters();
+    let done = || counters.jobs.get() + counters.logins.get();
     let (mut tidied, mut since) = (0, Instant::now());
     loop {
         let before = done();

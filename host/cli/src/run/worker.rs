@@ -76,8 +76,8 @@ async fn serve(worker: &mut Worker, brief: &mut Brief, inventory: Option<Invento
     crate::metrics::start(&plan.opts, &fleet, link.as_ref()).await?;
     greet(plan, devices.len());
     match sole {
-        Some(entry) => fleet.start_sole(entry),
-        None => fleet.set_inventory(devices, true),
+        Some(entry) => fleet.roster().start_sole(entry),
+        None => fleet.roster().set_inventory(devices, true),
     }
     tokio::spawn(tidy::run(fleet.clone()));
     let callers_answered = server.idle();
@@ -86,7 +86,7 @@ async fn serve(worker: &mut Worker, brief: &mut Brief, inventory: Option<Invento
         tokio::spawn(link.clone().serve(fleet.clone()));
     }
 
-    let sole = fleet.devices().into_iter().find(|device| device.is_sole());
+    let sole = fleet.process().devices().into_iter().find(|device| device.is_sole());
     let mut verdict = std::pin::pin!(timeout(VERDICT_TIME, async {
         if let Some(device) = sole {
             device.settled().await;
@@ -97,7 +97,7 @@ async fn serve(worker: &mut Worker, brief: &mut Brief, inventory: Option<Invento
         tokio::select! {
             biased;
             fatal = fleet.fatal() => break End::Fatal(fatal),
-            exit = fleet.exit_asked() => break End::Asked(exit),
+            exit = fleet.process().exit_asked() => break End::Asked(exit),
             event = worker.event() => match event {
                 Event::Stop => break End::Asked(Exit { grace: *shutdown_timeout, successor: None }),
                 Event::Orphaned => break End::Orphaned,
@@ -209,10 +209,10 @@ fn read(file: &Path, secrets: &mut Secrets) -> Result<Inventory> {
 fn reload(fleet: &Arc<Fleet>, file: Option<&Path>, secrets: &mut Secrets) {
     info!("Reloading");
     match file.map(|file| read(file, secrets)) {
-        Some(Ok(inventory)) => fleet.set_inventory(inventory.devices, inventory.problems.is_empty()),
+        Some(Ok(inventory)) => fleet.roster().set_inventory(inventory.devices, inventory.problems.is_empty()),
         Some(Err(error)) => error!("Keeping the present devices: {error:#}"),
         None => {}
     }
     let fleet = fleet.clone();
-    tokio::spawn(async move { fleet.reload().await });
+    tokio::spawn(async move { fleet.roster().reload().await });
 }

@@ -1,89 +1,62 @@
-//! The one timer of the fleet.
+//! The one timer of a process.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
+use proxyhost_types::Result;
 use tokio::sync::Notify;
-
-use super::Agenda;
-use crate::{Device, Fleet};
+use tokio::time::timeout;
 
 /// Times are the wall clock's, which may be set while the timer sleeps.
 const LONGEST_SLEEP: Duration = Duration::from_secs(10);
 
-#[derive(Default)]
-pub(crate) struct Timer {
-    /// The device's address only keeps equal times apart.
-    queue: Mutex<BTreeMap<(Timestamp, usize), Weak<Device>>>,
+pub(crate) struct Timer<T> {
+    /// The address only keeps equal times apart.
+    queue: Mutex<BTreeMap<(Timestamp, usize), Weak<T>>>,
     earlier: Notify,
 }
 
-impl Timer {
-    /// Moves a device to the time of its earliest entry.
-    pub(super) fn place(&self, device: &Arc<Device>, agenda: &mut Agenda) {
-        let address = Arc::as_ptr(device).addr();
-        let due = agenda.slots.iter().filter_map(|slot| slot.due()).min();
+impl<T> Timer<T> {
+    pub fn new() -> Self {
+        Self { queue: Mutex::default(), earlier: Notify::new() }
+    }
+
+    /// Moves a waiter from the time that it had to the one that is `due`.
+    pub(super) fn place(&self, waiter: &Arc<T>, old: Option<Timestamp>, due: Option<Timestamp>) {
+        let address = Arc::as_ptr(waiter).addr();
         let mut queue = self.queue.lock();
-        if let Some(old) = std::mem::replace(&mut agenda.queued, due) {
+        if let Some(old) = old {
             queue.remove(&(old, address));
         }
         if let Some(due) = due {
             if queue.first_key_value().is_none_or(|((first, _), _)| due < *first) {
                 self.earlier.notify_one();
             }
-            queue.insert((due, address), Arc::downgrade(device));
+            queue.insert((due, address), Arc::downgrade(waiter));
         }
     }
 
-    /// The first device that is due, or else how long to sleep.
-    fn pop(&self) -> Result<Weak<Device>, Duration> {
+    /// The first waiter that is due. If none is, this gives `None` once it is worth asking again.
+    pub async fn next(&self) -> Option<Weak<T>> {
+        match self.pop() {
+            Ok(waiter) => Some(waiter),
+            Err(wait) => {
+                _ = timeout(wait, self.earlier.notified()).await;
+                None
+            }
+        }
+    }
+
+    /// The first waiter that is due, or else how long to sleep.
+    fn pop(&self) -> Result<Weak<T>, Duration> {
         let mut queue = self.queue.lock();
         let first = queue.first_entry().ok_or(LONGEST_SLEEP)?;
         match Duration::try_from(first.key().0.duration_since(Timestamp::now())) {
             Ok(wait) if !wait.is_zero() => Err(wait.min(LONGEST_SLEEP)),
             _ => Ok(first.remove()),
-        }
-    }
-}
-
-impl Device {
-    /// Intervals are real time, so they move with a clock that is set back.
-    fn shift_intervals(self: &Arc<Self>, fleet: &Fleet, by: Duration) {
-        let mut agenda = self.agenda.lock();
-        for slot in agenda
-            .slots
-            .iter_mut()
-            .filter(|slot| slot.timetable.as_ref().is_ok_and(|it| it.interval().is_some()))
-        {
-            slot.planned = slot
-                .planned
-                .and_then(|(meant, due)| meant.checked_sub(by).ok().zip(due.checked_sub(by).ok()));
-        }
-        fleet.timer.place(self, &mut agenda);
-    }
-}
-
-impl Fleet {
-    pub(crate) async fn keep_time(self: Arc<Self>) {
-        let mut last = (Timestamp::now(), Instant::now());
-        while !self.jobs.is_closed() {
-            let (wall, steady) = std::mem::replace(&mut last, (Timestamp::now(), Instant::now()));
-            let set_back = (last.1 - steady).as_secs_f64() - last.0.duration_since(wall).as_secs_f64();
-            if set_back > 1.0 {
-                self.devices()
-                    .iter()
-                    .for_each(|device| device.shift_intervals(&self, Duration::from_secs_f64(set_back)));
-            }
-            match self.timer.pop() {
-                Ok(device) => {
-                    device.upgrade().iter().for_each(|device| device.tick(&self));
-                    tokio::task::coop::consume_budget().await;
-                }
-                Err(wait) => _ = tokio::time::timeout(wait, self.timer.earlier.notified()).await,
-            }
         }
     }
 }

@@ -2,17 +2,22 @@
 //!
 //! If the file then fails to load, nothing else may answer for those modules.
 
-use super::LIFECYCLE;
+use proxyhost_types::Kind;
+
+use crate::config::Form;
+
+/// The name under which a component exports the lifecycle.
+pub(super) const LIFECYCLE: &[u8] = b"proxyhost:plugin/lifecycle@";
 
 /// The kind of function and the module's name, such as `module` and `cmd`.
-pub(super) type Claim = (&'static str, String);
+pub(super) type Claim = (Kind, String);
 
 /// `bytes` is empty if the file cannot be read.
-pub(super) fn claims(form: &str, name: &str, is_python: bool, bytes: &[u8]) -> Vec<Claim> {
-    let kinds: &[&'static str] = match form {
-        "modules" => &["module"],
-        "states" => &["state"],
-        "" if !contains(bytes, LIFECYCLE) => &["module", "state"],
+pub(super) fn claims(form: Option<Form>, name: &str, is_python: bool, bytes: &[u8]) -> Vec<Claim> {
+    let kinds: &[Kind] = match form {
+        Some(Form::Modules) => &[Kind::Module],
+        Some(Form::States) => &[Kind::State],
+        None if !contains(bytes, LIFECYCLE) => &[Kind::Module, Kind::State],
         _ => &[],
     };
     // Salt's `cmd` is in the file `cmdmod.py`, and a site's replacement follows that.
@@ -25,7 +30,7 @@ pub(super) fn claims(form: &str, name: &str, is_python: bool, bytes: &[u8]) -> V
     }
     names.sort();
     names.dedup();
-    kinds.iter().flat_map(|kind| names.iter().map(|name| (*kind, name.clone()))).collect()
+    kinds.iter().flat_map(|kind| names.iter().map(|name| (kind.clone(), name.clone()))).collect()
 }
 
 pub(super) fn contains(bytes: &[u8], wanted: &[u8]) -> bool {
@@ -42,10 +47,11 @@ fn virtual_names(source: &str) -> Vec<String> {
         let words = line.trim_start();
         let naming = if words.starts_with("__virtualname__") || words.starts_with("__virtual_aliases__") {
             Some(words)
-        } else {
+        } else if in_virtual && let Some((_, value)) = words.split_once("return ") {
             // The condition of `return "cmd" if "proxy" in __opts__ else False` names no module.
-            let returned = words.split_once("return ").filter(|_| in_virtual);
-            returned.and_then(|(_, value)| value.split(" if ").next())
+            value.split(" if ").next()
+        } else {
+            None
         };
         let quoted = naming.into_iter().flat_map(|text| text.split(['"', '\'']).skip(1).step_by(2));
         let is_name = |text: &&str| !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || c == '_');

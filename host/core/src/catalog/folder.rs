@@ -6,27 +6,25 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::claims::{Claim, claims};
-use super::{FORMS, Origin};
-use crate::Source;
+use super::loaded::Origin;
+use crate::config::Form;
+use crate::runtime::Source;
 
 const MAX_PLUGIN_BYTES: u64 = 128 << 20;
 pub const MAX_PYTHON_BYTES: u64 = 4 << 20;
 /// The file in `plugins_dir` that runs Python modules, and is no plugin itself.
 pub const PYTHON_RUNTIME: &str = "python-runtime.wasm";
-/// The forms that may be written in Python.
-pub(super) const PYTHON_FORMS: [&str; 5] = ["proxy", "modules", "states", "grains", "utils"];
 
 /// A plugin's file, as it was when it was looked at.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct File {
     pub slot: String,
-    /// Its folder, such as `modules` for `_modules`. Empty for a file that is loose in `plugins_dir`.
-    pub form: &'static str,
+    /// `None` for a file that is loose in `plugins_dir`.
+    pub form: Option<Form>,
     pub name: String,
     /// The file's name without its ending. That of a Python package is `NAME.__init__`.
     pub stem: String,
-    /// The form of a Python file: see [`crate::PythonFile`].
-    pub python: Option<&'static str>,
+    pub is_python: bool,
     pub origin: Origin,
     pub place: String,
     pub path: PathBuf,
@@ -62,18 +60,21 @@ fn stamps(path: &Path) -> [Option<Stamp>; 2] {
     [stamp(path), stamp(&signature_path(path))]
 }
 
-/// The stem of a plugin's file name, and for Python its form. Hidden files are other programs' half-made copies.
-pub(super) fn stem<'a>(file_name: &'a str, form: &str) -> Option<(&'a str, Option<&'static str>)> {
-    let (stem, extension) = file_name.rsplit_once('.').filter(|_| !file_name.starts_with('.'))?;
+/// The stem of a plugin's file name, and whether it is Python. Hidden files are other programs' half-made copies.
+pub(super) fn stem(file_name: &str, form: Option<Form>) -> Option<(&str, bool)> {
+    if file_name.starts_with('.') {
+        return None;
+    }
+    let (stem, extension) = file_name.rsplit_once('.')?;
     match extension.to_ascii_lowercase().as_str() {
-        "wasm" => Some((stem, None)),
-        "py" => Some((stem, Some(PYTHON_FORMS.into_iter().chain([""]).find(|known| *known == form)?))),
+        "wasm" => Some((stem, false)),
+        "py" if form.is_none_or(Form::may_be_python) => Some((stem, true)),
         _ => None,
     }
 }
 
 /// An error means that the folder is there but cannot be read, which must not look like an empty one.
-fn scan(folder: &Path, form: &'static str, origin: Origin) -> io::Result<Vec<File>> {
+fn scan(folder: &Path, form: Option<Form>, origin: Origin) -> io::Result<Vec<File>> {
     let entries = match fs::read_dir(folder) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
         entries => entries?,
@@ -81,19 +82,21 @@ fn scan(folder: &Path, form: &'static str, origin: Origin) -> io::Result<Vec<Fil
     let mut files = Vec::new();
     for entry in entries {
         let path = entry?.path();
-        let Some((stem, python)) = path.file_name().and_then(|name| stem(name.to_str()?, form)) else {
+        let Some((stem, is_python)) = path.file_name().and_then(|name| stem(name.to_str()?, form)) else {
             continue;
         };
-        let name = stem.strip_suffix(".__init__").filter(|_| python.is_some()).unwrap_or(stem).to_owned();
-        let place = match (origin, python) {
-            (Origin::Synced, None) => format!("salt://_{form}/{stem}.wasm"),
-            (Origin::Synced, Some(_)) => format!("salt://_{form}/{}.py", stem.replace('.', "/")),
+        let name = if is_python { stem.strip_suffix(".__init__").unwrap_or(stem) } else { stem }.to_owned();
+        let place = match (origin, form) {
+            (Origin::Synced, Some(form)) if is_python => {
+                format!("salt://_{form}/{}.py", stem.replace('.', "/"))
+            }
+            (Origin::Synced, Some(form)) => format!("salt://_{form}/{stem}.wasm"),
             _ => path.display().to_string(),
         };
         let (slot, stem) = (slot(form, &name), stem.to_owned());
         let stamps = stamps(&path);
         if stamps[0].is_some() {
-            files.push(File { slot, form, name, stem, python, origin, place, stamps, path });
+            files.push(File { slot, form, name, stem, is_python, origin, place, stamps, path });
         }
     }
     files.sort_by(File::order);
@@ -101,33 +104,40 @@ fn scan(folder: &Path, form: &'static str, origin: Origin) -> io::Result<Vec<Fil
 }
 
 pub(super) fn dropped(folder: &Path) -> io::Result<Vec<File>> {
-    let mut files = scan(folder, "", Origin::Folder)?;
-    for form in PYTHON_FORMS {
-        let found = scan(&folder.join(format!("_{form}")), form, Origin::Folder)?;
-        files.extend(found.into_iter().filter(|file| file.python.is_some()));
+    let mut files = scan(folder, None, Origin::Folder)?;
+    for form in Form::ALL.into_iter().filter(|form| form.may_be_python()) {
+        let found = scan(&folder.join(format!("_{form}")), Some(form), Origin::Folder)?;
+        files.extend(found.into_iter().filter(|file| file.is_python));
     }
     files.sort_by(File::order);
     Ok(files)
 }
 
 /// The slot of a synced plugin. A driver shares it with a dropped file of the same name, and wins.
-pub(super) fn slot(form: &str, name: &str) -> String {
-    if matches!(form, "proxy" | "") { name.to_owned() } else { format!("{form}.{name}") }
+pub(super) fn slot(form: Option<Form>, name: &str) -> String {
+    match form {
+        None | Some(Form::Proxy) => name.to_owned(),
+        Some(form) => format!("{form}.{name}"),
+    }
 }
 
-pub(super) fn synced(root: &Path, form: &str) -> io::Result<Vec<File>> {
-    let Some(form) = FORMS.into_iter().find(|known| *known == form) else { return Ok(Vec::new()) };
-    scan(&root.join(form), form, Origin::Synced)
+pub(super) fn synced(root: &Path, form: Form) -> io::Result<Vec<File>> {
+    scan(&root.join(form.as_str()), Some(form), Origin::Synced)
 }
 
 impl File {
     /// Of two files with one name, the WASM one comes first, and so is used.
     pub fn order(&self, other: &Self) -> std::cmp::Ordering {
-        (&self.stem, self.python, &self.path).cmp(&(&other.stem, other.python, &other.path))
+        self.rank().cmp(&other.rank())
+    }
+
+    fn rank(&self) -> (&str, Option<&str>, &Path) {
+        let python_form = if self.is_python { Some(self.form.map_or("", Form::as_str)) } else { None };
+        (&self.stem, python_form, &self.path)
     }
 
     pub fn claims(&self, bytes: &[u8]) -> Vec<Claim> {
-        claims(self.form, &self.name, self.python.is_some(), bytes)
+        claims(self.form, &self.name, self.is_python, bytes)
     }
 
     pub fn is_runtime(&self) -> bool {
@@ -136,10 +146,10 @@ impl File {
 
     /// Salt's loader, too, passes over private files and those inside a package.
     pub fn is_plugin(&self) -> bool {
-        match self.python {
-            Some(form) => form != "utils" && !self.name.starts_with('_') && !self.name.contains('.'),
-            None => !self.is_runtime(),
+        if !self.is_python {
+            return !self.is_runtime();
         }
+        self.form != Some(Form::Utils) && !self.name.starts_with('_') && !self.name.contains('.')
     }
 
     /// Reads it, and makes sure that it has not changed since it was looked at.
@@ -151,8 +161,7 @@ impl File {
             }
             Ok(bytes)
         };
-        let bytes =
-            read(&self.path, if self.python.is_some() { MAX_PYTHON_BYTES } else { MAX_PLUGIN_BYTES })?;
+        let bytes = read(&self.path, if self.is_python { MAX_PYTHON_BYTES } else { MAX_PLUGIN_BYTES })?;
         let signature =
             self.stamps[1].as_ref().map(|_| read(&signature_path(&self.path), 1 << 20)).transpose()?;
         if stamps(&self.path) != self.stamps {

@@ -9,9 +9,10 @@ use std::path::PathBuf;
 
 use proxyhost_types::{Value, map, msgpack};
 
-use super::fingerprint;
-use super::folder::{PYTHON_FORMS, signature_path};
-use crate::{Python, PythonFile, Source, store};
+use super::folder::signature_path;
+use super::loaded::fingerprint;
+use crate::config::{Form, store};
+use crate::runtime::{Python, PythonFile, Source};
 
 /// Without a folder it remembers nothing, which suits a single command.
 pub(super) struct Ledger(Option<PathBuf>);
@@ -43,11 +44,10 @@ impl Ledger {
         let same =
             |kept: Source| fingerprint(&kept) == fingerprint(source) && kept.signature == source.signature;
         let python = source.python.is_some();
-        let Some(path) =
-            self.good_path(slot, python).filter(|_| !self.good(slot, "", python).is_some_and(same))
-        else {
+        let Some(path) = self.good_path(slot, python) else { return };
+        if self.good(slot, "", python).is_some_and(same) {
             return;
-        };
+        }
         if let Some(python) = &source.python {
             return write(path, &pack(python));
         }
@@ -81,7 +81,7 @@ impl Ledger {
 fn pack(python: &Python) -> Vec<u8> {
     let entry = |file: &PythonFile| {
         map! {
-            "form" => file.form,
+            "form" => file.form.map_or("", Form::as_str),
             "name" => &file.name,
             "place" => &file.place,
             "source" => Value::Bytes(file.bytes.to_vec()),
@@ -95,7 +95,7 @@ fn unpack(name: &str, packed: &[u8]) -> Option<Source> {
     let file = |entry: &Value| {
         let (text, bytes) = (|key| entry.get(key)?.as_str(), |key| entry.get(key)?.as_bytes());
         Some(PythonFile {
-            form: PYTHON_FORMS.into_iter().find(|form| Some(*form) == text("form")).unwrap_or_default(),
+            form: text("form").and_then(Form::named).filter(|form| form.may_be_python()),
             name: text("name")?.to_owned(),
             place: text("place")?.to_owned(),
             bytes: bytes("source")?.into(),

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::folder::File;
-use crate::{Python, PythonFile, Source};
+use crate::config::Form;
+use crate::runtime::{Python, PythonFile, Source};
 
 /// Every Python file that can be read, the best source first.
 #[derive(Default)]
@@ -12,18 +13,21 @@ pub(super) struct Library(Vec<PythonFile>);
 impl Library {
     pub fn read(files: &[File]) -> Self {
         let read = |file: &File| {
-            let (form, source) = (file.python?, file.read().ok()?);
+            let (form, source) = (file.form, file.read().ok()?);
             let (name, place) = (file.stem.clone(), file.place.clone());
             Some(PythonFile { form, name, place, bytes: source.bytes, signature: source.signature })
         };
-        Self(files.iter().filter_map(read).collect())
+        Self(files.iter().filter(|file| file.is_python).filter_map(read).collect())
     }
 
     /// Gives a Python module the files that it names, directly or through another.
     ///
     /// Taking them all would restart every driver whenever any file changed.
     pub fn complete(&self, file: &File, source: Source) -> Source {
-        let Some(form) = file.python else { return source };
+        if !file.is_python {
+            return source;
+        }
+        let form = file.form;
         let (name, place, bytes) = (file.stem.clone(), file.place.clone(), source.bytes.clone());
         let mut files = vec![PythonFile { form, name, place, bytes, signature: source.signature.clone() }];
         let mut next = 0;
@@ -45,12 +49,12 @@ fn uses(user: &PythonFile, text: &str, other: &PythonFile) -> bool {
     let (name, is_word) = (top(other), |c: char| c.is_alphanumeric() || c == '_');
     let names_it = |line: &str| {
         let reachable = other.form == user.form
-            || other.form == "utils"
-            || line.contains(&format!("salt.{}", other.form));
+            || other.form == Some(Form::Utils)
+            || line.contains(&format!("salt.{}", other.form.map_or("", Form::as_str)));
         reachable && line.split(|c| !is_word(c)).any(|word| word == name)
     };
     (other.form == user.form && name == top(user))
-        || (other.form == "utils" && text.contains("__utils__"))
+        || (other.form == Some(Form::Utils) && text.contains("__utils__"))
         || text.lines().filter(|line| line.contains("import")).any(names_it)
 }
 
@@ -61,7 +65,7 @@ mod tests {
     #[test]
     fn a_module_uses_what_it_imports_and_not_what_it_only_calls() {
         let file = |form, name: &str| PythonFile {
-            form,
+            form: Form::named(form),
             name: name.into(),
             place: String::new(),
             bytes: Arc::default(),

@@ -2,23 +2,49 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use async_trait::async_trait;
+use proxyhost_options as opt;
+use proxyhost_types::Map;
 use tracing::{error, info, warn};
 
+use super::active::{Active, Problem, Undelivered};
 use super::claims::Claim;
-use super::folder::{self, File};
+use super::folder;
+use super::folder::File;
+use super::in_use::Catalog;
 use super::ledger::Ledger;
 use super::library::Library;
-use super::{Active, Catalog, FORMS, Loaded, Origin, Problem, Undelivered, Verdict, fingerprint};
-use crate::{Fleet, Source, store};
+use super::loaded::{Loaded, Origin, Verdict, fingerprint};
+use crate::config::{Form, store};
+use crate::runtime::Source;
 
 /// A dropped file is taken once it has looked the same twice, this far apart.
 const POLL: Duration = Duration::from_millis(500);
 
-pub(super) struct Staging {
+/// Those who run the plugins.
+#[async_trait]
+pub(crate) trait Users: Send + Sync {
+    /// Tries a driver on the devices that it would serve. Until the outcome is committed, none changes version by itself.
+    async fn roll_out(&self, proposed: &Active, new: &Arc<Loaded>);
+
+    fn plugins_changed(&self);
+
+    fn is_closing(&self) -> bool;
+}
+
+/// The only writer of the catalogue.
+pub(crate) struct Reconciler {
+    catalog: Arc<Catalog>,
+    users: Arc<dyn Users>,
+    lasting: bool,
+    staging: tokio::sync::Mutex<Staging>,
+}
+
+struct Staging {
     ledger: Arc<Ledger>,
     /// The files in `plugins_dir` that have stopped changing.
     dropped: Vec<File>,
@@ -62,29 +88,53 @@ async fn blocking<T: Default + Send + 'static>(work: impl FnOnce() -> T + Send +
     tokio::task::spawn_blocking(work).await.unwrap_or_default()
 }
 
-impl Catalog {
+impl Reconciler {
+    pub fn new(
+        catalog: Arc<Catalog>,
+        users: Arc<dyn Users>,
+        opts: &Map,
+        lasting: bool,
+    ) -> anyhow::Result<Self> {
+        let folder = opt::CACHEDIR.read(opts)?.join("proxyhost/plugins");
+        let staging = Staging::new(Ledger::open(lasting.then_some(folder)));
+        Ok(Self { catalog, users, lasting, staging: tokio::sync::Mutex::new(staging) })
+    }
+
+    pub(super) fn synced_dir(&self) -> PathBuf {
+        self.catalog.synced_dir().to_owned()
+    }
+
+    pub(super) fn active(&self) -> Arc<Active> {
+        self.catalog.active()
+    }
+
+    /// No file is loaded until the result is dropped.
+    pub(super) async fn pause(&self) -> impl Send {
+        self.staging.lock().await
+    }
+
     async fn look(&self) -> proxyhost_types::Result<Vec<File>> {
-        store::on_file(self.plugins_dir.clone(), folder::dropped).await
+        store::on_file(self.catalog.plugins_dir().to_owned(), folder::dropped).await
     }
 
     /// Fails if the operator's folder cannot be read, since built-ins would then answer for the modules in it.
-    pub(crate) async fn take_first_look(&self) -> anyhow::Result<()> {
+    pub async fn take_first_look(&self) -> anyhow::Result<()> {
         match self.look().await {
             Ok(files) => self.staging.lock().await.dropped = files,
-            Err(error) if self.is_expecting() => anyhow::bail!("cannot read the plugins in {error}"),
+            Err(error) if self.catalog.is_expecting() => anyhow::bail!("cannot read the plugins in {error}"),
             Err(error) => error!("Cannot look for plugins in {error}"),
         }
         Ok(())
     }
 
     /// Notes the modules in these folders of the file server that no file here stands for.
-    pub(super) async fn set_undelivered(&self, forms: &[String], undelivered: Vec<Undelivered>) {
+    pub(super) async fn set_undelivered(&self, forms: &[Form], undelivered: Vec<Undelivered>) {
         let _staging = self.staging.lock().await;
-        let mut active = Active::clone(&self.active());
+        let mut active = Active::clone(&self.catalog.active());
         active.undelivered.retain(|old| !forms.contains(&old.form));
         active.undelivered.extend(undelivered);
-        if active.undelivered != self.active().undelivered {
-            self.active.store(Arc::new(active));
+        if active.undelivered != self.catalog.active().undelivered {
+            self.catalog.set_active(active);
         }
     }
 
@@ -109,11 +159,12 @@ impl Catalog {
             Some(Ok((Some(why), ..))) => (Err(why), None),
             Some(Ok((None, hash, _, source))) => {
                 let known = before.and_then(|before| before.outcome.as_ref().ok()).cloned();
-                let known = known.or_else(|| self.active().plugins.get(&file.slot).cloned());
+                let known = known.or_else(|| self.catalog.active().plugins.get(&file.slot).cloned());
                 let outcome = match known.filter(|known| known.hash == hash && known.place == file.place) {
                     Some(known) => Ok(known),
                     None => {
-                        Loaded::new(&*self.runtime, source.clone(), file.origin, file.place.clone()).await
+                        Loaded::new(self.catalog.runtime(), source.clone(), file.origin, file.place.clone())
+                            .await
                     }
                 };
                 (outcome.map_err(|error| format!("{error:#}")), Some(source))
@@ -131,19 +182,19 @@ impl Catalog {
     ) -> Option<Arc<Loaded>> {
         let file = files.first()?;
         let differs = |plugin: &Arc<Loaded>| not.is_none_or(|not| not.hash != plugin.hash);
-        let good = |plugin: &Arc<Loaded>| differs(plugin) && matches!(*plugin.verdict.lock(), Verdict::Good);
-        if let Some(current) = self.active().plugins.get(&file.slot)
+        let good = |plugin: &Arc<Loaded>| differs(plugin) && matches!(plugin.verdict(), Verdict::Good);
+        if let Some(current) = self.catalog.active().plugins.get(&file.slot)
             && let Some(found) = [Some(current.clone()), current.fallback()].into_iter().flatten().find(good)
         {
-            return Some(found).filter(|found| found.origin != Origin::Bundled);
+            return if found.origin == Origin::Bundled { None } else { Some(found) };
         }
         let (ledger, new) = (shelf.ledger.clone(), File::clone(file));
-        let kept = blocking(move || ledger.good(&new.slot, &new.name, new.python.is_some())).await;
+        let kept = blocking(move || ledger.good(&new.slot, &new.name, new.is_python)).await;
         if let Some(source) = kept.filter(|source| not.is_none_or(|not| not.hash != fingerprint(source))) {
             let place = format!("the last good {}", file.place);
-            match Loaded::new(&*self.runtime, source, file.origin, place).await {
+            match Loaded::new(self.catalog.runtime(), source, file.origin, place).await {
                 Ok(plugin) => {
-                    self.prove(&plugin);
+                    self.catalog.prove(&plugin);
                     return Some(plugin);
                 }
                 Err(error) => warn!("Cannot load the last good version of {}: {error:#}", file.place),
@@ -151,18 +202,17 @@ impl Catalog {
         }
         self.stage(shelf, files.get(1)?, None).await.outcome.ok().filter(differs)
     }
-}
 
-impl Fleet {
-    pub(crate) async fn watch_plugins(self: Arc<Self>) {
+    /// Follows `plugins_dir`, and the verdicts of devices, until the fleet closes.
+    pub async fn watch(self: Arc<Self>) {
         let mut last = Vec::new();
-        while !self.jobs.is_closed() {
-            if tokio::time::timeout(POLL, self.catalog.judged.notified()).await.is_ok() {
+        while !self.users.is_closing() {
+            if tokio::time::timeout(POLL, self.catalog.judged()).await.is_ok() {
                 self.reconcile().await;
                 continue;
             }
-            let Ok(now) = self.catalog.look().await else { continue };
-            let mut staging = self.catalog.staging.lock().await;
+            let Ok(now) = self.look().await else { continue };
+            let mut staging = self.staging.lock().await;
             let taken = &mut staging.dropped;
             // One file that keeps changing holds up no other, and one that is being replaced is not missed.
             let unsteady = |file: &File| {
@@ -183,12 +233,11 @@ impl Fleet {
     }
 
     /// Ends when every change has been rolled out or rolled back.
-    pub(crate) async fn reconcile(&self) {
-        let catalog = &self.catalog;
-        let mut staging = catalog.staging.lock().await;
-        let root = catalog.synced_dir.clone();
+    pub async fn reconcile(&self) {
+        let mut staging = self.staging.lock().await;
+        let root = self.synced_dir();
         let scan = move |root: &Path| {
-            FORMS.iter().map(|form| folder::synced(root, form)).collect::<io::Result<Vec<_>>>()
+            Form::ALL.into_iter().map(|form| folder::synced(root, form)).collect::<io::Result<Vec<_>>>()
         };
         let mut files = match store::on_file(root, scan).await {
             Ok(found) => found.concat(),
@@ -200,22 +249,21 @@ impl Fleet {
         };
         files.extend(staging.dropped.iter().cloned());
         let python: Vec<_> =
-            files.iter().filter(|file| file.python.is_some() || file.is_runtime()).cloned().collect();
+            files.iter().filter(|file| file.is_python || file.is_runtime()).cloned().collect();
         if python != staging.python {
             // What a module imports may have changed, though its own file has not.
-            staging.staged.values_mut().for_each(|staged| staged.passing |= staged.file.python.is_some());
+            staging.staged.values_mut().for_each(|staged| staged.passing |= staged.file.is_python);
             staging.python = python.clone();
             staging.library = blocking(move || Arc::new(Library::read(&python))).await;
         }
         let mut slots: BTreeMap<&str, Vec<&File>> = BTreeMap::new();
-        files
-            .iter()
-            .filter(|file| file.is_plugin())
-            .for_each(|file| slots.entry(&file.slot).or_default().push(file));
+        for file in files.iter().filter(|file| file.is_plugin()) {
+            slots.entry(&file.slot).or_default().push(file);
+        }
 
         // Python beside WASM of the same name is what the site's remaining salt-proxies run.
-        for files in slots.values_mut().filter(|files| files.iter().any(|file| file.python.is_none())) {
-            files.retain(|file| file.python.is_none());
+        for files in slots.values_mut().filter(|files| files.iter().any(|file| !file.is_python)) {
+            files.retain(|file| !file.is_python);
         }
 
         let vacant: BTreeSet<_> =
@@ -238,7 +286,7 @@ impl Fleet {
         let Some(&file) = files.first() else { return };
         let mut staged = match staging.staged.remove(slot) {
             Some(staged) if staged.file == *file && !staged.passing => staged,
-            before => catalog.stage(&shelf, file, before.as_ref()).await,
+            before => self.stage(&shelf, file, before.as_ref()).await,
         };
         let current = catalog.active().plugins.get(slot).cloned();
         if let Ok(plugin) = staged.outcome.clone()
@@ -250,14 +298,15 @@ impl Fleet {
             }
         }
         if let Ok(plugin) = staged.outcome.clone() {
-            let (verdict, slot, ledger) = (plugin.verdict.lock().clone(), slot.to_owned(), ledger.clone());
+            let (verdict, slot, ledger) = (plugin.verdict(), slot.to_owned(), ledger.clone());
             match verdict {
                 Verdict::Untried(_) => {}
                 // A stop may have cut the upgrade short, and then the version before is still the last good one.
-                Verdict::Good if self.jobs.is_closed() => {}
+                Verdict::Good if self.users.is_closing() => {}
                 Verdict::Good => {
-                    let source = staged.source.take();
-                    blocking(move || source.iter().for_each(|source| ledger.keep_good(&slot, source))).await;
+                    if let Some(source) = staged.source.take() {
+                        blocking(move || ledger.keep_good(&slot, &source)).await;
+                    }
                 }
                 Verdict::Rejected(why) => {
                     staged.outcome = Err(why.clone());
@@ -270,18 +319,22 @@ impl Fleet {
             Err(why) => {
                 staged.source = None;
                 let current = catalog.active().plugins.get(slot).cloned();
-                let kept =
-                    match current.filter(|plugin| !matches!(*plugin.verdict.lock(), Verdict::Rejected(_))) {
-                        Some(plugin) => Some(plugin),
-                        None => catalog.previous(&shelf, files, None).await,
-                    };
+                let kept = match current.filter(|plugin| !matches!(plugin.verdict(), Verdict::Rejected(_))) {
+                    Some(plugin) => Some(plugin),
+                    None => self.previous(&shelf, files, None).await,
+                };
                 // A bundled plugin of the same name counts as the version before.
                 let is_missing = kept.is_none() && !catalog.is_bundled(slot);
                 let claims = if is_missing { staged.claims.clone() } else { Vec::new() };
                 self.commit(
                     slot,
                     kept,
-                    Some(Problem { place: file.place.clone(), why: why.clone(), claims }),
+                    Some(Problem {
+                        place: file.place.clone(),
+                        why: why.clone(),
+                        is_source: file.is_python,
+                        claims,
+                    }),
                 );
             }
         }
@@ -290,11 +343,11 @@ impl Fleet {
 
     /// Tries a new version on the devices that it would serve. Its verdict says how that went.
     async fn introduce(&self, shelf: &Shelf, slot: &str, files: &[&File], plugin: &Arc<Loaded>) {
-        if !matches!(*plugin.verdict.lock(), Verdict::Untried(_)) {
+        if !matches!(plugin.verdict(), Verdict::Untried(_)) {
             return;
         }
         if self.lasting {
-            let fallback = match self.catalog.previous(shelf, files, Some(plugin)).await {
+            let fallback = match self.previous(shelf, files, Some(plugin)).await {
                 Some(previous) => Some(previous),
                 None => {
                     let mut names = std::iter::once(slot)
@@ -303,11 +356,11 @@ impl Fleet {
                     self.catalog.load_bundled(name).await.and_then(Result::ok)
                 }
             };
-            *plugin.verdict.lock() = Verdict::Untried(fallback.filter(|fallback| fallback.code.is_driver()));
+            plugin.set_verdict(Verdict::Untried(fallback.filter(|fallback| fallback.code.is_driver())));
         }
         let mut proposed = Active::clone(&self.catalog.active());
         proposed.plugins.insert(slot.to_owned(), plugin.clone());
-        self.roll_out(&proposed, plugin).await;
+        self.users.roll_out(&proposed, plugin).await;
     }
 
     fn commit(&self, slot: &str, plugin: Option<Arc<Loaded>>, problem: Option<Problem>) {
@@ -334,11 +387,9 @@ impl Fleet {
         active.problems.remove(slot);
         active.plugins.extend(plugin.map(|plugin| (slot.to_owned(), plugin)));
         active.problems.extend(problem.map(|problem| (slot.to_owned(), problem)));
-        self.catalog.active.store(Arc::new(active));
-        self.catalog.rolling.store(false, std::sync::atomic::Ordering::SeqCst);
-        // A device that has no settings yet would take this as a reason to ask for pillar again.
-        let driven = self.devices().into_iter().filter(|device| !device.facts().proxy.is_empty());
-        driven.for_each(|device| device.changed.notify_one());
+        self.catalog.set_active(active);
+        self.catalog.set_rolling(false);
+        self.users.plugins_changed();
     }
 }
 

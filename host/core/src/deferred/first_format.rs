@@ -8,8 +8,8 @@ use proxyhost_format::yaml;
 use proxyhost_types::{Map, Result, Value};
 
 use super::record::{DAMAGED, Form, Record, SavedCall};
-use super::{PREFIX, is_deferred};
-use crate::store;
+use crate::agenda::{DEFERRED_PREFIX, is_deferred};
+use crate::config::store;
 
 /// Oldest first. A schedule that cannot be read is reported by those that load it.
 pub(super) fn records(schedule_file: &Path, id: &str) -> Vec<Record> {
@@ -22,11 +22,13 @@ pub(super) fn records(schedule_file: &Path, id: &str) -> Vec<Record> {
         let Some(entry) = file.get("schedule").and_then(|entries| entries.as_map()?.get_key(key)) else {
             continue;
         };
-        let Some(full_name) = key.as_str().and_then(|key| key.strip_prefix(PREFIX)) else { continue };
-        let Some((plugin, name)) = full_name.rsplit_once('.').filter(|_| !full_name.contains(['/', '\\']))
-        else {
+        let Some(full_name) = key.as_str().and_then(|key| key.strip_prefix(DEFERRED_PREFIX)) else {
             continue;
         };
+        if full_name.contains(['/', '\\']) {
+            continue;
+        }
+        let Some((plugin, name)) = full_name.rsplit_once('.') else { continue };
         let data_file = schedule_file.with_file_name("deferred").join(format!("{full_name}.p"));
         let form = Form::First { enabled: entry.get("enabled").is_none_or(Value::is_truthy) };
         let record = Record {
@@ -58,7 +60,7 @@ fn call(entry: &Value) -> Option<SavedCall> {
 
 /// Takes its entry out of the schedule, and leaves the rest as it is.
 pub(super) fn remove(schedule_file: &Path, record: &Record) -> Result<()> {
-    let key = format!("{PREFIX}{}", record.full_name());
+    let key = format!("{DEFERRED_PREFIX}{}", record.full_name());
     let rewrite = || {
         let mut file: Map = store::load_yaml(schedule_file)?;
         let Some(Value::Map(entries)) = file.get_mut("schedule") else { return Ok(()) };

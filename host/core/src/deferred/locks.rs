@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use crate::store;
+use crate::config::store;
 
 /// For a lock that is only ever held while a file is written.
 const BRIEF_WAIT: Duration = Duration::from_secs(60);

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use proxyhost_types::{Error, Result};
 use sha2::{Digest, Sha256};
 
-use crate::{Device, Fleet};
+use crate::runtime::KeyWatcher;
 
 /// Fingerprints by protocol, since one device may have a key for SSH and a certificate for HTTPS.
 pub(super) type Keys = BTreeMap<String, String>;
@@ -22,7 +22,7 @@ pub(super) struct Place {
 }
 
 impl Place {
-    fn new(id: &str, endpoint: Option<String>) -> Self {
+    pub fn new(id: &str, endpoint: Option<String>) -> Self {
         let name = match &endpoint {
             Some(endpoint) => format!("endpoint {endpoint}"),
             None => format!("id {id}"),
@@ -33,7 +33,7 @@ impl Place {
 
 /// What is known of the device at the other end. The transports tell it each key that they are shown.
 #[derive(Default)]
-pub struct Peer(Mutex<Known>);
+pub(crate) struct Peer(Mutex<Known>);
 
 #[derive(Default)]
 struct Known {
@@ -43,9 +43,8 @@ struct Known {
     pinned: Keys,
 }
 
-impl Peer {
-    /// Notes a key. The error refuses the connection: a call that reconnects must not go on with another device.
-    pub fn shows(&self, protocol: &str, fingerprint: &str) -> Result<()> {
+impl KeyWatcher for Peer {
+    fn shows(&self, protocol: &str, fingerprint: &str) -> Result<()> {
         let mut known = self.0.lock();
         known.keys.insert(protocol.to_owned(), fingerprint.to_owned());
         match known.pinned.get(protocol) {
@@ -55,7 +54,9 @@ impl Peer {
             _ => Ok(()),
         }
     }
+}
 
+impl Peer {
     /// `None` until the device has settings.
     pub(super) fn place(&self) -> Option<Arc<Place>> {
         self.0.lock().place.clone()
@@ -77,31 +78,15 @@ impl Peer {
         self.0.lock().pinned.extend(keys.clone());
     }
 
+    /// Starts afresh at a place. False if it was there before.
+    pub(super) fn move_to(&self, place: Place) -> bool {
+        let place = Some(Arc::new(place));
+        let before =
+            std::mem::replace(&mut *self.0.lock(), Known { place: place.clone(), ..Known::default() });
+        before.place != place
+    }
+
     pub(super) fn unpin(&self) {
         self.0.lock().pinned.clear();
-    }
-}
-
-impl Device {
-    async fn place_by_settings(&self, fleet: &Fleet) -> Place {
-        Place::new(&self.id, fleet.runtime.endpoint(&self.facts().proxy).await)
-    }
-
-    /// Starts afresh, for a driver that is about to be opened with the present settings.
-    pub(crate) async fn locate(self: &Arc<Self>, fleet: &Arc<Fleet>) {
-        let place = Arc::new(self.place_by_settings(fleet).await);
-        let before = std::mem::replace(
-            &mut *self.peer.0.lock(),
-            Known { place: Some(place.clone()), ..Known::default() },
-        );
-        if before.place != Some(place) {
-            self.review_calls_soon(fleet);
-        }
-    }
-
-    /// Whether the settings now lead elsewhere than the driver was opened for. Its next connection would follow them.
-    pub(crate) async fn has_moved(&self, fleet: &Fleet) -> bool {
-        let place = self.place_by_settings(fleet).await;
-        self.peer.place().as_deref() != Some(&place)
     }
 }

@@ -22,7 +22,7 @@ use proxyhost_types::{Error, Result, Value};
 use super::place::{Keys, Place};
 use super::record::{Form, Record, SavedCall, Tie};
 use super::{first_format, locks};
-use crate::store::{self, at};
+use crate::config::store::{self, at};
 
 const MAX_CALLS: usize = 64;
 const MAX_KEPT: usize = 256;
@@ -58,6 +58,15 @@ pub(super) struct Marker {
 }
 
 impl Shelf {
+    /// Does some work with it, off the async threads.
+    pub async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let shelf = self.clone();
+        tokio::task::spawn_blocking(move || work(&shelf)).await.map_err(Error::exception)?
+    }
+
     fn folder(&self) -> PathBuf {
         devices_dir(&self.deferred_dir).join(&self.place.folder)
     }
@@ -182,7 +191,7 @@ impl Shelf {
     }
 
     pub fn remove(&self, record: &Record) -> Result<()> {
-        let folder = record.file.parent().filter(|_| self.is_shelved(record));
+        let folder = if self.is_shelved(record) { record.file.parent() } else { None };
         let _editing = edit_lock(folder.unwrap_or(&self.folder()))?;
         self.erase(record)
     }
@@ -221,7 +230,7 @@ impl Shelf {
         let name =
             |path: Option<&Path>| path.and_then(Path::file_name).unwrap_or_default().display().to_string();
         // The id in a file is not trusted to name a folder, and a damaged file has none.
-        let id = if crate::opts::check_id(&record.id).is_ok() { &record.id } else { &self.id };
+        let id = if crate::config::opts::check_id(&record.id).is_ok() { &record.id } else { &self.id };
         calls_dir(&self.deferred_dir).join(id).join(format!(
             "{}.{}",
             name(record.file.parent()),

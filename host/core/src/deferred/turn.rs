@@ -1,14 +1,13 @@
 //! What one call on a driver holds until it ends: its guards, and the lock on its device.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::sync::Arc;
 
 use proxyhost_types::{Error, Result};
-use tokio::sync::{Mutex, OwnedMutexGuard, watch};
+use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use super::place::{Keys, Peer};
-use crate::{Device, Fleet};
+use super::undos::Exposure;
 
 /// Shared by the driver's task and the call. Once the call is over it is empty, so nothing late can be added.
 #[derive(Clone)]
@@ -29,8 +28,8 @@ pub(crate) struct Guard {
 }
 
 impl Holdings {
-    pub fn new(device: &Device) -> Self {
-        Self { guards: Vec::new(), lock: None, peer: device.peer.clone() }
+    pub(super) fn new(peer: Arc<Peer>) -> Self {
+        Self { guards: Vec::new(), lock: None, peer }
     }
 
     /// Until the turn ends, a connection that shows another key is refused.
@@ -67,57 +66,5 @@ impl Turn {
             return Err(Error::cancelled("the driver's call has ended"));
         }
         Ok(holdings)
-    }
-}
-
-/// The changes that would have to be undone before the process exits, and what came of those that were.
-#[derive(Default)]
-pub struct Undos {
-    exposed: BTreeMap<String, usize>,
-    /// Ids with comments, for a single command to print. Their jobs were past returning anything.
-    pub(crate) told: Vec<(String, String)>,
-}
-
-impl Undos {
-    /// The ids that have a guarded change, or its undo, under way.
-    pub fn pending(&self) -> BTreeSet<String> {
-        self.exposed.keys().cloned().collect()
-    }
-
-    pub fn is_idle(&self) -> bool {
-        self.exposed.is_empty()
-    }
-
-    /// Oldest first. It only grows.
-    pub fn comments(&self) -> &[(String, String)] {
-        &self.told
-    }
-}
-
-/// Keeps an id among [`Undos::pending`].
-pub(crate) struct Exposure {
-    undos: watch::Sender<Undos>,
-    id: String,
-}
-
-impl Exposure {
-    pub fn new(fleet: &Fleet, id: &str) -> Self {
-        fleet.undos.send_modify(|undos| *undos.exposed.entry(id.to_owned()).or_default() += 1);
-        Self { undos: fleet.undos.clone(), id: id.to_owned() }
-    }
-}
-
-impl Drop for Exposure {
-    fn drop(&mut self) {
-        self.undos.send_modify(|undos| match undos.exposed.get_mut(&self.id) {
-            Some(count) if *count > 1 => *count -= 1,
-            _ => _ = undos.exposed.remove(&self.id),
-        });
-    }
-}
-
-impl Fleet {
-    pub fn undos(&self) -> watch::Receiver<Undos> {
-        self.undos.subscribe()
     }
 }

@@ -1,8 +1,8 @@
 //! Salt's `beacons` module.
 
-use proxyhost_core::{Context, Timed, beacon_settings};
+use proxyhost_core::{Context, Timed, beacon_settings, check_beacon};
 use proxyhost_format::yaml;
-use proxyhost_types::{Kwargs, Map, Result, Value, map};
+use proxyhost_types::{Kind, Kwargs, Map, Result, Value, map};
 
 pub use module::functions;
 
@@ -15,7 +15,7 @@ fn is_test(kwargs: &Kwargs) -> bool {
 }
 
 fn all(cx: &Context) -> Map {
-    cx.pillar_entries(Timed::Beacons).into_iter().chain(cx.own_entries(Timed::Beacons)).collect()
+    cx.agenda().in_pillar(Timed::Beacons).into_iter().chain(cx.agenda().own(Timed::Beacons)).collect()
 }
 
 fn module_of(name: &str, config: &Value) -> String {
@@ -23,7 +23,8 @@ fn module_of(name: &str, config: &Value) -> String {
 }
 
 async fn available(cx: &Context) -> Vec<String> {
-    cx.extensions("beacon")
+    cx.functions()
+        .extensions(&Kind::Beacon)
         .await
         .iter()
         .filter_map(|function| function.name.strip_suffix(".beacon"))
@@ -40,7 +41,7 @@ async fn switch_all(cx: &Context, on: bool, kwargs: &Kwargs) -> Result<Map> {
     if is_test(kwargs) {
         return Ok(outcome(true, format!("Beacons would be {done}.")));
     }
-    cx.set_entry(Timed::Beacons, "enabled", Some(on.into()), false).await?;
+    cx.agenda().set(Timed::Beacons, "enabled", Some(on.into()), false).await?;
     Ok(outcome(true, format!("{capital} beacons on minion.")))
 }
 
@@ -56,7 +57,7 @@ async fn switch_one(cx: &Context, name: &str, on: bool, kwargs: &Kwargs) -> Resu
     let Some(mut config) = all(cx).remove(name) else {
         return Ok(outcome(false, format!("Beacon {name} is not currently configured.")));
     };
-    if cx.pillar_entries(Timed::Beacons).contains(name) {
+    if cx.agenda().in_pillar(Timed::Beacons).contains(name) {
         return Ok(outcome(false, format!("Cannot {verb} beacon item {name}, it is configured in pillar.")));
     }
     match &mut config {
@@ -67,7 +68,7 @@ async fn switch_one(cx: &Context, name: &str, on: bool, kwargs: &Kwargs) -> Resu
         Value::Map(settings) => _ = settings.insert("enabled", on),
         other => *other = map! { "enabled" => on }.into(),
     }
-    cx.set_entry(Timed::Beacons, name, Some(config), false).await?;
+    cx.agenda().set(Timed::Beacons, name, Some(config), false).await?;
     Ok(outcome(true, format!("{capital} beacon {name} on minion.")))
 }
 
@@ -85,10 +86,10 @@ mod module {
     ) -> Value {
         let mut entries = Map::new();
         if include_pillar {
-            entries.extend(cx.pillar_entries(Timed::Beacons));
+            entries.extend(cx.agenda().in_pillar(Timed::Beacons));
         }
         if include_opts {
-            entries.extend(cx.own_entries(Timed::Beacons));
+            entries.extend(cx.agenda().own(Timed::Beacons));
         }
         shown(Value::Map(entries), return_yaml)
     }
@@ -111,10 +112,10 @@ mod module {
             return Ok(outcome(false, format!("Beacon \"{module}\" is not available.")));
         } else if is_test(&kwargs) {
             return Ok(outcome(true, format!("Beacon: {name} would be added.")));
-        } else if let Some(why) = cx.check_beacon(&module, &beacon_data).await? {
+        } else if let Some(why) = check_beacon(cx, &module, &beacon_data).await? {
             return Ok(outcome(false, format!("Beacon {name} configuration invalid, not adding.\n{why}")));
         }
-        cx.set_entry(Timed::Beacons, name, Some(beacon_data), false).await?;
+        cx.agenda().set(Timed::Beacons, name, Some(beacon_data), false).await?;
         Ok(outcome(true, format!("Added beacon: {name}.")))
     }
 
@@ -125,11 +126,11 @@ mod module {
         };
         if is_test(&kwargs) {
             return Ok(outcome(true, format!("Beacon: {name} would be modified.")));
-        } else if let Some(why) = cx.check_beacon(&module_of(name, &beacon_data), &beacon_data).await? {
+        } else if let Some(why) = check_beacon(cx, &module_of(name, &beacon_data), &beacon_data).await? {
             return Ok(outcome(false, format!("Beacon {name} configuration invalid, not modifying.\n{why}")));
         } else if current == beacon_data {
             return Ok(outcome(true, format!("Job {name} in correct state")));
-        } else if cx.pillar_entries(Timed::Beacons).contains(name) {
+        } else if cx.agenda().in_pillar(Timed::Beacons).contains(name) {
             return Ok(outcome(
                 false,
                 format!("Cannot modify beacon item {name}, it is configured in pillar."),
@@ -140,7 +141,7 @@ mod module {
         };
         let (old, new) = (lines(&current), lines(&beacon_data));
         let diff = similar::TextDiff::from_lines(&old, &new).unified_diff().header("", "").to_string();
-        cx.set_entry(Timed::Beacons, name, Some(beacon_data), false).await?;
+        cx.agenda().set(Timed::Beacons, name, Some(beacon_data), false).await?;
         let mut answer = outcome(true, format!("Modified beacon: {name}."));
         answer.insert("changes", map! { "diff" => diff });
         Ok(answer)
@@ -150,13 +151,13 @@ mod module {
     pub async fn delete(cx: &Context, name: &str, kwargs: Kwargs) -> Result<Map> {
         if is_test(&kwargs) {
             return Ok(outcome(true, format!("Beacon: {name} would be deleted.")));
-        } else if cx.pillar_entries(Timed::Beacons).contains(name) {
+        } else if cx.agenda().in_pillar(Timed::Beacons).contains(name) {
             return Ok(outcome(
                 false,
                 format!("Cannot delete beacon item {name}, it is configured in pillar."),
             ));
         }
-        cx.set_entry(Timed::Beacons, name, None, false).await?;
+        cx.agenda().set(Timed::Beacons, name, None, false).await?;
         Ok(outcome(true, format!("Deleted beacon: {name}.")))
     }
 
@@ -165,8 +166,8 @@ mod module {
         if is_test(&kwargs) {
             return Ok(outcome(true, "Beacons would be saved.".into()));
         }
-        cx.edit_entries(Timed::Beacons, true, |_| ()).await?;
-        Ok(outcome(true, format!("Beacons saved to {}.", cx.saved_path(Timed::Beacons).display())))
+        cx.agenda().edit(Timed::Beacons, true, |_| ()).await?;
+        Ok(outcome(true, format!("Beacons saved to {}.", cx.agenda().saved_path(Timed::Beacons).display())))
     }
 
     /// Go back to the beacons of the config and the last save.
@@ -174,8 +175,8 @@ mod module {
         if is_test(&kwargs) {
             return Ok(outcome(true, "Beacons would be reset.".into()));
         }
-        let saved = cx.saved_edits(Timed::Beacons).await?;
-        cx.edit_entries(Timed::Beacons, false, |edits| *edits = saved).await?;
+        let saved = cx.agenda().saved_edits(Timed::Beacons).await?;
+        cx.agenda().edit(Timed::Beacons, false, |edits| *edits = saved).await?;
         Ok(outcome(true, "Beacon configuration reset.".into()))
     }
 

@@ -274,7 +274,7 @@ mod module {
             _ => (dest.into(), makedirs),
         };
         let mut context = kwargs.clean();
-        let slips = cx.slips_of("cp.get_template", &context);
+        let slips = cx.functions().slips_of("cp.get_template", &context);
         let extra = context.remove("context").and_then(Value::into_map);
         context.extend(extra.unwrap_or_default());
         let source = Template { context, ..source };

@@ -23,19 +23,19 @@ mod module {
         data: Option<Value>,
     ) -> Result<bool> {
         let due = Timestamp::now().checked_add(seconds).map_err(Error::invocation)?;
-        cx.defer(name, function, due, data.into()).await
+        cx.deferred().save(name, function, due, data.into()).await
     }
 
     /// For plugins: save data for this device, with no call.
     #[guest_safe]
     pub async fn keep(cx: &Context, name: &str, data: Option<Value>) -> Result<bool> {
-        cx.keep(name, data.into()).await.map(|()| true)
+        cx.deferred().keep(name, data.into()).await.map(|()| true)
     }
 
     /// For drivers: call `function(name)` if the present call ends, or is cut short, without cancelling it.
     #[guest_safe]
     pub async fn guard(cx: &Context, name: &str, function: &str, data: Option<Value>) -> Result<bool> {
-        cx.guard(name, function, data.into()).await.map(|()| true)
+        cx.deferred().guard(name, function, data.into()).await.map(|()| true)
     }
 
     /// For drivers: lock the device against other ids and processes, until the present call ends.
@@ -43,32 +43,32 @@ mod module {
     /// Without `wait`, it is False at once if another holds the lock.
     #[guest_safe]
     pub async fn lock(cx: &Context, #[default(true)] wait: bool) -> Result<bool> {
-        cx.lock_device(wait).await
+        cx.deferred().lock_device(wait).await
     }
 
     /// For plugins: whether a running host is behind this job, so that `deferred.save` works.
     #[guest_safe]
     pub fn lasting(cx: &Context) -> bool {
-        cx.fleet().is_lasting()
+        cx.process().is_lasting()
     }
 
     /// For plugins: the names of this device's records, oldest first, each with its time or None.
     #[guest_safe]
     pub async fn list(cx: &Context) -> Result<Map> {
-        cx.deferred_calls().await
+        cx.deferred().list().await
     }
 
     /// For plugins: the names of the calls that cannot be tied to this device, each with the reason.
     #[guest_safe]
     pub async fn held(cx: &Context) -> Result<Map> {
-        cx.held_calls().await
+        cx.deferred().held().await
     }
 
     /// Tie a held call, named `PLUGIN.NAME`, to the device as it is now, so that it runs.
     ///
     /// `schedule.list show_all=True` shows the calls, and why each is held.
     pub async fn release(cx: &Context, name: &str) -> Result<Map> {
-        let comment = if cx.release_deferred(name).await? {
+        let comment = if cx.deferred().release(name).await? {
             format!("{name} now belongs to this device.")
         } else {
             format!("{name} belongs to this device already.")
@@ -79,13 +79,13 @@ mod module {
     /// For plugins: the data of a record, or None.
     #[guest_safe]
     pub async fn get(cx: &Context, name: &str) -> Result<Option<Value>> {
-        cx.deferred_data(name).await
+        cx.deferred().data(name).await
     }
 
     /// For plugins: forget a record, or a held call. False if there was none.
     #[guest_safe]
     pub async fn cancel(cx: &Context, name: &str) -> Result<bool> {
-        cx.cancel_deferred(name).await
+        cx.deferred().cancel(name).await
     }
 
     /// The next time that is `at`, such as 5pm, or else `seconds` from now: as `{seconds, local}`.

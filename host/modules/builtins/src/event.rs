@@ -10,7 +10,7 @@ mod module {
 
     /// Put an event on this device's own bus, where its engines hear it.
     pub fn fire(cx: &Context, data: Value, tag: &str) -> bool {
-        cx.fire_local(tag, &data);
+        cx.minion().fire_local(tag, &data);
         true
     }
 
@@ -18,7 +18,7 @@ mod module {
     ///
     /// `preload` adds keys beside `data`.
     pub async fn fire_master(cx: &Context, data: Value, tag: &str, preload: Option<Map>) -> Result<bool> {
-        cx.fire_local(tag, &data);
+        cx.minion().fire_local(tag, &data);
         let event = Event { preload: preload.unwrap_or_default(), ..Event::new(tag, data) };
         cx.upstream().send_event(cx.id(), event).await
     }

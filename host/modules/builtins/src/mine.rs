@@ -151,7 +151,7 @@ mod module {
     pub fn valid(cx: &Context) -> Result<Option<Map>> {
         let describe = |(alias, definition): (Value, Value)| {
             let Item { function, args, .. } = Item::new(&definition);
-            cx.signature(function.as_deref().unwrap_or(&alias.to_string()))?;
+            cx.functions().signature(function.as_deref().unwrap_or(&alias.to_string()))?;
             let keywords = args.keywords.into_iter().map(|(key, value)| map! { key => value }.into());
             let call = args.positional.into_iter().chain(keywords).collect::<Value>();
             Some((alias, function.map_or(definition, |function| map! { function => call }.into())))

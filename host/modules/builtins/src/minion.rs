@@ -48,9 +48,9 @@ mod module {
     pub fn kill(cx: &Context, #[default(15)] timeout: Duration) -> Map {
         let mut ret = map! { "killed" => std::process::id(), "retcode" => 0 };
         if cx.device().is_sole() {
-            cx.fleet().ask_to_exit(Exit { grace: timeout, successor: None });
+            cx.process().ask_to_exit(Exit { grace: timeout, successor: None });
         } else {
-            cx.fleet().end_device(cx.device(), timeout);
+            cx.process().end_device(cx.id(), timeout);
             ret.insert("comment", vec![format!("Stopping {} alone; the process keeps running", cx.id())]);
         }
         ret
@@ -83,7 +83,7 @@ mod module {
                 report.service_failed("Adding scheduled retry failed", why);
             }
             Ok(_) if !cx.device().is_sole() => {
-                cx.fleet().restart_device(cx.device(), KILL_TIME);
+                cx.process().restart_device(cx.minion(), KILL_TIME);
                 report.killed = true;
                 report.comment.push(format!("Restarting {} alone; the process keeps running", cx.id()));
             }
@@ -96,7 +96,7 @@ mod module {
                     report.replace_with(cx, words, false)?;
                 } else if managed && let Some(service) = Service::of_this_process().await {
                     report.through(&service, schedule_retry.then_some((delay, retry_delay))).await;
-                } else if opt::DAEMON.get(cx.fleet().opts()) {
+                } else if opt::DAEMON.get(cx.process().opts()) {
                     report.comment.push("Restart using process argv:".into());
                     report.replace_with(
                         cx,
@@ -108,7 +108,7 @@ mod module {
                         .comment
                         .push("Not running in daemon mode - will not restart process after killing".into());
                     report.killed = true;
-                    cx.fleet().ask_to_exit(Exit { grace: KILL_TIME, successor: None });
+                    cx.process().ask_to_exit(Exit { grace: KILL_TIME, successor: None });
                 }
             }
         }
@@ -145,7 +145,7 @@ mod module {
                 return Ok(());
             }
             let successor = Successor { argv, same, scope: wants_scope(cx)? };
-            cx.fleet().ask_to_exit(Exit { grace: KILL_TIME, successor: Some(successor) });
+            cx.process().ask_to_exit(Exit { grace: KILL_TIME, successor: Some(successor) });
             self.killed = true;
             Ok(())
         }

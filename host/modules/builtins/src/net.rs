@@ -67,12 +67,12 @@ mod module {
         revert_at: Option<Value>,
         template_vars: Kwargs,
     ) -> Result<Value> {
-        if cx.signature("net.load_config").is_none() {
+        if cx.functions().signature("net.load_config").is_none() {
             return Err(Error::unavailable("'net.load_template' is not available."));
         }
         let jid = template_vars.0.get("__pub_jid").cloned();
         let variables = template_vars.clean();
-        let slips = cx.slips_of("net.load_template", &variables);
+        let slips = cx.functions().slips_of("net.load_template", &variables);
         let variables: Map = defaults.into_iter().chain(context).flatten().chain(variables).collect();
         let rendered = async {
             let is_rendered = config::is_rendered(&template_engine)?;
@@ -93,7 +93,7 @@ mod module {
         };
         let text = match rendered.await {
             Ok(text) => text,
-            Err(error) => return Ok(failure(cx.scrub_error(error, &variables))),
+            Err(error) => return Ok(failure(cx.sight().scrub_error(error, &variables))),
         };
         let keywords = map! {
             "text" => text, "test" => test, "commit" => commit, "debug" => debug, "replace" => replace,
@@ -102,7 +102,7 @@ mod module {
         };
         let mut loaded =
             cx.call_with_rendered("net.load_config", Args { positional: Vec::new(), keywords }).await;
-        cx.scrub_failure(&mut loaded, &variables);
+        cx.sight().scrub_failure(&mut loaded, &variables);
         loaded
     }
 }

@@ -78,7 +78,11 @@ mod module {
         }
         let query = query(options.read("pillarenv")?, options.read("saltenv")?, overrides);
         // This is how a person sees what is wrong.
-        if cx.is_jobs_own_call() { cx.inspect_pillar(query).await } else { cx.fetch_pillar(query).await }
+        if cx.is_jobs_own_call() {
+            cx.facts().inspect_pillar(query).await
+        } else {
+            cx.facts().fetch_pillar(query).await
+        }
     }
 
     /// As `pillar.items`, with each value's type in its place.
@@ -147,7 +151,7 @@ mod module {
         if keys.iter().all(|key| key.as_str() == Some("_errors")) {
             return Ok(());
         }
-        cx.require_whole_pillar(fun).await
+        cx.facts().require_whole_pillar(fun).await
     }
 
     fn query(pillarenv: Option<String>, saltenv: Option<String>, overrides: Map) -> PillarQuery {
@@ -160,7 +164,7 @@ mod module {
         if pillarenv.is_none() && saltenv.is_none() {
             return Ok(cx.pillar());
         }
-        cx.fetch_pillar(query(pillarenv, saltenv, Map::new())).await
+        cx.facts().fetch_pillar(query(pillarenv, saltenv, Map::new())).await
     }
 
     fn not_found(key: &Key) -> Error {

@@ -21,7 +21,7 @@ pub async fn data(cx: &Context, template: Template, default_renderer: Option<&st
 
 /// The file `salt://{path}`; `None` if there is none. The devices of one job share one fetch.
 pub async fn fetch(cx: &Context, saltenv: &str, path: &str) -> Result<Option<Arc<[u8]>>> {
-    cx.shared_file(saltenv, path).await
+    cx.files().served(saltenv, path).await
 }
 
 /// The template at a `salt://` URL or, for any caller but a plugin, at a local path; `None` if there is none.

@@ -29,7 +29,8 @@ mod module {
         #[default(true)] clean_cache: bool,
     ) -> Result<bool> {
         let late = |_| Error::timeout(format!("the pillar was not refreshed within {timeout:?}"));
-        let refresh = cx.refresh_pillar(clean_cache);
+        let facts = cx.facts();
+        let refresh = facts.refresh_pillar(clean_cache);
         if wait { tokio::time::timeout(timeout, refresh).await.map_err(late)? } else { refresh.await }?;
         Ok(true)
     }
@@ -38,16 +39,16 @@ mod module {
     pub async fn refresh_grains(cx: &Context, kwargs: Kwargs) -> Result<bool> {
         let options = lookup::only(kwargs.clean(), &["refresh_pillar", "clean_pillar_cache"])?;
         let with_pillar = options.read("refresh_pillar")?.unwrap_or(true);
-        cx.refresh_grains().await?;
+        cx.facts().refresh_grains().await?;
         if with_pillar {
-            cx.refresh_pillar(options.read("clean_pillar_cache")?.unwrap_or(false)).await?;
+            cx.facts().refresh_pillar(options.read("clean_pillar_cache")?.unwrap_or(false)).await?;
         }
         Ok(true)
     }
 
     /// Read the grains again, as Salt does when it reloads modules. Plugins reload whenever their files change.
     pub async fn refresh_modules(cx: &Context, _kwargs: Kwargs) -> Result<bool> {
-        cx.refresh_grains().await.map(|()| true)
+        cx.facts().refresh_grains().await.map(|()| true)
     }
 
     /// Return true. Targets and beacons always follow the present grains and pillar, so nothing is left to do.

@@ -28,7 +28,7 @@ mod module {
         #[default(false)] _offline: bool,
     ) -> Result<Value> {
         if show_all {
-            cx.review_deferred().await?;
+            cx.deferred().review().await?;
         }
         let mut jobs = listed(cx, r#where.as_deref());
         jobs.retain(|name, entry| {
@@ -38,8 +38,8 @@ mod module {
         if !return_yaml {
             return Ok(jobs.into());
         }
-        let (own, saved) = (entries::raw(cx, Some("opts")), cx.saved_edits(Timed::Schedule).await?);
-        let edited = cx.edited_names(Timed::Schedule);
+        let (own, saved) = (entries::raw(cx, Some("opts")), cx.agenda().saved_edits(Timed::Schedule).await?);
+        let edited = cx.agenda().edited_names(Timed::Schedule);
         jobs.retain(|name, entry| {
             if let Value::Map(entry) = entry {
                 entry.insert(
@@ -90,7 +90,7 @@ mod module {
         if is_test(cx, &kwargs) {
             return Ok(changed(true, format!("Job: {name} would be added to schedule."), map! {}));
         }
-        cx.set_entry(Timed::Schedule, name, Some(entry.into()), persists(&kwargs)?).await?;
+        cx.agenda().set(Timed::Schedule, name, Some(entry.into()), persists(&kwargs)?).await?;
         Ok(changed(true, format!("Added job: {name} to schedule."), map! { name => "added" }))
     }
 
@@ -168,7 +168,7 @@ mod module {
                 outcome(true, format!("Job {name} is disabled."))
             }
             Some(entry) => {
-                if cx.run_scheduled(name, entry)? {
+                if cx.agenda().run_now(name, entry)? {
                     outcome(true, format!("Scheduling Job {name} on minion."))
                 } else {
                     outcome(false, format!("Job {name} is already running as often as maxrunning allows."))
@@ -202,15 +202,15 @@ mod module {
         if is_test(cx, &kwargs) {
             return Ok(outcome(true, "Schedule would be saved."));
         }
-        cx.edit_entries(Timed::Schedule, true, |_| ()).await?;
+        cx.agenda().edit(Timed::Schedule, true, |_| ()).await?;
         Ok(outcome(true, "Schedule (non-pillar items) saved."))
     }
 
     /// Read the jobs in pillar and in the saved file again.
     pub async fn reload(cx: &Context) -> Result<Map> {
-        cx.refresh_pillar(false).await?;
-        let saved = cx.saved_edits(Timed::Schedule).await?;
-        cx.edit_entries(Timed::Schedule, false, |edits| edits.extend(saved)).await?;
+        cx.facts().refresh_pillar(false).await?;
+        let saved = cx.agenda().saved_edits(Timed::Schedule).await?;
+        cx.agenda().edit(Timed::Schedule, false, |edits| edits.extend(saved)).await?;
         Ok(outcome(true, vec!["Reloaded schedule from pillar on minion."]))
     }
 
@@ -240,7 +240,7 @@ mod module {
 
     /// Return when a job next runs, by the proxy's local clock.
     pub fn show_next_fire_time(cx: &Context, name: &str, _kwargs: Kwargs) -> Result<Map> {
-        Ok(map! { "result" => true, "next_fire_time" => local(cx.scheduled_status(name).next, TIME_FORMAT)? })
+        Ok(map! { "result" => true, "next_fire_time" => local(cx.agenda().status(name).next, TIME_FORMAT)? })
     }
 
     /// Return a job's entry, with when it last ran, when it next runs, and why it was skipped or cannot run.
@@ -252,7 +252,7 @@ mod module {
         let Some(mut entry) = listed(cx, None).remove(name).and_then(Value::into_map) else {
             return Ok(Map::new());
         };
-        let status = cx.scheduled_status(name);
+        let status = cx.agenda().status(name);
         entry.insert("_next_fire_time", local(status.next, time_fmt)?);
         entry.extend(local(status.last_run, time_fmt)?.map(|time| ("_last_run", time)));
         entry.extend(status.skip_reason.map(|reason| ("_skip_reason", reason)));

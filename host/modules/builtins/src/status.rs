@@ -20,7 +20,7 @@ mod module {
         #[default(None)] _opts: Value,
     ) -> Result<bool> {
         let is_own = cx.opts().lookup("proxy:proxytype", ":").and_then(Value::as_str) == Some(proxy_name);
-        Ok(is_own && cx.reconnect().await?)
+        Ok(is_own && cx.driver().reconnect().await?)
     }
 
     /// Return the proxy's local time, in a `strftime` format.

@@ -8,7 +8,7 @@ mod module {
 
     use proxyhost_core::Context;
     use proxyhost_matcher::glob;
-    use proxyhost_types::{Kwargs, Map, Rest, Signature, Value, map};
+    use proxyhost_types::{Kind, Kwargs, Map, Rest, Signature, Value, map};
 
     /// Return the documentation of every function, or of the named modules, functions or globs.
     ///
@@ -17,55 +17,55 @@ mod module {
     /// ```
     #[guest_safe]
     pub fn doc(cx: &Context, args: Rest) -> Map {
-        docs(cx, "module", &args)
+        docs(cx, &Kind::Module, &args)
     }
 
     /// As `sys.doc`, for states.
     #[guest_safe]
     pub fn state_doc(cx: &Context, args: Rest) -> Map {
-        docs(cx, "state", &args)
+        docs(cx, &Kind::State, &args)
     }
 
     /// As `sys.doc`, for returners.
     #[guest_safe]
     pub fn returner_doc(cx: &Context, args: Rest) -> Map {
-        docs(cx, "returner", &args)
+        docs(cx, &Kind::Returner, &args)
     }
 
     /// List every function, or those of the named modules or globs.
     #[guest_safe]
     pub fn list_functions(cx: &Context, args: Rest, _kwargs: Kwargs) -> Value {
-        names(cx, "module", &args)
+        names(cx, &Kind::Module, &args)
     }
 
     /// As `sys.list_functions`, for states.
     #[guest_safe]
     pub fn list_state_functions(cx: &Context, args: Rest, _kwargs: Kwargs) -> Value {
-        names(cx, "state", &args)
+        names(cx, &Kind::State, &args)
     }
 
     /// As `sys.list_functions`, for returners.
     #[guest_safe]
     pub fn list_returner_functions(cx: &Context, args: Rest, _kwargs: Kwargs) -> Value {
-        names(cx, "returner", &args)
+        names(cx, &Kind::Returner, &args)
     }
 
     /// List every module, or those that fit the names or globs.
     #[guest_safe]
     pub fn list_modules(cx: &Context, args: Rest) -> Value {
-        modules(cx, "module", &args)
+        modules(cx, &Kind::Module, &args)
     }
 
     /// As `sys.list_modules`, for states.
     #[guest_safe]
     pub fn list_state_modules(cx: &Context, args: Rest) -> Value {
-        modules(cx, "state", &args)
+        modules(cx, &Kind::State, &args)
     }
 
     /// As `sys.list_modules`, for returners.
     #[guest_safe]
     pub fn list_returners(cx: &Context, args: Rest) -> Value {
-        modules(cx, "returner", &args)
+        modules(cx, &Kind::Returner, &args)
     }
 
     /// Return the parameters of a function, or of each in a module or glob.
@@ -75,19 +75,19 @@ mod module {
     /// ```
     #[guest_safe]
     pub fn argspec(cx: &Context, #[default("")] module: Value) -> Map {
-        specs(cx, "module", module)
+        specs(cx, &Kind::Module, module)
     }
 
     /// As `sys.argspec`, for states.
     #[guest_safe]
     pub fn state_argspec(cx: &Context, #[default("")] module: Value) -> Map {
-        specs(cx, "state", module)
+        specs(cx, &Kind::State, module)
     }
 
     /// As `sys.argspec`, for returners.
     #[guest_safe]
     pub fn returner_argspec(cx: &Context, #[default("")] module: Value) -> Map {
-        specs(cx, "returner", module)
+        specs(cx, &Kind::Returner, module)
     }
 
     /// Return true. Plugins are reloaded whenever their files change, so nothing is left to do.
@@ -99,14 +99,14 @@ mod module {
     /// The functions that any of `patterns` selects, or all of them if there is none.
     fn select(
         cx: &Context,
-        kind: &str,
+        kind: &Kind,
         patterns: &Rest,
         fits: fn(&str, &str) -> bool,
     ) -> impl Iterator<Item = Signature> {
         let patterns: Vec<_> = patterns.0.iter().map(Value::to_string).collect();
         let wanted =
             move |name: &str| patterns.is_empty() || patterns.iter().any(|pattern| fits(pattern, name));
-        cx.functions(kind).into_iter().filter(move |function| wanted(&function.name))
+        cx.functions().list(kind).into_iter().filter(move |function| wanted(&function.name))
     }
 
     fn module_of(name: &str) -> &str {
@@ -127,7 +127,7 @@ mod module {
         if pattern.contains('*') { glob(pattern, name) } else { pattern == module_of(name) }
     }
 
-    fn docs(cx: &Context, kind: &str, patterns: &Rest) -> Map {
+    fn docs(cx: &Context, kind: &Kind, patterns: &Rest) -> Map {
         select(cx, kind, patterns, fits_doc)
             .map(|function| (function.name.clone(), doc_of(function)))
             .collect()
@@ -151,17 +151,17 @@ mod module {
         text.trim_end().to_owned()
     }
 
-    fn names(cx: &Context, kind: &str, patterns: &Rest) -> Value {
+    fn names(cx: &Context, kind: &Kind, patterns: &Rest) -> Value {
         select(cx, kind, patterns, fits_function).map(|function| function.name).collect()
     }
 
-    fn modules(cx: &Context, kind: &str, patterns: &Rest) -> Value {
+    fn modules(cx: &Context, kind: &Kind, patterns: &Rest) -> Value {
         let modules =
             select(cx, kind, patterns, fits_module).map(|function| module_of(&function.name).to_owned());
         modules.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
-    fn specs(cx: &Context, kind: &str, pattern: Value) -> Map {
+    fn specs(cx: &Context, kind: &Kind, pattern: Value) -> Map {
         let or_null = |items: Value| Some(items).filter(Value::is_truthy);
         let spec = |Signature { name, params, varargs, kwargs, .. }| {
             let spec = map! {

@@ -26,7 +26,7 @@ mod module {
     /// ```
     #[guest_safe]
     pub async fn ping(cx: &Context) -> Result<bool> {
-        cx.ping().await
+        cx.driver().ping().await
     }
 
     /// Return true, without asking the device.

@@ -2,7 +2,7 @@
 
 use proxyhost_core::Context;
 use proxyhost_options as opt;
-use proxyhost_types::{Args, Code, Map, Result, Value, map};
+use proxyhost_types::{Args, Code, Kind, Map, Result, Value, map};
 
 /// The runner adds the state's name and its own bookkeeping.
 #[derive(Debug)]
@@ -103,7 +103,7 @@ pub fn items(value: &Value) -> &[Value] {
 
 /// Whether the device has an execution function.
 pub fn has(cx: &Context, name: &str) -> bool {
-    cx.with_signature("module", name, |_| ()).is_some()
+    cx.functions().with_signature(&Kind::Module, name, |_| ()).is_some()
 }
 
 /// `__salt__[name](first, **keywords)`. Keywords that are nil are left to their defaults.

@@ -2,7 +2,7 @@
 
 use proxyhost_core::Context;
 use proxyhost_options as opt;
-use proxyhost_types::{Error, FromValue, Result, Value, map};
+use proxyhost_types::{Error, FromValue, Kind, Result, Value, map};
 
 use crate::compile::Chunk;
 
@@ -48,7 +48,7 @@ fn by_option(cx: &Context) -> Result<Option<bool>> {
 }
 
 fn has_files(cx: &Context) -> bool {
-    cx.with_signature("proxy", "fs_look", |_| ()).is_some()
+    cx.functions().with_signature(&Kind::Proxy, "fs_look", |_| ()).is_some()
 }
 
 impl Place {
@@ -80,13 +80,13 @@ impl Place {
 
     /// Where `cmd.run` runs.
     pub fn of_commands(cx: &Context) -> Self {
-        if cx.is_from_plugin("cmd.run") { Self::Device } else { Self::Proxy }
+        if cx.functions().is_from_plugin("cmd.run") { Self::Device } else { Self::Proxy }
     }
 
     /// Where a built-in state that manages a file acts. `None` for any other state.
     pub fn of_state(cx: &Context, chunk: &Chunk) -> Result<Option<Self>> {
         let function = chunk.function();
-        if !cx.is_builtin("state", &function) {
+        if !cx.functions().is_builtin(&Kind::State, &function) {
             return Ok(None);
         }
         if chunk.state == "file" {

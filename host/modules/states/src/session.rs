@@ -123,11 +123,11 @@ impl Session {
 
         let _turn = Turn::take(cx, fun, patience(cx, &asked)?).await?;
         if fun.starts_with("state.show_") {
-            cx.seek_driver_grains(fun).await?;
+            cx.facts().seek_driver_grains(fun).await?;
         } else {
-            cx.require_driver_grains(fun).await?;
+            cx.facts().require_driver_grains(fun).await?;
         }
-        let pillar = cx.inspect_pillar(query.clone()).await?;
+        let pillar = cx.facts().inspect_pillar(query.clone()).await?;
         let mut errors = pillar_errors(&pillar);
         if !errors.is_empty() {
             errors.insert(0, "Pillar failed to render with the following messages:".to_owned());
@@ -170,7 +170,7 @@ impl Session {
     }
 
     pub async fn reload_pillar(&mut self) -> Result<()> {
-        self.cx = self.cx.with_pillar(self.cx.fetch_pillar(self.query.clone()).await?);
+        self.cx = self.cx.with_pillar(self.cx.facts().fetch_pillar(self.query.clone()).await?);
         Ok(())
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use proxyhost_core::{Folder, Host, Limits, Peer, refuse_unless_carried, refuse_withheld};
+use proxyhost_core::{Folder, Host, KeyWatcher, Limits, refuse_unless_carried, refuse_withheld};
 use proxyhost_types::{Args, Error, Map, Result, Value};
 
 /// One of Salt's dunder dictionaries that a guest can only read.
@@ -16,7 +16,7 @@ pub enum Tree {
 }
 
 impl Tree {
-    pub(crate) fn read(self, host: &Host, path: &[String]) -> Option<Value> {
+    pub(crate) fn read(self, host: &dyn Host, path: &[String]) -> Option<Value> {
         match self {
             Self::Pillar => host.pillar(path),
             Self::Grains => host.grains(path),
@@ -89,7 +89,7 @@ pub trait Environment: Send + Sync {
         Err(no_device())
     }
 
-    fn peer(&self) -> Option<Arc<Peer>> {
+    fn peer(&self) -> Option<Arc<dyn KeyWatcher>> {
         None
     }
 
@@ -122,78 +122,81 @@ impl Environment for Nowhere {
     }
 }
 
+/// A device of the fleet.
+pub(crate) struct OnDevice(pub Arc<dyn Host>);
+
 #[async_trait]
-impl Environment for Host {
+impl Environment for OnDevice {
     fn subject(&self) -> String {
-        format!("plugin {}", self.plugin_name())
+        format!("plugin {}", self.0.plugin_name())
     }
 
     fn limits(&self) -> Limits {
-        *Self::limits(self)
+        *self.0.limits()
     }
 
     fn wall_time(&self) -> (Duration, &'static str) {
-        Self::wall_time(self)
+        self.0.wall_time()
     }
 
     fn remedy(&self, key: &str) -> String {
-        format!("; to allow more, raise {}", self.limit_setting(key))
+        format!("; to allow more, raise {}", self.0.limit_setting(key))
     }
 
     async fn cancelled(&self) {
-        Self::cancelled(self).await;
+        self.0.cancelled().await;
     }
 
     async fn call(&self, kind: String, name: String, args: Args) -> Result<Value> {
-        Self::call(self, kind, name, args).await
+        self.0.call(kind.as_str().into(), name, args).await
     }
 
     fn lookup(&self, tree: Tree, path: &[String]) -> Option<Value> {
         // The import cannot fail, and a guest might put a default in place of what it cannot read.
-        tree.read(self, path).inspect(|found| self.note_use(found))
+        tree.read(&*self.0, path).inspect(|found| self.0.note_use(found))
     }
 
     fn granted_paths(&self) -> Vec<String> {
-        Self::granted_paths(self)
+        self.0.granted_paths()
     }
 
     fn check_outgoing(&self, endpoint: Option<&str>, data: &[u8]) -> Result<()> {
-        Self::check_outgoing(self, endpoint == Some("device"), data)
+        self.0.check_outgoing(endpoint == Some("device"), data)
     }
 
     fn conclude(&self, outcome: Result<Value>, is_return: bool) -> Result<Value> {
-        Self::conclude(self, outcome, is_return)
+        self.0.conclude(outcome, is_return)
     }
 
     fn get_context(&self, key: &str) -> Option<Vec<u8>> {
-        Self::get_context(self, key)
+        self.0.get_context(key)
     }
 
     fn set_context(&self, key: &str, packed: Option<Vec<u8>>) -> Result<()> {
-        Self::set_context(self, key, packed)
+        self.0.set_context(key, packed)
     }
 
     fn endpoint(&self, transport: &str, name: &str) -> Result<Map> {
-        Self::endpoint(self, transport, name)
+        self.0.endpoint(transport, name)
     }
 
-    fn peer(&self) -> Option<Arc<Peer>> {
-        Self::peer(self)
+    fn peer(&self) -> Option<Arc<dyn KeyWatcher>> {
+        self.0.peer()
     }
 
     fn secret(&self, name: &str) -> Result<String> {
-        Self::secret(self, name)
+        self.0.secret(name)
     }
 
     fn folder(&self, name: &str, write: bool) -> Result<Folder> {
-        Self::folder(self, name, write)
+        self.0.folder(name, write)
     }
 
     fn folders(&self) -> Vec<(String, Folder)> {
-        Self::folders(self)
+        self.0.folders()
     }
 
     fn log(&self, level: &str, message: &str) {
-        Self::log(self, level, message);
+        self.0.log(level, message);
     }
 }

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use crate::environment::OnDevice;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use proxyhost_core::{Call, Health, Host};
 use proxyhost_net::{Connections, Witness};
-use proxyhost_types::{Error, Manifest, Map, Result, Value};
+use proxyhost_types::{Error, Kind, Manifest, Map, Result, Value};
 
 use crate::imports::unpack;
 use crate::instance::{Answer, Instance, settings};
@@ -38,7 +39,7 @@ impl Guest {
     /// [`proxyhost_core::Guest::call`], in any environment.
     pub async fn run(&mut self, env: Arc<dyn Environment>, call: Call) -> Result<Value> {
         // A withheld grain keeps its place among the others.
-        let is_return = matches!(&call, Call::Invoke { kind, .. } if kind != "grains");
+        let is_return = matches!(&call, Call::Invoke { kind, .. } if *kind != Kind::Grains);
         let outcome = self.answer(env.clone(), call).await;
         env.conclude(outcome, is_return)
     }
@@ -112,8 +113,8 @@ impl proxyhost_core::Plugin for Plugin {
 
 #[async_trait]
 impl proxyhost_core::Guest for Guest {
-    async fn call(&mut self, host: Host, call: Call) -> Result<Value> {
-        self.run(Arc::new(host), call).await
+    async fn call(&mut self, host: Arc<dyn Host>, call: Call) -> Result<Value> {
+        self.run(Arc::new(OnDevice(host)), call).await
     }
 
     fn health(&self) -> Health {

@@ -93,7 +93,7 @@ impl Instance {
         Ok(match (call, &self.lifecycle) {
             (Call::Invoke { kind, name, args }, _) => {
                 let args = msgpack::encode_map(&args);
-                self.functions.call_invoke(store, &kind, &name, &args).await?.map(Answer::Packed)
+                self.functions.call_invoke(store, kind.as_str(), &name, &args).await?.map(Answer::Packed)
             }
             (_, None) => Err(Error::unavailable("the plugin is not a driver").into()),
             (Call::Init(config), Some(driver)) => {

@@ -35,6 +35,7 @@ use backend::Backend;
 pub use environment::{Environment, Tree};
 pub use guest::Guest;
 pub use plugin::Plugin;
+pub use python::ALL_PYTHON;
 
 /// The plugins inside the binary, as each one's stem and bytes.
 pub fn bundled() -> &'static [(&'static str, &'static [u8])] {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use proxyhost_net::Network;
-use proxyhost_types::Manifest;
+use proxyhost_types::{Kind, Manifest};
 
 pub(crate) use crate::code::Code;
 use crate::environment::Nowhere;
@@ -48,9 +48,9 @@ fn check(manifest: &Manifest) -> Result<()> {
     let mut seen = HashSet::new();
     for export in &manifest.functions {
         let (kind, name) = (&export.kind, &export.signature.name);
-        ensure!(printable(kind) && printable(name), "a function's name is not plain text");
+        ensure!(printable(kind.as_str()) && printable(name), "a function's name is not plain text");
         ensure!(
-            kind != "module" || name.contains('.'),
+            *kind != Kind::Module || name.contains('.'),
             "its function {name:?} lacks a module, as in pkg.{name}"
         );
         ensure!(seen.insert((kind, name)), "it defines {name} twice");

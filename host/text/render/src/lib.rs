@@ -19,7 +19,7 @@ pub mod top;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use proxyhost_types::{Args, Error, Map, Result, Value};
+use proxyhost_types::{Args, Error, Kind, Map, Result, Value};
 
 pub use flaw::{Cause, Flaw};
 pub use jinja::{Outline, UNKNOWN, normal_path};
@@ -60,18 +60,18 @@ pub trait Host: Send + Sync {
     /// Hears why a render failed, even if its caller goes on to hide that.
     fn failed(&self, _error: &Error) {}
 
-    /// Whether there is a function of this kind (`module` or `proxy`) and name.
-    fn has(&self, kind: &str, name: &str) -> bool;
+    /// Whether there is a function of this kind and name.
+    fn has(&self, kind: &Kind, name: &str) -> bool;
 
     /// Whether there may be functions named `module.*`.
-    fn has_module(&self, kind: &str, module: &str) -> bool;
+    fn has_module(&self, kind: &Kind, module: &str) -> bool;
 
     /// Until this has been called for a function, `has` may say yes where it is only likely.
     async fn prepare(&self, _name: &str) -> Result<()> {
         Ok(())
     }
 
-    async fn call(&self, kind: &str, name: &str, args: Args) -> Result<Value>;
+    async fn call(&self, kind: &Kind, name: &str, args: Args) -> Result<Value>;
 
     /// A file to import or include; `None` if there is none.
     async fn file(&self, saltenv: &str, path: &str) -> Result<Option<Arc<[u8]>>>;

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
 use proxyhost_options as opt;
-use proxyhost_types::{Args, Error, Map, Result, Value};
+use proxyhost_types::{Args, Error, Kind, Map, Result, Value};
 
 use crate::{Host, Lane, Template, mark};
 
@@ -93,11 +93,11 @@ impl Host for Border {
         self.host.is_pillar()
     }
 
-    fn has(&self, kind: &str, name: &str) -> bool {
+    fn has(&self, kind: &Kind, name: &str) -> bool {
         self.host.has(kind, name)
     }
 
-    fn has_module(&self, kind: &str, module: &str) -> bool {
+    fn has_module(&self, kind: &Kind, module: &str) -> bool {
         self.host.has_module(kind, module)
     }
 
@@ -106,7 +106,7 @@ impl Host for Border {
     }
 
     /// What comes back as it was given is still the site's, as with a default or the map of `grains.filter_by`.
-    async fn call(&self, kind: &str, name: &str, mut args: Args) -> Result<Value> {
+    async fn call(&self, kind: &Kind, name: &str, mut args: Args) -> Result<Value> {
         let (mut slots, mut own_tags) = (HashSet::new(), HashSet::new());
         for argument in args.positional.iter_mut().chain(args.keywords.values_mut()) {
             mark::any_text(argument, &mut |text| {
@@ -122,7 +122,7 @@ impl Host for Border {
         }
         let mut result = self.host.call(kind, name, args).await?;
         let mut is_foreign = |text: &str| self.tags.are_in_text(text) && !own_tags.contains(text);
-        if !(kind == "module" && gives_site_data(name)) && mark::any_text(&result, &mut is_foreign) {
+        if !(*kind == Kind::Module && gives_site_data(name)) && mark::any_text(&result, &mut is_foreign) {
             self.saw_tags.store(true, Ordering::Relaxed);
         }
         if !slots.is_empty() {

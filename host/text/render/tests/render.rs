@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use proxyhost_render::{Host, Lane, Template};
-use proxyhost_types::{Args, Code, Error, Map, Result, Value, map};
+use proxyhost_types::{Args, Code, Error, Kind, Map, Result, Value, map};
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
@@ -22,15 +22,15 @@ impl Host for World {
         self.opts.clone()
     }
 
-    fn has(&self, _: &str, _: &str) -> bool {
+    fn has(&self, _: &Kind, _: &str) -> bool {
         true
     }
 
-    fn has_module(&self, _: &str, _: &str) -> bool {
+    fn has_module(&self, _: &Kind, _: &str) -> bool {
         true
     }
 
-    async fn call(&self, _: &str, name: &str, _: Args) -> Result<Value> {
+    async fn call(&self, _: &Kind, name: &str, _: Args) -> Result<Value> {
         self.calls.fetch_add(1, Ordering::SeqCst);
         match name {
             "test.hang" => std::future::pending().await,

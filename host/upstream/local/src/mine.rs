@@ -18,7 +18,7 @@ pub fn get(cx: &Context, tgt: &Value, tgt_type: &str, wanted: &Value) -> Result<
             if let Some(item) = stored.and_then(MineItem::from_stored)
                 && may_read(cx.device(), &item, &nodegroups)
             {
-                found.insert(&device.id, item.data);
+                found.insert(device.id(), item.data);
             }
         }
         found
@@ -33,10 +33,10 @@ pub fn get(cx: &Context, tgt: &Value, tgt_type: &str, wanted: &Value) -> Result<
 
 fn matching(cx: &Context, target: &Target) -> Result<Vec<Arc<Device>>> {
     let mut devices = Vec::new();
-    for device in cx.fleet().devices() {
+    for device in cx.process().devices() {
         // An answer that left it out would read as if the device had gone.
         let Some(matches) = device.matches(target) else {
-            let why = format!("cannot tell whether the target matches {}; see its status", device.id);
+            let why = format!("cannot tell whether the target matches {}; see its status", device.id());
             return Err(Error::execution(why));
         };
         if matches {

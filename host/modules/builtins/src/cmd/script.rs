@@ -21,7 +21,7 @@ pub async fn fetch(cx: &Context, source: &str, kwargs: &mut Map) -> Result<Optio
     let Some(template) = kwargs.remove("template").filter(Value::is_truthy) else {
         return Source::parse(cx, source, saltenv)?.read(cx).await;
     };
-    let slips = cx.slips_of("cmd.script", kwargs);
+    let slips = cx.functions().slips_of("cmd.script", kwargs);
     if !slips.is_empty()
         && let Some(script) = rendering::read(cx, source, saltenv).await?
     {

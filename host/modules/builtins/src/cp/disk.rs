@@ -16,7 +16,10 @@ use proxyhost_types::{Error, Result};
 pub fn confirm_place(cx: &Context, on_proxy: Option<bool>) -> Result<()> {
     let is_meant = match on_proxy {
         Some(on_proxy) => on_proxy,
-        None => !cx.is_from_plugin("cmd.run") || opt::FILE_STATES_ON_PROXY.read(&cx.opts())? == Some(true),
+        None => {
+            !cx.functions().is_from_plugin("cmd.run")
+                || opt::FILE_STATES_ON_PROXY.read(&cx.opts())? == Some(true)
+        }
     };
     if is_meant {
         return Ok(());

@@ -22,7 +22,7 @@ static DOWNLOADS: [Mutex<()>; 8] = [const { Mutex::const_new(()) }; 8];
 
 pub fn cache_folder(cx: &Context, name: &str) -> Result<PathBuf> {
     // Pillar can be merged into a device's options, but it does not move the process's files.
-    Ok(opt::CACHEDIR.read(cx.fleet().opts())?.join(name))
+    Ok(opt::CACHEDIR.read(cx.process().opts())?.join(name))
 }
 
 pub async fn clear_cache(cx: &Context) -> Result<()> {
@@ -46,7 +46,7 @@ pub struct Server<'a> {
 
 impl<'a> Server<'a> {
     pub fn new(cx: &'a Context, saltenv: Option<String>) -> Result<Self> {
-        Ok(Self { cx, saltenv: cx.choose_saltenv(saltenv)? })
+        Ok(Self { cx, saltenv: cx.files().choose_saltenv(saltenv)? })
     }
 
     /// Where this environment's copy of a confined path is kept.

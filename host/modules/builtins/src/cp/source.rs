@@ -18,7 +18,7 @@ pub enum Source<'a> {
 
 impl<'a> Source<'a> {
     pub fn parse(cx: &'a Context, url: &str, saltenv: Option<String>) -> Result<Self> {
-        Ok(match cx.locate(url, saltenv)? {
+        Ok(match cx.files().locate(url, saltenv)? {
             Location::Served { saltenv, path } => Self::Served(Server::new(cx, Some(saltenv))?, path),
             Location::Outside => Self::Outside,
             Location::Local(path) => Self::Local(path),

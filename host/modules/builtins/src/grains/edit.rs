@@ -33,15 +33,16 @@ pub async fn store(
     change: impl FnOnce(&Map) -> Change + Send,
 ) -> Result<Change> {
     let mut outcome = Ok(Err(Refusal::AlreadySet));
-    cx.edit_grains(|stored| {
-        outcome = change(&cx.grains())
-            .map_or_else(|refusal| Ok(Err(refusal)), |new| apply(stored, new, destructive).map(Ok));
-    })
-    .await?;
+    cx.facts()
+        .edit_grains(|stored| {
+            outcome = change(&cx.grains())
+                .map_or_else(|refusal| Ok(Err(refusal)), |new| apply(stored, new, destructive).map(Ok));
+        })
+        .await?;
     // The grain is stored, so a master that is away is no reason to fail.
     if refresh_pillar
         && matches!(outcome, Ok(Ok(_)))
-        && let Err(error) = cx.refresh_pillar(false).await
+        && let Err(error) = cx.facts().refresh_pillar(false).await
     {
         tracing::warn!(device = cx.id(), "Grains have changed, but pillar could not be refreshed: {error}");
     }

@@ -15,7 +15,7 @@ mod module {
 
     /// List this device's other jobs, running or waiting their turn.
     pub fn running(cx: &Context) -> Vec<Map> {
-        cx.running()
+        cx.other_jobs()
     }
 
     /// List the jobs whose function fits a glob.
@@ -26,7 +26,7 @@ mod module {
     pub fn is_running(cx: &Context, fun: &str) -> Vec<Map> {
         let glob = Glob::new(fun);
         let fits = |fun: &Value| fun.as_str().is_some_and(|name| glob.matches(name));
-        let mut jobs = cx.running();
+        let mut jobs = cx.other_jobs();
         jobs.retain(|job| {
             job.get("fun")
                 .is_some_and(|fun| fits(fun) || fun.as_list().is_some_and(|all| all.iter().any(fits)))
@@ -36,7 +36,7 @@ mod module {
 
     /// Return the job with this jid, or an empty mapping if it is not running.
     pub fn find_job(cx: &Context, jid: &str) -> Map {
-        cx.running().into_iter().find(|job| jid_of(job) == jid).unwrap_or_default()
+        cx.other_jobs().into_iter().find(|job| jid_of(job) == jid).unwrap_or_default()
     }
 
     /// End a job on this device, if `sig` is 1, 2, 3, 9 or 15. With 0, only look for it.
@@ -76,7 +76,7 @@ mod module {
     }
 
     fn signal(cx: &Context, jid: &str, sig: i32) -> String {
-        let found = if sig == 0 { !find_job(cx, jid).is_empty() } else { cx.kill(jid) };
+        let found = if sig == 0 { !find_job(cx, jid).is_empty() } else { cx.minion().kill(jid) };
         if found {
             format!("Signal {sig} sent to job {jid} at pid {}", std::process::id())
         } else {
@@ -85,6 +85,6 @@ mod module {
     }
 
     fn signal_all(cx: &Context, sig: i32) -> Vec<String> {
-        cx.running().iter().map(|job| signal(cx, &jid_of(job), sig)).collect()
+        cx.other_jobs().iter().map(|job| signal(cx, &jid_of(job), sig)).collect()
     }
 }

@@ -1,6 +1,6 @@
 //! `saltutil.sync_all` and each `sync_*`. They differ only in their data, so they are built from a table.
 
-use proxyhost_core::{Builtin, Context, FORMS, SyncRequest};
+use proxyhost_core::{Builtin, Context, Form, SyncRequest, sync_plugins};
 use proxyhost_types::{Error, Map, Param, Result, Signature, Value};
 
 /// One of the kinds of module that Salt syncs.
@@ -58,7 +58,9 @@ impl Kind {
 
     fn signature(&self, name: &str) -> Signature {
         let doc = match self.form() {
-            form if FORMS.contains(&form) => format!("As `saltutil.sync_all`, for `salt://_{form}` alone."),
+            form if Form::named(form).is_some() => {
+                format!("As `saltutil.sync_all`, for `salt://_{form}` alone.")
+            }
             form => {
                 format!("Return an empty list: `salt://_{form}` holds no kind of plugin that proxyhost runs.")
             }
@@ -134,28 +136,30 @@ async fn sync_one(cx: &Context, kind: &Kind, args: Map) -> Result<Value> {
 async fn sync(cx: &Context, kinds: &[&Kind], mut args: Map) -> Result<Map> {
     let refresh = args.take::<bool>("refresh")? && kinds.iter().any(|kind| kind.feeds_pillar());
     let request = SyncRequest {
-        forms: kinds.iter().map(|kind| kind.form().to_owned()).collect(),
+        forms: kinds.iter().filter_map(|kind| Form::named(kind.form())).collect(),
         saltenv: args.take("saltenv")?,
         whitelist: proxyhost_options::sync_list("extmod_whitelist", args.take("extmod_whitelist")?)?,
         blacklist: proxyhost_options::sync_list("extmod_blacklist", args.take("extmod_blacklist")?)?,
     };
-    let mut synced = cx.sync(request).await?;
+    let mut synced = sync_plugins(cx, request).await?;
     if synced.failed {
         cx.set_retcode(1);
     }
     if refresh {
-        cx.refresh_grains().await?;
-        cx.refresh_pillar(false).await?;
+        cx.facts().refresh_grains().await?;
+        cx.facts().refresh_pillar(false).await?;
     }
-    Ok(kinds.iter().map(|kind| (kind.name, synced.changed.remove(kind.form()).unwrap_or_default())).collect())
+    let mut changed = |kind: &Kind| synced.changed.remove(&Form::named(kind.form())?);
+    Ok(kinds.iter().map(|kind| (kind.name, changed(kind).unwrap_or_default())).collect())
 }
 
 #[proxyhost_macros::module(name = "saltutil")]
 mod module {
-    use super::{Context, FORMS, Map};
+    use super::{Context, Form, Map};
 
     /// List the plugins that have been synced, by kind.
     pub fn list_extmods(cx: &Context) -> Map {
-        FORMS.into_iter().map(|form| (form, cx.synced(form))).filter(|(_, names)| !names.is_empty()).collect()
+        let synced = Form::ALL.into_iter().map(|form| (form.as_str(), cx.functions().synced(form)));
+        synced.filter(|(_, names)| !names.is_empty()).collect()
     }
 }

@@ -55,10 +55,10 @@ pub fn is_job(name: &Value) -> bool {
 pub fn raw(cx: &Context, place: Option<&str>) -> Map {
     let mut entries = Map::new();
     if place != Some("opts") {
-        entries.extend(cx.pillar_entries(Timed::Schedule));
+        entries.extend(cx.agenda().in_pillar(Timed::Schedule));
     }
     if place != Some("pillar") {
-        entries.extend(cx.own_entries(Timed::Schedule));
+        entries.extend(cx.agenda().own(Timed::Schedule));
     }
     entries
 }
@@ -120,11 +120,13 @@ pub fn build(cx: &Context, name: &str, given: &Map, conflict: &str) -> Result<Ma
     let keys = same.map(|key| (key, key)).chain([("job_args", "args"), ("job_kwargs", "kwargs")]);
     entry.extend(keys.filter_map(|(from, to)| Some((to, given.get(from)?))));
     for when in given.read::<Vec<Value>>("when")?.unwrap_or_default() {
-        if cx.check_scheduled(&map! { "function" => "test.true", "when" => &when }).is_err() {
+        if cx.agenda().check_job(&map! { "function" => "test.true", "when" => &when }).is_err() {
             return refuse(&format!("Schedule item {when} for \"when\" in invalid."));
         }
     }
-    cx.check_scheduled(&entry).map_err(|error| error.context(format!("Job {name} cannot be scheduled")))?;
+    cx.agenda()
+        .check_job(&entry)
+        .map_err(|error| error.context(format!("Job {name} cannot be scheduled")))?;
     Ok(entry)
 }
 
@@ -142,12 +144,12 @@ pub async fn edit(
     change: impl FnOnce(Map) -> Option<Map>,
 ) -> Result<Edited> {
     if is_deferred(name) {
-        cx.review_deferred().await?;
+        cx.deferred().review().await?;
     }
     match raw(cx, Some("opts")).remove(name) {
         Some(entry) => {
             let entry = change(entry.into_map().unwrap_or_default());
-            cx.set_entry(Timed::Schedule, name, entry.map(Into::into), save).await.map(|()| Edited::Done)
+            cx.agenda().set(Timed::Schedule, name, entry.map(Into::into), save).await.map(|()| Edited::Done)
         }
         None if raw(cx, Some("pillar")).contains(name) => Ok(Edited::InPillar),
         None => Ok(Edited::Missing),
@@ -177,7 +179,7 @@ pub async fn switch_all(cx: &Context, on: bool, kwargs: &Kwargs) -> Result<Map> 
     if is_test(cx, kwargs) {
         return Ok(changed(true, format!("Schedule would be {done}."), map! {}));
     }
-    cx.set_entry(Timed::Schedule, "enabled", Some(on.into()), persists(kwargs)?).await?;
+    cx.agenda().set(Timed::Schedule, "enabled", Some(on.into()), persists(kwargs)?).await?;
     Ok(changed(true, format!("{capital} schedule on minion."), map! { "schedule" => done }))
 }
 

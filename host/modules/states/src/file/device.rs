@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use async_trait::async_trait;
 use proxyhost_builtins::digest;
 use proxyhost_core::{Context, MAX_FILE_BYTES};
-use proxyhost_types::{Args, Code, Error, FromValue, Map, Result, Value, map};
+use proxyhost_types::{Args, Code, Error, FromValue, Kind, Map, Result, Value, map};
 
 use super::disk::{Account, Accounts, Disk, Found, Ids, Stat, blocking, fault, too_large};
 use crate::place::Place;
@@ -19,7 +19,8 @@ pub struct Device(pub Context);
 
 impl Device {
     async fn ask<T: FromValue>(&self, function: &str, keywords: Map) -> Result<T> {
-        let answer = self.0.call_kind("proxy", function, Args { positional: Vec::new(), keywords }).await?;
+        let answer =
+            self.0.call_kind(&Kind::Proxy, function, Args { positional: Vec::new(), keywords }).await?;
         T::from_value(answer).map_err(|error| Error::execution(format!("the driver's {function} {error}")))
     }
 

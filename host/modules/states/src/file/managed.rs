@@ -314,7 +314,7 @@ fn backups(cx: &Context, place: Place, asked: Option<Value>) -> Result<Option<Pa
             return Ok(None);
         }
     }
-    let folder = opt::CACHEDIR.get(cx.fleet().opts()).join("file_backup");
+    let folder = opt::CACHEDIR.get(cx.process().opts()).join("file_backup");
     Ok(Some(match place {
         Place::Proxy => folder,
         Place::Device => folder.join("devices").join(cx.id()),

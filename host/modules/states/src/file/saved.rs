@@ -4,7 +4,7 @@ use std::path::Path;
 
 use proxyhost_core::Context;
 use proxyhost_macros::module;
-use proxyhost_types::{Args, Kwargs, Map, Result, Value, map};
+use proxyhost_types::{Args, Kind, Kwargs, Map, Result, Value, map};
 
 use super::access::Mode;
 use super::managed::veil;
@@ -43,7 +43,7 @@ async fn earlier(cx: &Context, name: &str) -> Option<Vec<u8>> {
 /// `None` if the driver cannot hide the secrets of this device's configs.
 async fn without_secrets(cx: &Context, config: &[u8]) -> Option<Vec<u8>> {
     let text = Value::from_utf8_or_bytes(config.to_vec());
-    let hidden = cx.call_kind("proxy", "sanitize_config", Args::new([text])).await.ok()?;
+    let hidden = cx.call_kind(&Kind::Proxy, "sanitize_config", Args::new([text])).await.ok()?;
     hidden.as_bytes().map(<[u8]>::to_vec)
 }
 
@@ -107,7 +107,7 @@ mod states {
         );
         keywords.extend(check_cmd.map(|command| ("check_cmd", command)));
         let mut saved =
-            cx.call_kind("state", "file.managed", Args { positional: Vec::new(), keywords }).await?;
+            cx.call_kind(&Kind::State, "file.managed", Args { positional: Vec::new(), keywords }).await?;
         let Value::Map(result) = &mut saved else { return Ok(saved) };
         if let (Some(old), Some(Value::Map(changes))) =
             (old.filter(|old| *old != new), result.get_mut("changes"))

@@ -2,7 +2,7 @@
 
 use proxyhost_core::Context;
 use proxyhost_macros::module;
-use proxyhost_types::{Args, Code, Error, Kwargs, Map, Result, Value, map};
+use proxyhost_types::{Args, Code, Error, Kind, Kwargs, Map, Result, Value, map};
 
 use crate::outcome::{Outcome, call, is_dry, saltenv};
 use crate::place::Place;
@@ -247,6 +247,6 @@ mod states {
         let mut keywords = kwargs.clean();
         keywords.extend(map! { "runas" => runas, "umask" => umask });
         let function = if sfun.ends_with("script") { "cmd.script" } else { "cmd.run" };
-        cx.call_kind("state", function, Args { positional: vec![name], keywords }).await
+        cx.call_kind(&Kind::State, function, Args { positional: vec![name], keywords }).await
     }
 }

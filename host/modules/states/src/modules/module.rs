@@ -2,7 +2,7 @@
 
 use proxyhost_core::Context;
 use proxyhost_macros::module;
-use proxyhost_types::{Args, Code, Kwargs, Map, Result, Signature, Value, map};
+use proxyhost_types::{Args, Code, Kind, Kwargs, Map, Result, Signature, Value, map};
 
 use crate::outcome::{Outcome, has, is_dry, items, unused};
 
@@ -65,7 +65,7 @@ pub fn planned(cx: &Context, name: &str, mut given: Map) -> (Vec<(String, Args)>
     if let Some((calls, others)) = newer_syntax(cx, name, &given) {
         return (calls.iter().map(|(key, arguments)| (function(key), listed(arguments))).collect(), others);
     }
-    let own_name = cx.signature(name).and_then(|signature| signature.kwargs);
+    let own_name = cx.functions().signature(name).and_then(|signature| signature.kwargs);
     for key in own_name.as_deref().into_iter().chain(["kwargs"]) {
         let nested = given.remove(key).and_then(Value::into_map);
         given.extend(nested.unwrap_or_default());
@@ -95,7 +95,8 @@ async fn run_each(cx: &Context, mut calls: Map) -> Result<Outcome> {
     for (key, arguments) in calls {
         let args = listed(&arguments);
         let missing = cx
-            .with_signature("module", &function(&key), |signature| lacking(signature, &args))
+            .functions()
+            .with_signature(&Kind::Module, &function(&key), |signature| lacking(signature, &args))
             .unwrap_or_default();
         if !missing.is_empty() {
             failures.push(format!("'{key}' failed: Missing arguments: {}", missing.join(", ")));
@@ -145,7 +146,7 @@ fn refuse_left_over(mut left: Map, function: &str) -> Option<Outcome> {
 
 /// The older syntax: `name` is the function, and the state's other arguments are its arguments.
 async fn run_named(cx: &Context, name: &str, mut given: Map) -> Outcome {
-    let Some(signature) = cx.signature(name) else {
+    let Some(signature) = cx.functions().signature(name) else {
         return Outcome::failed(format!("Module function {name} is not available"));
     };
     given.retain(|key, _| !is_reaction_key(key));

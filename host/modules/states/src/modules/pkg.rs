@@ -37,10 +37,10 @@ const OF_SALTS_MODULES: &str = "allow_downgrades all_installed auto_remove_deps 
 fn options(cx: &Context, function: &str, mut given: Map) -> Result<(Map, Map)> {
     // No state here suggests other names for a package.
     given.remove("skip_suggestions");
-    if cx.reads_own_keywords(function) {
+    if cx.functions().reads_own_keywords(function) {
         return Ok((given, Map::new()));
     }
-    let named = cx.signature(function).map(|signature| signature.params).unwrap_or_default();
+    let named = cx.functions().signature(function).map(|signature| signature.params).unwrap_or_default();
     let is_read = |key: &str| HANDED_ON.contains(&key) || named.iter().any(|param| param.name == key);
     let (options, unread): (Map, Map) =
         given.into_iter().partition(|(key, _)| key.as_str().is_some_and(is_read));

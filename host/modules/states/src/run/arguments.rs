@@ -1,7 +1,7 @@
 //! Sorts a chunk's keys: for the state function, for the runner, without effect, or not supported.
 
 use proxyhost_core::Context;
-use proxyhost_types::{Map, Signature, Value};
+use proxyhost_types::{Kind, Map, Signature, Value};
 
 use super::CHECK_OPTIONS;
 use crate::compile::{Chunk, REQUISITES};
@@ -130,13 +130,15 @@ pub fn verify(cx: &Context, chunk: &Chunk) -> Vec<String> {
         let place = sls.map(|sls| format!("in SLS '{sls}' ")).unwrap_or_default();
         return vec![format!("ID '{name}' {place}is not formed as a string, but is a {}", name.type_name())];
     }
-    cx.with_signature("state", &function, |signature| faults(chunk, signature)).unwrap_or_else(|| match sls {
-        Some(sls) => vec![
-            format!("State '{function}' was not found in SLS '{sls}'"),
-            format!("Reason: '{function}' is not available."),
-        ],
-        None => vec![format!("Specified state '{function}' was not found")],
-    })
+    cx.functions()
+        .with_signature(&Kind::State, &function, |signature| faults(chunk, signature))
+        .unwrap_or_else(|| match sls {
+            Some(sls) => vec![
+                format!("State '{function}' was not found in SLS '{sls}'"),
+                format!("Reason: '{function}' is not available."),
+            ],
+            None => vec![format!("Specified state '{function}' was not found")],
+        })
 }
 
 fn faults(chunk: &Chunk, signature: &Signature) -> Vec<String> {

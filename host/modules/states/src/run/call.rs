@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use proxyhost_core::Context;
 use proxyhost_options as opt;
-use proxyhost_types::{Args, Error, FromValue, Map, Result, Value, map};
+use proxyhost_types::{Args, Error, FromValue, Kind, Map, Result, Value, map};
 
 use super::graph::{has_changes, result_of};
 use super::{Runner, arguments, checks, safety, slots};
@@ -132,7 +132,7 @@ impl Runner<'_> {
         if let Err(error) = safety::vet_in_turn(cx, chunk).await {
             return plain(Some(false), &cx.scrub(&error.message));
         }
-        let select = cx.with_signature("state", &function, |signature| {
+        let select = cx.functions().with_signature(&Kind::State, &function, |signature| {
             (arguments::select(chunk, signature), signature.params.iter().any(|param| param.name == "test"))
         });
         let ((mut keywords, mut warnings), takes_test) =
@@ -149,8 +149,9 @@ impl Runner<'_> {
         let checks_itself = keywords.contains("check_cmd");
         warnings.extend(slots::fill_arguments(cx, chunk, &mut keywords).await?);
         let name = keywords.get("name").cloned();
-        let mut result =
-            normalise(cx.call_kind("state", &function, Args { positional: Vec::new(), keywords }).await?)?;
+        let mut result = normalise(
+            cx.call_kind(&Kind::State, &function, Args { positional: Vec::new(), keywords }).await?,
+        )?;
         if !result.contains("name") {
             result.extend(name.map(|name| ("name", name)));
         }
@@ -177,7 +178,12 @@ impl Runner<'_> {
     /// Plugins are always the latest, so `reload_modules` needs nothing.
     async fn reload(&mut self, chunk: &Chunk) -> Result<()> {
         if flag(&chunk.low, "reload_grains") {
-            self.session.cx.refresh_grains().await.map_err(|error| error.context("reload_grains failed"))?;
+            self.session
+                .cx
+                .facts()
+                .refresh_grains()
+                .await
+                .map_err(|error| error.context("reload_grains failed"))?;
         }
         if flag(&chunk.low, "reload_pillar") {
             self.session.reload_pillar().await.map_err(|error| error.context("reload_pillar failed"))?;
@@ -244,7 +250,7 @@ pub async fn announce(session: &Session, chunk: &Chunk, result: &Map, count: usi
     };
     let mut data = map! { "ret" => result.clone() };
     data.extend(count.map(|count| ("len", count)));
-    cx.fire_local(&tag, &data.clone().into());
+    cx.minion().fire_local(&tag, &data.clone().into());
     let event = proxyhost_core::Event { jid: Some(jid.to_owned()), ..proxyhost_core::Event::new(tag, data) };
     if let Err(error) = cx.upstream().send_event(id, event).await {
         tracing::warn!(device = id, "Cannot send the event of state {}: {error}", chunk.id);

@@ -2,7 +2,7 @@
 
 use proxyhost_builtins::rendering::mark;
 use proxyhost_core::Context;
-use proxyhost_types::{Args, Code, Error, FromValue, Map, Result, Value, map};
+use proxyhost_types::{Args, Code, Error, FromValue, Kind, Map, Result, Value, map};
 
 use super::slots;
 use crate::compile::Chunk;
@@ -102,10 +102,12 @@ async fn function_holds(cx: &Context, chunk: &Chunk, mut keywords: Map) -> Resul
 
 /// Whether this is a call of `file.file_exists` or its kin that does not say where to look.
 fn lacks_place(cx: &Context, function: &str, positional: &[Value], keywords: &Map) -> bool {
-    let takes_one = cx.with_signature("module", function, |signature| {
+    let takes_one = cx.functions().with_signature(&Kind::Module, function, |signature| {
         signature.params.iter().skip(positional.len()).any(|param| param.name == "on_proxy")
     });
-    takes_one == Some(true) && cx.is_builtin("module", function) && !keywords.contains("on_proxy")
+    takes_one == Some(true)
+        && cx.functions().is_builtin(&Kind::Module, function)
+        && !keywords.contains("on_proxy")
 }
 
 /// The files are looked for where the state acts.

@@ -15,7 +15,7 @@ use std::fmt::Write;
 use indexmap::IndexSet;
 use proxyhost_matcher::glob;
 use proxyhost_options as opt;
-use proxyhost_types::{Map, Value, map};
+use proxyhost_types::{Kind, Map, Value, map};
 
 pub use self::checks::CHECK_OPTIONS;
 use self::graph::{Node, Status, has_changes, result_of};
@@ -109,8 +109,9 @@ impl<'a> Runner<'a> {
         }
         let Session { cx, opts, .. } = &*self.session;
         let off = opt::DISABLED_REQUISITES.get(opts);
-        let reacts =
-            |module: &str| cx.with_signature("state", &format!("{module}.mod_watch"), |_| ()).is_some();
+        let reacts = |module: &str| {
+            cx.functions().with_signature(&Kind::State, &format!("{module}.mod_watch"), |_| ()).is_some()
+        };
         (self.nodes, self.halted) = (graph::link(chunks, &self.files, &off, reacts), false);
         let mut visits = vec![0; self.nodes.len()];
         for at in 0..self.nodes.len() {

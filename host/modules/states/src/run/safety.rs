@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use proxyhost_builtins::rendering::{self, Template};
 use proxyhost_core::Context;
 use proxyhost_core::safety::{self, Slip};
-use proxyhost_types::{Args, Map, Result, Value, map};
+use proxyhost_types::{Args, Kind, Map, Result, Value, map};
 
 use super::arguments::{is_reserved, steering};
 use super::templates::is_plain_text;
@@ -55,7 +55,11 @@ pub async fn vet_in_turn(cx: &Context, chunk: &Chunk) -> Result<()> {
     let may_render =
         chunk.state == "module" || chunk.low.contains("template") || chunk.low.contains("template_name");
     // In a dry run no such template has been written. A reaction has the keywords of a state that was just judged.
-    if !may_render || is_dry(cx) || chunk.fun == "mod_watch" || !cx.is_builtin("state", &chunk.function()) {
+    if !may_render
+        || is_dry(cx)
+        || chunk.fun == "mod_watch"
+        || !cx.functions().is_builtin(&Kind::State, &chunk.function())
+    {
         return Ok(());
     }
     vet_chunk(&cx.with_opts(map! { "test" => true }), chunk, Moment::Turn).await
@@ -68,7 +72,7 @@ async fn vet_chunk(cx: &Context, chunk: &Chunk, moment: Moment<'_>) -> Result<()
     let mut keywords = chunk.low.clone();
     keywords.retain(|key, _| !is_reserved(&key.to_string()));
     let (function, also) = (chunk.function(), steering());
-    if cx.is_builtin("state", &function) {
+    if cx.functions().is_builtin(&Kind::State, &function) {
         if chunk.state == "module" {
             keywords.remove("name");
             // In the older syntax, the function's arguments stand among the state's own.
@@ -79,23 +83,24 @@ async fn vet_chunk(cx: &Context, chunk: &Chunk, moment: Moment<'_>) -> Result<()
                 // A function that nothing could be refused for is not worth starting Python for.
                 if args != Args::default() {
                     cx.prepare(name.split('.').next()).await;
-                    vet_call(cx, "module", &name, &name, args, also, moment).await?;
+                    vet_call(cx, &Kind::Module, &name, &name, args, also, moment).await?;
                 }
             }
             keywords = others;
         } else if function == "netconfig.managed" {
             let args = Args { positional: Vec::new(), keywords };
-            return vet_call(cx, "module", "net.load_template", &function, args, &also, moment).await;
+            return vet_call(cx, &Kind::Module, "net.load_template", &function, args, &also, moment).await;
         } else if function == "netconfig.saved" {
             let all = Args { positional: Vec::new(), keywords: keywords.clone() };
-            vet_call(cx, "state", &function, &function, all, &also, moment).await?;
+            vet_call(cx, &Kind::State, &function, &function, all, &also, moment).await?;
             // It hands on what it does not take itself.
-            let own = cx.with_signature("state", &function, |signature| signature.params.clone());
+            let own =
+                cx.functions().with_signature(&Kind::State, &function, |signature| signature.params.clone());
             for param in own.unwrap_or_default() {
                 keywords.remove(&param.name);
             }
             let args = Args { positional: Vec::new(), keywords };
-            return vet_call(cx, "state", "file.managed", &function, args, &also, moment).await;
+            return vet_call(cx, &Kind::State, "file.managed", &function, args, &also, moment).await;
         } else if chunk.state == "pkg" {
             // These states hand on whatever the driver's function names.
             let acts = match &*chunk.fun {
@@ -104,19 +109,19 @@ async fn vet_chunk(cx: &Context, chunk: &Chunk, moment: Moment<'_>) -> Result<()
                 "purged" => "pkg.purge",
                 _ => "pkg.install",
             };
-            for param in cx.signature(acts).unwrap_or_default().params {
+            for param in cx.functions().signature(acts).unwrap_or_default().params {
                 keywords.remove(&param.name);
             }
         }
     }
-    vet_call(cx, "state", &function, &function, Args { positional: Vec::new(), keywords }, &also, moment)
+    vet_call(cx, &Kind::State, &function, &function, Args { positional: Vec::new(), keywords }, &also, moment)
         .await
 }
 
 /// `shown` is the function as the SLS file names it.
 async fn vet_call(
     cx: &Context,
-    kind: &str,
+    kind: &Kind,
     name: &str,
     shown: &str,
     mut args: Args,
@@ -125,14 +130,15 @@ async fn vet_call(
 ) -> Result<()> {
     // A slot has no value yet. The call itself checks it.
     args.keywords.retain(|key, value| !(safety::is_word(&key.to_string()) && slots::is_slot(value)));
-    let mut slips: Vec<Slip> = cx.vet(kind, name, args.clone(), also)?;
+    let mut slips: Vec<Slip> = cx.functions().vet(kind, name, args.clone(), also)?;
     if slips.is_empty() {
         return Ok(());
     }
     let Args { positional, mut keywords } = args;
-    let params = cx.with_signature(kind, name, |signature| signature.params.clone()).unwrap_or_default();
+    let params =
+        cx.functions().with_signature(kind, name, |signature| signature.params.clone()).unwrap_or_default();
     keywords.extend(params.into_iter().map(|param| param.name).zip(positional));
-    let templates = if cx.is_builtin(kind, name) {
+    let templates = if cx.functions().is_builtin(kind, name) {
         templates(cx, name, keywords, moment).await?
     } else {
         Templates::default()

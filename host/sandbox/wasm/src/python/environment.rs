@@ -6,29 +6,33 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use proxyhost_core::{Folder, Host, Limits};
+use proxyhost_core::{Folder, Form, Host, Limits};
 use proxyhost_net::http::Origin;
 use proxyhost_settings::tls::{CA_BUNDLE, CLIENT_CERT, VERIFY};
 use proxyhost_types::{Args, Error, Map, Result, Value, map};
 use tracing::{Level, event_enabled};
 
 use super::modules::Modules;
-use crate::environment::Nowhere;
+use crate::environment::{Nowhere, OnDevice};
 use crate::{Environment, Tree};
 
 pub struct PythonEnvironment {
     modules: Arc<Modules>,
     /// `None` while the plugin loads.
-    host: Option<Host>,
+    device: Option<OnDevice>,
 }
 
 impl PythonEnvironment {
-    pub fn new(modules: Arc<Modules>, host: Option<Host>) -> Self {
-        Self { modules, host }
+    pub fn new(modules: Arc<Modules>, host: Option<Arc<dyn Host>>) -> Self {
+        Self { modules, device: host.map(OnDevice) }
+    }
+
+    fn host(&self) -> Option<&dyn Host> {
+        Some(&*self.device.as_ref()?.0)
     }
 
     fn inner(&self) -> &dyn Environment {
-        self.host.as_ref().map_or(&Nowhere, |host| host)
+        self.device.as_ref().map_or(&Nowhere, |device| device)
     }
 
     async fn answer(&self, question: &str, args: Vec<Value>) -> Result<Value> {
@@ -40,10 +44,10 @@ impl PythonEnvironment {
                 tokio::task::spawn_blocking(move || look(&modules, &name)).await.map_err(Error::exception)?
             }
         };
-        match (question, &self.host) {
+        match (question, self.host()) {
             ("boot", _) => Ok(map! {
                 "name" => &modules.name,
-                "form" => modules.form(),
+                "form" => modules.form().map_or("", Form::as_str),
                 "module" => modules.own(),
                 "log_level" => log_level(),
             }
@@ -68,8 +72,8 @@ impl PythonEnvironment {
                 let settings = self.endpoint("http", &name)?;
                 check_certificates(host.plugin_name(), &name, &settings, is_named(1), is_named(2))
             }
-            ("has", Some(host)) => host.has(name, text(1)).await.map(Value::Bool),
-            ("functions", Some(host)) => host.function_names(name).await,
+            ("has", Some(host)) => host.has(name.as_str().into(), text(1)).await.map(Value::Bool),
+            ("functions", Some(host)) => host.function_names(name.as_str().into()).await,
             _ => Err(Error::denied(format!("the Python runtime cannot ask for '{question}' here"))),
         }
     }
@@ -118,11 +122,11 @@ impl Environment for PythonEnvironment {
     fn limits(&self) -> Limits {
         // Loading compiles the module, and all that it imports.
         let loading = Limits { cpu: Duration::from_secs(60), ..Nowhere.limits() };
-        self.host.as_ref().map_or(loading, |host| *host.limits())
+        self.host().map_or(loading, |host| *host.limits())
     }
 
     fn wall_time(&self) -> (Duration, &'static str) {
-        self.host.as_ref().map_or((Duration::from_secs(120), "wall_seconds"), Host::wall_time)
+        self.host().map_or((Duration::from_secs(120), "wall_seconds"), Host::wall_time)
     }
 
     fn remedy(&self, key: &str) -> String {
@@ -134,16 +138,16 @@ impl Environment for PythonEnvironment {
     }
 
     async fn call(&self, kind: String, name: String, args: Args) -> Result<Value> {
-        match (kind.strip_prefix("dry "), &self.host) {
+        match (kind.strip_prefix("dry "), self.host()) {
             _ if kind == "python" => self.answer(&name, args.positional).await,
-            (Some(kind), Some(host)) => host.rehearsing().call(kind.to_owned(), name, args).await,
+            (Some(kind), Some(host)) => host.rehearsing().call(kind.into(), name, args).await,
             _ => self.inner().call(kind, name, args).await,
         }
     }
 
     /// Reading a withheld value is no use of it yet: the runtime makes it an object that reports its use.
     fn lookup(&self, tree: Tree, path: &[String]) -> Option<Value> {
-        tree.read(self.host.as_ref()?, path)
+        tree.read(self.host()?, path)
     }
 
     fn granted_paths(&self) -> Vec<String> {
@@ -169,7 +173,7 @@ impl Environment for PythonEnvironment {
 
     /// A Python module knows URLs and not endpoints, so it names one by its origin.
     fn endpoint(&self, transport: &str, name: &str) -> Result<Map> {
-        let (Some(host), "http") = (&self.host, transport) else {
+        let (Some(host), "http") = (self.host(), transport) else {
             return Nowhere.endpoint(transport, name);
         };
         let origin = Origin::read(name)?;

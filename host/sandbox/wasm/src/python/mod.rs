@@ -9,10 +9,10 @@ use std::time::SystemTime;
 
 use anyhow::{Result, anyhow, bail};
 use async_trait::async_trait;
-use proxyhost_core::{Call, Health, Host, PYTHON_RUNTIME};
+use proxyhost_core::{Call, Conventions, Form, Health, Host, Offering, PYTHON_RUNTIME};
 use proxyhost_net::Network;
 use proxyhost_options as opt;
-use proxyhost_types::{Manifest, Map, Needs, Value};
+use proxyhost_types::{Kind, Manifest, Map, Needs, Value};
 use tokio::sync::Mutex;
 
 use self::environment::PythonEnvironment;
@@ -23,6 +23,19 @@ use crate::compile::{self, Compiler};
 use crate::instance::describe;
 use crate::trust::Trust;
 use crate::{Guest, Plugin, engine};
+
+/// What is granted under this name holds for each of a site's Python files, beside what it has under its own.
+pub const ALL_PYTHON: &str = "all_python";
+
+const CONVENTIONS: Conventions = Conventions {
+    shared_grant: Some(ALL_PYTHON),
+    needs_what_is_granted: true,
+    makes_own_logins: true,
+    exports_lifecycle: true,
+    // An object of a driver's, such as a session, does whatever its holder asks.
+    guarded_functions: &["__object__"],
+    context_until_reload: Some("__python__"),
+};
 
 /// Nothing of it is started before a Python file is found.
 pub struct Interpreter {
@@ -91,11 +104,13 @@ impl Interpreter {
                 error.chars().take(1000).map(|c| if c.is_control() { ' ' } else { c }).collect::<String>()
             );
         }
-        let (is_driver, may_offer) = (described.take("driver")?, described.take("may_offer")?);
+        let is_driver = described.take("driver")?;
+        let kind = if modules.form() == Some(Form::States) { Kind::State } else { Kind::Module };
+        let offering = Offering { kind, modules: described.take("may_offer")? };
         let needs = Needs { transports: vec!["http".into()], calls: vec!["*".into()], ..Needs::default() };
         let plugin =
             Plugin::with_manifest(code, Manifest { needs, ..Manifest::from_map(described)? }, network)?;
-        Ok(PythonPlugin { plugin, modules, is_driver, may_offer })
+        Ok(PythonPlugin { plugin, modules, is_driver, offering })
     }
 }
 
@@ -103,7 +118,7 @@ pub struct PythonPlugin {
     plugin: Plugin,
     modules: Arc<Modules>,
     is_driver: bool,
-    may_offer: Vec<String>,
+    offering: Offering,
 }
 
 impl proxyhost_core::Plugin for PythonPlugin {
@@ -115,12 +130,12 @@ impl proxyhost_core::Plugin for PythonPlugin {
         self.is_driver
     }
 
-    fn is_python(&self) -> bool {
-        true
+    fn conventions(&self) -> Conventions {
+        CONVENTIONS
     }
 
-    fn may_offer(&self) -> &[String] {
-        &self.may_offer
+    fn may_offer(&self) -> Option<&Offering> {
+        if self.offering.modules.is_empty() { None } else { Some(&self.offering) }
     }
 
     fn guest(&self) -> Box<dyn proxyhost_core::Guest> {
@@ -136,7 +151,7 @@ struct PythonGuest {
 
 #[async_trait]
 impl proxyhost_core::Guest for PythonGuest {
-    async fn call(&mut self, host: Host, call: Call) -> proxyhost_types::Result<Value> {
+    async fn call(&mut self, host: Arc<dyn Host>, call: Call) -> proxyhost_types::Result<Value> {
         self.guest.run(Arc::new(PythonEnvironment::new(self.modules.clone(), Some(host))), call).await
     }
 

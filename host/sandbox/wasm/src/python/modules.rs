@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use parking_lot::Mutex;
-use proxyhost_core::{MAX_PYTHON_BYTES, Python, PythonFile};
+use proxyhost_core::{Form, MAX_PYTHON_BYTES, Python, PythonFile};
 use proxyhost_types::{Error, Result, Value, map};
 
 use crate::trust::Trust;
@@ -52,18 +52,18 @@ impl Modules {
         Ok(Self { name: name.to_owned(), files: files.collect(), path, kept: Mutex::default() })
     }
 
-    /// The folder that the plugin's file came from, without its underscore. Empty if it has none.
-    pub fn form(&self) -> &'static str {
-        self.files.first().map_or("", |(file, _)| file.form)
+    /// The folder that the plugin's file came from, if it has one.
+    pub fn form(&self) -> Option<Form> {
+        self.files.first()?.0.form
     }
 
     /// The name by which the plugin's own file is imported.
     pub fn own(&self) -> String {
-        format!("{LOADED}{}.{}", if self.form().is_empty() { "modules" } else { self.form() }, self.name)
+        format!("{LOADED}{}.{}", self.form().unwrap_or(Form::Modules), self.name)
     }
 
     pub fn utils(&self) -> Value {
-        let utils = self.files.iter().filter(|(file, _)| file.form == "utils");
+        let utils = self.files.iter().filter(|(file, _)| file.form == Some(Form::Utils));
         let names = utils.map(|(file, _)| file.name.strip_suffix(".__init__").unwrap_or(&file.name));
         names.filter(|name| !name.contains('.')).collect()
     }
@@ -114,7 +114,7 @@ impl Modules {
             }
         }
         if name != self.name
-            && let Some(beside) = self.of_site(self.form(), name)?
+            && let Some(beside) = self.of_site(self.form().map_or("", Form::as_str), name)?
         {
             return Ok(Some(beside));
         }
@@ -122,7 +122,11 @@ impl Modules {
     }
 
     fn of_site(&self, form: &str, name: &str) -> Result<Option<Module>> {
-        let is_of_form = |file: &PythonFile| file.form == form || (file.form.is_empty() && form == "modules");
+        let is_of_form = |file: &PythonFile| match file.form {
+            Some(own) => own.as_str() == form,
+            // A loose file is found by its neighbours, and among the execution modules.
+            None => form.is_empty() || form == Form::Modules.as_str(),
+        };
         let files = || self.files.iter().filter(|(file, _)| is_of_form(file));
         let (package, inside) = (format!("{name}.__init__"), format!("{name}."));
         let Some((file, distrust)) = files().find(|(file, _)| file.name == name || file.name == package)

@@ -66,9 +66,11 @@ fn if_else(vm: &Vm, mut call: Call) -> Outcome {
         let keywords = id.some().map(|id| (Text::new("minion_id"), id.clone())).into_iter().collect();
         let holds = match target {
             Val::Bool(_) => target.clone(),
-            _ => {
-                vm.call_function("module", &function, Call { positional: vec![target.clone()], keywords })?
-            }
+            _ => vm.call_function(
+                &proxyhost_types::Kind::Module,
+                &function,
+                Call { positional: vec![target.clone()], keywords },
+            )?,
         };
         if holds.truth()? {
             return Ok(val.clone());

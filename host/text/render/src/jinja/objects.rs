@@ -10,6 +10,7 @@ use crate::fault::{Outcome, bail};
 use crate::filters::Global;
 use crate::python::budget::Out;
 use crate::python::{Call, Dict, Kind, Seq, Text, Val, compare};
+use proxyhost_types::Kind as FunctionKind;
 
 pub enum Object {
     /// With the scope in which it was defined.
@@ -31,10 +32,10 @@ pub enum Object {
     Method(Val, Box<str>),
     Global(Global),
     /// `salt` or `proxy`: the functions of a kind.
-    Functions(&'static str),
+    Functions(&'static FunctionKind),
     /// Such as `salt.grains`.
-    FunctionModule(&'static str, Text),
-    Function(&'static str, Text),
+    FunctionModule(&'static FunctionKind, Text),
+    Function(&'static FunctionKind, Text),
 }
 
 pub struct Loop {

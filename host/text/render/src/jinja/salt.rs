@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use proxyhost_options as opt;
-use proxyhost_types::{Args, Map, Result, Value};
+use proxyhost_types::{Args, Kind, Map, Result, Value};
 
 use super::{Object, Vm, imports};
 use crate::fault::Outcome;
@@ -44,8 +44,8 @@ impl Vm<'_> {
             (Some(value), _) => value.into(),
             (None, "grains" | "pillar") => self.link.opts.get(name).unwrap_or(&Map::new().into()).into(),
             (None, "opts") => Val::from(&Value::Map(self.link.opts.clone())),
-            (None, "salt") => Object::Functions("module").into(),
-            (None, "proxy") => Object::Functions("proxy").into(),
+            (None, "salt") => Object::Functions(&Kind::Module).into(),
+            (None, "proxy") => Object::Functions(&Kind::Proxy).into(),
             (None, _) => Object::Global(filters::global(name)?).into(),
         };
         self.globals.set(name, val.clone());
@@ -64,7 +64,7 @@ impl Vm<'_> {
         Ok(budget::pause(|| self.link.wait(MAX_DURATION.saturating_sub(self.started.elapsed()), work))?)
     }
 
-    pub fn call_function(&self, kind: &str, name: &str, mut call: Call) -> Outcome {
+    pub fn call_function(&self, kind: &Kind, name: &str, mut call: Call) -> Outcome {
         // Logging an undefined value is no error in Salt, whose logger swallows the exception.
         if name.starts_with("log.") {
             call.positional

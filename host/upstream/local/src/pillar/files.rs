@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use proxyhost_core::Context;
 use proxyhost_render::{Host, Lane, Template};
-use proxyhost_types::{Args, Map, Result, Value};
+use proxyhost_types::{Args, Kind, Map, Result, Value};
 
 use crate::roots::Roots;
 
@@ -44,15 +44,15 @@ impl Host for Files {
         self.cx.opts()
     }
 
-    fn has(&self, kind: &str, name: &str) -> bool {
+    fn has(&self, kind: &Kind, name: &str) -> bool {
         self.cx.has(kind, name)
     }
 
-    fn has_module(&self, kind: &str, module: &str) -> bool {
+    fn has_module(&self, kind: &Kind, module: &str) -> bool {
         self.cx.has_module(kind, module)
     }
 
-    async fn call(&self, kind: &str, name: &str, args: Args) -> Result<Value> {
+    async fn call(&self, kind: &Kind, name: &str, args: Args) -> Result<Value> {
         self.cx.call_kind(kind, name, args).await
     }
 

@@ -69,13 +69,13 @@ impl Link {
         let tell = |tag, master: String| {
             debug!(master, "Event {tag}");
             let data = map! { "master" => master }.into();
-            for device in fleet.devices() {
-                device.fire_local(tag, &data);
+            for minion in fleet.minions() {
+                minion.fire_local(tag, &data);
             }
         };
         let notify = |notice| match notice {
             Notice::Job(origin, load) => match Job::from_load(load) {
-                Ok(job) => fleet.publish(job, self.way_back(origin)),
+                Ok(job) => fleet.dispatcher().publish(job, self.way_back(origin)),
                 Err(error) => warn!("Ignoring a job: {error}"),
             },
             Notice::Connected(master) => tell("__master_connected", master),

@@ -56,7 +56,7 @@ impl Link {
 }
 
 fn device(fleet: &Weak<Fleet>, id: &str) -> Option<Arc<Device>> {
-    fleet.upgrade()?.device(id)
+    Some(fleet.upgrade()?.minion(id)?.device().clone())
 }
 
 fn grains(fleet: &Weak<Fleet>, id: &str) -> Map {

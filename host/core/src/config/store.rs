@@ -1,0 +1,111 @@
+//! Files that only the owner can read, and that are never seen half written.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use proxyhost_format::{text, yaml};
+use proxyhost_types::{Error, Map, Result, Value, map, msgpack};
+
+const CACHE_FORMAT: i64 = 1;
+
+/// Makes a folder and its parents, for the owner alone.
+pub fn private_dir(path: &Path) -> io::Result<()> {
+    let mut builder = std::fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)
+}
+
+/// Replaces a file in one step. With `durable` it also outlasts a power cut.
+pub fn write_private(path: &Path, bytes: &[u8], durable: bool) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    if durable {
+        durable_dir(folder)?;
+    } else {
+        private_dir(folder)?;
+    }
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(bytes)?;
+    if durable {
+        file.as_file().sync_all()?;
+    }
+    file.persist(path).map_err(|failure| failure.error)?;
+    if durable { sync_folder(folder) } else { Ok(()) }
+}
+
+/// As [`private_dir`], and the folders that it makes outlast a power cut.
+pub(crate) fn durable_dir(path: &Path) -> io::Result<()> {
+    let missing: Vec<_> = path.ancestors().take_while(|folder| !folder.is_dir()).collect();
+    private_dir(path)?;
+    missing.iter().filter_map(|folder| folder.parent()).try_for_each(sync_folder)
+}
+
+/// Removes a file for good. One that has gone already is no error.
+pub(crate) fn remove_durably(path: &Path) -> io::Result<()> {
+    match std::fs::remove_file(path) {
+        Ok(()) => path.parent().map_or(Ok(()), sync_folder),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        Err(error) => Err(error),
+    }
+}
+
+/// Windows cannot be asked to, and nor can some network file systems, or a folder that may only be written to.
+fn sync_folder(path: &Path) -> io::Result<()> {
+    use io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
+    if cfg!(windows) || path.as_os_str().is_empty() {
+        return Ok(());
+    }
+    match std::fs::File::open(path).and_then(|folder| folder.sync_all()) {
+        Err(error) if matches!(error.kind(), InvalidInput | PermissionDenied | Unsupported) => Ok(()),
+        synced => synced,
+    }
+}
+
+/// Names the file in an error.
+pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> Error {
+    move |error| Error::execution(format!("{}: {error}", path.display()))
+}
+
+/// Runs file work off the async threads, and names the file if it fails.
+pub async fn on_file<T: Send + 'static>(
+    path: PathBuf,
+    work: impl FnOnce(&Path) -> io::Result<T> + Send + 'static,
+) -> Result<T> {
+    let task = tokio::task::spawn_blocking(move || work(&path).map_err(at(&path)));
+    task.await.map_err(Error::exception)?
+}
+
+/// A YAML mapping that a person may have edited. A missing file is an empty one.
+pub(crate) async fn read_yaml(path: PathBuf) -> Result<Map> {
+    on_file(path, load_yaml).await
+}
+
+/// [`read_yaml`], for a thread that may block.
+pub(crate) fn load_yaml(path: &Path) -> io::Result<Map> {
+    if !path.try_exists()? {
+        return Ok(Map::new());
+    }
+    let text = text::read(path).map_err(|error| io::Error::other(error.root_cause().to_string()))?;
+    match yaml::load(&text).map_err(|error| io::Error::other(error.to_string()))? {
+        Value::Nil => Ok(Map::new()),
+        other => other.into_map().ok_or_else(|| io::Error::other("it must hold a mapping")),
+    }
+}
+
+/// Stores something that can be had again, so a failure is only logged.
+pub(crate) async fn write_cache(path: PathBuf, data: Value) {
+    let bytes = msgpack::encode_map(&map! { "format" => CACHE_FORMAT, "data" => data });
+    if let Err(error) = on_file(path, move |path| write_private(path, &bytes, false)).await {
+        tracing::warn!("Cannot write the cache file {error}");
+    }
+}
+
+/// `None` if the file is missing, damaged or in another format.
+pub(crate) async fn read_cache(path: PathBuf) -> Option<Value> {
+    let bytes = on_file(path, |path| std::fs::read(path)).await.ok()?;
+    let mut stored = msgpack::decode(&bytes).ok()?.into_map()?;
+    if stored.get("format")?.as_i64()? != CACHE_FORMAT {
+        return None;
+    }
+    stored.remove("data")
+}

@@ -1,0 +1,78 @@
+//! Where a call stands in its job.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI32, Ordering};
+
+use proxyhost_types::{Error, Result};
+use tokio::sync::{Mutex, OwnedRwLockReadGuard};
+
+use super::load::Job;
+use crate::deferred::Turn;
+use crate::device::DriverSlot;
+use crate::policy::Sandbox;
+
+/// The calls that led to this one.
+#[derive(Clone, Default)]
+pub(crate) struct Chain {
+    /// Outermost first.
+    pub names: Vec<String>,
+    /// Whether one of them is occupying the driver.
+    pub in_driver: bool,
+    /// What that call holds, if a job asked for it.
+    pub turn: Option<Turn>,
+    /// The innermost guest among them.
+    pub sandbox: Option<Arc<Sandbox>>,
+}
+
+impl Chain {
+    /// Fails if the driver is among the callers, since it would wait for itself.
+    pub fn check_driver_is_free(&self) -> Result<()> {
+        if self.in_driver {
+            let calls = self.names.join(" -> ");
+            return Err(Error::reentrant(format!(
+                "call cycle: the driver is busy with this very call ({calls})"
+            )));
+        }
+        Ok(())
+    }
+}
+
+/// What all the calls of one job share.
+pub(crate) struct Run {
+    job: Option<Arc<Job>>,
+    retcode: AtomicI32,
+    /// Held from the job's first use of the driver, so that an upgrade waits for the whole job.
+    pin: Mutex<Option<OwnedRwLockReadGuard<()>>>,
+}
+
+impl Run {
+    pub fn new(job: Option<Arc<Job>>) -> Self {
+        Self { job, retcode: AtomicI32::new(0), pin: Mutex::new(None) }
+    }
+
+    pub fn job(&self) -> Option<&Arc<Job>> {
+        self.job.as_ref()
+    }
+
+    pub fn retcode(&self) -> i32 {
+        self.retcode.load(Ordering::Relaxed)
+    }
+
+    pub fn set_retcode(&self, code: i32) {
+        self.retcode.store(code, Ordering::Relaxed);
+    }
+
+    /// True if the pin is new, in which case an upgrade may just have ended.
+    pub async fn pin(&self, driver: &DriverSlot, chain: &Chain) -> bool {
+        let mut pin = self.pin.lock().await;
+        let new = pin.is_none() && !chain.in_driver;
+        if new {
+            *pin = Some(driver.pin().await);
+        }
+        new
+    }
+
+    pub async fn unpin(&self) {
+        self.pin.lock().await.take();
+    }
+}
