@@ -1,6 +1,9 @@
 """snmp on snmpd, redfish on sushy-emulator, and the HTTP drivers on scripted servers."""
 
 import contextlib
+import socket
+import socketserver
+import threading
 from pathlib import Path
 
 import pytest
@@ -21,6 +24,7 @@ USERS = {
     "sha512": ("SHA-512", "AES"),
     "lengthened": ("SHA", "AES-256"),
     "cisco": ("SHA", "AES-256-C"),
+    "cisco192": ("MD5", "AES-192-C"),
 }
 NTP = "restconf/data/system:ntp"
 
@@ -119,6 +123,89 @@ def test_snmp_names_what_is_wrong_and_shows_no_secret(lab):
         assert cause in lab.fails(device, "snmp.facts")
     assert "not an OID" in lab.fails("v2c", "snmp.get", "sysName.0")
     assert not any(secret in lab.log() for secret in (COMMUNITY, AUTH_PASSWORD, PRIV_PASSWORD))
+
+
+@contextlib.contextmanager
+def udp_server(answer):
+    """Gives the port. `answer` gets a datagram, the server's socket and the sender's address."""
+
+    def handle(request, sender, _):
+        answer(*request, sender)
+
+    with socketserver.UDPServer(("127.0.0.1", 0), handle) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield server.server_address[1]
+        finally:
+            server.shutdown()
+
+
+def ber(tag, *parts):
+    content = b"".join(parts)
+    return bytes([tag, 0x82]) + len(content).to_bytes(2, "big") + content
+
+
+def ber_contents(data):
+    """The content of each item of a sequence."""
+    while data:
+        start = 2 if data[1] < 0x80 else 2 + data[1] - 0x80
+        end = start + (data[1] if start == 2 else int.from_bytes(data[2:start], "big"))
+        yield data[start:end]
+        data = data[end:]
+
+
+def v2c_answer(request, values):
+    """The answer to a get. `values` maps the last number of each OID to its encoded value."""
+    (message,) = ber_contents(request)
+    version, community, pdu = ber_contents(message)
+    id, _, _, asked = ber_contents(pdu)
+    oids = [next(ber_contents(binding)) for binding in ber_contents(asked)]
+    bindings = [ber(0x30, ber(6, oid), values.get(oid[-1], ber(0x80))) for oid in oids]
+    response = ber(0xA2, ber(2, id), ber(2, b"\0"), ber(2, b"\0"), ber(0x30, *bindings))
+    return ber(0x30, ber(2, version), ber(4, community), response)
+
+
+def test_snmp_with_an_agent_that_misbehaves(tmp_path):
+    zero, ten_gigabits = ber(0x42, b"\0"), ber(0x42, (10**10).to_bytes(5, "big"))
+    values = {0: ber(4, b"text"), 1: zero, 2: ber(0x42, b"\1\0\0\0\0"), 3: ten_gigabits}
+    heard = []
+
+    def answer(request, server, sender):
+        heard.append(request)
+        # Only the second try is answered, and something else answers first from another port.
+        if heard.count(request) == 2:
+            with socket.socket(type=socket.SOCK_DGRAM) as other:
+                other.sendto(v2c_answer(request, dict.fromkeys(values, zero)), sender)
+            server.sendto(b"not SNMP", sender)
+            server.sendto(v2c_answer(request, values), sender)
+
+    with contextlib.ExitStack() as agent:
+        port = agent.enter_context(udp_server(answer))
+        device = {"proxytype": "snmp", "host": "127.0.0.1", "port": port, "community": COMMUNITY}
+        with Lab(tmp_path, {"odd": device | {"timeout": 0.3, "retries": 20}}) as lab:
+            lab.wait_ready()
+            numbers = lab.ok("odd", "snmp.get", "1.3.9.1", "1.3.9.2", "1.3.9.3")
+            assert list(numbers.values()) == [0, 2**32, 10**10]
+            agent.close()
+            assert "cannot reach the agent" in lab.fails("odd", "snmp.get", "1.3.9.1")
+
+
+def test_snmp_follows_an_agent_that_was_replaced(tmp_path, tmp_path_factory):
+    def relay(request, server, sender):
+        with socket.socket(type=socket.SOCK_DGRAM) as onward:
+            onward.settimeout(30)
+            onward.sendto(request, ("127.0.0.1", ports[0]))
+            server.sendto(onward.recv(65535), sender)
+
+    with contextlib.ExitStack() as stack:
+        folders = [tmp_path_factory.mktemp("snmpd") for _ in range(2)]
+        ports = [stack.enter_context(snmpd(folder, {"sha": USERS["sha"]})) for folder in folders]
+        devices, _ = snmp_devices(stack.enter_context(udp_server(relay)))
+        lab = stack.enter_context(Lab(tmp_path, {"sha": devices["sha"]})).wait_ready()
+        engine_id = "1.3.6.1.6.3.10.2.1.1.0"
+        first = lab.ok("sha", "snmp.get", engine_id)
+        ports.pop(0)
+        assert lab.ok("sha", "snmp.get", engine_id) != first
 
 
 def test_redfish(lab):

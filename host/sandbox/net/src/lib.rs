@@ -85,7 +85,7 @@ struct Pool {
     ssh: Mutex<HashMap<String, ssh::Session>>,
     http: Mutex<HashMap<String, Arc<http::Client>>>,
     netconf: Mutex<HashMap<String, netconf::Handover>>,
-    snmp: snmp::Engines,
+    snmp: snmp::Agents,
     terminals: Mutex<HashMap<String, Terminal>>,
 }
 
@@ -108,7 +108,7 @@ impl Connections {
             ssh: Mutex::default(),
             http: Mutex::default(),
             netconf: Mutex::default(),
-            snmp: snmp::Engines::default(),
+            snmp: snmp::Agents::default(),
             terminals: Mutex::default(),
         }))
     }

@@ -1,75 +1,131 @@
 //! Requests over UDP, sent again until they are answered. All of them only read.
+//!
+//! The library's own transport keeps a socket, a task and a buffer of 64 KiB for as long as its client lives. Its
+//! socket is also not connected, so it never learns that a port is closed.
 
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::io;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use proxyhost_settings::snmp::{RETRIES, TIMEOUT};
-use proxyhost_types::{Error, Result};
+use async_snmp::{
+    Candidate, Error, MAX_UDP_PAYLOAD, RequestRegistration, ResponseIdentity, Result, Transport,
+};
+use bytes::Bytes;
+use parking_lot::Mutex;
 use tokio::net::{UdpSocket, lookup_host};
 use tokio::time::timeout;
 
-use crate::Endpoint;
 use crate::endpoint::Address;
 
-pub(super) struct Line {
-    pub peer: Address,
-    socket: UdpSocket,
-    wait: Duration,
-    tries: u32,
+/// How long each try may take, and how many there are.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Patience {
+    pub wait: Duration,
+    pub tries: u32,
 }
 
-fn unreachable(error: std::io::Error) -> Error {
-    Error::disconnected(format!("cannot reach the agent: {error}"))
+impl Patience {
+    pub fn total(self) -> Duration {
+        self.wait.saturating_mul(self.tries)
+    }
+}
+
+/// The kernel gives a connected socket no datagram from any other address.
+pub(super) async fn connect(address: &Address) -> io::Result<UdpSocket> {
+    // UDP cannot tell which of a name's addresses listens, and agents most often do on IPv4.
+    let found = lookup_host((address.host.as_str(), address.port)).await?.min_by_key(SocketAddr::is_ipv6);
+    let peer = found.ok_or(io::ErrorKind::NotFound)?;
+    let socket = UdpSocket::bind(unbound(peer)).await?;
+    socket.connect(peer).await?;
+    Ok(socket)
+}
+
+fn unbound(peer: SocketAddr) -> SocketAddr {
+    let any = if peer.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
+    SocketAddr::new(any, 0)
+}
+
+/// A client's way to its agent. The socket belongs to the get or walk in progress, and closes when that ends.
+#[derive(Clone)]
+pub(super) struct Line {
+    pub peer: SocketAddr,
+    pub patience: Patience,
+    socket: Arc<Mutex<Weak<UdpSocket>>>,
 }
 
 impl Line {
-    pub async fn open(endpoint: &Endpoint) -> Result<Self> {
-        endpoint.refuse_jump_host("SNMP")?;
-        let peer = endpoint.address(Some(161))?;
-        let wait = endpoint.time(&TIMEOUT)?;
-        let tries = endpoint.get(&RETRIES)?.saturating_add(1);
-        let connect = async {
-            // UDP cannot tell which of a name's addresses listens, and agents most often do on IPv4.
-            let found = lookup_host((peer.host.as_str(), peer.port)).await?.min_by_key(|it| it.is_ipv6());
-            let address = found.ok_or(std::io::ErrorKind::NotFound)?;
-            let any: IpAddr =
-                if address.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
-            let socket = UdpSocket::bind((any, 0)).await?;
-            socket.connect(address).await.map(|()| socket)
-        };
-        let socket =
-            timeout(wait.saturating_mul(tries), connect).await.unwrap_or_else(|late| Err(late.into()));
-        let socket = socket.map_err(|error| unreachable(error).context(&peer))?;
-        Ok(Self { peer, socket, wait, tries })
+    pub fn new(peer: SocketAddr, patience: Patience) -> Self {
+        Self { peer, patience, socket: Arc::default() }
     }
 
-    /// A datagram that `read` refuses is skipped: it may be a late answer to an earlier request.
-    /// `suspect` is the setting that, if wrong, makes an agent stay silent.
-    pub async fn exchange<T>(
-        &self,
-        request: &[u8],
-        suspect: &str,
-        mut read: impl FnMut(&[u8]) -> Result<T>,
-    ) -> Result<T> {
-        let mut message = Vec::with_capacity(super::LARGEST_MESSAGE as usize);
-        for _ in 0..self.tries {
-            self.socket.send(request).await.map_err(unreachable)?;
-            let answer = async {
-                loop {
-                    message.clear();
-                    self.socket.recv_buf(&mut message).await.map_err(unreachable)?;
-                    if let Ok(answer) = read(&message) {
-                        return Ok(answer);
-                    }
-                }
-            };
-            if let Ok(answer) = timeout(self.wait, answer).await {
-                return answer;
+    pub fn borrow_socket(&self, socket: &Arc<UdpSocket>) {
+        *self.socket.lock() = Arc::downgrade(socket);
+    }
+
+    fn socket(&self) -> Result<Arc<UdpSocket>> {
+        self.socket.lock().upgrade().ok_or_else(|| Error::Closed { target: self.peer }.boxed())
+    }
+
+    fn broken(&self, source: io::Error) -> Box<Error> {
+        Error::Network { target: self.peer, source }.boxed()
+    }
+
+    /// The datagram that names this request. Any other may be a late answer to an earlier one.
+    async fn receive(&self, request: &RequestRegistration) -> Result<Bytes> {
+        let socket = self.socket()?;
+        let mut message = Vec::with_capacity(MAX_UDP_PAYLOAD);
+        loop {
+            message.clear();
+            socket.recv_buf(&mut message).await.map_err(|error| self.broken(error))?;
+            if request.evaluate_response_identity(&message, true) != ResponseIdentity::Reject {
+                // A copy, because a client keeps a slice of the first answer, and with it the whole buffer.
+                return Ok(Bytes::copy_from_slice(&message));
             }
         }
-        let Self { tries, wait, .. } = self;
-        Err(Error::timeout(format!(
-            "no valid answer in {tries} tries of {wait:?}; check the address and {suspect}"
-        )))
+    }
+}
+
+impl Transport for Line {
+    async fn send(&self, data: &[u8]) -> Result<()> {
+        self.socket()?.send(data).await.map_err(|error| self.broken(error))?;
+        Ok(())
+    }
+
+    async fn request_with<T, F>(
+        &self,
+        data: &[u8],
+        request: RequestRegistration,
+        mut validate: F,
+    ) -> Result<T>
+    where
+        T: Send,
+        F: FnMut(Bytes, SocketAddr) -> Result<Candidate<T>> + Send,
+    {
+        let Patience { wait, tries } = self.patience;
+        for _ in 0..tries {
+            self.send(data).await?;
+            let Ok(message) = timeout(wait, self.receive(&request)).await else { continue };
+            return match validate(message?, self.peer)? {
+                Candidate::Accept(answer) => Ok(answer),
+                // The agent has answered, and would answer the same again.
+                Candidate::Reject => Err(Error::MalformedResponse { target: self.peer }.boxed()),
+            };
+        }
+        let (elapsed, retries) = (self.patience.total(), tries.saturating_sub(1));
+        Err(Error::Timeout { target: self.peer, elapsed, retries }.boxed())
+    }
+
+    fn peer_addr(&self) -> SocketAddr {
+        self.peer
+    }
+
+    fn local_addr(&self) -> SocketAddr {
+        unbound(self.peer)
+    }
+
+    /// It sends a request again by itself, so the client must not.
+    fn is_reliable(&self) -> bool {
+        true
     }
 }
