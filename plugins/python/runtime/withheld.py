@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NoReturn
 
 # As in host/base/types/src/withheld.rs. The reason lies between them.
 START, END = "<proxyhost_withheld: ", ">"
-# As in host/core/src/secrets/view.rs.
+# As in host/core/src/config/secrets/view.rs.
 MAP_END = f" (the whole map){END}"
 # The host does not send this to a device.
 MASK = "<redacted>"
