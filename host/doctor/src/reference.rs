@@ -109,15 +109,9 @@ fn link(title: &str) -> String {
     format!("[{title}](#{})", title.to_lowercase().replace(' ', "-"))
 }
 
-fn parameters(Signature { params, varargs, kwargs, .. }: &Signature) -> String {
-    let named = params.iter().map(|param| match &param.default {
-        Some(default) => format!("{}={}", param.name, default.repr()),
-        None => param.name.clone(),
-    });
-    let rest =
-        varargs.iter().map(|name| format!("*{name}")).chain(kwargs.iter().map(|name| format!("**{name}")));
-    let all = named.chain(rest).reduce(|all, next| format!("{all}, {next}"));
-    all.map(|all| format!("`{all}`")).unwrap_or_default()
+fn parameters(signature: &Signature) -> String {
+    let list = signature.parameter_list();
+    if list.is_empty() { list } else { format!("`{list}`") }
 }
 
 /// The first paragraph, on one line.

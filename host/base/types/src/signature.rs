@@ -38,6 +38,20 @@ pub struct Signature {
 }
 
 impl Signature {
+    /// The parameters as Python writes them, such as `key, default='', **kwargs`.
+    pub fn parameter_list(&self) -> String {
+        let mut shown = Vec::new();
+        for Param { name, default } in &self.params {
+            shown.push(match default {
+                Some(default) => format!("{name}={}", default.repr()),
+                None => name.clone(),
+            });
+        }
+        shown.extend(self.varargs.iter().map(|name| format!("*{name}")));
+        shown.extend(self.kwargs.iter().map(|name| format!("**{name}")));
+        shown.join(", ")
+    }
+
     /// Matches arguments to parameters as Python does, with Python's and Salt's wording for a bad call.
     ///
     /// The result holds every parameter under its name, `varargs` as a list and `kwargs` as a map.

@@ -1,6 +1,7 @@
 //! The one dynamic value, from the wire to the guest.
 
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher, RandomState};
+use std::sync::LazyLock;
 
 use crate::Map;
 
@@ -147,8 +148,13 @@ impl PartialEq for Value {
 
 impl Eq for Value {}
 
+/// A peer chooses the keys of a map. If it could make many with one hash, reading them would take quadratic time.
 impl Hash for Value {
     fn hash<H: Hasher>(&self, state: &mut H) {
+        static ENTRIES: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+        if !matches!(self, Self::Str(_)) {
+            std::mem::discriminant(self).hash(state);
+        }
         match self {
             Self::Nil => {}
             Self::Bool(flag) => flag.hash(state),
@@ -158,7 +164,10 @@ impl Hash for Value {
             Self::Str(text) => text.hash(state),
             Self::Bytes(bytes) => bytes.hash(state),
             Self::List(items) => items.hash(state),
-            Self::Map(map) => map.len().hash(state),
+            // A sum, because maps are equal in any order.
+            Self::Map(map) => {
+                map.iter().map(|entry| ENTRIES.hash_one(entry)).fold(0, u64::wrapping_add).hash(state)
+            }
         }
     }
 }

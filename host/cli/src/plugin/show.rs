@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow};
 use proxyhost_core::{Fleet, Plugin as _, Setup, Source};
 use proxyhost_local::Masterless;
 use proxyhost_types::setting::Setting;
-use proxyhost_types::{Map, Param, Signature, Value, map};
+use proxyhost_types::{Map, Signature, Value, map};
 use proxyhost_wasm::{Runtime, bundled, trust};
 use sha2::{Digest, Sha256};
 use ssh_key::HashAlg;
@@ -104,16 +104,9 @@ fn setting(Setting { names, kind, default, doc }: &Setting) -> String {
     format!("{}: {}{default}  {doc}", names.join(", "), kind.as_str())
 }
 
-fn synopsis(Signature { name, doc, params, varargs, kwargs, .. }: &Signature) -> String {
-    let param = |Param { name, default }: &Param| match default {
-        Some(default) => format!("{name}={}", default.repr()),
-        None => name.clone(),
-    };
-    let mut params: Vec<_> = params.iter().map(param).collect();
-    params.extend(varargs.iter().map(|name| format!("*{name}")));
-    params.extend(kwargs.iter().map(|name| format!("**{name}")));
-    let summary = doc.lines().next().map(|line| format!("  {line}")).unwrap_or_default();
-    format!("{name}({}){summary}", params.join(", "))
+fn synopsis(signature: &Signature) -> String {
+    let summary = signature.doc.lines().next().map(|line| format!("  {line}")).unwrap_or_default();
+    format!("{}({}){summary}", signature.name, signature.parameter_list())
 }
 
 pub async fn list(config: &ConfigDir, plugins_dir: Option<&Path>, out: Out) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Which plugin there is for a name: one from a file, or a bundled one.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -119,13 +119,36 @@ impl Catalog {
                 ));
             }
             (Some(Err(why)), ..) => why,
-            _ => format!(
-                "there is no {proxytype}.wasm or {proxytype}.py in {} or salt://_proxy, and the bundled plugins are {}",
-                self.plugins_dir.display(),
-                self.bundled.iter().map(|(name, ..)| *name).collect::<Vec<_>>().join(", ")
-            ),
+            _ => self.unknown_driver(active, proxytype),
         };
         Err(format!("Proxymodule {proxytype} could not be loaded: {cause}"))
+    }
+
+    /// Why no driver has this name, with the names that would do.
+    fn unknown_driver(&self, active: &Active, proxytype: &str) -> String {
+        let mut drivers = BTreeSet::new();
+        for (name, bytes, _) in &self.bundled {
+            // Finding this out by compiling would take seconds for each driver.
+            if claims::contains(bytes, LIFECYCLE) {
+                drivers.insert(*name);
+            }
+        }
+        let own = active.plugins.values().filter(|plugin| plugin.code.is_driver());
+        drivers.extend(own.map(|plugin| plugin.name.as_str()));
+        let listed = Vec::from_iter(drivers.iter().copied()).join(", ");
+        if self.is_bundled(proxytype) {
+            return format!("{proxytype} is a plugin, but not a driver. The drivers are {listed}");
+        }
+        let typed = proxytype.to_lowercase();
+        let within = |edits| drivers.iter().find(|name| opt::near::is_within(edits, &typed, name));
+        let guess = match (0..=2).find_map(within) {
+            Some(name) => format!(" Did you mean {name}?"),
+            None => String::new(),
+        };
+        format!(
+            "there is no {proxytype}.wasm or {proxytype}.py in {} or salt://_proxy.{guess} The drivers are {listed}",
+            self.plugins_dir.display()
+        )
     }
 
     pub(super) async fn load_bundled(&self, wanted: &str) -> Option<Result<Arc<Loaded>, String>> {

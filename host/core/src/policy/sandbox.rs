@@ -7,7 +7,7 @@ use proxyhost_matcher::glob;
 use proxyhost_types::{Args, Code, Error, Kind, Map, Needs, Result, Value};
 
 use super::callee::Callee;
-use super::settings::check_settings;
+use super::settings::{check_settings, with_defaults};
 use crate::catalog::Loaded;
 use crate::config::{
     Facts, Folder, Grant, Reader, each_text, refuse_mask, refuse_unless_carried, refuse_withheld,
@@ -118,14 +118,13 @@ impl Sandbox {
         let setting = self.setting(&format!("endpoints:{name}"));
         if name == "device" {
             if self.plugin.code.is_driver() {
-                return Ok(facts.proxy.clone());
+                return Ok(with_defaults(&self.plugin, &facts.proxy));
             }
             if granted == Some(&Value::Bool(true)) {
                 // Settings that the driver was refused for must not reach the device by another way.
-                if let Some(driver) = driver {
-                    check_settings(driver, facts)?;
-                }
-                return Ok(facts.proxy.clone());
+                let Some(driver) = driver else { return Ok(facts.proxy.clone()) };
+                check_settings(driver, facts)?;
+                return Ok(with_defaults(driver, &facts.proxy));
             }
             return Err(self.denied("connect to the device", &format!("set {setting} to true")));
         }

@@ -1,5 +1,6 @@
 //! Holds a device's settings against what its plugin and the transports declare, before any login.
 
+use proxyhost_settings::ssh::LEGACY_ALGORITHMS;
 use proxyhost_settings::{Cause, Fault, Rules, has_host_option};
 use proxyhost_types::{Map, Result};
 
@@ -55,4 +56,20 @@ pub(crate) fn check_without_driver(facts: &Facts) -> Result<()> {
 
 fn rules_without_driver(facts: &Facts) -> Rules<'static> {
     if facts.is_control() { Rules::of_control() } else { Rules::of_transports(&[]) }
+}
+
+/// A device's settings, as the transports are to read them for this driver.
+///
+/// `legacy_algorithms` is the only setting of a transport whose default a driver may change. The others say where a login
+/// goes and whom it trusts, which is not a plugin's to decide.
+pub(super) fn with_defaults(driver: &Loaded, settings: &Map) -> Map {
+    let mut settings = settings.clone();
+    let name = LEGACY_ALGORITHMS.name();
+    let mut declared = driver.code.manifest().settings.iter().flatten();
+    if let Some(own) = declared.find(|setting| setting.names[0] == name)
+        && LEGACY_ALGORITHMS.given(&settings).is_none()
+    {
+        settings.insert(name, own.default.clone());
+    }
+    settings
 }

@@ -134,20 +134,12 @@ mod module {
     }
 
     /// A function's text, under a line that shows its parameters if it has any.
-    fn doc_of(Signature { name, doc, params, varargs, kwargs, .. }: Signature) -> String {
-        let mut shown = Vec::new();
-        for param in params {
-            shown.push(match param.default {
-                Some(default) => format!("{}={}", param.name, default.repr()),
-                None => param.name,
-            });
+    fn doc_of(signature: Signature) -> String {
+        let list = signature.parameter_list();
+        if list.is_empty() {
+            return signature.doc;
         }
-        shown.extend(varargs.map(|name| format!("*{name}")));
-        shown.extend(kwargs.map(|name| format!("**{name}")));
-        if shown.is_empty() {
-            return doc;
-        }
-        let text = format!("{name}({})\n\n{}", shown.join(", "), doc.trim_start_matches('\n'));
+        let text = format!("{}({list})\n\n{}", signature.name, signature.doc.trim_start_matches('\n'));
         text.trim_end().to_owned()
     }
 

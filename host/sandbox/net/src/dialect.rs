@@ -3,14 +3,11 @@
 use std::time::Duration;
 
 use proxyhost_settings::endpoint::{TIMEOUT, TRANSPORT};
-use proxyhost_settings::{device, host_keys, ssh, tls};
+use proxyhost_settings::{host_keys, ssh, tls};
 use proxyhost_types::Result;
 use proxyhost_types::setting::{OPTIONAL_ARGS, value_of};
 
 use crate::Endpoint;
-
-/// Salt's proxies of these types use paramiko, which accepts SHA-1 and CBC from a server that has no better.
-const LENIENT: [&str; 3] = ["netmiko", "napalm", "junos"];
 
 impl Endpoint {
     /// These settings with napalm's `optional_args` among them, so that a transport can change any of them.
@@ -27,9 +24,6 @@ impl Endpoint {
         }
         if plain.get(&TRANSPORT)?.is_some_and(|name| name == "https_certs") {
             plain.set(&TRANSPORT, "https");
-        }
-        if plain.get(&device::PROXYTYPE)?.is_some_and(|name| LENIENT.contains(&name.as_str())) {
-            plain.default_to(&ssh::LEGACY_ALGORITHMS, true);
         }
         if !plain.get(&host_keys::KEY_ACCEPT)? {
             plain.default_to(&host_keys::SYSTEM, true);
@@ -66,7 +60,6 @@ mod tests {
         assert_eq!(plain.get(&tls::CLIENT_CERT), Ok(Some("c".into())));
         assert_eq!(plain.get(&tls::CLIENT_KEY), Ok(Some("k".into())));
         assert_eq!(plain.timeout(), Ok(Duration::from_secs(45)));
-        assert_eq!(plain.get(&ssh::LEGACY_ALGORITHMS), Ok(true));
         assert!(plain.plain().unwrap() == plain);
     }
 }

@@ -6,10 +6,10 @@ use anyhow::{Context, Result};
 use wasmtime::Engine;
 use wasmtime::component::Linker;
 
+use crate::code::Code;
 use crate::compile::Compiler;
 use crate::engine::Ticker;
 use crate::imports::{self, State};
-use crate::plugin::Code;
 
 pub struct Backend {
     compiler: Compiler,

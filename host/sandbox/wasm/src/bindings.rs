@@ -22,10 +22,10 @@ wasmtime::component::bindgen!({
     },
     exports: { default: async },
     with: {
-        "proxyhost:plugin/io.channel": crate::imports::OpenChannel,
-        "proxyhost:plugin/ssh.session": crate::imports::OpenSession,
-        "proxyhost:plugin/terminal.console": crate::imports::OpenTerminal,
-        "proxyhost:plugin/netconf.session": crate::imports::OpenNetconf,
+        "proxyhost:plugin/io.channel": crate::handles::OpenChannel,
+        "proxyhost:plugin/ssh.session": crate::handles::OpenSession,
+        "proxyhost:plugin/terminal.console": crate::handles::OpenTerminal,
+        "proxyhost:plugin/netconf.session": crate::handles::OpenNetconf,
     },
 });
 

@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use proxyhost_net::Network;
 use proxyhost_types::{Kind, Manifest};
 
-pub(crate) use crate::code::Code;
+use crate::code::Code;
 use crate::environment::Nowhere;
 use crate::instance::describe;
 

@@ -21,11 +21,17 @@ pub struct Budget {
     deadline: Instant,
     limit: usize,
     used: usize,
+    is_over_limit: bool,
 }
 
 impl Budget {
     pub fn new(time: Duration, bytes: usize) -> Self {
-        Self { deadline: Instant::now() + time, limit: bytes, used: 0 }
+        Self { deadline: Instant::now() + time, limit: bytes, used: 0, is_over_limit: false }
+    }
+
+    /// Whether the work was stopped because its result grew too large.
+    pub fn is_over_limit(&self) -> bool {
+        self.is_over_limit
     }
 
     fn check_time(&self) -> Result<()> {
@@ -38,8 +44,9 @@ impl Budget {
         self.check_size(self.used)
     }
 
-    fn check_size(&self, bytes: usize) -> Result<()> {
+    fn check_size(&mut self, bytes: usize) -> Result<()> {
         if bytes > self.limit {
+            self.is_over_limit = true;
             let limit = self.limit;
             return Err(Error::execution(format!("the result is larger than the limit of {limit} bytes")));
         }

@@ -9,4 +9,6 @@ proxyhost_sdk::settings! {
     PYEZ("gather_facts", "normalize", "huge_tree", "auto_probe"): NoEffect;
     /// They are NAPALM's. Use `proxytype: napalm`, or take the lock with `junos.lock`.
     NAPALM_LOCKS("config_lock", "config_private"): Refused;
+    /// As a last choice, allow SHA-1 key exchange, `ssh-rsa`, AES-CBC and `hmac-sha1`, as Salt's proxy of this type does.
+    LEGACY_ALGORITHMS("legacy_algorithms"): bool = true;
 }

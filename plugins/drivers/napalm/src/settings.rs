@@ -30,4 +30,6 @@ proxyhost_sdk::settings! {
         "auto_probe", "huge_tree", "ignore_warning", "junos_config_database", "junos_config_groups",
         "junos_config_inherit", "junos_config_options", "eos_autoComplete", "force_cfg_session_invalid",
     ): NoEffect;
+    /// As a last choice, allow SHA-1 key exchange, `ssh-rsa`, AES-CBC and `hmac-sha1`, as Salt's proxy of this type does.
+    LEGACY_ALGORITHMS("legacy_algorithms"): bool = true;
 }

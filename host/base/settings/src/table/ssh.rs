@@ -36,8 +36,7 @@ proxyhost_types::settings! {
     KEEPALIVE_INTERVAL("keepalive_interval"): Option<Duration>;
     /// How many probes may go unanswered.
     KEEPALIVE_COUNT_MAX("keepalive_count_max"): usize = 3;
-    /// As a last choice, allow SHA-1 key exchange, `ssh-rsa`, AES-CBC and `hmac-sha1`. For `netmiko`, `napalm` and
-    /// `junos` the default is true.
+    /// As a last choice, allow SHA-1 key exchange, `ssh-rsa`, AES-CBC and `hmac-sha1`. A driver may declare another default.
     LEGACY_ALGORITHMS("legacy_algorithms"): bool = false;
     /// Lists of names not to use, under `kex`, `keys`, `ciphers`, `macs` and `pubkeys`.
     DISABLED_ALGORITHMS("disabled_algorithms"): Option<Map>;

@@ -104,3 +104,15 @@ fn merged_lists_gain_only_what_they_lack() {
         assert_eq!(map.get("vlans"), Some(&expected));
     }
 }
+
+#[test]
+fn keys_that_differ_have_different_hashes() {
+    let hasher = RandomState::new();
+    for (one, other) in [
+        (Value::Map(map! { 1 => () }), Value::Map(map! { 2 => () })),
+        (list![(), 1], list![1, ()]),
+        (list![0.0], list![Value::Bytes(Vec::new())]),
+    ] {
+        assert_ne!(hasher.hash_one(&one), hasher.hash_one(&other), "{one} and {other}");
+    }
+}

@@ -21,7 +21,6 @@ use wasmtime::component::{HasSelf, Linker, ResourceTable};
 
 use crate::Environment;
 use crate::bindings::{Proxy, wit};
-pub use crate::handles::{OpenChannel, OpenNetconf, OpenSession, OpenTerminal};
 use crate::limits::{Limit, Memory};
 use crate::log::Log;
 use crate::transport::Transports;

@@ -22,21 +22,22 @@ async fn compute<T: Send + 'static>(
     work: impl FnOnce(&mut Budget) -> Result<T> + Send + 'static,
 ) -> Reply<T> {
     let limits = env.limits();
-    let outcome = apart(async move {
+    let (outcome, is_over_limit) = apart(async move {
         let turn = TURNS.acquire().await;
         let task = tokio::task::spawn_blocking(move || {
             let _turn = turn;
-            work(&mut Budget::new(limits.cpu, limits.reply))
+            let mut budget = Budget::new(limits.cpu, limits.reply);
+            (work(&mut budget), budget.is_over_limit())
         });
-        task.await.map_err(Error::exception)?
+        task.await.map_err(Error::exception)
     })
-    .await;
+    .await?;
     outcome.map_err(|mut error| {
         // A budget knows its limit, but not the setting that it came from.
-        if error.message.contains("is larger than the limit of") {
+        if is_over_limit {
             error.message += &env.remedy("reply_mb");
         }
-        error
+        error.into()
     })
 }
 
