@@ -14,12 +14,15 @@ export PROXYHOST_CACHE PROXYHOST_BIN
 
 # The debug binary, which the demo and the tests run. For use: cargo build --release.
 build:
-	$(CARGO) build --locked --workspace
+	$(CARGO) build --locked --workspace $(BUILD_FLAGS)
 
 # Manages a throw-away OpenSSH server through the embedded ssh driver.
 demo: build
 	@command -v sshd >/dev/null || test -x /usr/sbin/sshd || tests/install-peers openssh
 	@examples/demo "$(PROXYHOST_BIN)"
+
+# The tests' features would otherwise build half of everything a second time.
+test test-slow: BUILD_FLAGS = --all-targets
 
 # The quick tier, which CI runs.
 test: peers build test-rust test-plugins
