@@ -50,20 +50,27 @@ def refusal(lab, command, *flags):
     return done.stderr
 
 
-def answer_prompt(lab, answer, *args):
-    """Runs `call` on a terminal. Gives its prompt and its returns."""
+def type_answer(lab, answer, *args):
+    """Runs `call` on a terminal. Gives its prompt and how it ended."""
     ours, theirs = pty.openpty()
     command = ["setsid", "--wait", "--ctty", binary(), "call", "-c", lab.config_dir, "--out=json"]
-    streams = {"stdin": theirs, "stdout": subprocess.PIPE}
+    streams = {"stdin": theirs, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen([*command, *args], env=environment(lab.home), **streams) as process:
         assert select.select([ours], [], [], 60)[0], "nothing was asked"
         prompt = os.read(ours, 100).decode()
         wait_for(lambda: not termios.tcgetattr(theirs)[3] & termios.ECHO, 10)
         os.write(ours, f"{answer}\n".encode())
-        returns = json.loads(process.communicate(timeout=120)[0])
+        output = process.communicate(timeout=120)
     os.close(ours)
     os.close(theirs)
-    return prompt, returns
+    return prompt, subprocess.CompletedProcess(args, process.returncode, *output)
+
+
+def answer_prompt(lab, answer, *args):
+    """The prompt of `call`, and its returns."""
+    prompt, done = type_answer(lab, answer, *args)
+    assert done.stdout, done.stderr
+    return prompt, json.loads(done.stdout)
 
 
 def login(sshd):
@@ -160,6 +167,13 @@ def test_ask_pass_gives_snmp_its_community_or_its_users_password(lab, flags, ans
         device = ["--proxytype=snmp", "--host=127.0.0.1", f"--port={port}", "--ask-pass", *flags]
         _, returns = answer_prompt(lab, answer, *device, "*", "grains.get", "hostname")
     assert returns == {"127.0.0.1": "agent1"}
+
+
+def test_ask_pass_is_no_community_where_the_config_may_name_an_snmp_user(tmp_path):
+    lab = Host(tmp_path, config={"proxy": {"proxytype": "snmp", "username": "ann"}})
+    device = ["--proxytype=snmp", "--host=127.0.0.1", f"--port={free_port()}", "--ask-pass"]
+    done = type_answer(lab, agents.AUTH_PASSWORD, *device, *PING)[1]
+    assert (done.returncode, done.stdout) == (2, b"") and b"give --username" in done.stderr
 
 
 def test_a_username_is_sent_as_typed(lab):

@@ -30,8 +30,20 @@ pub async fn check(devices: &Devices, plan: &Plan, fleet: &Fleet, entry: &mut En
     let Some(proxytype) = devices.proxytype.as_deref().map(str::trim) else { return Ok(()) };
     // The fleet says what is wrong with a driver that is missing or broken.
     let Some(plugin) = driver::find(fleet, &plan.opts, proxytype).await else { return Ok(()) };
+    let has_more = has_other_settings(plan);
+    // A community travels in the clear, and a username from elsewhere would make the answer a password.
+    if has_more
+        && devices.ask_pass
+        && flags::is_snmp(plugin.manifest())
+        && USERNAME.given(&entry.proxy).is_none()
+    {
+        bail!(usage(
+            "the config or pillar may add to these settings, so --ask-pass could be a community or a password; \
+             give --username for version 3, or use --set community=secret:prompt"
+        ));
+    }
     flags::fit(devices, plugin.manifest(), &mut entry.proxy)?;
-    if has_other_settings(plan) {
+    if has_more {
         return Ok(());
     }
     if let Some(lacks) = lacks(&plugin, &entry.proxy).await {

@@ -1,4 +1,4 @@
-//! The options of one request, as the host takes them. Only the SDK's builders spell their names.
+//! The options of one request, as the host takes them.
 
 use std::time::Duration;
 
@@ -6,6 +6,12 @@ use proxyhost_types::{Map, Value, msgpack};
 
 #[derive(Default)]
 pub(crate) struct Options(Map);
+
+impl From<&Map> for Options {
+    fn from(options: &Map) -> Self {
+        Self(options.clone())
+    }
+}
 
 impl Options {
     pub fn set(&mut self, name: &'static str, value: impl Into<Value>) {

@@ -71,12 +71,22 @@ impl Session {
 
     /// Opens a terminal and waits for `prompt`, a regular expression.
     pub fn shell(&self, prompt: &str) -> Result<Shell> {
-        Shell::new(self.terminal().open()?, prompt)
+        Shell::new(self.pty().open()?, prompt)
     }
 
     /// A bare terminal, which is a stream of bytes.
-    pub fn terminal(&self) -> Pty<'_> {
+    pub fn pty(&self) -> Pty<'_> {
         Pty { session: self, options: Options::default() }
+    }
+
+    /// As [`Session::command`], for options that were read from data.
+    pub fn exec_with(&self, command: &str, options: &Map) -> Result<Output> {
+        Command { session: self, line: command, options: options.into() }.run()
+    }
+
+    /// As [`Session::pty`], for options that were read from data.
+    pub fn terminal(&self, options: &Map) -> Result<Channel> {
+        Pty { session: self, options: options.into() }.open()
     }
 
     /// Whether the server answers a probe. It never logs in.

@@ -84,6 +84,11 @@ pub fn login() -> Login {
     Login { endpoint: DEVICE.into(), options: Options::default() }
 }
 
+/// As [`login`], for options that were read from data.
+pub fn open(options: &Map) -> Result<Terminal> {
+    Login { endpoint: DEVICE.into(), options: options.into() }.open()
+}
+
 impl Login {
     /// Logs in to an endpoint that the operator has granted, in place of the device.
     pub fn endpoint(mut self, name: &str) -> Self {
@@ -148,11 +153,16 @@ impl Login {
 
 impl Terminal {
     /// Types a line and reads up to the next prompt.
-    pub fn send(&self, line: &str) -> Result<Reply> {
+    pub fn run(&self, line: &str) -> Result<Reply> {
         self.line(line).send()
     }
 
-    /// As [`Terminal::send`], for a line that needs options.
+    /// As [`Terminal::line`], for options that were read from data.
+    pub fn send(&self, line: &str, options: &Map) -> Result<Reply> {
+        Line { terminal: self, text: line, options: options.into() }.send()
+    }
+
+    /// As [`Terminal::run`], for a line that needs options.
     pub fn line<'a>(&'a self, text: &'a str) -> Line<'a> {
         Line { terminal: self, text, options: Options::default() }
     }

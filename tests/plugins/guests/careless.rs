@@ -38,8 +38,8 @@ fn deliver(route: &str, text: &str) -> Result<()> {
     match route {
         "exec" => ssh::connect()?.exec(text).map(drop),
         "stdin" => ssh::connect()?.command("cat").stdin(text).run().map(drop),
-        "shell" => ssh::connect()?.terminal().open()?.write(text),
-        "terminal" => terminal::login().open()?.send(text).map(drop),
+        "shell" => ssh::connect()?.pty().open()?.write(text),
+        "terminal" => terminal::login().open()?.run(text).map(drop),
         "setup" => terminal::login().setup([text]).open().map(drop),
         "netconf" => netconf::connect()?.rpc(&format!("<a>{}</a>", text.replace('<', "&lt;"))).map(drop),
         "snmp" => snmp::walk(text).map(drop),

@@ -132,18 +132,19 @@ impl Agent {
             }
             Fault::Snmp { status, .. } => refusal(*status),
             Fault::Report { status, .. } => report(status),
-            Fault::MalformedResponse { .. } | Fault::Auth { .. }
-                if matches!(self.security, Security::User(_)) =>
-            {
-                Error::auth(
-                    "the agent's answer is not valid SNMP for this user; check username and the passwords",
-                )
+            Fault::Auth { .. } => Error::auth(NOT_FOR_THIS_USER),
+            // One odd value is enough for this, so it must not hold the device off as a refused login does.
+            Fault::MalformedResponse { .. } if matches!(self.security, Security::User(_)) => {
+                Error::execution(NOT_FOR_THIS_USER)
             }
             Fault::MalformedResponse { .. } | Fault::Decode(_) => malformed(),
             other => Error::execution(other),
         }
     }
 }
+
+const NOT_FOR_THIS_USER: &str =
+    "the agent's answer is not valid SNMP for this user; check username and the passwords";
 
 pub(super) fn unreachable(error: &std::io::Error) -> Error {
     Error::disconnected(format!("cannot reach the agent: {error}"))
