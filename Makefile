@@ -17,6 +17,9 @@ build:
 	$(CARGO) build --locked --workspace $(BUILD_FLAGS)
 
 # Manages a throw-away OpenSSH server through the embedded ssh driver.
+# One command does not wait for these crates, and optimising them is a fifth of the build.
+UNUSED_BY_DEMO := cranelift-codegen regalloc2 crypto-bigint crypto-primes rsa
+demo: BUILD_FLAGS ?= $(UNUSED_BY_DEMO:%=--config profile.dev.package.%.opt-level=0)
 demo: build
 	@command -v sshd >/dev/null || test -x /usr/sbin/sshd || tests/install-peers openssh
 	@examples/demo "$(PROXYHOST_BIN)"
@@ -28,7 +31,8 @@ test test-slow: BUILD_FLAGS = --all-targets
 test: peers build test-rust test-plugins
 	"$(TOOLS)/pytest" -m 'not slow' $(PYTEST_ARGS)
 
-# Also the slow peers: three masters, stock proxies, systemd, the Windows type check and other projects' recordings.
+# Also the slow peers: three masters, stock proxies, the Python runtime, systemd, the Windows type check,
+# and other projects' recordings.
 test-all: test test-slow
 
 test-slow: peers build

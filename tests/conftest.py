@@ -17,6 +17,12 @@ def pytest_runtestloop(session):
         compile_bundled()
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """Tells `require_slow_tier` which tier the test is in, before its fixtures are made."""
+    os.environ["PROXYHOST_QUICK_TEST"] = "" if item.get_closest_marker("slow") else "1"
+
+
 @pytest.fixture(scope="session")
 def master(tmp_path_factory):
     """One master for many tests. It accepts every key, so each test brings ids of its own."""

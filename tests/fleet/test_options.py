@@ -392,6 +392,7 @@ def test_an_option_with_no_effect_is_logged(tmp_path):
         assert re.findall(r"The option (\w+) has no effect", host.log()) == ["open_mode"]
 
 
+@pytest.mark.slow
 def test_a_sites_module_is_turned_off_by_its_file(tmp_path):
     def module(name):
         return f"def __virtual__():\n    return '{name}'\n\ndef hello():\n    return '{name}'\n"

@@ -297,6 +297,7 @@ def loads(site):
     return site.ok("sw", "site.loads")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("function", ["net.load_template", "net.load_config"])
 def test_no_slip_reaches_the_driver(site, function):
     push = ("sw", function, "salt://shadows.j2")
@@ -315,6 +316,7 @@ def test_no_slip_reaches_the_driver(site, function):
     assert held == [(True, True), (True, True), (False, False), (False, False)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["direct", "includes", "imports", "computes"])
 def test_a_variable_that_the_template_uses_is_no_slip(site, name):
     url = f"salt://{name}.j2"
@@ -327,6 +329,7 @@ def test_a_variable_that_the_template_uses_is_no_slip(site, name):
     assert loads(site) == []
 
 
+@pytest.mark.slow
 def test_load_config_reads_what_load_template_reads(site, tmp_path):
     text, latin = "description Zürich {{ x }}\n", "description Zürich\r\n".encode("latin-1")
     windows = text.replace("\n", "\r\n").encode("utf-16")
@@ -348,6 +351,7 @@ def test_load_config_reads_what_load_template_reads(site, tmp_path):
     assert loads(site) == []
 
 
+@pytest.mark.slow
 def test_a_driver_with_its_own_load_config_or_with_none(site, lab):
     assert site.ok("older", "net.load_config", text="a")["comment"] == "its own: a"
     assert site.ok("older", "net.load_template", template_source="{{ 1 }}")["comment"] == (
@@ -357,12 +361,14 @@ def test_a_driver_with_its_own_load_config_or_with_none(site, lab):
         assert f"'{function}' is not available." in lab.fails("dummy", function, "salt://a")
 
 
+@pytest.mark.slow
 def test_a_backup_keeps_bytes_that_are_not_utf8(site, tmp_path):
     saved = {"name": str(tmp_path / "backup"), "replace": True}
     assert site.state("older", "netconfig.saved", saved)["result"]
     assert (tmp_path / "backup").read_bytes() == b"description Z\xfcrich\r\n"
 
 
+@pytest.mark.slow
 def test_a_config_state_keeps_its_dry_flag_and_shows_the_drivers_comment(site):
     for text, own, run, result in [
         ("a", False, False, True),
@@ -379,6 +385,7 @@ def test_a_config_state_keeps_its_dry_flag_and_shows_the_drivers_comment(site):
     assert [load["test"] for load in loads(site)] == [True, False]
 
 
+@pytest.mark.slow
 def test_python_obeys_or_refuses(site):
     for name in ("reads", "reads_opts"):
         assert [site.ok("sw", f"site.{name}", test=it) for it in (True, False)] == ["held", "wrote"]

@@ -248,6 +248,7 @@ def test_a_granted_endpoint_is_checked(tmp_path, web, changes, expected):
     assert web.seen == []
 
 
+@pytest.mark.slow
 def test_python_keeps_its_own_keys_and_gets_no_reference(tmp_path):
     driver = """
         __proxyenabled__ = ["acme"]

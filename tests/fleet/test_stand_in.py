@@ -88,6 +88,7 @@ def test_a_host_does_not_start_without_the_plugins_that_it_cannot_read(tmp_path)
         assert lab.wait() != 0 and f"cannot read the plugins in {tmp_path}/plugins" in lab.log()
 
 
+@pytest.mark.slow
 def test_python_that_fails_keeps_its_module_and_python_that_declines_does_not(tmp_path):
     files = {
         "_modules/cmd.py": "import no_such_library\ndef run(cmd): pass",

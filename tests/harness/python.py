@@ -13,7 +13,7 @@ from contextlib import contextmanager
 
 from .host import proxyhost
 from .lab import Lab
-from .util import CACHE, ROOT, require
+from .util import CACHE, ROOT, require, require_slow_tier
 
 RUNTIME = "python-runtime.wasm"
 
@@ -21,6 +21,7 @@ RUNTIME = "python-runtime.wasm"
 @functools.cache
 def runtime():
     """The file that `plugin setup-python` makes. That takes minutes, so it is kept."""
+    require_slow_tier("the Python runtime")
     sources = [*(ROOT / "plugins/python").rglob("*.[pt][yx]*"), *(ROOT / "wit").glob("*.wit")]
     sources.append(ROOT / "host/cli/src/plugin/python.rs")
     texts = (path.read_bytes() for path in sorted(sources) if path.suffix != ".pyc")

@@ -4,7 +4,7 @@ import subprocess
 
 from . import sshd
 from .sshd import Sshd
-from .util import CACHE, ROOT, require
+from .util import CACHE, ROOT, require, require_slow_tier
 
 PACKAGES = [("alpha", "1.0"), ("alpha", "2.0"), ("beta", "1.0")]
 PRIVATE = "for dir in /var/lib /var/cache; do mount -t tmpfs -o mode=755 tmpfs $dir; done\n"
@@ -98,6 +98,7 @@ def rpm_servers(directory):
 
 
 def systemd_server():
+    require_slow_tier("a private systemd")
     require("/lib/systemd/systemd")
     setup = "cp /etc/demo.service /run/user/0/systemd/user/"
     server = Sshd(

@@ -47,6 +47,11 @@ def wait_for(predicate, timeout=30, what=None, interval=0.05):
     return found
 
 
+def require_slow_tier(what):
+    """Keeps the quick tier quick, and free of cgroups. Outside pytest there are no tiers."""
+    assert not os.environ.get("PROXYHOST_QUICK_TEST"), f"mark this test slow: it needs {what}"
+
+
 def require(path_or_program):
     """The path of a peer. A missing one fails the test in CI and skips it elsewhere."""
     name = str(path_or_program)

@@ -62,6 +62,7 @@ def test_the_tutorial_works_as_written(shell, tmp_path):
     assert not any(os.fsencode(path) in built for path in (tmp_path, ROOT, "/registry/"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flag", ["", "--module"])
 def test_a_new_project_builds_and_passes_its_test(shell, tmp_path, flag):
     script = f"""

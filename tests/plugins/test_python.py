@@ -8,7 +8,7 @@ from harness.acme import code, refused, running
 from harness.salt import program
 from harness.util import ROOT, wait_for
 
-pytestmark = pytest.mark.timeout(2400)
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(2400)]
 
 
 @pytest.fixture(scope="module")

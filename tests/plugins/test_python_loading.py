@@ -11,7 +11,7 @@ from harness.python import PythonLab, install, serving, write
 from harness.salt import Master
 from harness.util import require, wait_for
 
-pytestmark = pytest.mark.timeout(2400)
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(2400)]
 
 
 def test_all_four_kinds_come_from_a_master_and_upgrade_live(tmp_path):

@@ -5,7 +5,7 @@ import json
 import pytest
 from harness.acme import PASSWORD, code, refused, running
 
-pytestmark = pytest.mark.timeout(2400)
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(2400)]
 
 
 @pytest.fixture(scope="module")

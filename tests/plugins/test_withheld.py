@@ -12,7 +12,7 @@ from harness.host import proxyhost
 from harness.python import PythonLab, serving, write
 from harness.util import wait_for
 
-pytestmark = pytest.mark.timeout(2400)
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(2400)]
 
 PASSWORD, COMMUNITY = "planted-Pa55word", "n0t-public"
 DENIAL = "may not use the secret snmp:community; add snmp:community to plugin_grants:{}:pillar"

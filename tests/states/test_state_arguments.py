@@ -1,6 +1,9 @@
 """A state's other arguments reach the code that Salt would give them to."""
 
+import pytest
 from harness.python import PythonLab
+
+pytestmark = pytest.mark.slow
 
 PACKAGES = """
     def list_pkgs(**kwargs):
