@@ -39,7 +39,9 @@ pub use python::ALL_PYTHON;
 
 /// The plugins inside the binary, as each one's stem and bytes.
 pub fn bundled() -> &'static [(&'static str, &'static [u8])] {
-    include!(concat!(env!("OUT_DIR"), "/bundled.rs"))
+    // As a plain expression, all the bytes would be copied into each crate that inlines this function.
+    static BUNDLED: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/bundled.rs"));
+    BUNDLED
 }
 
 pub struct Runtime {
