@@ -14,6 +14,9 @@ from harness.fleet import Fleet, values
 from harness.salt import Master
 from harness.util import wait_for
 
+# Each test starts and kills masters of its own.
+pytestmark = pytest.mark.slow
+
 OUTAGE = 60
 TRANSPORTS = ["zeromq", "tcp"]
 

@@ -13,7 +13,7 @@ import pytest
 from harness import agents, doctor
 from harness.guests import bundled
 from harness.host import Host, binary, environment, proxyhost
-from harness.python import serving
+from harness.python import serving, write
 from harness.sshd import PASSWORD, USER, Sshd
 from harness.util import ROOT, free_port, wait_for
 
@@ -169,8 +169,8 @@ def test_ask_pass_gives_snmp_its_community_or_its_users_password(lab, flags, ans
     assert returns == {"127.0.0.1": "agent1"}
 
 
-def test_ask_pass_is_no_community_where_the_config_may_name_an_snmp_user(tmp_path):
-    lab = Host(tmp_path, config={"proxy": {"proxytype": "snmp", "username": "ann"}})
+def test_ask_pass_is_no_community_where_pillar_may_name_an_snmp_user(lab):
+    write(lab.dir / "pillar", {"top.sls": "base: {'*': [a]}", "a.sls": "proxy: {username: ann}"})
     device = ["--proxytype=snmp", "--host=127.0.0.1", f"--port={free_port()}", "--ask-pass"]
     done = type_answer(lab, agents.AUTH_PASSWORD, *device, *PING)[1]
     assert (done.returncode, done.stdout) == (2, b"") and b"give --username" in done.stderr
