@@ -11,6 +11,7 @@ mod run;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod sys;
+pub mod thread;
 
 use std::time::Duration;
 

@@ -44,6 +44,7 @@ enum End {
 
 /// Gives the exit code. Without `inventory`, the file is read again.
 pub fn main(mut worker: Worker, mut brief: Brief, inventory: Option<Inventory>) -> u8 {
+    proxyhost_fair::lower_long_work();
     let outcome = crate::block_on(serve(&mut worker, &mut brief, inventory));
     let Err(error) = outcome else { return 0 };
     let (code, why) = (exit::of_worker(&error), format!("{error:#}"));

@@ -47,12 +47,10 @@ impl Compiler {
             let turn = self.turns.clone().acquire_owned().await?;
             let (done, result) = oneshot::channel();
             // Not Tokio's blocking pool: a thread cannot get its priority back.
-            std::thread::Builder::new().name("wasm-compile".into()).stack_size(16 << 20).spawn(
-                move || {
-                    _ = done.send(compiler.load_or_compile(&engine, &bytes));
-                    drop(turn);
-                },
-            )?;
+            proxyhost_os::thread::spawn("wasm-compile", 16 << 20, move || {
+                _ = done.send(compiler.load_or_compile(&engine, &bytes));
+                drop(turn);
+            })?;
             result.await.context("the compiler failed on it")?
         };
         let late = |_| anyhow!("it did not compile within {} seconds", DEADLINE.as_secs());
@@ -68,7 +66,7 @@ impl Compiler {
             return Ok(component);
         }
         if self.gives_way {
-            lower_priority();
+            proxyhost_os::thread::Id::current().lower_priority();
         }
         let component = Component::from_binary(engine, bytes)
             .map_err(|error| anyhow!("it is not a valid WebAssembly component: {}", error.root_cause()))?;
@@ -155,16 +153,6 @@ fn make_private(folder: &Path) -> io::Result<()> {
     fs::create_dir_all(folder)
 }
 
-/// Only Linux gives each thread a priority of its own.
-#[allow(unsafe_code)]
-fn lower_priority() {
-    #[cfg(target_os = "linux")]
-    // SAFETY: `nice` takes a number and touches no memory.
-    unsafe {
-        nix::libc::nice(5);
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -222,7 +210,7 @@ mod tests {
             Ok(fields.split(' ').nth(16).context("too few fields")?.parse()?)
         };
         let (engine, before) = (crate::engine::engine()?, niceness()?);
-        for (gives_way, expected) in [(false, before), (true, 19.min(before + 5))] {
+        for (gives_way, expected) in [(false, before), (true, 19.min(before + 10))] {
             let compile = || {
                 Compiler::new(None, gives_way).load_or_compile(&engine, EMPTY_COMPONENT)?;
                 niceness()
