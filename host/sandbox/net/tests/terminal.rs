@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use proxyhost_net::{Connections, Endpoint, Network, Terminal};
+use proxyhost_net::{Connections, Endpoint, Network};
 use proxyhost_types::{Code, Map, Result, map};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpSocket, TcpStream};
@@ -33,6 +33,17 @@ enum Step {
     Pause(u64),
     /// Says this again and again, until a key comes.
     Flood(String),
+}
+
+struct Terminal(proxyhost_net::Terminal);
+
+impl Terminal {
+    /// What the device showed, without the host's opinion of it.
+    async fn send(&self, text: &str, options: &Map) -> Result<Map> {
+        let mut reply = self.0.send(text, options).await?;
+        reply.remove("undisturbed");
+        Ok(reply)
+    }
 }
 
 fn say(text: &str) -> Step {
@@ -110,7 +121,7 @@ async fn open(mut script: Vec<Step>, setup: &[&str]) -> Result<Terminal> {
         "setup" => setup.to_vec(),
     };
     let connections = Connections::new(Network::new(&Map::new()).unwrap(), 64 << 20);
-    connections.terminal(&Endpoint { name: "device".into(), settings }, &options).await
+    connections.terminal(&Endpoint { name: "device".into(), settings }, &options).await.map(Terminal)
 }
 
 /// As `open`, for a script that starts at the prompt of a device which has shown that it echoes.
@@ -209,6 +220,25 @@ async fn output_may_look_like_a_prompt_or_pager_and_a_message() {
 }
 
 #[tokio::test]
+async fn the_end_of_an_earlier_answer_is_not_output() {
+    let scripts = ["sw1#", "late\nsw1#", "\nlate\nsw1#\nlater\nsw1#"]
+        .map(|stale| vec![hear("show version\n"), say(stale), GAP, say("show version\none\nsw1#")]);
+    assert_output(scripts, "one\n").await;
+}
+
+#[tokio::test]
+async fn an_answer_is_undisturbed_only_if_all_of_it_is_known_to_hold_no_message() {
+    let paged = vec![say("@\none\ntwo\n --More-- "), hear(" "), say("three\nsw1#")];
+    let long = vec![Say(format!("{}@\nsw1#", "x".repeat(5000)))];
+    let answers = [(vec![say("a: b\nsw1#")], true), (vec![say("a\n@\nb\nsw1#")], false)];
+    for (answer, is_undisturbed) in answers.into_iter().chain([(paged, false), (long, false)]) {
+        let terminal = logged_in([vec![echo("show version\n")], answer].concat()).await;
+        let got = terminal.0.send("show version", &Map::new()).await.unwrap();
+        assert_eq!(got.read("undisturbed"), Ok(Some(is_undisturbed)));
+    }
+}
+
+#[tokio::test]
 async fn messages_around_a_pager_cost_one_key() {
     let next_page = || say("\x08\x08\x08\x08\x08\x08\x08\x08\x08\x08two\nsw1#");
     let scripts = INTERRUPTIONS.map(|form| {
@@ -260,7 +290,7 @@ async fn messages_during_login_and_enable() {
             script.push(Say(format!("sw1#{}", form.replace('~', "sw1#"))));
             tasks.spawn(async move {
                 let terminal = open(script, &[]).await.unwrap();
-                assert_eq!(terminal.prompt().await, "sw1#", "{form:?}");
+                assert_eq!(terminal.0.prompt().await, "sw1#", "{form:?}");
                 assert_in_step(&terminal).await;
             });
         }

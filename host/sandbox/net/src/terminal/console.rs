@@ -10,14 +10,16 @@ use super::echo::{Block, Command, Echo};
 use super::line::Line;
 use super::request::Request;
 use super::screen::short_text;
-use super::watch::{Waiting, Watch};
-use super::{DOUBT, Style, last_words, matches};
+use super::watch::{REACH, Waiting, Watch};
+use super::{DOUBT, Style, TICK, last_words, matches};
 use crate::endpoint::printable;
 
 /// How far before the newest output a match of `until` may start, which keeps the search linear.
 const LOOK_BACK: usize = 4096;
 /// More messages than this between two pagers are a page of the log.
 const FEW_MESSAGES: usize = 5;
+/// A longer answer comes in pieces, any of which may end just after text that looks like the prompt.
+const SHORT_ANSWER: usize = 4096;
 
 pub(super) struct Console {
     pub line: Line,
@@ -39,6 +41,7 @@ struct Exchange<'a> {
     block: Option<Block>,
     watch: Watch,
     deadline: Instant,
+    has_paged: bool,
 }
 
 /// What the device seems to wait for, with the pause after which that is believed.
@@ -60,10 +63,10 @@ impl Console {
         Self { line, asked: prompt.clone(), prompt, at_prompt: true, echoes: None }
     }
 
-    /// Gives `{echo, output, prompt}`. After an error, the device may be anywhere in its answer.
+    /// Gives `{echo, output, prompt, undisturbed}`. After an error, the device may be anywhere in its answer.
     pub async fn send(&mut self, request: &Request, style: &Style) -> Result<Map> {
         let unsolicited = style.unsolicited.as_ref();
-        self.line.drain(if self.at_prompt { Duration::ZERO } else { DOUBT / 4 }, unsolicited).await?;
+        self.line.drain(self.pause_before_typing(), unsolicited).await?;
         let mut exchange = Exchange {
             request,
             style,
@@ -71,6 +74,7 @@ impl Console {
             block: Block::new(&request.keys, &style.prompt),
             watch: Watch::new(unsolicited, &self.line.screen),
             deadline: Instant::now() + request.timeout,
+            has_paged: false,
         };
         let Ok(typed) = timeout_at(exchange.deadline, self.line.write(&request.keys)).await else {
             return Err(self.late(request));
@@ -82,6 +86,17 @@ impl Console {
         Ok(reply)
     }
 
+    fn pause_before_typing(&self) -> Duration {
+        if !self.at_prompt {
+            DOUBT / 4
+        } else if self.echo_is_due() {
+            // The echo will tell the answer from whatever comes before it.
+            Duration::ZERO
+        } else {
+            TICK
+        }
+    }
+
     fn reply(&mut self, exchange: &mut Exchange) -> Map {
         let (waiting, echo) = (self.waiting(exchange), self.echo(exchange));
         let at_prompt = matches(&exchange.style.prompt, &waiting.text);
@@ -90,6 +105,8 @@ impl Console {
             self.echoes = Some(echo.is_some());
         }
         let mut shown = self.line.screen.all();
+        let is_searched = exchange.watch.knows_messages() && !exchange.has_paged && shown.len() <= REACH;
+        let undisturbed = is_searched && waiting.messages == 0;
         if at_prompt {
             shown = &shown[..waiting.place.start];
             self.prompt.clone_from(&waiting.text);
@@ -107,7 +124,12 @@ impl Console {
             echo =
                 typed.lines().next().unwrap_or_default().replace(|it: char| it.is_ascii_control(), "") + "\n";
         }
-        map! { "echo" => echo, "output" => encoding.decode(output), "prompt" => at_prompt.then_some(&self.prompt) }
+        map! {
+            "echo" => echo,
+            "output" => encoding.decode(output),
+            "prompt" => at_prompt.then_some(&self.prompt),
+            "undisturbed" => undisturbed,
+        }
     }
 
     async fn await_end(&mut self, exchange: &mut Exchange<'_>) -> Result<()> {
@@ -120,6 +142,10 @@ impl Console {
                 continue;
             }
             if self.shows_until(exchange, &waiting, &mut searched)? {
+                let is_over = exchange.block.is_none() && self.is_plainly_over(exchange, &waiting);
+                if is_over && !self.line.listen(Duration::ZERO).await.unwrap_or(false) {
+                    return Ok(());
+                }
                 return self.settle(exchange.deadline).await;
             }
             let pause = match cue {
@@ -155,7 +181,12 @@ impl Console {
     }
 
     fn echo(&self, exchange: &Exchange) -> Option<Echo> {
-        exchange.command.echo(self.line.screen.lines(), &exchange.watch, &self.asked)
+        let lines = self.line.screen.lines();
+        let echo = exchange.command.echo(lines, &exchange.watch, &self.asked);
+        if echo.is_none() && self.echo_is_due() {
+            return exchange.command.echo_after_prompt(lines, &self.asked);
+        }
+        echo
     }
 
     fn waiting(&self, exchange: &mut Exchange) -> Waiting {
@@ -217,11 +248,28 @@ impl Console {
         let name = stem(&waiting.text);
         let named = (!name.is_empty() && name == stem(&self.prompt)) || waiting.text == self.prompt;
         let sure = named && (self.is_mute() || echo.is_some_and(|echo| echo.sure));
-        Cue::Input(if sure { least } else { DOUBT })
+        if !sure {
+            return Cue::Input(DOUBT);
+        }
+        Cue::Input(if self.is_plainly_over(exchange, waiting) { least } else { least.max(TICK) })
+    }
+
+    /// Whether a short answer follows its echo and ends in the very prompt at which the command was typed, with
+    /// nothing like that prompt before. Only such an end is believed without any pause.
+    fn is_plainly_over(&self, exchange: &Exchange, waiting: &Waiting) -> bool {
+        let screen = &self.line.screen;
+        if waiting.text != self.prompt || waiting.messages > 0 || screen.all().len() > SHORT_ANSWER {
+            return false;
+        }
+        let Some(echo) = self.echo(exchange).filter(|echo| echo.sure) else { return false };
+        let prompt = self.prompt.trim_ascii_end().as_bytes();
+        let mut output = screen.lines()[echo.end..].split(|it| *it == b'\n');
+        !output.any(|line| line.starts_with(prompt))
     }
 
     async fn turn_page(&mut self, exchange: &mut Exchange<'_>, pager: &Waiting) -> Result<()> {
         self.line.screen.cut(pager.place.start);
+        exchange.has_paged = true;
         exchange.watch = Watch::new(exchange.style.unsolicited.as_ref(), &self.line.screen);
         self.line.write(b" ").await
     }

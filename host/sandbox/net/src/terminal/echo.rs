@@ -65,6 +65,19 @@ impl Command {
         None
     }
 
+    /// The echo that follows the end of an earlier answer, which came too late to be thrown away.
+    pub fn echo_after_prompt(&self, lines: &[u8], asked: &str) -> Option<Echo> {
+        let mut end = 0;
+        for line in lines_of(&lines[..lines.len().min(self.0.len() + LEAD)]) {
+            end += line.len();
+            let typed = line.strip_prefix(asked.trim_ascii_end().as_bytes());
+            if line.ends_with(b"\n") && typed.is_some_and(|typed| plain(typed) == self.0) {
+                return Some(Echo { end, sure: true });
+            }
+        }
+        None
+    }
+
     /// An echo may be cut at either end by scrolling or wrapping.
     fn resembles(&self, shown: &[u8]) -> bool {
         let command = &self.0;

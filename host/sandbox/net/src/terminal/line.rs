@@ -9,8 +9,10 @@ use proxyhost_settings::endpoint::{PORT, TRANSPORT};
 use proxyhost_settings::ssh::CONN_TIMEOUT;
 use proxyhost_settings::terminal::DEVICE_TYPE;
 use proxyhost_types::{Code, Error, Map, Result, map};
+use tokio::task::{coop, yield_now};
 use tokio::time::{Instant, timeout};
 
+use super::TICK;
 use super::screen::Screen;
 use super::telnet::{self, PROBE, Telnet};
 use super::watch::Watch;
@@ -91,13 +93,31 @@ impl Line {
 
     /// Adds what arrives next to the screen. False if nothing does in that time.
     pub async fn listen(&mut self, wait: Duration) -> Result<bool> {
-        let bytes = match self.channel.read(usize::MAX, wait).await {
+        let read = if wait.is_zero() {
+            let Some(read) = self.read_arrived().await else { return Ok(false) };
+            read
+        } else {
+            self.channel.read(usize::MAX, wait).await
+        };
+        let bytes = match read {
             Err(error) if error.code == Code::Timeout => return Ok(false),
             read => read?,
         };
         let owed = self.show(bytes)?;
         self.answer(&owed).await?;
         Ok(true)
+    }
+
+    /// Reads without waiting. A timer would round even a wait of zero up to its next tick.
+    async fn read_arrived(&self) -> Option<Result<Vec<u8>>> {
+        // The runtime looks at its sockets, and the tasks that carry the stream hand on what they hold.
+        yield_now().await;
+        tokio::select! {
+            biased;
+            // A task that has used up its turn would be told that there is nothing to read.
+            read = coop::unconstrained(self.channel.read(usize::MAX, PROBE_TIME)) => Some(read),
+            () = std::future::ready(()) => None,
+        }
     }
 
     /// Adds what has arrived to the screen. Gives the answers that a telnet server is owed.
@@ -120,7 +140,7 @@ impl Line {
 
     /// Throws away what the device has said unasked, until it pauses this long. Neither a log message
     /// nor the line that is printed again after it breaks the pause.
-    pub async fn drain(&mut self, pause: Duration, unsolicited: Option<&Arc<Regex>>) -> Result<()> {
+    pub async fn drain(&mut self, mut pause: Duration, unsolicited: Option<&Arc<Regex>>) -> Result<()> {
         let deadline = Instant::now() + PROBE_TIME;
         let mut spoke = Instant::now();
         loop {
@@ -132,6 +152,8 @@ impl Line {
             if !watch.look(&self.screen).among_messages {
                 spoke = Instant::now();
             }
+            // A device that has said something may be about to say more.
+            pause = pause.max(TICK);
             if Instant::now() > deadline {
                 return Err(Error::timeout("the device does not stop talking").context(&self.address));
             }

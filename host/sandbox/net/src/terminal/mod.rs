@@ -29,6 +29,8 @@ const FRESH: Duration = Duration::from_secs(1);
 /// The silence that makes a prompt believable when it has another name, follows no echo, or has log messages
 /// after it.
 const DOUBT: Duration = Duration::from_secs(1);
+/// The shortest pause that the timer can measure. A pause of zero only takes in what has arrived.
+const TICK: Duration = Duration::from_millis(1);
 
 /// A handle on an endpoint's standing terminal.
 #[derive(Clone, Default)]
@@ -103,8 +105,8 @@ impl Terminal {
         Ok(())
     }
 
-    /// Types a line and gives `{echo, output, prompt}`. It never logs in, so nothing is ever typed twice, or
-    /// in another mode than the caller thinks.
+    /// Types a line and gives `{echo, output, prompt, undisturbed}`. It never logs in, so nothing is ever typed
+    /// twice, or in another mode than the caller thinks.
     pub async fn send(&self, text: &str, options: &Map) -> Result<Map> {
         let mut slot = self.0.lock().await;
         let request = Request::new(text, options, slot.as_ref().map_or(Encoding::Utf8, |it| it.encoding))?;

@@ -11,7 +11,7 @@ use super::request::Encoding;
 use super::screen::{Screen, short_text};
 
 /// How far into a line a message is looked for, which keeps the search of a growing line linear.
-const REACH: usize = 4096;
+pub(super) const REACH: usize = 4096;
 
 /// Follows one screen as it fills, and reads each of its lines once.
 pub(super) struct Watch {
