@@ -17,6 +17,7 @@
 //! # Ok::<(), Error>(())
 //! ```
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use proxyhost_types::{FromValue, Map, Result, Value};
@@ -26,7 +27,10 @@ use crate::bindings::{host, unpack};
 use crate::options::Options;
 
 /// A handle on a standing terminal, which outlives this instance.
-pub struct Terminal(host::terminal::Console);
+pub struct Terminal {
+    console: host::terminal::Console,
+    was_undisturbed: AtomicBool,
+}
 
 /// How a device's command line behaves. Patterns are as in [`text`](crate::text); an empty one is left out.
 #[must_use = "a login does nothing until it is opened"]
@@ -73,7 +77,22 @@ pub struct Reply {
     pub prompt: Option<String>,
 }
 
+/// The outcome of [`Line::send_ahead`].
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Replies {
+    /// How many lines were typed, the first included.
+    pub typed: usize,
+    /// One for each of them. If there are fewer, the device did not echo the next line as it was typed, and
+    /// may have taken that line and the later ones in a damaged form.
+    pub replies: Vec<Reply>,
+}
+
 impl Reply {
+    fn read(mut reply: Map) -> Result<Self> {
+        Ok(Self { echo: reply.take("echo")?, output: reply.take("output")?, prompt: reply.take("prompt")? })
+    }
+
     pub fn transcript(&self) -> String {
         [&self.echo, &self.output, self.prompt.as_deref().unwrap_or_default()].concat()
     }
@@ -147,7 +166,8 @@ impl Login {
 
     /// Logs in, unless the terminal is still up. Call it at the start of each job.
     pub fn open(self) -> Result<Terminal> {
-        Ok(Terminal(host::terminal::open(&self.endpoint, &self.options.pack())?))
+        let console = host::terminal::open(&self.endpoint, &self.options.pack())?;
+        Ok(Terminal { console, was_undisturbed: AtomicBool::new(false) })
     }
 }
 
@@ -169,17 +189,22 @@ impl Terminal {
 
     /// The last prompt seen. It is empty once the terminal has closed.
     pub fn prompt(&self) -> String {
-        self.0.prompt()
+        self.console.prompt()
+    }
+
+    /// Whether the last reply's output is known to hold no log message, as [`Login::unsolicited`] describes them.
+    pub fn was_undisturbed(&self) -> bool {
+        self.was_undisturbed.load(Ordering::Relaxed)
     }
 
     /// Whether the device answers a probe. It never logs in, and types nothing.
     pub fn alive(&self) -> bool {
-        self.0.alive()
+        self.console.alive()
     }
 
     /// Logs out.
     pub fn close(&self) {
-        self.0.close();
+        self.console.close();
     }
 }
 
@@ -226,7 +251,25 @@ impl Line<'_> {
 
     /// It never logs in.
     pub fn send(self) -> Result<Reply> {
-        let mut reply = Map::from_value(unpack(self.terminal.0.send(self.text, &self.options.pack())?)?)?;
-        Ok(Reply { echo: reply.take("echo")?, output: reply.take("output")?, prompt: reply.take("prompt")? })
+        Reply::read(self.exchange()?)
+    }
+
+    /// Types this line, and at once as many of the `next` lines as the terminal is known to take, which may be
+    /// none. Offer only lines that do no harm behind a rejected one, and that ask no question.
+    pub fn send_ahead(mut self, next: &[impl AsRef<str>]) -> Result<Replies> {
+        self.options.set("ahead", next.iter().map(|line| line.as_ref().to_owned()).collect::<Value>());
+        let mut answer = self.exchange()?;
+        let Some(typed) = answer.read("typed")? else {
+            return Ok(Replies { typed: 1, replies: vec![Reply::read(answer)?] });
+        };
+        let replies = answer.take::<Vec<Map>>("replies")?.into_iter().map(Reply::read);
+        Ok(Replies { typed, replies: replies.collect::<Result<_>>()? })
+    }
+
+    fn exchange(self) -> Result<Map> {
+        let Terminal { console, was_undisturbed } = self.terminal;
+        let answer = Map::from_value(unpack(console.send(self.text, &self.options.pack())?)?)?;
+        was_undisturbed.store(answer.read("undisturbed")? == Some(true), Ordering::Relaxed);
+        Ok(answer)
     }
 }

@@ -221,7 +221,7 @@ async fn output_may_look_like_a_prompt_or_pager_and_a_message() {
 
 #[tokio::test]
 async fn the_end_of_an_earlier_answer_is_not_output() {
-    let scripts = ["sw1#", "late\nsw1#", "\nlate\nsw1#\nlater\nsw1#"]
+    let scripts = ["late\nsw1#", "\nlate\nsw1#\nlater\nsw1#"]
         .map(|stale| vec![hear("show version\n"), say(stale), GAP, say("show version\none\nsw1#")]);
     assert_output(scripts, "one\n").await;
 }

@@ -6,6 +6,8 @@ use proxyhost_parse::regex;
 use proxyhost_types::{Error, Map, Result, map};
 use tokio::time::{Instant, timeout_at};
 
+use super::ahead::Lookahead;
+use super::batch::Reading;
 use super::echo::{Block, Command, Echo};
 use super::line::Line;
 use super::request::Request;
@@ -31,6 +33,7 @@ pub(super) struct Console {
     at_prompt: bool,
     /// Whether the device echoes commands, once it has shown that.
     echoes: Option<bool>,
+    lookahead: Lookahead,
 }
 
 /// A request that is being answered.
@@ -52,7 +55,7 @@ enum Cue {
 }
 
 /// The part of a prompt that stays as the mode changes. IOS shortens a long name to make room for the mode.
-fn stem(prompt: &str) -> &str {
+pub(super) fn stem(prompt: &str) -> &str {
     let prompt = prompt.trim_start();
     let name = &prompt[..prompt.find(['(', '>', '#', '$', '%', ':', ' ']).unwrap_or(prompt.len())];
     &name[..name.floor_char_boundary(16)]
@@ -60,13 +63,29 @@ fn stem(prompt: &str) -> &str {
 
 impl Console {
     pub fn new(line: Line, prompt: String) -> Self {
-        Self { line, asked: prompt.clone(), prompt, at_prompt: true, echoes: None }
+        Self {
+            line,
+            asked: prompt.clone(),
+            prompt,
+            at_prompt: true,
+            echoes: None,
+            lookahead: Lookahead::default(),
+        }
     }
 
     /// Gives `{echo, output, prompt, undisturbed}`. After an error, the device may be anywhere in its answer.
     pub async fn send(&mut self, request: &Request, style: &Style) -> Result<Map> {
         let unsolicited = style.unsolicited.as_ref();
         self.line.drain(self.pause_before_typing(), unsolicited).await?;
+        if self.echo_is_due()
+            && let Some(batch) = self.lookahead.batch(request, style, &self.prompt, self.line.is_telnet())
+        {
+            let Some(reading) = self.lookahead.send(&mut self.line, &batch, request, style).await? else {
+                return Err(self.late(request));
+            };
+            let typed = batch.len();
+            return Ok(self.reply_to_batch(reading, typed, request));
+        }
         let mut exchange = Exchange {
             request,
             style,
@@ -97,6 +116,17 @@ impl Console {
         }
     }
 
+    fn reply_to_batch(&mut self, reading: Reading, typed: usize, request: &Request) -> Map {
+        self.line.screen.wipe();
+        // With answers missing, the device may have more to say.
+        self.at_prompt = reading.answers.len() == typed;
+        if let Some(prompt) = &reading.prompt {
+            self.prompt.clone_from(prompt);
+            self.asked.clone_from(prompt);
+        }
+        reading.reply(typed, request.encoding)
+    }
+
     fn reply(&mut self, exchange: &mut Exchange) -> Map {
         let (waiting, echo) = (self.waiting(exchange), self.echo(exchange));
         let at_prompt = matches(&exchange.style.prompt, &waiting.text);
@@ -105,6 +135,7 @@ impl Console {
             self.echoes = Some(echo.is_some());
         }
         let mut shown = self.line.screen.all();
+        self.lookahead.learn(exchange.request, &self.asked, shown, &exchange.watch, &waiting);
         let is_searched = exchange.watch.knows_messages() && !exchange.has_paged && shown.len() <= REACH;
         let undisturbed = is_searched && waiting.messages == 0;
         if at_prompt {

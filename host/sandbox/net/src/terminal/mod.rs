@@ -1,5 +1,7 @@
 //! A device's command line, over SSH or telnet, which stays logged in between jobs.
 
+mod ahead;
+mod batch;
 mod console;
 mod echo;
 mod line;
@@ -7,6 +9,7 @@ mod login;
 mod request;
 mod screen;
 mod telnet;
+mod untangle;
 mod watch;
 
 use std::sync::Arc;
@@ -106,7 +109,8 @@ impl Terminal {
     }
 
     /// Types a line and gives `{echo, output, prompt, undisturbed}`. It never logs in, so nothing is ever typed
-    /// twice, or in another mode than the caller thinks.
+    /// twice, or in another mode than the caller thinks. If lines of the option `ahead` were typed too, it
+    /// gives `{typed, replies}`.
     pub async fn send(&self, text: &str, options: &Map) -> Result<Map> {
         let mut slot = self.0.lock().await;
         let request = Request::new(text, options, slot.as_ref().map_or(Encoding::Utf8, |it| it.encoding))?;

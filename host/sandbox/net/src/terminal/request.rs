@@ -10,6 +10,8 @@ use crate::endpoint::{only_options, printable, seconds};
 
 pub(super) struct Request {
     pub keys: Vec<u8>,
+    /// The lines that may be typed before this one is answered, without their line feeds.
+    pub ahead: Vec<Vec<u8>>,
     pub encoding: Encoding,
     pub timeout: Duration,
     pub until: Option<Arc<Regex>>,
@@ -20,19 +22,23 @@ pub(super) struct Request {
 impl Request {
     /// `usual` is the device's own encoding.
     pub fn new(text: &str, options: &Map, usual: Encoding) -> Result<Self> {
-        only_options(options, &["timeout", "until", "question", "quiet", "raw", "encoding"])?;
+        only_options(options, &["timeout", "until", "question", "quiet", "raw", "encoding", "ahead"])?;
         let encoding =
             options.read::<String>("encoding")?.map_or(Ok(usual), |name| Encoding::named(&name))?;
         let mut keys = encoding.encode(text)?;
         if !options.read("raw")?.unwrap_or(false) {
-            if text.contains(|it| encoding.is_control(it)) {
-                return Err(Error::invocation("a command must be one line, without control characters"));
-            }
+            encoding.check_line(text)?;
             keys.push(b'\n');
+        }
+        let mut ahead = Vec::new();
+        for line in options.read::<Vec<String>>("ahead")?.unwrap_or_default() {
+            encoding.check_line(&line)?;
+            ahead.push(encoding.encode(&line)?);
         }
         let pattern = |key| options.read::<String>(key)?.map(|it| regex::compile(&it)).transpose();
         Ok(Self {
             keys,
+            ahead,
             encoding,
             timeout: seconds(options, "timeout")?.unwrap_or(Duration::from_secs(30)),
             until: pattern("until")?,
@@ -59,6 +65,13 @@ impl Encoding {
                 printable(name)
             ))),
         }
+    }
+
+    fn check_line(self, text: &str) -> Result<()> {
+        if text.contains(|it| self.is_control(it)) {
+            return Err(Error::invocation("a command must be one line, without control characters"));
+        }
+        Ok(())
     }
 
     fn is_control(self, character: char) -> bool {
