@@ -182,7 +182,7 @@ class Resources(_Api):
         return self.written
 
 
-_RELAY = """#!/bin/bash
+RELAY = """#!/bin/bash
 exec 3<>/dev/tcp/127.0.0.1/{port}
 cat <&3 & from_server=$!
 cat <&0 >&3 & to_server=$!
@@ -230,7 +230,7 @@ class Junos(contextlib.ExitStack):
 
     def __enter__(self):
         server = socketserver.ThreadingTCPServer(("127.0.0.1", 0), self._session)
-        relay = _RELAY.format(port=self.enter_context(_serving(server)))
+        relay = RELAY.format(port=self.enter_context(_serving(server)))
         self.sshd = Sshd()
         self.sshd.config["Subsystem"] = f"netconf {self.sshd.install('relay', relay)}"
         self.enter_context(self.sshd)

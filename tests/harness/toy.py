@@ -11,7 +11,8 @@ from .util import free_port
 class Toy(socketserver.ThreadingTCPServer):
     """`with Toy(answer) as toy`. `answer(line)` gives what follows the echo; None hangs up.
 
-    `toy.heard` has every line typed, and `toy.logins` counts connections.
+    `toy.heard` has every line typed, and `toy.logins` counts connections. `toy.bursts` has the
+    lines grouped as they arrived, and `toy.garble(line)` gives what is left of a line on its way.
     """
 
     daemon_threads = True
@@ -20,6 +21,7 @@ class Toy(socketserver.ThreadingTCPServer):
     def __init__(self, answer, greeting="toy#"):
         super().__init__(("127.0.0.1", free_port()), _Session)
         self.answer, self.greeting, self.heard, self.logins = answer, greeting, [], 0
+        self.bursts, self.garble = [], str
 
     def settings(self, platform, **changes):
         host, port = self.server_address
@@ -36,18 +38,22 @@ class Toy(socketserver.ThreadingTCPServer):
 
 
 class _Session(socketserver.StreamRequestHandler):
+    def lines(self):
+        unread = b""
+        while data := self.connection.recv(1 << 16):
+            *ended, unread = (unread + data).replace(b"\xff\xfd\x06", b"").split(b"\n")
+            burst = [line.decode(errors="surrogateescape").rstrip("\r") for line in ended]
+            if burst:
+                self.server.bursts.append(burst)
+            yield from map(self.server.garble, burst)
+
     def handle(self):
         toy = self.server
         toy.logins += 1
         self.connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         with contextlib.suppress(OSError):
             self.wfile.write(toy.greeting.encode())
-            for typed in self.rfile:
-                line = (
-                    typed.replace(b"\xff\xfd\x06", b"")
-                    .decode(errors="surrogateescape")
-                    .rstrip("\r\n")
-                )
+            for line in self.lines():
                 toy.heard.append(line)
                 if (answer := toy.answer(line)) is None:
                     return

@@ -1,6 +1,8 @@
 //! The methods of netmiko's connection.
 
-use cli::{Parse, Push, Rejection};
+use std::fmt;
+
+use cli::{Parse, Push, Pushed, Rejection};
 use netconfig::Rules;
 use proxyhost_sdk::prelude::*;
 
@@ -12,6 +14,24 @@ const FOR_EVER: Duration = Duration::from_secs(86_400);
 const SHARED: &str = "shared_candidate";
 /// The key in `__context__` that is set while the candidate may hold the start of a push that was cut off.
 const CUT_OFF: &str = "push_cut_off";
+
+/// What has become of the lines of a push that failed.
+#[derive(PartialEq)]
+enum Fate {
+    Applied,
+    Discarded,
+    Left,
+}
+
+impl fmt::Display for Fate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Applied => "The lines before it are applied.",
+            Self::Discarded => "The candidate was discarded.",
+            Self::Left => "The candidate was not discarded, and may hold part of the push.",
+        })
+    }
+}
 
 impl Netmiko {
     pub(crate) fn run(&mut self, call: Call) -> Result<Value> {
@@ -172,19 +192,24 @@ impl Netmiko {
         if marks {
             salt::set_context(CUT_OFF, true)?;
         }
+        options.will_discard = self.may_discard();
         let pushed = self.cli.push(&lines, &mut options)?;
+        if let Some(failure) = failure(&pushed) {
+            let fate = self.withdraw();
+            // Lines from behind the failed one may be left, if discarding them has failed too.
+            if marks && (fate == Fate::Discarded || !options.will_discard) {
+                salt::remove_context(CUT_OFF)?;
+            }
+            if pushed.is_garbled {
+                self.cli.close();
+            }
+            let (at, all) = (pushed.applied + 1, lines.len());
+            return Err(Error::execution(format!(
+                "{failure}\nThe push stopped at line {at} of {all}. {fate}"
+            )));
+        }
         if marks {
             salt::remove_context(CUT_OFF)?;
-        }
-        if let Some(Rejection { line, answer }) = pushed.rejected {
-            return Err(Error::execution(format!(
-                "Invalid input detected at command: {}, matched error: {}\nThe push stopped at line {} of {}. {}",
-                line.trim_ascii(),
-                answer.trim_ascii(),
-                pushed.applied + 1,
-                lines.len(),
-                self.withdraw(),
-            )));
         }
         transcript += &pushed.transcript;
         if leave {
@@ -220,21 +245,24 @@ impl Netmiko {
         }
     }
 
-    /// Leaves configuration mode after a failure, and says what has become of the lines.
-    fn withdraw(&mut self) -> &'static str {
-        let (live, shared) =
-            (self.cli.platform.commit.is_empty(), salt::context(SHARED) == Some(true.into()));
-        let discard = !live && !shared && self.cli.in_config();
+    /// Whether there is a candidate, with nobody else's edits in it.
+    fn may_discard(&self) -> bool {
+        !self.cli.platform.commit.is_empty() && salt::context(SHARED) != Some(true.into())
+    }
+
+    /// Leaves configuration mode after a failure.
+    fn withdraw(&mut self) -> Fate {
+        let discard = self.may_discard() && self.cli.in_config();
         let left = if discard { self.cli.abort() } else { self.cli.exit_config() };
         if left.is_err() {
             self.cli.close();
         }
-        if live {
-            "The lines before it are applied."
+        if self.cli.platform.commit.is_empty() {
+            Fate::Applied
         } else if discard && left.is_ok() {
-            "The candidate was discarded."
+            Fate::Discarded
         } else {
-            "The candidate was not discarded, and may hold part of the push."
+            Fate::Left
         }
     }
 
@@ -280,6 +308,17 @@ impl Netmiko {
         }
         Ok(command)
     }
+}
+
+/// Why a push has stopped, if it has.
+fn failure(pushed: &Pushed) -> Option<String> {
+    if let Some(Rejection { line, answer }) = &pushed.rejected {
+        let (line, answer) = (line.trim_ascii(), answer.trim_ascii());
+        return Some(format!("Invalid input detected at command: {line}, matched error: {answer}"));
+    }
+    let lost = "The device did not echo a line as it was typed, so it may have lost characters. \
+                To type one line at a time, set the platform's field ahead to '' in cli_platforms.";
+    pushed.is_garbled.then(|| lost.to_owned())
 }
 
 /// The silence that ends an answer. It is never zero, which to the host is none.

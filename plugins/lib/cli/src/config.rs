@@ -57,8 +57,16 @@ impl Trail {
 impl Cli {
     pub fn in_config(&self) -> bool {
         let prompt = self.prompt();
+        if let Some((judged, is_config)) = &*self.judged_prompt.borrow()
+            && *judged == prompt
+        {
+            return *is_config;
+        }
         let is_everyday = !self.own_brackets.is_empty() && brackets(&prompt) == self.own_brackets;
-        !is_everyday && matches(&self.platform.config_prompt, &prompt) == Ok(true)
+        let Ok(is_like_config) = matches(&self.platform.config_prompt, &prompt) else { return false };
+        let is_config = is_like_config && !is_everyday;
+        self.judged_prompt.replace(Some((prompt, is_config)));
+        is_config
     }
 
     /// Whether the prompts have shown that we are in just these sections of config mode.
@@ -160,7 +168,8 @@ impl Cli {
         let mut transcript = String::new();
         for command in self.platform.abort.clone() {
             if self.in_config() {
-                transcript += &self.converse(&command, false)?.transcript();
+                let reply = self.converse(&command, false)?;
+                transcript += &self.check_reply(&command, reply)?.transcript();
             }
         }
         Ok(transcript + &self.exit_config()?)

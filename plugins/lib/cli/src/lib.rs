@@ -1,11 +1,14 @@
 //! The command lines of network equipment, for the drivers that use them. They need `needs(terminal)`.
 
+mod ahead;
 mod config;
 mod output;
 mod platform;
 mod push;
 pub mod settings;
 mod structured;
+
+use std::cell::RefCell;
 
 use netconfig::bytes;
 use platform::matches;
@@ -32,6 +35,8 @@ pub struct Cli {
     own_brackets: String,
     /// How we came to the present mode; `None` unless we entered config mode by the platform's command.
     trail: Option<config::Trail>,
+    /// The last prompt that was matched against the platform's pattern, and whether it is one of config mode.
+    judged_prompt: RefCell<Option<(String, bool)>>,
 }
 
 fn log_in(platform: &Platform, privileged: bool) -> Result<Terminal> {
@@ -46,13 +51,22 @@ fn log_in(platform: &Platform, privileged: bool) -> Result<Terminal> {
         .open()
 }
 
+/// A reply with its bytes as [`bytes`] holds them.
+fn from_latin_1(mut reply: Reply) -> Reply {
+    for text in [&mut reply.echo, &mut reply.output].into_iter().filter(|text| !text.is_ascii()) {
+        *text = bytes::decode(&text.chars().map(|c| c as u8).collect::<Vec<_>>());
+    }
+    reply
+}
+
 impl Cli {
     /// Logs in, unless the device's terminal is still up.
     pub fn open(platform: Platform) -> Result<Self> {
         let terminal = log_in(&platform, false)?;
         let own_brackets = config::own_brackets(&terminal.prompt());
         let timeout = Duration::from_secs(60);
-        Ok(Self { platform, timeout, terminal, privileged: false, own_brackets, trail: None })
+        let judged_prompt = RefCell::default();
+        Ok(Self { platform, timeout, terminal, privileged: false, own_brackets, trail: None, judged_prompt })
     }
 
     /// Logs in again if the connection was lost. Call it at the start of a job, and never in the middle of a
@@ -93,11 +107,7 @@ impl Cli {
         if let Some(question) = question {
             line = line.question(question);
         }
-        let mut reply = line.send()?;
-        for text in [&mut reply.echo, &mut reply.output].into_iter().filter(|text| !text.is_ascii()) {
-            *text = bytes::decode(&text.chars().map(|c| c as u8).collect::<Vec<_>>());
-        }
-        Ok(reply)
+        line.send().map(from_latin_1)
     }
 
     fn output_of(&mut self, line: &str) -> Result<String> {
@@ -141,14 +151,22 @@ impl Cli {
 
     /// Types a line, and answers the questions that the platform knows. It stops at any other.
     fn converse(&mut self, line: &str, raw: bool) -> Result<Reply> {
-        let answers = self.platform.answers.clone();
-        let questions = answers.keys().map(|known| format!("(?:{known})|")).collect::<String>();
-        let question = format!("{questions}(?i:{})", QUESTION.trim_start_matches("(?i)"));
-        let mut reply = if raw {
+        let question = self.any_question();
+        let reply = if raw {
             self.send_exactly(line, Some(&question))?
         } else {
             self.line(line).question(&question).send()?
         };
+        self.answer_questions(reply)
+    }
+
+    fn any_question(&self) -> String {
+        let known = self.platform.answers.keys().map(|known| format!("(?:{known})|")).collect::<String>();
+        format!("{known}(?i:{})", QUESTION.trim_start_matches("(?i)"))
+    }
+
+    fn answer_questions(&self, mut reply: Reply) -> Result<Reply> {
+        let answers = &self.platform.answers;
         for _ in 0..MAX_QUESTIONS {
             if reply.prompt.is_some() {
                 break;
@@ -162,7 +180,7 @@ impl Cli {
                 Value::Bool(false) => "no".into(),
                 text => text.to_string(),
             };
-            let next = self.line(&answer).question(&question).send()?;
+            let next = self.line(&answer).question(&self.any_question()).send()?;
             reply.output.extend([next.echo, next.output]);
             reply.prompt = next.prompt;
         }

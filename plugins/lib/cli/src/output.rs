@@ -48,7 +48,7 @@ impl Cli {
 
     /// The output of a command that has just been run, which may be run again to tell.
     pub fn without_log_messages(&mut self, command: &str, output: String) -> Result<String> {
-        if !shows_no_log(command) {
+        if self.terminal.was_undisturbed() || !shows_no_log(command) {
             return Ok(output);
         }
         self.reread(command, output).map(|(output, _)| output)

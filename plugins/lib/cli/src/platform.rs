@@ -39,6 +39,8 @@ pub struct Platform {
     pub commit_errors: String,
     pub committed: String,
     pub abort: Vec<String>,
+    pub ahead: String,
+    pub ahead_in_file: String,
     pub save: String,
     pub saved: String,
     pub textfsm: Vec<String>,
@@ -100,7 +102,7 @@ impl Platform {
         Ok(read! {
             prompt context pager setup enable enable_at_login disable config_enter config_exit config_prompt
             stay_in_config quote_help rules show_config log_message errors doubts notices conflicts absences answers
-            commit commit_errors committed abort save saved textfsm
+            commit commit_errors committed abort ahead ahead_in_file save saved textfsm
         })
     }
 

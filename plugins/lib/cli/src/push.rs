@@ -5,17 +5,20 @@ use std::collections::HashSet;
 use netconfig::{Evidence, Rules, Script, Timing, Tree, blame, block_length, bytes, typable};
 use proxyhost_sdk::prelude::*;
 
-use crate::{Cli, Verdict, matches};
+use crate::ahead::{Flight, run_length};
+use crate::{Cli, Reply, Verdict, matches};
 
 /// Ctrl-V, after which a question mark is text and not a request for help.
 const QUOTED_HELP: &str = "\x16?";
 
 pub struct Push<'a> {
-    rules: &'a Rules,
+    pub(crate) rules: &'a Rules,
     /// What marks a rejected line, in place of the platform's patterns and of reading the config back.
     pub error_pattern: Option<String>,
     /// Whether a `no` line may be refused because there is nothing to remove.
     pub skips_absent: bool,
+    /// Whether the caller discards the candidate if the push fails. Only then are lines typed ahead.
+    pub will_discard: bool,
     /// The config from before the push, which helps to tell what a line has done.
     pub before: Option<Tree>,
     /// The answers that have proved harmless, without their numbers.
@@ -29,8 +32,11 @@ pub struct Pushed {
     pub transcript: String,
     /// How many of the lines the device accepted.
     pub applied: usize,
-    /// The line after those, if there is one.
+    /// The line after those, if the device rejected it.
     pub rejected: Option<Rejection>,
+    /// Whether the device lost text that was typed ahead. Then the candidate may hold anything, and the session
+    /// may be out of step. Unless a line was rejected, the line after the accepted ones is the first in doubt.
+    pub is_garbled: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -55,6 +61,7 @@ impl<'a> Push<'a> {
             rules,
             error_pattern: None,
             skips_absent: false,
+            will_discard: false,
             before: None,
             harmless: HashSet::new(),
             remarks: Vec::new(),
@@ -86,7 +93,7 @@ impl<'a> Push<'a> {
     }
 }
 
-fn is_answer(line: &str) -> bool {
+pub(crate) fn is_answer(line: &str) -> bool {
     ["y", "n", "yes", "no"].iter().any(|answer| line.trim_ascii().eq_ignore_ascii_case(answer))
 }
 
@@ -106,24 +113,33 @@ fn after_echo<'a>(keys: &str, output: &'a str) -> &'a str {
 }
 
 impl Cli {
-    /// Types lines in the current mode, and stops at the first that the device rejects.
+    /// Types lines in the current mode, and stops at the first that the device rejects. Some later ones may have
+    /// reached the candidate by then, if the caller [will discard](Push::will_discard) it.
     pub fn push(&mut self, lines: &[String], push: &mut Push) -> Result<Pushed> {
         push.check(lines)?;
-        let mut pushed = Pushed::default();
+        let listed = self.listed_for_candidate(lines, push)?;
+        let (mut pushed, mut flight) = (Pushed::default(), Flight::default());
         while pushed.applied < lines.len() {
             let (done, rest) = (pushed.applied, &lines[pushed.applied..]);
-            let stopped = |error: Error| {
-                error.context(format!(
-                    "the push stopped at line {} of {}, and is not repeated",
-                    done + 1,
-                    lines.len()
-                ))
-            };
+            let place = || format!("the push stopped at line {} of {}", done + 1, lines.len());
+            let stopped = |error: Error| error.context(format!("{}, and is not repeated", place()));
+            let offered = run_length(&listed, done);
+            if done >= flight.end && offered > 1 && self.in_config() {
+                flight = self.type_ahead(&lines[..done + offered], done).map_err(|error| {
+                    error.context(format!("{} or at one sent with it, and is not repeated", place()))
+                })?;
+                pushed.is_garbled = flight.is_garbled;
+            }
             let (command, count) = push.keys(rest)?;
             let is_block = command.contains('\n');
-            let quotes = self.platform.quote_help && !is_block;
-            let keys = if quotes { command.replace('?', QUOTED_HELP) } else { command.clone() };
-            let reply = self.converse(&(keys + "\n"), true).map_err(stopped)?;
+            let later = lines.get(done + 1..flight.end).unwrap_or_default();
+            let reply = match flight.replies.pop_front() {
+                Some(reply) => {
+                    Reply { output: self.without_early_echo(&reply.output, later, push)?, ..reply }
+                }
+                None if flight.is_garbled => break,
+                None => self.type_alone(&command).map_err(stopped)?,
+            };
             pushed.transcript += &bytes::readable(&reply.transcript());
             let prompt = reply.prompt.clone();
             let output = self.bare(reply)?;
@@ -133,6 +149,7 @@ impl Cli {
                 // The next line may answer a question. Any other would be taken for the answer, and lost.
                 None => rest.get(count).is_some_and(|next| is_answer(next)),
                 Some(_) if is_answer(&command) => !self.platform.rejects(&answer)?,
+                Some(_) if self.hides_complaint(&answer, later, push)? => false,
                 Some(_) => self.has_taken(&command, &answer, push).map_err(stopped)?,
             };
             if !is_taken {
@@ -148,6 +165,12 @@ impl Cli {
             pushed.applied += count;
         }
         Ok(pushed)
+    }
+
+    fn type_alone(&mut self, command: &str) -> Result<Reply> {
+        let quotes = self.platform.quote_help && !command.contains('\n');
+        let keys = if quotes { command.replace('?', QUOTED_HELP) } else { command.to_owned() };
+        self.converse(&(keys + "\n"), true)
     }
 
     fn has_taken(&mut self, command: &str, answer: &str, push: &mut Push) -> Result<bool> {

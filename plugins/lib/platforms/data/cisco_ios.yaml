@@ -25,6 +25,8 @@ terminal:
   answers:
     '\[confirm\]\s*\Z': ''
     'Destination filename \[.*\]\?\s*\Z': ''
+  # In tclsh, with nothing in the text that Tcl would run.
+  ahead_in_file: '^puts -nonewline \$f "(?:[\w ./:-]|\\[0-7]{3})*"\Z'
   save: write mem
   saved: "\\A(?![\\s\\S]*(?:Can't |[Ff]ailed|[Ee]rror))[\\s\\S]*(?:\\[OK\\]|Copy complete|bytes copied|onfiguration saved to)"
   textfsm: cisco_ios

@@ -13,5 +13,8 @@ terminal:
   commit_errors: Failed to|One or more commits have occurred
   notices: '(?i)^ *%+ ?(?:warning|no modifications to commit)'
   abort: abort
+  # Config and commands share one name space here, so this lists common words of config.
+  ahead: >-
+    ^ *(?:!|(?:no )?(?:route-policy \S+ (?:in|out)|(?:\d[\da-f.:/]*|address-family|area|bfd|bundle|cost|deny|description|encapsulation|interface|ipv4|ipv6|logging|maximum-prefix|metric|mtu|neighbor|neighbor-group|network|next-hop-self|ntp|passive|permit|redistribute|remark|remote-as|router|service-policy|shutdown|snmp-server|update-source|use|vrf)(?: [^;|]*)?)) *\Z
   save: ''
   textfsm: cisco_xr

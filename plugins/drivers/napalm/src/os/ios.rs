@@ -86,9 +86,12 @@ impl<'a> Ios<'a> {
         let mut commands =
             vec![format!("set f [open \"{path}\" w]"), "fconfigure $f -translation binary".into()];
         commands.extend(bytes::encode(text).chunks(BYTES_PER_LINE).map(put));
-        commands.extend(["close $f".into(), "tclquit".into()]);
-        for command in commands {
-            self.console.cli.command(&command)?;
+        let is_typed = self.console.cli.write_file(&commands)?;
+        for command in ["close $f", "tclquit"] {
+            self.console.cli.command(command)?;
+        }
+        if !is_typed {
+            return Ok(false);
         }
         let stored = if_allowed(self.console.cli.config(&format!("more {path}")))?.unwrap_or_default();
         let plain =
