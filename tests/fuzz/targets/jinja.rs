@@ -46,6 +46,10 @@ impl Host for World {
         Ok(Some(self.file.clone()))
     }
 
+    fn owner(&self) -> &str {
+        "sw1"
+    }
+
     fn lane(&self) -> Lane {
         Lane::default()
     }

@@ -6,6 +6,9 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
+/// Set in the number of a request or a turn that comes after those of [`Pool::take_back`].
+const NEW: u64 = 1 << 63;
+
 /// A semaphore that is fair among owners. A clone is the same pool.
 ///
 /// - No owner holds more than its share.
@@ -45,6 +48,14 @@ struct Owner {
     requests: BTreeMap<u64, oneshot::Sender<()>>,
 }
 
+impl Owner {
+    /// Its key in the line, if it waits.
+    fn position(&self) -> Option<(usize, u64)> {
+        let (first, _) = self.requests.first_key_value()?;
+        Some((self.held, first & NEW | self.turn))
+    }
+}
+
 impl Pool {
     /// A pool of `total` places, of which one owner may hold `share`.
     pub fn new(total: usize, share: usize) -> Self {
@@ -54,12 +65,21 @@ impl Pool {
 
     /// Waits for a place. Dropping the future leaves the line.
     pub async fn take(&self, owner: &str) -> Place {
+        self.wait(owner, NEW).await
+    }
+
+    /// As [`Pool::take`], for work that has begun and gave its place up. Among equals, it goes before new work.
+    pub async fn take_back(&self, owner: &str) -> Place {
+        self.wait(owner, 0).await
+    }
+
+    async fn wait(&self, owner: &str, rank: u64) -> Place {
         if let Some(place) = self.try_take(owner) {
             return place;
         }
         let (grant, granted) = oneshot::channel();
         let owner = Arc::from(owner);
-        let request = self.0.lock().ask(&owner, grant);
+        let request = self.0.lock().ask(&owner, rank, grant);
         let place = Place { pool: self.clone(), owner, request };
         // The sender is only dropped unused together with `place`.
         _ = granted.await;
@@ -108,16 +128,16 @@ impl State {
         self.taken < self.total && held < self.share && (held == 0 || beyond_firsts < self.total / 2)
     }
 
-    fn ask(&mut self, name: &Arc<str>, grant: oneshot::Sender<()>) -> u64 {
+    fn ask(&mut self, name: &Arc<str>, rank: u64, grant: oneshot::Sender<()>) -> u64 {
         let number = self.next_number();
         self.change(name, |owner| {
             if owner.requests.is_empty() {
                 owner.turn = number;
             }
-            owner.requests.insert(number, grant);
+            owner.requests.insert(rank | number, grant);
         });
         self.serve();
-        number
+        rank | number
     }
 
     fn serve(&mut self) {
@@ -139,15 +159,15 @@ impl State {
     /// Edits an owner, and keeps the counts and the line true.
     fn change(&mut self, name: &Arc<str>, edit: impl FnOnce(&mut Owner)) {
         let owner = self.owners.entry(name.clone()).or_default();
-        if !owner.requests.is_empty() {
-            self.line.remove(&(owner.held, owner.turn));
+        if let Some(position) = owner.position() {
+            self.line.remove(&position);
         }
         let before = owner.held;
         edit(owner);
         self.taken = self.taken + owner.held - before;
         self.holders = self.holders + usize::from(owner.held > 0) - usize::from(before > 0);
-        if !owner.requests.is_empty() {
-            self.line.insert((owner.held, owner.turn), name.clone());
+        if let Some(position) = owner.position() {
+            self.line.insert(position, name.clone());
         } else if owner.held == 0 {
             self.owners.remove(name);
         }
@@ -226,6 +246,19 @@ mod tests {
         assert!(poll(&mut earlier).is_none());
         assert!(poll(&mut later).is_some());
         assert!(poll(&mut earlier).is_some());
+    }
+
+    #[test]
+    fn work_that_has_begun_goes_before_new_work() {
+        let pool = Pool::new(1, 1);
+        let place = pool.try_take("a");
+        let (mut other, mut own) = (queue(&pool, "b"), queue(&pool, "c"));
+        let mut begun: Request = Box::pin(pool.take_back("c"));
+        assert!(poll(&mut begun).is_none());
+        drop(place);
+        assert!(poll(&mut other).is_none() && poll(&mut own).is_none());
+        assert!(poll(&mut begun).is_some());
+        assert!(poll(&mut other).is_some());
     }
 
     #[test]

@@ -51,6 +51,10 @@ impl Host for Templates {
         Ok(self.files.read::<String>(path)?.map(|text| text.into_bytes().into()))
     }
 
+    fn owner(&self) -> &str {
+        ""
+    }
+
     fn lane(&self) -> Lane {
         Lane::default()
     }

@@ -52,6 +52,10 @@ impl proxyhost_render::Host for Context {
         self.files().served(saltenv, path).await
     }
 
+    fn owner(&self) -> &str {
+        self.id()
+    }
+
     fn lane(&self) -> Lane {
         let group = if self.overlay().detached { 2 } else { self.chain().in_driver.into() };
         Lane { group, depth: self.chain().names.len() }

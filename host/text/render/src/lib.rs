@@ -13,6 +13,7 @@ mod merge;
 mod pipeline;
 mod pool;
 mod python;
+mod seats;
 pub mod states;
 pub mod top;
 
@@ -75,6 +76,9 @@ pub trait Host: Send + Sync {
 
     /// A file to import or include; `None` if there is none.
     async fn file(&self, saltenv: &str, path: &str) -> Result<Option<Arc<[u8]>>>;
+
+    /// The id of the device whose share of the threads the render uses.
+    fn owner(&self) -> &str;
 
     /// Which threads to render on. A render may wait only for renders in other lanes, and never in a circle.
     fn lane(&self) -> Lane;

@@ -144,6 +144,10 @@ impl Host for Border {
         }
     }
 
+    fn owner(&self) -> &str {
+        self.host.owner()
+    }
+
     fn lane(&self) -> Lane {
         self.host.lane()
     }

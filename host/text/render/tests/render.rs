@@ -12,6 +12,7 @@ use rand::{RngExt, SeedableRng};
 
 #[derive(Default)]
 struct World {
+    device: String,
     opts: Map,
     calls: AtomicUsize,
 }
@@ -50,6 +51,10 @@ impl Host for World {
         })
     }
 
+    fn owner(&self) -> &str {
+        &self.device
+    }
+
     fn lane(&self) -> Lane {
         Lane::default()
     }
@@ -59,8 +64,13 @@ fn template(text: &str) -> Template {
     Template { name: "t".into(), text: text.into(), ..Template::default() }
 }
 
+/// A device that no other test shares its seats with.
+fn world(opts: Map) -> Arc<World> {
+    Arc::new(World { device: rand::random::<u64>().to_string(), opts, ..World::default() })
+}
+
 async fn render_with(opts: Map, text: &str) -> Result<String> {
-    proxyhost_render::text(Arc::new(World { opts, ..World::default() }), template(text)).await
+    proxyhost_render::text(world(opts), template(text)).await
 }
 
 async fn render(text: &str) -> Result<String> {
@@ -138,7 +148,7 @@ async fn time_is_bounded() {
 #[tokio::test]
 async fn dropping_a_render_frees_its_thread() {
     for text in [format!("{{{{ salt.test.ping() }}}}{ENDLESS}"), "{{ salt.test.hang() }}".into()] {
-        let world = Arc::new(World { opts: map! { "render_timeout" => 9999 }, ..World::default() });
+        let world = world(map! { "render_timeout" => 9999 });
         let until = async |holds: &dyn Fn() -> bool| {
             while !holds() {
                 tokio::time::sleep(Duration::from_millis(5)).await;
@@ -150,6 +160,29 @@ async fn dropping_a_render_frees_its_thread() {
         tokio::time::timeout(Duration::from_secs(60), until(&|| Arc::strong_count(&world) == 1))
             .await
             .unwrap();
+    }
+}
+
+#[tokio::test]
+async fn hung_and_heavy_devices_leave_room_for_another() {
+    let (hung, heavy) = ("{{ salt.test.hang() }}", format!("{{{{ salt.test.ping() }}}}{ENDLESS}"));
+    // The template, how many devices render it how often, and how many renders of each get to run.
+    for (text, devices, renders, share) in [(hung, 1, 300, 64), (hung, 1000, 1, 1), (&heavy, 10, 20, 2)] {
+        let worlds: Vec<_> = (0..devices).map(|_| world(Map::new())).collect();
+        let mut running = tokio::task::JoinSet::new();
+        for world in worlds.iter().cycle().take(devices * renders) {
+            running.spawn(proxyhost_render::text(world.clone(), template(text)));
+        }
+        let begun = || worlds.iter().map(|world| world.calls.load(Ordering::SeqCst));
+        let healthy = async {
+            while begun().any(|count| count < share) {
+                tokio::time::sleep(Duration::from_millis(5)).await;
+            }
+            render("{{ salt.test.ping() }}").await
+        };
+        assert_eq!(tokio::time::timeout(Duration::from_secs(50), healthy).await.unwrap().unwrap(), "None");
+        assert_eq!(begun().max(), Some(share));
+        assert!(running.try_join_next().is_none());
     }
 }
 

@@ -59,6 +59,6 @@ crate::declare::options! {
     JINJA_LSTRIP_BLOCKS "jinja_lstrip_blocks": bool = false;
     /// An undefined variable is empty, and no error.
     ALLOW_UNDEFINED "allow_undefined": bool = false;
-    /// How long one template may take, apart from the functions and files that it waits for.
+    /// How much processor time one template may take, apart from the functions and files that it waits for.
     RENDER_TIMEOUT "render_timeout": Duration = 60;
 }

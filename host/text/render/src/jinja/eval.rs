@@ -6,6 +6,7 @@ use super::tree::{Argument, Expr};
 use super::{Object, Scope, Vm};
 use crate::fault::{Outcome, bail};
 use crate::filters;
+use crate::pool::Awaited;
 use crate::python::budget::Account;
 use crate::python::containers::{dict_method, seq_method};
 use crate::python::strings::{self, bytes_method};
@@ -90,7 +91,7 @@ impl Vm<'_> {
     fn contains(&self, container: &Val, item: &Val) -> Outcome<bool> {
         match container {
             Val::Object(object) if let Object::Functions(kind) = **object => {
-                self.wait(self.link.host.prepare(item.text()?))?;
+                self.wait(Awaited::Function, self.link.host.prepare(item.text()?))?;
                 Ok(self.link.host.has(kind, item.text()?))
             }
             _ => compare::contains(container, item),

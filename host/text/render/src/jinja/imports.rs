@@ -5,6 +5,7 @@ use std::rc::Rc;
 use super::tree::Expr;
 use super::{File, Object, Scope, Vm};
 use crate::fault::{Fault, Outcome};
+use crate::pool::Awaited;
 use crate::python::budget::Out;
 use crate::python::{Dict, Text, Val};
 
@@ -41,7 +42,7 @@ impl Vm<'_> {
         if path.starts_with('/') || path.split('/').next() == Some("..") {
             return Ok(None);
         }
-        let Some(bytes) = self.wait(self.link.host.file(&self.template.saltenv, path))? else {
+        let Some(bytes) = self.wait(Awaited::File, self.link.host.file(&self.template.saltenv, path))? else {
             return Ok(None);
         };
         let file =

@@ -8,6 +8,7 @@ use proxyhost_types::{Args, Kind, Map, Result, Value};
 use super::{Object, Vm, imports};
 use crate::fault::Outcome;
 use crate::filters;
+use crate::pool::Awaited;
 use crate::python::{Call, Val, budget, containers};
 
 /// The longest that a render may last, with all that it waits for.
@@ -60,8 +61,9 @@ impl Vm<'_> {
         Val::dict(self.globals.entries().into_iter().filter(|(_, val)| !matches!(val, Val::Object(_))))
     }
 
-    pub(super) fn wait<T>(&self, work: impl Future<Output = Result<T>>) -> Outcome<T> {
-        Ok(budget::pause(|| self.link.wait(MAX_DURATION.saturating_sub(self.started.elapsed()), work))?)
+    pub(super) fn wait<T>(&self, awaited: Awaited, work: impl Future<Output = Result<T>>) -> Outcome<T> {
+        let patience = MAX_DURATION.saturating_sub(self.started.elapsed());
+        Ok(budget::pause(|| self.link.wait(awaited, patience, work))?)
     }
 
     pub fn call_function(&self, kind: &Kind, name: &str, mut call: Call) -> Outcome {
@@ -76,7 +78,8 @@ impl Vm<'_> {
             return Ok(Val::None);
         };
         let keywords = Val::dict(call.keywords).export_arguments()?.into_map().unwrap_or_default();
-        let result = Val::from(&self.wait(self.link.host.call(kind, name, Args { positional, keywords }))?);
+        let called = self.link.host.call(kind, name, Args { positional, keywords });
+        let result = Val::from(&self.wait(Awaited::Function, called)?);
         match (changed, &result) {
             (Some(Val::Dict(dict)), Val::Dict(new)) => {
                 containers::become_like(&dict, new, 0).map(|()| Val::Dict(dict))

@@ -1,7 +1,7 @@
 //! The settings of `jinja_env`, and the templates that have been parsed under them.
 
 use std::collections::HashMap;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use minijinja::syntax::SyntaxConfig;
 use parking_lot::Mutex;
@@ -94,9 +94,10 @@ impl Syntax {
 
     /// A tree is found by its whole text, so a changed file is never mistaken for the old one.
     pub fn compile(&self, text: &str) -> Result<Arc<Tree>, (usize, String)> {
+        type Slot = Arc<OnceLock<Result<Arc<Tree>, (usize, String)>>>;
         #[derive(Default)]
         struct Cache {
-            trees: HashMap<Syntax, HashMap<Box<str>, Arc<Tree>>>,
+            trees: HashMap<Syntax, HashMap<Box<str>, Slot>>,
             bytes: usize,
         }
         static CACHE: LazyLock<Mutex<Cache>> = LazyLock::new(Mutex::default);
@@ -104,19 +105,23 @@ impl Syntax {
         if text.len() > MAX_SOURCE {
             return Err((1, format!("the template is larger than {} MiB", MAX_SOURCE >> 20)));
         }
-        // Held while parsing, so that the devices of a job parse a file once between them.
         let mut cache = CACHE.lock();
-        if let Some(tree) = cache.trees.get(self).and_then(|trees| trees.get(text)) {
-            return Ok(tree.clone());
-        }
-        let tree = Arc::new(parse(text, self)?);
-        let cost = text.len() + self.marks.concat().len() + 1024;
-        if cache.bytes + cost > MAX_CACHED_SOURCE {
-            *cache = Cache::default();
-        }
-        cache.bytes += cost;
-        cache.trees.entry(self.clone()).or_default().insert(text.into(), tree.clone());
-        Ok(tree)
+        let mut evicted = None;
+        let slot = match cache.trees.get(self).and_then(|trees| trees.get(text)) {
+            Some(slot) => slot.clone(),
+            None => {
+                let cost = text.len() + self.marks.concat().len() + 1024;
+                if cache.bytes + cost > MAX_CACHED_SOURCE {
+                    evicted = Some(std::mem::take(&mut *cache));
+                }
+                cache.bytes += cost;
+                cache.trees.entry(self.clone()).or_default().entry(text.into()).or_default().clone()
+            }
+        };
+        drop(cache);
+        drop(evicted);
+        // The devices of a job parse a file once between them, and nobody else waits for that.
+        slot.get_or_init(|| parse(text, self).map(Arc::new)).clone()
     }
 }
 

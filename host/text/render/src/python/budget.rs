@@ -9,6 +9,7 @@ use std::rc::Weak;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
+use cpu_time::ThreadTime;
 use proxyhost_types::{Error, MAX_DEPTH};
 use tokio_util::sync::CancellationToken;
 
@@ -22,13 +23,38 @@ const MAX_LIVE: usize = 128 << 20;
 const MAX_LIVE_IN_ALL: usize = 512 << 20;
 const MODEST: usize = 8 << 20;
 const TICKS_PER_LOOK: u32 = 16;
+/// How long a render may be kept from the processor. Without this, an endless template on a whole fleet would hold
+/// the seats for hours.
+const MAX_DELAY: Duration = Duration::from_secs(600);
 
 static LIVE_IN_ALL: AtomicUsize = AtomicUsize::new(0);
 
+/// Counts the thread's processor time, since a long render gives way to all other work.
 struct Clock {
-    deadline: Instant,
     allowed: Duration,
+    /// Both starts are moved on by each pause.
+    started: Instant,
+    cpu_at_start: Duration,
+    /// Reading the processor time costs a system call, and it cannot have run out before this.
+    next_look: Instant,
     stop: CancellationToken,
+}
+
+impl Clock {
+    fn has_run_out(&mut self) -> bool {
+        let now = Instant::now();
+        if now <= self.next_look {
+            return false;
+        }
+        let left = self.allowed.saturating_sub(cpu_time().saturating_sub(self.cpu_at_start));
+        let overdue = (now - self.started).saturating_sub(self.allowed);
+        self.next_look = now + left.min(MAX_DELAY.saturating_sub(overdue));
+        self.next_look == now
+    }
+}
+
+fn cpu_time() -> Duration {
+    ThreadTime::try_now().map_or(Duration::ZERO, |time| time.as_duration())
 }
 
 /// A list or dict, which may come to contain itself.
@@ -52,7 +78,14 @@ pub struct Budget(());
 
 impl Budget {
     pub fn start(allowed: Duration, stop: CancellationToken) -> Self {
-        CLOCK.set(Some(Clock { deadline: Instant::now() + allowed, allowed, stop }));
+        let started = Instant::now();
+        CLOCK.set(Some(Clock {
+            allowed,
+            started,
+            cpu_at_start: cpu_time(),
+            next_look: started + allowed,
+            stop,
+        }));
         Self(())
     }
 }
@@ -67,9 +100,14 @@ impl Drop for Budget {
 
 /// Runs `wait` with the clock stopped.
 pub fn pause<T>(wait: impl FnOnce() -> T) -> T {
-    let start = Instant::now();
+    let (start, cpu_at_start) = (Instant::now(), cpu_time());
     let result = wait();
-    CLOCK.with_borrow_mut(|clock| clock.iter_mut().for_each(|clock| clock.deadline += start.elapsed()));
+    CLOCK.with_borrow_mut(|clock| {
+        if let Some(clock) = clock {
+            clock.started += start.elapsed();
+            clock.cpu_at_start += cpu_time().saturating_sub(cpu_at_start);
+        }
+    });
     result
 }
 
@@ -103,12 +141,18 @@ pub fn tick() -> Outcome<()> {
     if !TICKS.replace(TICKS.get().wrapping_add(1)).is_multiple_of(TICKS_PER_LOOK) {
         return Ok(());
     }
-    CLOCK.with_borrow(|clock| match clock {
-        Some(clock) if clock.stop.is_cancelled() => Err(Error::cancelled("rendering was stopped").into()),
-        Some(Clock { deadline, allowed, .. }) if Instant::now() > *deadline => {
-            Err(Fault::other(format_args!("rendering took more than {allowed:?}; see render_timeout")))
+    CLOCK.with_borrow_mut(|clock| {
+        let Some(clock) = clock else { return Ok(()) };
+        if clock.stop.is_cancelled() {
+            return Err(Error::cancelled("rendering was stopped").into());
         }
-        _ => Ok(()),
+        if clock.has_run_out() {
+            let allowed = clock.allowed;
+            return Err(Fault::other(format_args!(
+                "rendering took more than {allowed:?}; see render_timeout"
+            )));
+        }
+        Ok(())
     })
 }
 

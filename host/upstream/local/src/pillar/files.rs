@@ -60,6 +60,10 @@ impl Host for Files {
         Ok(self.roots.read(saltenv, path).await?.map(Arc::from))
     }
 
+    fn owner(&self) -> &str {
+        self.cx.id()
+    }
+
     fn lane(&self) -> Lane {
         self.cx.lane()
     }
