@@ -55,6 +55,20 @@ impl Drop for Running {
 }
 
 impl Launch {
+    /// Starts it from one of the runtime's threads. The caller's may have a low priority, which it would inherit.
+    async fn spawn<T: Send + 'static>(&self, streams: Streams, hold: fn(Child) -> T) -> io::Result<T> {
+        let launch = self.clone();
+        let (mut done, started) = tokio::sync::oneshot::channel();
+        tokio::spawn(async move {
+            tokio::select! {
+                biased;
+                () = done.closed() => {}
+                child = sys::spawn(&launch, streams) => drop(done.send(child.map(hold))),
+            }
+        });
+        started.await.map_err(io::Error::other)?
+    }
+
     /// Starts it with no input or output. It is reaped once it exits, and never killed.
     /// `keep` is dropped then.
     pub async fn detach(&self, keep: impl Send + 'static) -> io::Result<u32> {
@@ -62,7 +76,7 @@ impl Launch {
     }
 
     async fn detach_with(&self, streams: Streams, keep: impl Send + 'static) -> io::Result<u32> {
-        let mut child = sys::spawn(self, streams).await?;
+        let mut child = self.spawn(streams, |child| child).await?;
         let pid = child.id().unwrap_or_default();
         tokio::spawn(async move { (child.wait().await, keep) });
         Ok(pid)
@@ -70,7 +84,7 @@ impl Launch {
 
     /// Starts it with no input or output.
     pub async fn start(&self) -> io::Result<Running> {
-        sys::spawn(self, Streams::default()).await.map(Running)
+        self.spawn(Streams::default(), Running).await
     }
 
     /// Starts it once this process has exited. `input` must fit a pipe's buffer.
@@ -97,7 +111,7 @@ impl Launch {
         };
         let (mut out, mut err) = (Collector::new(out)?, Collector::new(err)?);
         let streams = Streams { stdin, stdout: Some(stdout), stderr: Some(stderr) };
-        let mut running = Running(sys::spawn(self, streams).await?);
+        let mut running = self.spawn(streams, Running).await?;
         let pid = running.pid();
 
         let exchange = async {

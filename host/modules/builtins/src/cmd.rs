@@ -3,6 +3,7 @@
 mod launch;
 mod run;
 mod script;
+mod turns;
 
 pub(crate) use launch::{setting, wants_scope};
 pub use module::functions;

@@ -35,16 +35,16 @@ pub async fn prepare(cx: &Context, options: &Options) -> Result<Launch> {
     if proxyhost_os::which(&shell).is_none() {
         return Err(no_such_shell(&shell));
     }
-    let account = account(options).await?;
+    let (user, group, cwd) = (options.runas.clone(), options.group.clone(), options.cwd.clone());
+    // The account may be on a directory server, and the folder on a mount that has stalled.
+    let look_up = move || {
+        let account = account(user.as_deref(), group.as_deref())?;
+        Ok::<_, Error>((folder(cwd.as_deref(), account.as_ref()), account))
+    };
+    let (folder, account) = proxyhost_fair::blocking(cx.id(), look_up).await??;
     let mut launch = Launch::new([""; 0]);
     set_environment(&mut launch, options, account.as_ref())?;
-    Ok(Launch {
-        cwd: Some(folder(options, account.as_ref())?),
-        account,
-        umask: options.umask,
-        scope: wants_scope(cx)?,
-        ..launch
-    })
+    Ok(Launch { cwd: Some(folder?), account, umask: options.umask, scope: wants_scope(cx)?, ..launch })
 }
 
 fn set_environment(launch: &mut Launch, options: &Options, account: Option<&Account>) -> Result<()> {
@@ -77,18 +77,15 @@ fn set_environment(launch: &mut Launch, options: &Options, account: Option<&Acco
     Ok(())
 }
 
-async fn account(options: &Options) -> Result<Option<Account>> {
-    let (user, group) = (options.runas.clone(), options.group.clone());
+fn account(user: Option<&str>, group: Option<&str>) -> Result<Option<Account>> {
     if user.is_none() && group.is_none() {
         return Ok(None);
     }
-    // The lookup may go to a directory server.
-    let found = tokio::task::spawn_blocking(move || Account::find(user.as_deref(), group.as_deref())).await;
-    found.map_err(Error::exception)?.map(Some).map_err(Error::execution)
+    Account::find(user, group).map(Some).map_err(Error::execution)
 }
 
-fn folder(options: &Options, account: Option<&Account>) -> Result<PathBuf> {
-    match &options.cwd {
+fn folder(cwd: Option<&str>, account: Option<&Account>) -> Result<PathBuf> {
+    match cwd {
         Some(cwd) if Path::new(cwd).is_absolute() && Path::new(cwd).is_dir() => Ok(cwd.into()),
         Some(cwd) => Err(no_such_cwd(cwd)),
         None => {

@@ -6,13 +6,10 @@ use proxyhost_matcher::glob;
 use proxyhost_options as opt;
 use proxyhost_os::{Capture, Launch, MAX_OUTPUT_BYTES};
 use proxyhost_types::{Error, Map, Result, Value};
-use tokio::sync::Semaphore;
 use tracing::{debug, warn};
 
 use super::launch::{self, setting};
-
-/// One job may ask for a command on each of thousands of devices. The rest wait their turn.
-static RUNNING: Semaphore = Semaphore::const_new(256);
+use super::turns;
 
 pub fn options(
     cx: &Context,
@@ -72,9 +69,8 @@ pub async fn execute(
 ) -> Result<Outcome> {
     let program = launch.argv.first().map(|name| name.display().to_string()).unwrap_or_default();
     let unable = |error| Error::execution(format!("Unable to run command '{program}', reason: {error}"));
-    let _turn = RUNNING.acquire().await;
     if options.bg {
-        let pid = launch.detach(keep).await.map_err(unable)?;
+        let pid = turns::run(cx.id(), launch.detach(keep)).await?.map_err(unable)?;
         cx.set_retcode(0);
         return Ok(Outcome::in_background(pid));
     }
@@ -84,7 +80,8 @@ pub async fn execute(
         None => capture,
     };
     let limit = options.timeout.as_ref().map(|timeout| timeout.limit);
-    let finished = launch.output(options.stdin.clone(), capture, limit).await.map_err(unable)?;
+    let output = launch.output(options.stdin.clone(), capture, limit);
+    let finished = turns::run(cx.id(), output).await?.map_err(unable)?;
     let (pid, jid) = (finished.pid, cx.job().map(|job| job.jid.as_str()));
     debug!(device = cx.id(), jid, "Command {pid} ended with {:?}", finished.code);
     let outcome = match finished.code {

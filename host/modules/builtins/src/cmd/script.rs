@@ -58,10 +58,10 @@ pub async fn run(
     // As in Salt, `cwd` is the way round a /tmp that is mounted noexec.
     let (parent, account) =
         (options.cwd.clone().map_or_else(std::env::temp_dir, Into::into), launch.account.clone());
-    let saved = tokio::task::spawn_blocking(move || save(&parent, &name, &script, account.as_ref())).await;
-    let (folder, path) = saved
-        .map_err(Error::exception)?
-        .map_err(|error| Error::execution(format!("cannot save the script: {error}")))?;
+    let saved =
+        proxyhost_fair::blocking(cx.id(), move || save(&parent, &name, &script, account.as_ref())).await?;
+    let (folder, path) =
+        saved.map_err(|error| Error::execution(format!("cannot save the script: {error}")))?;
     let words: Vec<_> = [path.display().to_string()].into_iter().chain(args).collect();
     check_permitted(cx, options, &words.join(" "))?;
     let argv = interpreter.iter().chain(&words).map(Into::into).collect();
