@@ -49,7 +49,7 @@ pub trait Upstream: Send + Sync {
     async fn return_scheduled(&self, id: &str, job: &Job, ret: &Return, filing: Filing) -> Result<()>;
 
     /// Ends once a job that returns to the master may start. A master that is away holds none back.
-    async fn room_for_returns(&self) {}
+    async fn room_for_returns(&self, _id: &str) {}
 
     /// Salt's own schedule entries for the checks on the master, by name.
     fn own_schedule(&self) -> Map {

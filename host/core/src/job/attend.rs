@@ -59,7 +59,7 @@ pub(crate) async fn attend(minion: &Arc<Minion>, registered: &Registered) -> Opt
             return refuse(&format!("{id} stayed at its process_count_max, so this job was not run"));
         }
         if job.waits_for_room() {
-            cx.upstream().room_for_returns().await;
+            cx.upstream().room_for_returns(id).await;
         }
         execute(&cx, job).await
     };

@@ -105,6 +105,8 @@ pub(crate) struct Pool {
     options: Arc<Options>,
     pub address: SocketAddr,
     turns: Arc<Mutex<Turns>>,
+    /// Lets each id have only a few ordinary requests in line or in flight, so that the line goes round the ids.
+    shares: proxyhost_fair::Pool,
     idle: Mutex<Vec<Connection>>,
 }
 
@@ -116,7 +118,8 @@ impl Pool {
             match Connection::open(options, address, Role::Requests).await {
                 Ok(connection) => {
                     let (turns, idle) = (turns(options.request_sockets), Mutex::new(vec![connection]));
-                    return Ok(Self { options: options.clone(), address, turns, idle });
+                    let shares = proxyhost_fair::Pool::new(usize::MAX, options.request_sockets / 2);
+                    return Ok(Self { options: options.clone(), address, turns, shares, idle });
                 }
                 Err(fault) => _ = first_fault.get_or_insert(fault),
             }
@@ -128,9 +131,11 @@ impl Pool {
     /// time stamp is fresh and a long line of waiters holds no ciphertext.
     pub async fn exchange(
         &self,
+        id: &str,
         priority: Priority,
         build: impl Future<Output = Outcome<Vec<u8>>>,
     ) -> Outcome<Value> {
+        let _share = if priority == Priority::Normal { Some(self.shares.take(id).await) } else { None };
         let _turn = Turns::wait(&self.turns, priority).await;
         let request = build.await?;
         let exchange = async {

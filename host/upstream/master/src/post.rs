@@ -65,7 +65,7 @@ impl Post {
             self.push(member, lane, load.clone());
         }
         drop(load);
-        self.outbox.room().await;
+        self.outbox.room(member.id()).await;
         Ok(())
     }
 

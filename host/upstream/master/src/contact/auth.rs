@@ -72,7 +72,7 @@ impl Contact {
             }
             Ok(msgpack::encode_map(&map! { "enc" => "clear", "load" => load, "version" => 3 }))
         };
-        let reply = self.pool.exchange(priority, request).await?;
+        let reply = self.pool.exchange(member.id(), priority, request).await?;
         let check = Check { master: self.master.clone(), pki_dir: member.pki_dir().to_owned(), pair, nonce };
         let seat = member.seat(self.master.index());
         match off_thread(move || check.reply(&reply)).await {

@@ -46,7 +46,7 @@ impl Contact {
             let session = self.session(member, stale.as_ref(), priority).await?;
             let nonce = secret::nonce();
             let request = self.envelope(member, pair, &session, &nonce, load);
-            let value = self.pool.exchange(priority, request).await?;
+            let value = self.pool.exchange(member.id(), priority, request).await?;
             if let Some(plain) = value.as_bytes().and_then(|sealed| session.open(sealed, nonce.as_bytes())) {
                 return msgpack::decode(&plain).map(Reply::Opened).map_err(Fault::garbled);
             }

@@ -187,8 +187,8 @@ impl Upstream for Link {
         self.broadcast(id, "_return", load).await
     }
 
-    async fn room_for_returns(&self) {
-        self.outbox.turn().await;
+    async fn room_for_returns(&self, id: &str) {
+        self.outbox.turn(id).await;
     }
 
     fn own_schedule(&self) -> Map {

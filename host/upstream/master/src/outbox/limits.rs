@@ -3,12 +3,16 @@
 //! An entry is *moving* while its master takes entries, however slowly. Too many of those hold jobs back, and
 //! none is ever dropped. It is *stuck* once its master is away or has turned its id away. Those hold nothing
 //! back, since that might last for days, and so they alone are given up.
+//!
+//! An id that fills the queue by itself holds back only its own jobs.
 
+use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::sleep;
 
-use super::state::{Body, Entry, State};
+use super::state::{Body, Entry, State, Tally};
 use super::{MAX_UNSAVED, Outbox};
 
 /// A master that has failed, and then taken nothing for this long, is away. A shorter break loses nothing.
@@ -19,24 +23,58 @@ const PACE: Duration = Duration::from_millis(1);
 
 impl Outbox {
     /// Ends once the queue is not full of moving entries. Each of those is delivered or gets stuck in time.
-    pub async fn room(&self) {
-        _ = self.is_full.subscribe().wait_for(|is_full| !is_full).await;
+    pub async fn room(&self, id: &str) {
+        let mut is_full = self.is_full.subscribe();
+        tokio::select! {
+            biased;
+            _ = is_full.wait_for(|is_full| !is_full) => {}
+            () = self.filled_by_another(id) => {}
+        }
     }
 
     /// As [`Outbox::room`], for a job that is yet to start. Those that had to wait go in order, one by one.
-    pub async fn turn(&self) {
+    pub async fn turn(&self, id: &str) {
         let was_full = *self.is_full.borrow();
         if !was_full && self.is_full.receiver_count() == 0 {
             return;
         }
         let mut is_full = self.is_full.subscribe();
-        let _first = self.held_jobs.lock().await;
-        // One that only keeps its place behind others needs no pause, and the line would never end if it made one.
-        let was_held = was_full || is_full.has_changed().unwrap_or(false);
-        _ = is_full.wait_for(|is_full| !is_full).await;
-        if was_held {
-            sleep(PACE).await;
+        let _first_of_id = self.first_held.take(id).await;
+        let in_line = async {
+            let _first = self.held_jobs.lock().await;
+            // One that only keeps its place behind others needs no pause, and the line would never end if it made one.
+            let was_held = was_full || is_full.has_changed().unwrap_or(false);
+            _ = is_full.wait_for(|is_full| !is_full).await;
+            if was_held {
+                sleep(PACE).await;
+            }
+        };
+        tokio::select! {
+            () = in_line => {}
+            () = self.filled_by_another(id) => sleep(PACE).await,
         }
+    }
+
+    async fn filled_by_another(&self, id: &str) {
+        let is_another = |filler: &Option<Arc<str>>| filler.as_deref().is_some_and(|filler| filler != id);
+        _ = self.filled_by.subscribe().wait_for(is_another).await;
+    }
+
+    /// The id without which the queue would be at most half full.
+    fn sole_filler(&self, state: &State) -> Option<Arc<str>> {
+        let mut by_id = HashMap::<Arc<str>, Tally>::new();
+        for ((_, id), line) in &state.lines {
+            let tally = by_id.entry(id.clone()).or_default();
+            let entries = line.iter().filter_map(|number| state.entries.get(number));
+            entries.filter(|entry| !entry.is_stuck).for_each(|entry| tally.add(entry));
+        }
+        let all = &state.totals.moving;
+        let leaves_half = |own: &Tally| {
+            all.bytes - own.bytes <= self.options.queue_max_bytes / 2
+                && all.count - own.count <= self.options.queue_max_entries / 2
+                && all.unsaved_bytes - own.unsaved_bytes <= MAX_UNSAVED / 2
+        };
+        by_id.into_iter().find(|(_, own)| leaves_half(own)).map(|(id, _)| id)
     }
 
     /// Notices masters that are away, and entries that are too old. Runs for ever.
@@ -50,6 +88,9 @@ impl Outbox {
             }
             self.expire(&mut state);
             self.gauge(&state);
+            let is_full = *self.is_full.borrow();
+            let filler = if is_full { self.sole_filler(&state) } else { None };
+            self.filled_by.send_if_modified(|old| std::mem::replace(old, filler.clone()) != filler);
         }
     }
 
@@ -105,16 +146,33 @@ mod tests {
             let watcher = outbox.clone();
             tokio::spawn(async move { watcher.keep_watch().await });
             outbox.state.lock().note_success(0);
-            assert!(outbox.turn().now_or_never().is_some());
+            assert!(outbox.turn("sw1").now_or_never().is_some());
             push(&outbox, 0..10);
             sleep(PATIENCE * 2).await;
-            assert!(outbox.turn().now_or_never().is_none());
+            assert!(outbox.turn("sw1").now_or_never().is_none());
             outbox.set_aside(0);
             sleep(PATIENCE / 2).await;
-            assert!(outbox.room().now_or_never().is_none());
+            assert!(outbox.room("sw1").now_or_never().is_none());
             sleep(PATIENCE).await;
-            assert!(outbox.turn().now_or_never().is_some());
+            assert!(outbox.turn("sw1").now_or_never().is_some());
         }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn an_id_that_fills_the_queue_alone_holds_back_only_its_own_jobs() {
+        let dir = tempfile::tempdir().unwrap();
+        let outbox = open(dir.path(), map! { "return_queue_max_entries" => 6 });
+        let watcher = outbox.clone();
+        tokio::spawn(async move { watcher.keep_watch().await });
+        outbox.state.lock().note_success(0);
+        let starts = async |id| tokio::time::timeout(REVIEW * 3, outbox.turn(id)).await.is_ok();
+        push(&outbox, 0..10);
+        assert_eq!((starts("sw1").await, starts("sw2").await), (false, true));
+        let second = crate::member::Member::new("sw2", "/pki".into(), None, 1);
+        for _ in 0..4 {
+            outbox.push(&second, None, crate::load::Load::new(map! { "cmd" => "_return" }), false);
+        }
+        assert_eq!((starts("sw1").await, starts("sw3").await), (false, false));
     }
 
     #[tokio::test(start_paused = true)]

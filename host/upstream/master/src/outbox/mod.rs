@@ -61,6 +61,10 @@ pub(crate) struct Outbox {
     unsaved: Notify,
     hurried: Notify,
     is_full: watch::Sender<bool>,
+    /// The id whose entries fill the queue, if one alone does.
+    filled_by: watch::Sender<Option<Arc<str>>>,
+    /// Keeps the held jobs of each id in order.
+    first_held: proxyhost_fair::Pool,
     /// Held by the first of the jobs that wait for room.
     held_jobs: tokio::sync::Mutex<()>,
     reported: Once,

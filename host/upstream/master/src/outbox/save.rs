@@ -73,6 +73,8 @@ impl Outbox {
             unsaved: Notify::new(),
             hurried: Notify::new(),
             is_full: watch::Sender::new(false),
+            filled_by: watch::Sender::new(None),
+            first_held: proxyhost_fair::Pool::new(usize::MAX, 1),
             held_jobs: tokio::sync::Mutex::default(),
             reported: Once::default(),
         };

@@ -71,6 +71,14 @@ pub(super) struct Tally {
     pub unsaved_bytes: u64,
 }
 
+impl Tally {
+    pub fn add(&mut self, entry: &Entry) {
+        self.count += 1;
+        self.bytes += entry.size;
+        self.unsaved_bytes += entry.unsaved_bytes();
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Totals {
     pub moving: Tally,
@@ -79,10 +87,7 @@ pub(super) struct Totals {
 
 impl Totals {
     pub fn add(&mut self, entry: &Entry) {
-        let tally = self.tally_of(entry);
-        tally.count += 1;
-        tally.bytes += entry.size;
-        tally.unsaved_bytes += entry.unsaved_bytes();
+        self.tally_of(entry).add(entry);
     }
 
     pub fn subtract(&mut self, entry: &Entry) {
