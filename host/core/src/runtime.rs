@@ -124,6 +124,8 @@ pub trait Guest: Send {
 pub trait Host: Send + Sync {
     fn plugin_name(&self) -> &str;
 
+    fn device_id(&self) -> &str;
+
     fn is_driver(&self) -> bool;
 
     /// For a driver: what is to hear of the keys that the device shows.

@@ -71,8 +71,9 @@ pub async fn on_file<T: Send + 'static>(
     path: PathBuf,
     work: impl FnOnce(&Path) -> io::Result<T> + Send + 'static,
 ) -> Result<T> {
-    let task = tokio::task::spawn_blocking(move || work(&path).map_err(at(&path)));
-    task.await.map_err(Error::exception)?
+    // A folder on a mount that has stalled takes only its own share of the threads.
+    let folder = path.parent().unwrap_or(&path).to_string_lossy().into_owned();
+    proxyhost_fair::blocking(&folder, move || work(&path).map_err(at(&path))).await?
 }
 
 /// A YAML mapping that a person may have edited. A missing file is an empty one.

@@ -42,6 +42,10 @@ impl Host for CallHost {
         &self.sandbox.plugin().name
     }
 
+    fn device_id(&self) -> &str {
+        self.cx.id()
+    }
+
     fn is_driver(&self) -> bool {
         self.sandbox.plugin().code.is_driver()
     }

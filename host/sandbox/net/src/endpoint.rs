@@ -153,7 +153,8 @@ impl Address {
     /// The caller sets the deadline, and names the address in an error.
     pub async fn dial(&self) -> Result<TcpStream> {
         let failed = |error| Error::disconnected(format!("cannot connect: {error}"));
-        let stream = TcpStream::connect((self.host.as_str(), self.port)).await.map_err(failed)?;
+        let found = crate::look_up(&self.host, self.port).await.map_err(failed)?;
+        let stream = TcpStream::connect(&found[..]).await.map_err(failed)?;
         stream.set_nodelay(true).map_err(failed)?;
         Ok(stream)
     }

@@ -8,6 +8,7 @@ mod dialect;
 mod endpoint;
 pub mod http;
 mod location;
+mod names;
 pub mod netconf;
 mod pattern;
 mod snmp;
@@ -25,6 +26,7 @@ use proxyhost_types::{Error, Map, Result};
 pub use channel::Channel;
 pub use endpoint::Endpoint;
 use endpoint::{DEVICE, only_options, seconds};
+pub use names::look_up;
 pub use terminal::Terminal;
 pub use witness::Witness;
 
@@ -173,9 +175,13 @@ impl Connections {
     }
 }
 
-/// Runs file access or slow cryptography away from the tasks that serve devices.
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(Error::exception)?
+/// Runs file access or slow cryptography away from the tasks that serve devices. A file that hangs takes threads
+/// only from the share of `peer`.
+async fn blocking<T: Send + 'static>(
+    peer: String,
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    proxyhost_fair::blocking(&peer, work).await?
 }
 
 /// Libraries wrap the fact that helps in layers that only say which of them failed.

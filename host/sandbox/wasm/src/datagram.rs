@@ -4,9 +4,9 @@ use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
-use proxyhost_net::Endpoint;
+use proxyhost_net::{Endpoint, look_up};
 use proxyhost_types::{Error, Result};
-use tokio::net::{UdpSocket, lookup_host};
+use tokio::net::UdpSocket;
 
 /// For a name to resolve, or for a reader that has fallen behind.
 const DEADLINE: Duration = Duration::from_secs(10);
@@ -30,8 +30,8 @@ pub async fn send(endpoint: &Endpoint, data: &[u8]) -> Result<()> {
 }
 
 async fn udp(host: &str, port: u16, data: &[u8]) -> io::Result<usize> {
-    let peer =
-        lookup_host((host.trim().trim_matches(['[', ']']), port)).await?.min_by_key(SocketAddr::is_ipv6);
+    let found = look_up(host.trim().trim_matches(['[', ']']), port).await?;
+    let peer = found.into_iter().min_by_key(SocketAddr::is_ipv6);
     let peer = peer.ok_or_else(|| io::Error::other("its host has no address"))?;
     let any = if peer.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
     UdpSocket::bind(SocketAddr::new(any, 0)).await?.send_to(data, peer).await

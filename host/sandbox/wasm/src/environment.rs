@@ -33,6 +33,11 @@ pub trait Environment: Send + Sync {
         "the plugin".into()
     }
 
+    /// Whose share of the threads the guest's work uses: the device's id, if there is one.
+    fn owner(&self) -> &str {
+        ""
+    }
+
     fn limits(&self) -> Limits {
         Limits::default()
     }
@@ -129,6 +134,10 @@ pub(crate) struct OnDevice(pub Arc<dyn Host>);
 impl Environment for OnDevice {
     fn subject(&self) -> String {
         format!("plugin {}", self.0.plugin_name())
+    }
+
+    fn owner(&self) -> &str {
+        self.0.device_id()
     }
 
     fn limits(&self) -> Limits {

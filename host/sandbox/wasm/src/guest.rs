@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use proxyhost_core::{Call, Health, Host};
 use proxyhost_net::{Connections, Witness};
-use proxyhost_types::{Error, Kind, Manifest, Map, Result, Value};
+use proxyhost_types::{Kind, Manifest, Map, Result, Value};
 
 use crate::imports::unpack;
 use crate::instance::{Answer, Instance, settings};
@@ -50,10 +50,10 @@ impl Guest {
             Answer::Plain(value) => return Ok(value),
             Answer::Packed(packed) => packed,
         };
-        let quick = packed.len() <= QUICK_REPLY;
+        let (quick, caller) = (packed.len() <= QUICK_REPLY, env.clone());
         let read =
             move || if wants_map { unpack(&packed, &*env).map(Value::Map) } else { unpack(&packed, &*env) };
-        if quick { read() } else { tokio::task::spawn_blocking(read).await.map_err(Error::exception)? }
+        if quick { read() } else { proxyhost_fair::compute(caller.owner(), read).await? }
     }
 
     /// The instance is put back only after a call that ended by itself, without a trap.

@@ -9,16 +9,20 @@ mod tests;
 pub mod textfsm;
 pub mod xml;
 
+use std::cell::Cell;
 use std::time::{Duration, Instant};
 
+use cpu_time::ThreadTime;
 use proxyhost_types::{Error, Result};
 
 /// What each value of a result counts for, beside its text.
 const VALUE_BYTES: usize = 8;
 
-/// The time that one piece of work may take, and the size of its result.
+/// The processor time that one piece of work may take on this thread, and the size of its result.
 pub struct Budget {
-    deadline: Instant,
+    /// Reading the processor time costs a system call, and it cannot have run out before this.
+    deadline: Cell<Instant>,
+    cpu_deadline: Duration,
     limit: usize,
     used: usize,
     is_over_limit: bool,
@@ -26,7 +30,13 @@ pub struct Budget {
 
 impl Budget {
     pub fn new(time: Duration, bytes: usize) -> Self {
-        Self { deadline: Instant::now() + time, limit: bytes, used: 0, is_over_limit: false }
+        Self {
+            deadline: Cell::new(Instant::now() + time),
+            cpu_deadline: cpu_time() + time,
+            limit: bytes,
+            used: 0,
+            is_over_limit: false,
+        }
     }
 
     /// Whether the work was stopped because its result grew too large.
@@ -35,7 +45,14 @@ impl Budget {
     }
 
     fn check_time(&self) -> Result<()> {
-        if Instant::now() > self.deadline { Err(Error::execution("parsing took too long")) } else { Ok(()) }
+        if Instant::now() > self.deadline.get() {
+            let left = self.cpu_deadline.saturating_sub(cpu_time());
+            if left.is_zero() {
+                return Err(Error::execution("parsing took too long"));
+            }
+            self.deadline.set(Instant::now() + left);
+        }
+        Ok(())
     }
 
     /// Counts one value of this many bytes.
@@ -54,11 +71,15 @@ impl Budget {
     }
 }
 
+fn cpu_time() -> Duration {
+    ThreadTime::try_now().map_or(Duration::ZERO, |time| time.as_duration())
+}
+
 /// The hunks of a unified diff, without file names. Out of time, it is still true but no longer the shortest.
 pub fn diff(old: &str, new: &str, context: usize, budget: &mut Budget) -> Result<String> {
     let (old, new): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
     budget.spend((old.len() + new.len()) * VALUE_BYTES)?;
-    let changes = similar::TextDiff::configure().deadline(budget.deadline).diff_slices(&old, &new);
+    let changes = similar::TextDiff::configure().deadline(budget.deadline.get()).diff_slices(&old, &new);
     let context = context.min(old.len() + new.len());
     Ok(changes.unified_diff().context_radius(context).missing_newline_hint(false).to_string())
 }

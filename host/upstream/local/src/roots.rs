@@ -99,7 +99,8 @@ impl Roots {
             .flat_map(|(_, roots)| roots.clone())
             .collect();
         let path = path.to_owned();
-        let task = tokio::task::spawn_blocking(move || {
+        let folder = roots.first().map(|root| root.display().to_string()).unwrap_or_default();
+        let task = proxyhost_fair::blocking(&folder, move || {
             let mut opened = Vec::new();
             for root in &roots {
                 let failed = |error| Error::execution(format!("{}: {error}", root.display()));
@@ -107,7 +108,7 @@ impl Roots {
             }
             work(opened, &path).map_err(|error| Error::execution(format!("salt://{path}: {error}")))
         });
-        task.await.map_err(Error::exception)?
+        task.await?
     }
 }
 

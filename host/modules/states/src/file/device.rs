@@ -9,7 +9,7 @@ use proxyhost_builtins::digest;
 use proxyhost_core::{Context, MAX_FILE_BYTES};
 use proxyhost_types::{Args, Code, Error, FromValue, Kind, Map, Result, Value, map};
 
-use super::disk::{Account, Accounts, Disk, Found, Ids, Stat, blocking, fault, too_large};
+use super::disk::{Account, Accounts, Disk, Found, Ids, Stat, fault, too_large};
 use crate::place::Place;
 
 /// Contents travel in pieces that fit well within a plugin's memory.
@@ -153,7 +153,7 @@ impl Disk for Device {
 
     async fn digest(&self, path: &Path, form: String) -> Result<String> {
         let bytes = self.read(path).await?;
-        blocking(move || digest::hex(&form, &bytes[..])).await
+        proxyhost_fair::compute(self.0.id(), move || digest::hex(&form, &bytes[..])).await?
     }
 
     async fn write(&self, path: &Path, bytes: &[u8], ids: Ids) -> Result<Stat> {

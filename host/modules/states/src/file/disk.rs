@@ -168,11 +168,6 @@ pub fn too_large() -> String {
     format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20)
 }
 
-/// Runs file work off the async threads.
-pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(Error::exception)?
-}
-
 impl dyn Disk + '_ {
     /// As [`Disk::peek`], but what cannot be seen is an error, so that no state takes it for absent.
     pub async fn look(&self, path: &Path) -> Result<Found> {

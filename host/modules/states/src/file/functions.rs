@@ -247,12 +247,12 @@ mod module {
         if !show_changes && old.bytes != new.bytes {
             return Ok("<show_changes=False>".into());
         }
-        disk::blocking(move || {
-            Ok(diff::describe(
+        proxyhost_fair::compute(cx.id(), move || {
+            diff::describe(
                 &old.bytes,
                 &new.bytes,
                 if show_filenames { [&old.url, &new.url] } else { ["", ""] },
-            ))
+            )
         })
         .await
     }

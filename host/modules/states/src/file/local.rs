@@ -13,7 +13,7 @@ use proxyhost_core::location::read_all;
 use proxyhost_core::store;
 use proxyhost_types::Result;
 
-use super::disk::{Account, Accounts, Disk, Found, Ids, Stat, blocking};
+use super::disk::{Account, Accounts, Disk, Found, Ids, Stat};
 use crate::place::Place;
 
 pub struct Local;
@@ -135,7 +135,7 @@ impl Disk for Local {
 
     async fn digest(&self, path: &Path, form: String) -> Result<String> {
         let file = on(path, open).await?;
-        blocking(move || digest::hex(&form, file)).await
+        proxyhost_fair::blocking(&path.to_string_lossy(), move || digest::hex(&form, file)).await?
     }
 
     async fn write(&self, path: &Path, bytes: &[u8], ids: Ids) -> Result<Stat> {
@@ -203,7 +203,8 @@ impl Disk for Local {
 
     async fn account(&self, among: Accounts, key: &str) -> Result<Option<Account>> {
         let key = key.to_owned();
-        blocking(move || Ok(account(among, &key))).await
+        // The lookup may go to a directory server.
+        proxyhost_fair::blocking(&key.clone(), move || account(among, &key)).await
     }
 
     async fn home(&self) -> Result<Option<String>> {

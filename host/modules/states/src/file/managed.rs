@@ -12,7 +12,7 @@ use proxyhost_options as opt;
 use proxyhost_types::{Error, Kwargs, Map, Result, Value, map, withheld};
 
 use super::access::{Access, Mode, Owner};
-use super::disk::{self, Disk, Found, Ids, Stat};
+use super::disk::{Disk, Found, Ids, Stat};
 use super::{diff, locate, source};
 use crate::outcome::{Outcome, call, caught, is_dry, items, saltenv};
 use crate::place::{OnProxy, Place};
@@ -178,7 +178,7 @@ impl Target<'_> {
             (_, Some(veil)) => veil.into(),
             (Some(old), None) => {
                 let wanted = wanted.clone();
-                disk::blocking(move || Ok(diff::describe(&old, &wanted, ["", ""]))).await?
+                proxyhost_fair::compute(self.name, move || diff::describe(&old, &wanted, ["", ""])).await?
             }
         };
         let mut changes = map! { "diff" => diff };

@@ -8,7 +8,7 @@ use proxyhost_types::{Args, Kind, Kwargs, Map, Result, Value, map};
 
 use super::access::Mode;
 use super::managed::veil;
-use super::{diff, disk, locate, source};
+use super::{diff, locate, source};
 use crate::is_unsupported;
 use crate::outcome::{Outcome, warn};
 use crate::place::OnProxy;
@@ -55,7 +55,7 @@ async fn describe(cx: &Context, old: Vec<u8>, new: Vec<u8>, insists: bool) -> Re
         _ if insists => (old, new),
         _ => return Ok("<hidden, since it may hold secrets; show_changes: True shows it>".into()),
     };
-    disk::blocking(move || Ok(diff::describe(&old, &new, ["", ""]))).await
+    proxyhost_fair::compute(cx.id(), move || diff::describe(&old, &new, ["", ""])).await
 }
 
 #[module(name = "netconfig")]

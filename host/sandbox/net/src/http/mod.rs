@@ -124,7 +124,8 @@ pub(crate) struct Client {
 impl Client {
     pub(crate) async fn new(scope: Scope, settings: Settings, witness: Option<Witness>) -> Result<Self> {
         let (network, wanted) = (scope.network.clone(), settings.tls.clone());
-        let tls = blocking(move || network.tls.config(&wanted, witness)).await;
+        let tls =
+            blocking(settings.address().to_string(), move || network.tls.config(&wanted, witness)).await;
         let origin = settings.base.origin();
         let redirects = redirect::Policy::custom(move |attempt| {
             if attempt.url().origin() != origin {
@@ -140,6 +141,7 @@ impl Client {
         let client = reqwest::Client::builder()
             .tls_backend_preconfigured(tls.map_err(|error| error.context(settings.address()))?)
             .no_proxy()
+            .dns_resolver(crate::names::Resolver)
             .redirect(if settings.follows_redirects { redirects } else { redirect::Policy::none() })
             .referer(false)
             .pool_max_idle_per_host(1)

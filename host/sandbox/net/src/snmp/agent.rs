@@ -63,7 +63,7 @@ impl Agent {
         let client = match security {
             Security::Community(_) => build()?,
             // It hashes a megabyte for each password.
-            Security::User(_) => blocking(build).await?,
+            Security::User(_) => blocking(line.peer.to_string(), build).await?,
         };
         Ok(Self { security, line, client, has_answered: false })
     }

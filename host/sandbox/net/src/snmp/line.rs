@@ -13,7 +13,7 @@ use async_snmp::{
 };
 use bytes::Bytes;
 use parking_lot::Mutex;
-use tokio::net::{UdpSocket, lookup_host};
+use tokio::net::UdpSocket;
 use tokio::time::timeout;
 
 use crate::endpoint::Address;
@@ -34,7 +34,8 @@ impl Patience {
 /// The kernel gives a connected socket no datagram from any other address.
 pub(super) async fn connect(address: &Address) -> io::Result<UdpSocket> {
     // UDP cannot tell which of a name's addresses listens, and agents most often do on IPv4.
-    let found = lookup_host((address.host.as_str(), address.port)).await?.min_by_key(SocketAddr::is_ipv6);
+    let found =
+        crate::look_up(&address.host, address.port).await?.into_iter().min_by_key(SocketAddr::is_ipv6);
     let peer = found.ok_or(io::ErrorKind::NotFound)?;
     let socket = UdpSocket::bind(unbound(peer)).await?;
     socket.connect(peer).await?;

@@ -67,7 +67,7 @@ impl Connection {
     ) -> Result<Self> {
         network.ssh.refusals.check(Gate::Login, &settings)?;
         let verifier = Verifier { network: network.clone(), settings: settings.clone(), witness };
-        let (identities, key_types) = blocking({
+        let (identities, key_types) = blocking(settings.address.to_string(), {
             let Verifier { network, settings, .. } = verifier.clone();
             move || {
                 let (shared, login) = (&network.ssh, &settings.login);

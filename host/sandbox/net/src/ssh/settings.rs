@@ -82,7 +82,8 @@ impl Settings {
             || endpoint.has(&ssh::SSH_ARGS)
             || endpoint.has(&JUMP_HOST)
         {
-            crate::blocking(move || Self::read(&endpoint)).await
+            let host = endpoint.settings.get("host").map(ToString::to_string).unwrap_or_default();
+            crate::blocking(host, move || Self::read(&endpoint)).await
         } else {
             Self::read(&endpoint)
         }

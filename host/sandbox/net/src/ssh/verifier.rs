@@ -61,7 +61,7 @@ impl client::Handler for Verifier {
         let (Self { network, settings, .. }, key) = (self.clone(), key.clone());
         let fingerprint = key.fingerprint(HashAlg::Sha256).to_string();
         let verify = move || network.ssh.known_hosts.verify(&settings.address, &settings.trust, &key);
-        blocking(verify).await.map_err(Failure)?;
+        blocking(self.settings.address.to_string(), verify).await.map_err(Failure)?;
         if let (Some(witness), Some(protocol)) = (&self.witness, self.settings.witnessed_as) {
             witness.tell(protocol, &fingerprint).map_err(Failure)?;
         }

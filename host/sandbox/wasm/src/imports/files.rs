@@ -7,6 +7,7 @@ use cap_std::fs::{Dir, OpenOptions};
 use proxyhost_types::Error;
 
 use super::State;
+use super::network::apart;
 use crate::Environment;
 use crate::bindings::{Reply, shortened, wit};
 use crate::limits::Limit;
@@ -103,10 +104,11 @@ async fn within<T: Send + 'static>(
     let root = env.folder(&folder, write)?.path;
     env.check_outgoing(None, path.as_bytes())?;
     let place = format!("{:?} in the folder '{folder}'", shortened(&path, 200));
-    let task = tokio::task::spawn_blocking(move || {
+    let owner = env.owner().to_owned();
+    let in_folder = move || {
         let unusable = |error| io::Error::other(format!("the folder cannot be opened: {error}"));
         work(&Dir::open_ambient_dir(root, cap_std::ambient_authority()).map_err(unusable)?, Path::new(&path))
-    });
+    };
     let explain = |error: io::Error| match (error.kind(), error.raw_os_error()) {
         (ErrorKind::FileTooLarge, None) => Limit::Reply.error(env).context(&place),
         (ErrorKind::PermissionDenied, None) => {
@@ -114,5 +116,6 @@ async fn within<T: Send + 'static>(
         }
         _ => Error::execution(format!("{place}: {error}")),
     };
-    Ok(task.await.map_err(Error::exception)?.map_err(explain)?)
+    let outcome = apart(async move { proxyhost_fair::blocking(&owner, in_folder).await }).await?;
+    Ok(outcome.map_err(explain)?)
 }

@@ -1,37 +1,26 @@
 //! The interface `text`.
 
-use std::sync::LazyLock;
-
 use proxyhost_options as opt;
 use proxyhost_parse::textfsm::{self, Folder};
 use proxyhost_parse::{Budget, regex, xml};
 use proxyhost_types::{Error, Map, Result, Value, msgpack};
-use tokio::sync::Semaphore;
 
 use super::State;
 use super::network::apart;
 use crate::bindings::{Reply, wit};
 use crate::{Environment, Tree};
 
-/// Caps the threads that parse, and so the memory, when a job reaches every device at once.
-static TURNS: LazyLock<Semaphore> =
-    LazyLock::new(|| Semaphore::new(2 * std::thread::available_parallelism().map_or(1, usize::from)));
-
 async fn compute<T: Send + 'static>(
     env: &dyn Environment,
     work: impl FnOnce(&mut Budget) -> Result<T> + Send + 'static,
 ) -> Reply<T> {
-    let limits = env.limits();
-    let (outcome, is_over_limit) = apart(async move {
-        let turn = TURNS.acquire().await;
-        let task = tokio::task::spawn_blocking(move || {
-            let _turn = turn;
-            let mut budget = Budget::new(limits.cpu, limits.reply);
-            (work(&mut budget), budget.is_over_limit())
-        });
-        task.await.map_err(Error::exception)
-    })
-    .await?;
+    let (limits, owner) = (env.limits(), env.owner().to_owned());
+    let within_budget = move || {
+        let mut budget = Budget::new(limits.cpu, limits.reply);
+        (work(&mut budget), budget.is_over_limit())
+    };
+    let (outcome, is_over_limit) =
+        apart(async move { proxyhost_fair::compute(&owner, within_budget).await }).await?;
     outcome.map_err(|mut error| {
         // A budget knows its limit, but not the setting that it came from.
         if is_over_limit {

@@ -119,6 +119,10 @@ impl Environment for PythonEnvironment {
         format!("plugin {}", self.modules.name)
     }
 
+    fn owner(&self) -> &str {
+        self.inner().owner()
+    }
+
     fn limits(&self) -> Limits {
         // Loading compiles the module, and all that it imports.
         let loading = Limits { cpu: Duration::from_secs(60), ..Nowhere.limits() };
