@@ -89,6 +89,7 @@ pub fn exit_code(error: &anyhow::Error) -> u8 {
 pub async fn main(args: Args) -> Result<ExitCode> {
     args.devices.check()?;
     Log::console(logging::level(&args.log_level)?).install();
+    logging::write_in_background(logging::WhenFull::Wait);
     let request = request(&args)?;
     let outputter = args.out.as_deref().and_then(Outputter::from_name);
     let mut report = Report::new(outputter, args.color.wanted(), args.timeout);

@@ -1,19 +1,33 @@
 //! The log, on standard error and in a file, as Salt's text or as JSON.
 
+mod queue;
+mod streams;
+mod syslog;
+
+use std::backtrace::{Backtrace, BacktraceStatus};
 use std::fmt::{self, Write as _};
-use std::fs::{self, File};
-use std::io::Write as _;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, bail};
-use parking_lot::Mutex;
 use proxyhost_format::output::printable;
 use tracing::field::{Field, Visit};
 use tracing::level_filters::LevelFilter;
 use tracing::{Event, Level, Metadata, Subscriber};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
-use crate::syslog::Syslog;
+pub use queue::WhenFull;
+use queue::{Line, Output, Queue};
+use streams::{Console, LogFile};
+use syslog::Syslog;
+
+/// How long a host that is ending waits for a reader that takes nothing.
+pub const FOR_A_COLLECTOR: Duration = Duration::from_secs(2);
+/// The same for a single command, whose reader may be paging through its output.
+pub const FOR_A_PERSON: Duration = Duration::from_secs(3600);
+
+static INSTALLED: OnceLock<Vec<Outlet>> = OnceLock::new();
 
 /// One of Salt's names for a level.
 pub fn level(name: &str) -> anyhow::Result<LevelFilter> {
@@ -29,28 +43,41 @@ pub fn level(name: &str) -> anyhow::Result<LevelFilter> {
 }
 
 pub struct Log {
-    console: LevelFilter,
-    sink: Option<(LevelFilter, Sink)>,
+    /// Standard error comes first.
+    outputs: Vec<(LevelFilter, Box<dyn Output>, Stamp)>,
     json: bool,
 }
 
-/// Where `log_file` leads.
-enum Sink {
-    File(Mutex<LogFile>),
-    Syslog(Syslog),
+/// Whether a line of text starts with the time. The journal and syslog add their own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stamp {
+    With,
+    Without,
+}
+
+struct Outlet {
+    most: LevelFilter,
+    form: Form,
+    queue: Queue,
+}
+
+#[derive(Clone, Copy)]
+struct Form {
+    json: bool,
+    stamp: Stamp,
 }
 
 impl Log {
     pub fn console(level: LevelFilter) -> Self {
-        Self { console: level, sink: None, json: false }
+        Self { outputs: vec![(level, Box::new(Console), Stamp::Without)], json: false }
     }
 
     pub fn json(self, json: bool) -> Self {
         Self { json, ..self }
     }
 
-    pub fn file(self, path: &Path, level: LevelFilter) -> anyhow::Result<Self> {
-        let file = match open(path) {
+    pub fn file(mut self, path: &Path, level: LevelFilter) -> anyhow::Result<Self> {
+        let file = match LogFile::open(path) {
             Ok(file) => file,
             Err(error) => bail!(
                 "cannot open the log file {}: {error}. Name a file that this user can write, with --log-file or \
@@ -58,26 +85,75 @@ impl Log {
                 path.display()
             ),
         };
-        Ok(Self {
-            sink: Some((level, Sink::File(Mutex::new(LogFile { path: path.to_owned(), file })))),
-            ..self
-        })
+        self.outputs.push((level, Box::new(file), Stamp::With));
+        Ok(self)
     }
 
-    pub fn syslog(self, url: &str, level: LevelFilter) -> anyhow::Result<Self> {
+    pub fn syslog(mut self, url: &str, level: LevelFilter) -> anyhow::Result<Self> {
         let syslog = Syslog::open(url).with_context(|| format!("log_file {url}"))?;
-        Ok(Self { sink: Some((level, Sink::Syslog(syslog))), ..self })
+        self.outputs.push((level, Box::new(syslog), Stamp::Without));
+        Ok(self)
     }
 
     pub fn install(self) {
-        _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(self));
+        let outlet = |(most, output, stamp)| {
+            let form = Form { json: self.json, stamp };
+            Outlet { most, form, queue: Queue::new(output, move |count| form.notice(count)) }
+        };
+        let outlets = INSTALLED.get_or_init(|| self.outputs.into_iter().map(outlet).collect());
+        let most = outlets.iter().map(|outlet| outlet.most).max().unwrap_or(LevelFilter::OFF);
+        _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(Events { most }));
+    }
+}
+
+fn outlets() -> &'static [Outlet] {
+    INSTALLED.get().map_or(&[], Vec::as_slice)
+}
+
+/// From now on threads write the log, and the report of a panic. Call [`flush`] before the process ends.
+pub fn write_in_background(when_full: WhenFull) {
+    for outlet in outlets() {
+        outlet.queue.start(when_full);
+    }
+    std::panic::set_hook(Box::new(|panic| {
+        let (thread, backtrace) = (std::thread::current(), Backtrace::capture());
+        let mut report = format!("thread '{}' {panic}", thread.name().unwrap_or("<unnamed>"));
+        if backtrace.status() == BacktraceStatus::Captured {
+            _ = write!(report, "\n{backtrace}");
+        }
+        say(&report);
+        // The process may not outlive the panic.
+        flush(FOR_A_COLLECTOR);
+    }));
+}
+
+/// Puts a line on standard error, in order with the log and at any level.
+pub fn say(text: &str) {
+    if let Some(console) = outlets().first() {
+        console.queue.push(Line { level: Level::ERROR, text: format!("{text}\n") });
+    }
+}
+
+pub fn is_flushed() -> bool {
+    outlets().iter().all(|outlet| outlet.queue.is_idle())
+}
+
+/// Waits for the log to be written. A reader may take nothing for `patience`, and may need five times that in all.
+pub fn flush(patience: Duration) {
+    let deadline = Instant::now() + 5 * patience;
+    for outlet in outlets() {
+        outlet.queue.flush(patience, deadline);
+    }
+}
+
+impl Form {
+    fn notice(self, dropped: u64) -> Line {
+        let message =
+            format!("{dropped} lines of the log were dropped here, since they were not read in time");
+        Line { level: Level::WARN, text: self.text(Level::WARN, &Fields { message, named: Vec::new() }) }
     }
 
-    fn most(&self) -> LevelFilter {
-        self.console.max(self.sink.as_ref().map_or(LevelFilter::OFF, |(level, _)| *level))
-    }
-
-    fn line(&self, level: Level, fields: &Fields, stamped: bool) -> String {
+    fn text(self, level: Level, fields: &Fields) -> String {
         let name = if level == Level::WARN { "WARNING" } else { level.as_str() };
         if self.json {
             let mut object = serde_json::Map::new();
@@ -96,33 +172,36 @@ impl Log {
         for (key, value) in others {
             _ = write!(text, " [{key} {value}]");
         }
-        let stamp =
-            if stamped { jiff::Zoned::now().strftime("%F %T,%3f ").to_string() } else { String::new() };
+        let stamp = if self.stamp == Stamp::With {
+            jiff::Zoned::now().strftime("%F %T,%3f ").to_string()
+        } else {
+            String::new()
+        };
         // Further lines are indented, so that a device cannot forge an entry.
         format!("{stamp}[{name:<8}] {}\n", printable(&text).replace('\n', "\n    "))
     }
 }
 
-impl<S: Subscriber> Layer<S> for Log {
+/// Hands each event to the outlets that want it.
+struct Events {
+    most: LevelFilter,
+}
+
+impl<S: Subscriber> Layer<S> for Events {
     /// Libraries are left out at every level: their traces hold packets, and packets hold passwords.
     fn enabled(&self, metadata: &Metadata<'_>, _: Context<'_, S>) -> bool {
-        metadata.is_event() && *metadata.level() <= self.most() && metadata.target().starts_with("proxyhost")
+        metadata.is_event() && *metadata.level() <= self.most && metadata.target().starts_with("proxyhost")
     }
 
     fn max_level_hint(&self) -> Option<LevelFilter> {
-        Some(self.most())
+        Some(self.most)
     }
 
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
         let (level, mut fields) = (*event.metadata().level(), Fields::default());
         event.record(&mut fields);
-        if level <= self.console {
-            _ = std::io::stderr().write_all(self.line(level, &fields, false).as_bytes());
-        }
-        match self.sink.as_ref().filter(|(most, _)| level <= *most) {
-            Some((_, Sink::File(file))) => file.lock().append(&self.line(level, &fields, true)),
-            Some((_, Sink::Syslog(syslog))) => syslog.send(level, &self.line(level, &fields, false)),
-            None => {}
+        for outlet in outlets().iter().filter(|outlet| level <= outlet.most) {
+            outlet.queue.push(Line { level, text: outlet.form.text(level, &fields) });
         }
     }
 }
@@ -144,43 +223,4 @@ impl Visit for Fields {
             name => self.named.push((name, format!("{value:?}"))),
         }
     }
-}
-
-struct LogFile {
-    path: PathBuf,
-    file: File,
-}
-
-impl LogFile {
-    /// Follows the name, not the file, so logrotate needs to send no signal.
-    fn append(&mut self, line: &str) {
-        if self.is_moved()
-            && let Ok(file) = open(&self.path)
-        {
-            self.file = file;
-        }
-        _ = self.file.write_all(line.as_bytes());
-    }
-
-    #[cfg(unix)]
-    fn is_moved(&self) -> bool {
-        use std::os::unix::fs::MetadataExt;
-        let identity = |found: fs::Metadata| (found.dev(), found.ino());
-        fs::metadata(&self.path).map(identity).ok() != self.file.metadata().map(identity).ok()
-    }
-
-    #[cfg(not(unix))]
-    fn is_moved(&self) -> bool {
-        !self.path.exists()
-    }
-}
-
-fn open(path: &Path) -> std::io::Result<File> {
-    if let Some(folder) = path.parent() {
-        fs::create_dir_all(folder)?;
-    }
-    let mut options = File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o640);
-    options.create(true).append(true).open(path)
 }

@@ -5,6 +5,7 @@ mod call;
 mod control;
 mod doctor;
 mod generate;
+mod lobby;
 mod logging;
 mod mask;
 mod metrics;
@@ -13,7 +14,6 @@ mod plugin;
 mod preflight;
 mod run;
 mod status;
-mod syslog;
 mod table;
 
 use std::ffi::OsString;
@@ -22,6 +22,9 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use proxyhost_format::output::printable;
+
+/// Enough open files for the most callers and commands, beside a small fleet. A larger fleet asks for more.
+const DESCRIPTORS: u32 = 16_384;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -55,7 +58,9 @@ fn main() -> ExitCode {
         Ok(Command::Run(args)) => return run::main(args),
         Ok(Command::Call(args)) => {
             args.mask();
-            return block_on(call::main(args)).unwrap_or_else(|error| fail(&error, call::exit_code(&error)));
+            let outcome = block_on(call::main(args));
+            logging::flush(logging::FOR_A_PERSON);
+            return outcome.unwrap_or_else(|error| fail(&error, call::exit_code(&error)));
         }
         Ok(Command::Status(args)) => block_on(status::main(args)),
         Ok(Command::Plugin(args)) => block_on(plugin::main(args)),
@@ -92,7 +97,9 @@ fn arguments() -> Vec<OsString> {
 }
 
 fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
-    // Each blocking thread costs memory, and they only touch small files.
+    proxyhost_os::descriptors::raise_limit(DESCRIPTORS);
+    // Each blocking thread costs memory. They only touch the host's own files: what a device can make long or
+    // hang goes through `proxyhost_fair`.
     let runtime =
         tokio::runtime::Builder::new_multi_thread().max_blocking_threads(16).enable_all().build()?;
     let outcome = runtime.block_on(work);

@@ -5,6 +5,7 @@ use std::convert::Infallible;
 use std::fmt::{Display, Write};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::Context;
@@ -16,10 +17,10 @@ use proxyhost_core::{Fleet, State};
 use proxyhost_master::Link;
 use proxyhost_options as opt;
 use proxyhost_types::Map;
-use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
+use tokio::net::{TcpListener, TcpStream};
 
-const MAX_CLIENTS: usize = 16;
+use crate::lobby::{Lobby, Visit};
+
 const REQUEST_TIME: Duration = Duration::from_secs(10);
 
 /// Starts serving, if the options ask for it. A bare port means the loopback address.
@@ -45,34 +46,46 @@ struct Endpoint {
 
 impl Endpoint {
     async fn serve(self: Arc<Self>, listener: TcpListener) {
-        let clients = Arc::new(Semaphore::new(MAX_CLIENTS));
-        while let Ok(permit) = clients.clone().acquire_owned().await {
+        let lobby = Lobby::new((proxyhost_os::descriptors::limit() / 64).clamp(8, 128));
+        loop {
             let Ok((stream, _)) = listener.accept().await else {
                 // Most likely out of descriptors, which trying again at once would not mend.
+                lobby.clear_idle();
                 tokio::time::sleep(Duration::from_secs(1)).await;
                 continue;
             };
-            let endpoint = self.clone();
-            let service = hyper::service::service_fn(move |request| {
-                std::future::ready(Ok::<_, Infallible>(
-                    endpoint.answer(request.method(), request.uri().path()),
-                ))
-            });
-            let mut http = hyper::server::conn::http1::Builder::new();
-            let connection =
-                http.keep_alive(false).max_buf_size(16 << 10).serve_connection(TokioIo::new(stream), service);
-            tokio::spawn(
-                async move { (tokio::time::timeout(REQUEST_TIME, connection).await.is_ok(), permit) },
-            );
+            let visit = lobby.enter().await;
+            tokio::spawn(tokio::time::timeout(REQUEST_TIME, self.clone().attend(stream, visit)));
         }
     }
 
-    fn answer(&self, method: &Method, path: &str) -> Response<Full<Bytes>> {
-        let (status, body) = match path {
-            _ if !matches!(*method, Method::GET | Method::HEAD) => {
+    async fn attend(self: Arc<Self>, stream: TcpStream, visit: Visit) {
+        let has_asked = AtomicBool::new(false);
+        let service = hyper::service::service_fn(|request| {
+            has_asked.store(true, Ordering::Relaxed);
+            let answer = self.clone().answer(request.method().clone(), request.uri().path().to_owned());
+            async { Ok::<_, Infallible>(answer.await) }
+        });
+        let mut http = hyper::server::conn::http1::Builder::new();
+        let connection =
+            http.keep_alive(false).max_buf_size(16 << 10).serve_connection(TokioIo::new(stream), service);
+        let mut connection = std::pin::pin!(connection);
+        // Only a client that has sent no request makes way.
+        if visit.unless_crowded_out(&mut connection).await.is_none() && has_asked.load(Ordering::Relaxed) {
+            _ = connection.await;
+        }
+    }
+
+    async fn answer(self: Arc<Self>, method: Method, path: String) -> Response<Full<Bytes>> {
+        let (status, body) = match path.as_str() {
+            _ if !matches!(method, Method::GET | Method::HEAD) => {
                 (StatusCode::METHOD_NOT_ALLOWED, "use GET\n".into())
             }
-            "/metrics" => (StatusCode::OK, self.metrics()),
+            // The page looks at every device.
+            "/metrics" => match proxyhost_fair::compute("metrics page", move || self.metrics()).await {
+                Ok(page) => (StatusCode::OK, page),
+                Err(error) => (StatusCode::SERVICE_UNAVAILABLE, format!("{error}\n")),
+            },
             "/health" | "/healthz" => match self.trouble() {
                 None => (StatusCode::OK, "ok\n".into()),
                 Some(why) => (StatusCode::SERVICE_UNAVAILABLE, format!("{why}\n")),

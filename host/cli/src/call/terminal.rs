@@ -7,6 +7,8 @@ use anyhow::{Context, Result};
 use proxyhost_format::output::printable;
 use tokio::io::AsyncWriteExt;
 
+use crate::logging;
+
 /// Flags with Salt's names.
 #[derive(clap::Args)]
 pub struct ColorArgs {
@@ -44,6 +46,10 @@ impl Terminal {
     }
 
     pub async fn print(&mut self, text: &str) {
+        // What was logged before comes first. Meanwhile, signals are still heard.
+        if !logging::is_flushed() {
+            _ = tokio::task::spawn_blocking(|| logging::flush(logging::FOR_A_PERSON)).await;
+        }
         self.clear_progress();
         if self.failure.is_none() {
             let written = self.stdout.write_all(text.as_bytes()).await;
@@ -53,6 +59,7 @@ impl Terminal {
 
     /// A line on standard error.
     pub fn note(&mut self, text: impl Display) {
+        logging::flush(logging::FOR_A_PERSON);
         self.clear_progress();
         _ = writeln!(io::stderr(), "{}", printable(&text.to_string()));
     }

@@ -12,7 +12,7 @@ use proxyhost_format::output::printable;
 use proxyhost_types::Map;
 
 use super::wire::{self, Reader};
-use super::{MAX_REQUEST_BYTES, VERSION, attend, owner, socket};
+use super::{MAX_REQUEST_BYTES, VERSION, attend_alone, owner, socket};
 use crate::boot::{ConfigDir, Identity};
 
 const MAX_REPLY_BYTES: usize = 1 << 30;
@@ -99,14 +99,15 @@ impl Host {
             Self::At(path) => socket::connect(path).await.context("cannot connect")?,
             Self::Within(fleet) => {
                 let (near, far) = tokio::io::duplex(64 << 10);
-                tokio::spawn(attend(Box::new(far), fleet.clone(), None));
+                tokio::spawn(attend_alone(fleet.clone(), Box::new(far)));
                 Box::new(near)
             }
         };
         let (reader, mut writer) = wire::split(stream, MAX_REPLY_BYTES);
         fields.insert("version", VERSION);
-        let sent =
-            tokio::time::timeout(SILENCE, writer.send(kind, fields)).await.context("the host is silent")?;
+        let sent = tokio::time::timeout(SILENCE, writer.send_now(kind, fields))
+            .await
+            .context("the host is silent")?;
         sent.with_context(|| {
             format!("the request was not taken; the limit is {} MiB", MAX_REQUEST_BYTES >> 20)
         })?;

@@ -8,15 +8,19 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
-use proxyhost_core::{Device, Fleet, Job, State, run_job};
+use proxyhost_core::{Device, Fleet, Job, Minion, Return, State, run_job};
 use proxyhost_types::{Map, Value, map};
+use tokio::time::error::Elapsed;
 use tokio::time::{Instant, MissedTickBehavior, interval_at, timeout};
 
+use super::HEARTBEAT;
+use super::room::Room;
 use super::wire::Writer;
 
 /// In seconds.
 pub const DEFAULT_TIMEOUT: f64 = 600.0;
-const HEARTBEAT: Duration = Duration::from_secs(1);
+/// After starting the job on so many devices, other tasks get their turn.
+const STARTS_PER_TURN: usize = 128;
 
 /// How many devices run a job at once.
 #[derive(Clone, Copy, Debug)]
@@ -66,12 +70,13 @@ fn job(request: &Map) -> Result<Job> {
 }
 
 /// When the client leaves, the devices that have started the job finish it, and no other starts.
-pub async fn run(fleet: &Arc<Fleet>, request: &Map, writer: &mut Writer) -> Result<()> {
+pub async fn run(fleet: &Arc<Fleet>, room: &Room, request: &Map, writer: &mut Writer) -> Result<()> {
     let job = Arc::new(job(request)?);
     let patience = request.read("timeout")?.unwrap_or(Duration::from_secs_f64(DEFAULT_TIMEOUT));
     let batch = request.read::<String>("batch")?.map(|batch| batch.parse::<Batch>());
     let batch = batch.transpose().map_err(|why| anyhow!(why))?;
     let aim = fleet.dispatcher().aim(&job)?;
+    room.admit(&job, patience, writer).await?;
 
     let (mut queue, mut starting) = (VecDeque::new(), FuturesUnordered::new());
     for minion in fleet.dispatcher().candidates(&aim) {
@@ -93,7 +98,7 @@ pub async fn run(fleet: &Arc<Fleet>, request: &Map, writer: &mut Writer) -> Resu
         .send("matched", map! { "ids" => queue.iter().map(|minion| minion.id()).collect::<Value>() })
         .await?;
 
-    let mut running = FuturesUnordered::new();
+    let (mut running, mut ended) = (FuturesUnordered::new(), VecDeque::new());
     let mut heartbeat = interval_at(Instant::now() + HEARTBEAT, HEARTBEAT);
     heartbeat.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
@@ -102,15 +107,34 @@ pub async fn run(fleet: &Arc<Fleet>, request: &Map, writer: &mut Writer) -> Resu
             Some(Batch::Count(count)) => count,
             Some(Batch::Percent(share)) => ((matched as f64 * share / 100.0) as usize).max(1),
         };
-        while running.len() < width
-            && let Some(minion) = queue.pop_front()
-        {
+        let starts = queue.len().min(width.saturating_sub(running.len()));
+        if starts > 0 {
+            // This fails if the client has left.
+            writer.flush().await?;
+        }
+        for (index, minion) in queue.drain(..starts).enumerate() {
             running.push(timeout(patience, run_job(&minion, &job)).map(move |outcome| (minion, outcome)));
+            if (index + 1) % STARTS_PER_TURN == 0 {
+                tokio::task::yield_now().await;
+                // A job's task keeps its memory until its return is collected.
+                while let Some(Some(end)) = running.next().now_or_never() {
+                    ended.push_back(end);
+                }
+            }
+        }
+        if !ended.is_empty() {
+            for (minion, outcome) in std::mem::take(&mut ended) {
+                report(fleet, &minion, &job, outcome, writer).await?;
+                tokio::task::coop::consume_budget().await;
+            }
+            continue;
         }
         if running.is_empty() && starting.is_empty() {
             return Ok(());
         }
         tokio::select! {
+            biased;
+            _ = heartbeat.tick() => writer.probe().await?,
             Some((verdict, minion)) = starting.next() => {
                 if verdict.is_none() {
                     writer.send("skipped", trouble(minion.device())).await?;
@@ -120,26 +144,32 @@ pub async fn run(fleet: &Arc<Fleet>, request: &Map, writer: &mut Writer) -> Resu
                     queue.push_back(minion);
                 }
             }
-            Some((minion, outcome)) = running.next() => match outcome {
-                Ok(ret) => {
-                    let success = ret.is_success();
-                    let fields = map! {
-                        "id" => minion.id(), "return" => ret.value, "retcode" => ret.retcode, "success" => success, "out" => ret.out,
-                    };
-                    writer.send("return", fields).await?;
-                }
-                Err(_) => {
-                    let fields = trouble(minion.device());
-                    // A single command would cut the job short anyway, once the other devices were done.
-                    if !fleet.process().is_lasting() {
-                        minion.kill(&job.jid);
-                    }
-                    writer.send("timeout", fields).await?;
-                }
-            },
-            _ = heartbeat.tick() => writer.probe().await?,
+            Some((minion, outcome)) = running.next() => report(fleet, &minion, &job, outcome, writer).await?,
+            () = std::future::ready(()), if writer.has_unsent() => writer.flush().await?,
         }
     }
+}
+
+async fn report(
+    fleet: &Fleet,
+    minion: &Minion,
+    job: &Job,
+    outcome: Result<Return, Elapsed>,
+    writer: &mut Writer,
+) -> Result<()> {
+    let Ok(ret) = outcome else {
+        let fields = trouble(minion.device());
+        // A single command would cut the job short anyway, once the other devices were done.
+        if !fleet.process().is_lasting() {
+            minion.kill(&job.jid);
+        }
+        return writer.send("timeout", fields).await;
+    };
+    let success = ret.is_success();
+    let fields = map! {
+        "id" => minion.id(), "return" => ret.value, "retcode" => ret.retcode, "success" => success, "out" => ret.out,
+    };
+    writer.send("return", fields).await
 }
 
 fn trouble(device: &Device) -> Map {

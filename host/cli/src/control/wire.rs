@@ -3,14 +3,21 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use proxyhost_fair::Place;
 use proxyhost_format::json;
 use proxyhost_types::{Map, Value, map};
 use tokio::io::{
     AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader, ReadHalf, WriteHalf,
 };
 
+use crate::lobby::Visit;
+
 /// Long, since the other end may be waiting for somebody to page through its output.
 const WRITE_TIME: Duration = Duration::from_secs(3600);
+/// A message of about this size takes long enough to read or write to do that off the runtime's threads.
+const LARGE_BYTES: usize = 64 << 10;
+/// Messages are gathered up to this size, to spare system calls.
+const BUFFER_BYTES: usize = 32 << 10;
 
 pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 
@@ -22,12 +29,22 @@ pub struct Reader {
     limit: usize,
 }
 
-pub struct Writer(WriteHalf<Box<dyn Stream>>);
+pub struct Writer {
+    stream: WriteHalf<Box<dyn Stream>>,
+    unsent: Vec<u8>,
+    /// After a write that failed, the stream may end in half a message.
+    is_broken: bool,
+    /// While it has this, a caller that does not read makes way for new ones.
+    visit: Option<Visit>,
+    /// A call's place, which lasts as long as its connection.
+    place: Option<Place>,
+}
 
 /// `limit` is the longest line that is read, in bytes.
 pub fn split(stream: Box<dyn Stream>, limit: usize) -> (Reader, Writer) {
     let (read, write) = tokio::io::split(stream);
-    (Reader { stream: BufReader::new(read), line: Vec::new(), limit }, Writer(write))
+    let writer = Writer { stream: write, unsent: Vec::new(), is_broken: false, visit: None, place: None };
+    (Reader { stream: BufReader::new(read), line: Vec::new(), limit }, writer)
 }
 
 pub fn kind(message: &Map) -> &str {
@@ -35,32 +52,110 @@ pub fn kind(message: &Map) -> &str {
 }
 
 impl Reader {
-    /// `None` once the other end has closed. Nothing is lost if the future is dropped.
+    /// `None` once the other end has closed.
     pub async fn receive(&mut self) -> Result<Option<Map>> {
+        match self.line().await? {
+            Some(line) => parse(line).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    /// The next message, for [`parse`].
+    pub async fn line(&mut self) -> Result<Option<Vec<u8>>> {
         let room = (self.limit + 1).saturating_sub(self.line.len());
         (&mut self.stream).take(room as u64).read_until(b'\n', &mut self.line).await?;
         let line = std::mem::take(&mut self.line);
         ensure!(line.len() <= self.limit, "a message is larger than {} MiB", self.limit >> 20);
-        if line.is_empty() {
-            return Ok(None);
-        }
+        Ok(if line.is_empty() { None } else { Some(line) })
+    }
+}
+
+pub async fn parse(line: Vec<u8>) -> Result<Map> {
+    let is_large = line.len() > LARGE_BYTES;
+    let parse = move || {
         let message = json::load_exact(std::str::from_utf8(&line)?).context("a message is not JSON")?;
-        message.into_map().context("a message is not a JSON object").map(Some)
+        message.into_map().context("a message is not a JSON object")
+    };
+    if is_large { proxyhost_fair::compute("control socket", parse).await? } else { parse() }
+}
+
+/// What is left of `room` after a value, or `None` if it is larger. Each item counts as 32 bytes.
+fn room_after(value: &Value, room: usize) -> Option<usize> {
+    let room = room.checked_sub(32)?;
+    match value {
+        Value::Str(text) => room.checked_sub(text.len()),
+        Value::Bytes(bytes) => room.checked_sub(bytes.len()),
+        Value::List(items) => items.iter().try_fold(room, |room, item| room_after(item, room)),
+        Value::Map(map) => {
+            map.iter().try_fold(room, |room, (key, item)| room_after(item, room_after(key, room)?))
+        }
+        _ => Some(room),
     }
 }
 
 impl Writer {
+    pub fn stay_in_lobby(&mut self, visit: Visit) {
+        self.visit = Some(visit);
+    }
+
+    pub fn leave_lobby(&mut self) -> Option<Visit> {
+        self.visit.take()
+    }
+
+    pub fn keep(&mut self, place: Place) {
+        self.place = Some(place);
+    }
+
+    /// The message may wait for the next [`Writer::flush`].
     pub async fn send(&mut self, kind: &str, fields: Map) -> Result<()> {
         let mut message = map! { "kind" => kind };
         message.extend(fields);
-        let line = json::dump_exact(&message.into()) + "\n";
-        let written = tokio::time::timeout(WRITE_TIME, self.0.write_all(line.as_bytes())).await;
-        Ok(written.context("the other end stopped reading")??)
+        let message = Value::from(message);
+        let line = if room_after(&message, LARGE_BYTES).is_some() {
+            json::dump_exact(&message) + "\n"
+        } else {
+            let device = message.get("id").map(ToString::to_string).unwrap_or_default();
+            proxyhost_fair::compute(&device, move || json::dump_exact(&message) + "\n").await?
+        };
+        self.write(&line).await
+    }
+
+    pub async fn send_now(&mut self, kind: &str, fields: Map) -> Result<()> {
+        self.send(kind, fields).await?;
+        self.flush().await
+    }
+
+    /// Sends a message, or a piece of one, that is already text.
+    pub async fn write(&mut self, text: &str) -> Result<()> {
+        self.unsent.extend_from_slice(text.as_bytes());
+        if self.unsent.len() >= BUFFER_BYTES {
+            self.flush().await?;
+        }
+        Ok(())
+    }
+
+    pub fn has_unsent(&self) -> bool {
+        !self.unsent.is_empty()
+    }
+
+    pub async fn flush(&mut self) -> Result<()> {
+        const STALLED: &str = "the other end stopped reading";
+        ensure!(!std::mem::replace(&mut self.is_broken, true), STALLED);
+        for piece in std::mem::take(&mut self.unsent).chunks(2 * BUFFER_BYTES) {
+            let write = tokio::time::timeout(WRITE_TIME, self.stream.write_all(piece));
+            let written = match &self.visit {
+                Some(visit) => visit.unless_crowded_out(write).await.context(STALLED)?,
+                None => write.await,
+            };
+            written.context(STALLED)??;
+        }
+        self.is_broken = false;
+        Ok(())
     }
 
     /// Fails if the other end has gone. Unlike the end of its input, this tells a client that has
     /// left from one that has only finished writing, as `socat` does.
     pub async fn probe(&mut self) -> Result<()> {
-        self.send("waiting", Map::new()).await
+        self.send_now("waiting", Map::new()).await
     }
 }

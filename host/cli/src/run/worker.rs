@@ -17,7 +17,7 @@ use tracing::{error, info, warn};
 use super::exit::{self, Coded};
 use super::{ANSWERS_VARIABLE, Args, prepare, tidy};
 use crate::boot::{Plan, Secrets};
-use crate::{control, preflight};
+use crate::{control, logging, preflight};
 
 /// How long the last returns get to reach the master before they are queued on disk.
 const FLUSH_TIME: Duration = Duration::from_secs(5);
@@ -44,11 +44,15 @@ enum End {
 
 /// Gives the exit code. Without `inventory`, the file is read again.
 pub fn main(mut worker: Worker, mut brief: Brief, inventory: Option<Inventory>) -> u8 {
+    logging::write_in_background(logging::WhenFull::Drop);
     proxyhost_fair::lower_long_work();
     let outcome = crate::block_on(serve(&mut worker, &mut brief, inventory));
+    // This also makes room for the last error.
+    logging::flush(logging::FOR_A_COLLECTOR);
     let Err(error) = outcome else { return 0 };
     let (code, why) = (exit::of_worker(&error), format!("{error:#}"));
     error!("{why}");
+    logging::flush(logging::FOR_A_COLLECTOR);
     worker.failed(code, &printable(&why));
     code
 }
@@ -194,7 +198,7 @@ fn greet(plan: &Plan, devices: usize) {
             Some(master) if !plan.masterless => format!("for the master {master}"),
             _ => "with no master".to_owned(),
         };
-        eprintln!("Running {what} {master}. See `proxyhost status`; Ctrl-C stops it.");
+        logging::say(&format!("Running {what} {master}. See `proxyhost status`; Ctrl-C stops it."));
     }
 }
 

@@ -2,9 +2,12 @@
 
 use std::io;
 use std::net::{ToSocketAddrs, UdpSocket};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
 use tracing::Level;
+
+use super::queue::{Line, Output};
 
 const DEFAULT_PORT: u16 = 514;
 /// Receivers drop a longer datagram whole.
@@ -46,8 +49,8 @@ impl Syslog {
         Ok(Self { socket, facility })
     }
 
-    /// Never waits: a receiver that is away must not hold up a job.
-    pub fn send(&self, level: Level, line: &str) {
+    /// False if the receiver has no room just now. One that is away loses the line.
+    fn send(&self, level: Level, line: &str) -> bool {
         let severity = match level {
             Level::ERROR => 3,
             Level::WARN => 4,
@@ -57,11 +60,30 @@ impl Syslog {
         let line = line.trim_end();
         let line = &line[..line.floor_char_boundary(MAX_BYTES)];
         let message = format!("<{}>proxyhost[{}]: {line}", self.facility * 8 + severity, std::process::id());
-        _ = match &self.socket {
+        let sent = match &self.socket {
             Socket::Udp(socket) => socket.send(message.as_bytes()),
             #[cfg(unix)]
             Socket::Unix(socket, path) => socket.send_to(message.as_bytes(), path),
         };
+        !sent.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
+    }
+}
+
+impl Output for Syslog {
+    fn write(&mut self, lines: &[Line], patience: Option<Duration>) -> bool {
+        let started = Instant::now();
+        for line in lines {
+            // A socket that is addressed anew for each line is not told when there is room again.
+            let mut pause = Duration::from_micros(100);
+            while !self.send(line.level, &line.text) {
+                if patience.is_some_and(|patience| started.elapsed() >= patience) {
+                    return false;
+                }
+                std::thread::sleep(pause);
+                pause = (pause * 2).min(Duration::from_millis(100));
+            }
+        }
+        true
     }
 }
 
