@@ -57,16 +57,8 @@ impl Trail {
 impl Cli {
     pub fn in_config(&self) -> bool {
         let prompt = self.prompt();
-        if let Some((judged, is_config)) = &*self.judged_prompt.borrow()
-            && *judged == prompt
-        {
-            return *is_config;
-        }
         let is_everyday = !self.own_brackets.is_empty() && brackets(&prompt) == self.own_brackets;
-        let Ok(is_like_config) = matches(&self.platform.config_prompt, &prompt) else { return false };
-        let is_config = is_like_config && !is_everyday;
-        self.judged_prompt.replace(Some((prompt, is_config)));
-        is_config
+        !is_everyday && self.config_prompt.matches(&prompt) == Ok(true)
     }
 
     /// Whether the prompts have shown that we are in just these sections of config mode.

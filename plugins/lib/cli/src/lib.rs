@@ -2,14 +2,14 @@
 
 mod ahead;
 mod config;
+mod memo;
 mod output;
 mod platform;
 mod push;
 pub mod settings;
 mod structured;
 
-use std::cell::RefCell;
-
+use memo::Memo;
 use netconfig::bytes;
 use platform::matches;
 pub use platform::{Platform, Verdict};
@@ -35,8 +35,8 @@ pub struct Cli {
     own_brackets: String,
     /// How we came to the present mode; `None` unless we entered config mode by the platform's command.
     trail: Option<config::Trail>,
-    /// The last prompt that was matched against the platform's pattern, and whether it is one of config mode.
-    judged_prompt: RefCell<Option<(String, bool)>>,
+    config_prompt: Memo,
+    context: Memo,
 }
 
 fn log_in(platform: &Platform, privileged: bool) -> Result<Terminal> {
@@ -65,8 +65,17 @@ impl Cli {
         let terminal = log_in(&platform, false)?;
         let own_brackets = config::own_brackets(&terminal.prompt());
         let timeout = Duration::from_secs(60);
-        let judged_prompt = RefCell::default();
-        Ok(Self { platform, timeout, terminal, privileged: false, own_brackets, trail: None, judged_prompt })
+        let (config_prompt, context) = (Memo::new(&platform.config_prompt), Memo::new(&platform.context));
+        Ok(Self {
+            platform,
+            timeout,
+            terminal,
+            privileged: false,
+            own_brackets,
+            trail: None,
+            config_prompt,
+            context,
+        })
     }
 
     /// Logs in again if the connection was lost. Call it at the start of a job, and never in the middle of a
@@ -141,7 +150,7 @@ impl Cli {
             output.truncate(output.strip_suffix('\n').unwrap_or(&output).len());
             for _ in 0..2 {
                 let last = output.rfind('\n').unwrap_or(0);
-                if matches(&self.platform.context, output[last..].trim_start_matches('\n'))? {
+                if self.context.matches(output[last..].trim_start_matches('\n'))? {
                     output.truncate(last);
                 }
             }
