@@ -12,6 +12,7 @@ mod python;
 #[cfg(feature = "serde")]
 mod serialize;
 pub mod setting;
+pub mod sharing;
 mod signature;
 mod template;
 mod value;

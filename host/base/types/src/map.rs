@@ -1,87 +1,123 @@
 //! An ordered map whose keys may be any value.
 
-use std::sync::Arc;
+pub(crate) mod entries;
+mod iter;
 
-use indexmap::IndexMap;
+use std::collections::HashSet;
+use std::fmt;
+use std::sync::{Arc, LazyLock};
 
+use self::entries::{Entries, MAX_CHANGES, Slot, WIDE};
+use self::iter::{IntoIter, Iter, Keys, Values, ValuesMut};
 use crate::{Code, Error, FromValue, Result, Value};
 
 /// Keeps insertion order, as Python's `dict` does, and like it ignores order when compared.
 ///
-/// A clone shares its entries until one side changes them, so a fleet holds common data once.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Map(Arc<IndexMap<Value, Value>>);
+/// A clone shares its entries, and a change to a wide one stores only the difference. So a fleet holds common data once.
+#[derive(Clone, Default)]
+pub struct Map(pub(crate) Option<Arc<Entries>>);
 
 impl Map {
     pub fn new() -> Self {
         Self::default()
     }
 
-    fn entries(&mut self) -> &mut IndexMap<Value, Value> {
-        Arc::make_mut(&mut self.0)
+    pub(crate) fn entries(&self) -> &Entries {
+        static NONE: LazyLock<Entries> = LazyLock::new(Entries::default);
+        self.0.as_deref().unwrap_or_else(|| &NONE)
+    }
+
+    fn edit(&mut self) -> &mut Entries {
+        let entries = self.0.get_or_insert_default();
+        if entries.own.len() >= WIDE && entries.patch.is_none() && Arc::strong_count(entries) > 1 {
+            *entries = Arc::new(Entries::over(entries.clone()));
+        }
+        let entries = Arc::make_mut(entries);
+        entries.seal = None;
+        if entries.patch.as_ref().is_some_and(|patch| patch.changes.len() >= MAX_CHANGES) {
+            entries.flatten();
+        }
+        entries
+    }
+
+    fn into_slots(self) -> indexmap::map::IntoIter<Value, Slot> {
+        let mut entries = self.0.map(Arc::unwrap_or_clone).unwrap_or_default();
+        entries.flatten();
+        entries.own.into_iter()
     }
 
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.entries().len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.len() == 0
     }
 
     pub fn contains(&self, key: &str) -> bool {
-        self.0.contains_key(key)
+        self.get(key).is_some()
     }
 
     pub fn get(&self, key: &str) -> Option<&Value> {
-        self.0.get(key)
+        self.entries().get(key).map(Slot::get)
     }
 
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Value> {
-        self.entries().get_mut(key)
+        // A map that lacks the key stays shared.
+        self.get(key)?;
+        self.edit().get_mut(key).map(Slot::get_mut)
     }
 
     /// As [`Map::get`], for a key that need not be text.
     pub fn get_key(&self, key: &Value) -> Option<&Value> {
-        self.0.get(key)
+        self.entries().get(key).map(Slot::get)
     }
 
     /// The value under `key`, which is first set to nil if it is absent.
     pub fn slot(&mut self, key: impl Into<Value>) -> &mut Value {
-        self.entries().entry(key.into()).or_default()
+        self.edit().entry(key.into()).0.get_mut()
     }
 
     /// A key that is already there keeps its place.
     pub fn insert(&mut self, key: impl Into<Value>, value: impl Into<Value>) -> Option<Value> {
-        self.entries().insert(key.into(), value.into())
+        self.replace(key.into(), Slot::Own(value.into())).map(Slot::into_value)
     }
 
+    fn replace(&mut self, key: Value, new: Slot) -> Option<Slot> {
+        let (slot, was_there) = self.edit().entry(key);
+        let old = std::mem::replace(slot, new);
+        was_there.then_some(old)
+    }
+
+    /// This moves the entries that follow, so [`Map::retain`] is the way to remove many.
     pub fn remove(&mut self, key: &str) -> Option<Value> {
-        self.entries().shift_remove(key)
+        self.get(key)?;
+        self.edit().remove(key).map(Slot::into_value)
     }
 
     pub fn remove_key(&mut self, key: &Value) -> Option<Value> {
-        self.entries().shift_remove(key)
+        self.get_key(key)?;
+        self.edit().remove(key).map(Slot::into_value)
     }
 
     pub fn retain(&mut self, mut keep: impl FnMut(&Value, &mut Value) -> bool) {
-        self.entries().retain(|key, value| keep(key, value));
+        self.edit().flatten().retain(|key, slot| keep(key, slot.get_mut()));
     }
 
-    pub fn iter(&self) -> indexmap::map::Iter<'_, Value, Value> {
-        self.0.iter()
+    pub fn iter(&self) -> Iter<'_> {
+        Iter(self.entries().slots())
     }
 
-    pub fn keys(&self) -> indexmap::map::Keys<'_, Value, Value> {
-        self.0.keys()
+    pub fn keys(&self) -> Keys<'_> {
+        Keys(self.entries().slots())
     }
 
-    pub fn values(&self) -> indexmap::map::Values<'_, Value, Value> {
-        self.0.values()
+    pub fn values(&self) -> Values<'_> {
+        Values(self.entries().slots())
     }
 
-    pub fn values_mut(&mut self) -> indexmap::map::ValuesMut<'_, Value, Value> {
-        self.entries().values_mut()
+    pub fn values_mut(&mut self) -> ValuesMut<'_> {
+        ValuesMut(self.edit().flatten().values_mut())
     }
 
     /// The entry that a step of a path names: `10` also finds the integer key 10, and `True` the boolean.
@@ -117,20 +153,75 @@ impl Map {
     /// Salt's `dictupdate.update`: maps merge at every level, and anything else in `other` wins.
     /// With `merge_lists`, a list gains the items that it lacks.
     pub fn merge(&mut self, other: Map, merge_lists: bool) {
-        for (key, new) in other {
-            match (self.slot(key), new) {
-                (Value::Map(old), Value::Map(new)) => old.merge(new, merge_lists),
-                (Value::List(old), Value::List(mut new)) if merge_lists => {
-                    new.retain(|item| !old.contains(item));
-                    old.append(&mut new);
+        if self.is_empty() {
+            *self = other;
+            return;
+        }
+        for (key, new) in other.into_slots() {
+            let (old, _) = self.edit().entry(key);
+            match (old.get(), new.get()) {
+                (Value::Map(_), Value::Map(_)) => {
+                    if let (Value::Map(old), Value::Map(new)) = (old.get_mut(), new.into_value()) {
+                        old.merge(new, merge_lists);
+                    }
                 }
-                (old, new) => *old = new,
+                (Value::List(known), Value::List(items)) if merge_lists => {
+                    let mut gained = missing_from(known, items);
+                    if !gained.is_empty()
+                        && let Value::List(old) = old.get_mut()
+                    {
+                        old.append(&mut gained);
+                    }
+                }
+                _ => *old = new,
             }
         }
     }
 
+    /// Python's `dict.update`. Unlike `extend`, it does not copy the large values that `other` shares with more maps.
+    pub fn overwrite(&mut self, other: Map) {
+        if self.is_empty() {
+            *self = other;
+            return;
+        }
+        for (key, new) in other.into_slots() {
+            self.replace(key, new);
+        }
+    }
+
     pub fn shrink_to_fit(&mut self) {
-        self.entries().shrink_to_fit();
+        if let Some(entries) = self.0.as_mut().and_then(Arc::get_mut) {
+            entries.shrink_to_fit();
+        }
+    }
+}
+
+/// Those of `items` that `known` lacks, in their order.
+fn missing_from(known: &[Value], items: &[Value]) -> Vec<Value> {
+    /// So few are compared sooner than the others are hashed.
+    const FEW: usize = 8;
+    if known.len().min(items.len()) <= FEW {
+        return items.iter().filter(|item| !known.contains(item)).cloned().collect();
+    }
+    let known: HashSet<_> = known.iter().collect();
+    items.iter().filter(|item| !known.contains(item)).cloned().collect()
+}
+
+impl PartialEq for Map {
+    fn eq(&self, other: &Self) -> bool {
+        let is_in_other = |(key, value): (&Value, &Value)| {
+            other.get_key(key).is_some_and(|other| std::ptr::eq(value, other) || value == other)
+        };
+        std::ptr::eq(self.entries(), other.entries())
+            || (self.len() == other.len() && self.iter().all(is_in_other))
+    }
+}
+
+impl Eq for Map {}
+
+impl fmt::Debug for Map {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map().entries(self).finish()
     }
 }
 
@@ -151,22 +242,30 @@ impl<K: Into<Value>, V: Into<Value>> FromIterator<(K, V)> for Map {
 
 impl<K: Into<Value>, V: Into<Value>> Extend<(K, V)> for Map {
     fn extend<I: IntoIterator<Item = (K, V)>>(&mut self, entries: I) {
-        self.entries().extend(entries.into_iter().map(|(key, value)| (key.into(), value.into())));
+        let entries = entries.into_iter();
+        if self.is_empty()
+            && let (count @ 1.., _) = entries.size_hint()
+        {
+            self.edit().own.reserve(count);
+        }
+        for (key, value) in entries {
+            self.replace(key.into(), Slot::Own(value.into()));
+        }
     }
 }
 
 impl IntoIterator for Map {
     type Item = (Value, Value);
-    type IntoIter = indexmap::map::IntoIter<Value, Value>;
+    type IntoIter = IntoIter;
 
     fn into_iter(self) -> Self::IntoIter {
-        Arc::unwrap_or_clone(self.0).into_iter()
+        IntoIter(self.into_slots())
     }
 }
 
 impl<'a> IntoIterator for &'a Map {
     type Item = (&'a Value, &'a Value);
-    type IntoIter = indexmap::map::Iter<'a, Value, Value>;
+    type IntoIter = Iter<'a>;
 
     fn into_iter(self) -> Self::IntoIter {
         self.iter()

@@ -5,6 +5,7 @@ mod manifest;
 mod map;
 mod msgpack;
 mod python;
+mod sharing;
 mod withheld;
 
 use proptest::collection::vec;

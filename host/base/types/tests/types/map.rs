@@ -106,6 +106,13 @@ fn merged_lists_gain_only_what_they_lack() {
 }
 
 #[test]
+fn long_lists_are_merged_as_short_ones_are() {
+    let mut map = map! { "vlans" => (0..20).collect::<Value>() };
+    map.merge(map! { "vlans" => (10..30).rev().chain([25]).collect::<Value>() }, true);
+    assert_eq!(map.get("vlans"), Some(&(0..20).chain((20..30).rev()).chain([25]).collect()));
+}
+
+#[test]
 fn keys_that_differ_have_different_hashes() {
     let hasher = RandomState::new();
     for (one, other) in [
