@@ -1,5 +1,6 @@
 //! Compound targets: `G@os:eos and not ( L@a,b or spine* )`.
 
+use std::collections::HashSet;
 use std::iter::Peekable;
 
 use proxyhost_types::{Error, Map, Result};
@@ -46,7 +47,7 @@ impl Parser {
         while self.eat("or") {
             tests.push(self.all(depth)?);
         }
-        Ok(Test::Any(tests))
+        Ok(any_of(tests))
     }
 
     fn all(&mut self, depth: usize) -> Result<Test> {
@@ -57,7 +58,7 @@ impl Parser {
             tests.push(if negated { Test::Not(Box::new(test)) } else { test });
             // `a not b` means `a and not b`.
             if !self.eat("and") && self.words.peek().is_none_or(|next| next != "not") {
-                return Ok(Test::All(tests));
+                return Ok(joined(tests, Test::All));
             }
         }
     }
@@ -81,7 +82,12 @@ impl Parser {
 
     fn word(&self, word: &str) -> Result<Test> {
         let Some((engine, delimiter, pattern)) = split_engine(word) else {
-            return Ok(Test::Glob(Glob::new(word)));
+            let glob = Glob::new(word);
+            return Ok(if glob.is_literal() {
+                Test::List([word.to_owned()].into())
+            } else {
+                Test::Glob(glob)
+            });
         };
         let subdict = |mode| Subdict::new(pattern, delimiter, mode);
         Ok(match engine {
@@ -96,6 +102,33 @@ impl Parser {
             _ => return Err(invalid(&format!("unrecognized target engine '{engine}' in '{word}'"))),
         })
     }
+}
+
+/// The ids among the alternatives become one list, so that a thousand of them cost a device no more than one.
+fn any_of(tests: Vec<Test>) -> Test {
+    let (mut ids, mut others) = (HashSet::new(), Vec::new());
+    for test in tests {
+        match test {
+            Test::List(listed) => ids.extend(listed),
+            other => others.push(other),
+        }
+    }
+    if !ids.is_empty() {
+        others.insert(0, Test::List(ids));
+    }
+    joined(others, Test::Any)
+}
+
+fn joined(tests: Vec<Test>, join: fn(Vec<Test>) -> Test) -> Test {
+    match <[Test; 1]>::try_from(tests) {
+        Ok([only]) => only,
+        Err(tests) => join(tests),
+    }
+}
+
+/// Whether a word is a regular expression, or a nodegroup, which may have one.
+pub fn may_be_regex(word: &str) -> bool {
+    matches!(split_engine(word), Some(("E" | "P" | "J" | "N", ..)))
 }
 
 /// Salt's `TARGET_REX`: the engine's letter, the delimiter and the pattern of `G@a:b` or `G|@a|b`.

@@ -1,5 +1,7 @@
 //! Python's `fnmatch`, case-sensitive.
 
+use crate::clue::EDGE;
+
 /// Whether `text` matches a shell pattern: `*`, `?`, `[a-z]` and `[!a-z]`. A backslash is an ordinary character.
 pub fn glob(pattern: &str, text: &str) -> bool {
     Glob::new(pattern).matches(text)
@@ -43,6 +45,21 @@ impl Glob {
     /// Whether the pattern matches only itself.
     pub fn is_literal(&self) -> bool {
         self.0.iter().all(|token| matches!(token, Token::Char(_)))
+    }
+
+    /// The plain texts between its wildcards, which every match has in it.
+    pub(crate) fn pieces(&self) -> Vec<String> {
+        let (mut pieces, mut piece) = (Vec::new(), String::from(EDGE));
+        for token in &self.0 {
+            match token {
+                Token::Char(c) => piece.push(*c),
+                _ => pieces.push(std::mem::take(&mut piece)),
+            }
+        }
+        piece.push(EDGE);
+        pieces.push(piece);
+        pieces.retain(|piece| !piece.trim_matches(EDGE).is_empty());
+        pieces
     }
 
     /// Only the latest star is ever retried, so the time is at most the product of the two lengths.

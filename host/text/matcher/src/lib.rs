@@ -3,8 +3,10 @@
 //! This crate knows a device only as an id, grains and pillar.
 
 mod address;
+mod clue;
 mod compound;
 mod glob;
+mod index;
 mod nodegroup;
 mod regex;
 mod subdict;
@@ -12,15 +14,19 @@ mod target_type;
 
 use std::collections::HashSet;
 
+use proxyhost_types::sharing::weight_of_value;
 use proxyhost_types::{Error, Map, Result, Value};
 
 pub use glob::{Glob, glob};
+pub use index::Index;
 pub use regex::{Halt, Regex, Replacement, Search, search_regex};
 use subdict::{Mode, Subdict};
 pub use target_type::TargetType;
 
 /// Of brackets, and of nodegroups.
 const MAX_NESTING: usize = 64;
+/// In bytes.
+const LARGE_TARGET: usize = 4096;
 
 /// What a target is tested against.
 #[derive(Clone, Copy, Debug)]
@@ -90,6 +96,21 @@ impl Target {
         Ok(Self { test, ids: None })
     }
 
+    /// Whether compiling such a target, or trying it on one device, may take long. This itself is quick.
+    pub fn may_be_slow(tgt: &Value, tgt_type: &str) -> bool {
+        if weight_of_value(tgt) > LARGE_TARGET {
+            return true;
+        }
+        match TargetType::from_name(tgt_type) {
+            Some(
+                TargetType::Pcre | TargetType::GrainPcre | TargetType::PillarPcre | TargetType::Nodegroup,
+            ) => true,
+            Some(TargetType::Compound | TargetType::CompoundPillarExact) => nodegroup::words(tgt)
+                .is_some_and(|words| words.iter().any(|word| compound::may_be_regex(word))),
+            _ => false,
+        }
+    }
+
     fn list<'a>(ids: impl IntoIterator<Item = &'a str>) -> Self {
         let mut set = HashSet::new();
         let ids = ids.into_iter().map(str::to_owned).filter(|id| set.insert(id.clone())).collect();
@@ -123,6 +144,15 @@ impl Target {
         self.early_verdict(subject) != Some(false)
     }
 
+    /// If so, one verdict may take milliseconds.
+    pub fn has_regex(&self) -> bool {
+        self.test.has(&|test| match test {
+            Test::Regex(_) => true,
+            Test::Grain(subdict) | Test::Pillar(subdict) => subdict.has_regex(),
+            _ => false,
+        })
+    }
+
     pub fn reads_pillar(&self) -> bool {
         self.test.has(&|test| matches!(test, Test::Pillar(_)))
     }
@@ -137,6 +167,11 @@ impl Target {
     pub fn ids(&self) -> Option<&[String]> {
         self.ids.as_deref()
     }
+
+    /// Ids outside which nothing matches, as with `L@a,b and G@os:eos`. They come in no order, and may repeat.
+    pub fn only_among(&self) -> Option<Vec<&str>> {
+        self.test.only_among()
+    }
 }
 
 impl Test {
@@ -150,6 +185,17 @@ impl Test {
             _ => &[],
         };
         wanted(self) || parts.iter().any(|part| part.has(wanted))
+    }
+
+    fn only_among(&self) -> Option<Vec<&str>> {
+        match self {
+            Self::List(ids) => Some(ids.iter().map(String::as_str).collect()),
+            Self::All(tests) => tests.iter().filter_map(Self::only_among).min_by_key(Vec::len),
+            Self::Any(tests) => {
+                Some(tests.iter().map(Self::only_among).collect::<Option<Vec<_>>>()?.concat())
+            }
+            _ => None,
+        }
     }
 
     /// The error for a withheld value that some part of this test needs.

@@ -1,5 +1,6 @@
 //! Python's `re`: `match` here, and `finditer` and `sub` in the modules below.
 
+mod pieces;
 mod replacement;
 mod search;
 #[cfg(test)]
@@ -18,16 +19,24 @@ const MAX_SEARCH_STEPS: usize = 100 * MAX_BACKTRACKING;
 
 /// A regular expression in Python's syntax, anchored at the start of the text.
 #[derive(Debug)]
-pub struct Regex(fancy_regex::Regex);
+pub struct Regex {
+    engine: fancy_regex::Regex,
+    pieces: Vec<String>,
+}
 
 impl Regex {
     pub fn new(pattern: &str) -> Result<Self> {
-        compile(pattern, true).map(Self)
+        Ok(Self { engine: compile(pattern, true)?, pieces: pieces::pieces(pattern) })
+    }
+
+    /// Plain texts that every match has in it.
+    pub(crate) fn pieces(&self) -> &[String] {
+        &self.pieces
     }
 
     /// The compiled pattern, for its groups. A `$` in it takes a last line feed into the match.
     pub fn engine(&self) -> &fancy_regex::Regex {
-        &self.0
+        &self.engine
     }
 
     /// A search that runs out of steps does not match.
@@ -37,7 +46,7 @@ impl Regex {
 
     /// `None` if the search runs out of steps.
     pub fn verdict(&self, text: &str) -> Option<bool> {
-        self.0.is_match(text).ok()
+        self.engine.is_match(text).ok()
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use proxyhost_types::{Error, Map, Result, Value, withheld};
 
+use crate::clue::EDGE;
 use crate::{Glob, Regex};
 
 const MAX_PARTS: usize = 64;
@@ -81,6 +82,23 @@ impl Subdict {
     /// Whether `data` has the one top-level key that the expression reads.
     pub fn is_decided_by(&self, data: &Map) -> bool {
         self.expression.split(&self.delimiter).next().is_some_and(|key| key != "*" && data.contains(key))
+    }
+
+    pub fn has_regex(&self) -> bool {
+        matches!(self.mode, Mode::Regex)
+    }
+
+    /// The top-level key that it reads, and plain texts that a match has somewhere under that key, in lower case.
+    pub fn pieces(&self) -> Option<(&str, Vec<String>)> {
+        // A class may have the delimiter in it.
+        if self.has_regex() || self.delimiter != ":" || self.expression.contains('[') {
+            return None;
+        }
+        let (key, _) = self.expression.split_once(':').filter(|(key, _)| *key != "*")?;
+        let (_, last) = self.expression.rsplit_once(':').filter(|(_, last)| last.is_ascii())?;
+        let pieces = Glob::new(&last.to_lowercase()).pieces();
+        // The pattern may begin at an earlier delimiter, so the last part need not be the start of the text.
+        Some((key, pieces.iter().map(|piece| piece.trim_start_matches(EDGE).to_owned()).collect()))
     }
 
     fn search(&self, data: &Map, expression: &str, delimiter: &str, tried: &mut Tried) -> bool {

@@ -20,6 +20,19 @@ fn plain_targets_list_their_ids_once() {
 }
 
 #[test]
+fn a_compound_target_names_the_ids_that_it_is_confined_to() {
+    let among = |text: &str| {
+        let target = compile(text, "compound").unwrap();
+        target.only_among().map(|ids| Vec::from_iter(std::collections::BTreeSet::from_iter(ids)).join(" "))
+    };
+    assert_eq!(among("a or L@b,c").unwrap(), "a b c");
+    assert_eq!(among("G@os:eos and ( a or b and not c* )").unwrap(), "a b");
+    for open in ["a or b*", "not a", "N@core"] {
+        assert_eq!(among(open), None, "{open}");
+    }
+}
+
+#[test]
 fn only_missing_grains_leave_a_match_open() {
     let subject =
         Subject { id: "sw2", grains: &map! { "site" => "oslo" }, pillar: &map! { "role" => "core" } };
