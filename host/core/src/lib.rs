@@ -37,7 +37,7 @@ pub use config::{
 pub use config::{opts, store};
 pub use deferred::{Deferred, Undos};
 pub use device::{Device, PillarQuery, State, Status, pillar_errors};
-pub use fleet::{Aim, Dispatcher, Fatal, Fleet, Roster, Setup};
+pub use fleet::{Aim, Dispatcher, Fatal, Fleet, Roster, Selection, Setup};
 pub use job::location;
 pub use job::{
     BoxFuture, Builtin, Context, Counter, Counters, DriverLine, Entries, Exit, Files, Freshness, Functions,

@@ -154,6 +154,9 @@ pub trait Host: Send + Sync {
     /// The full names of the device's functions of a kind.
     async fn function_names(&self, kind: Kind) -> Result<Value>;
 
+    /// Does on another thread what would take long in [`Host::pillar`].
+    async fn prepare_pillar(&self, path: &[String]);
+
     fn pillar(&self, path: &[String]) -> Option<Value>;
 
     fn grains(&self, path: &[String]) -> Option<Value>;

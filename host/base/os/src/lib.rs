@@ -9,6 +9,7 @@ mod launch;
 pub mod memory;
 mod pid_file;
 mod run;
+pub mod stamp;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod sys;

@@ -19,12 +19,7 @@ pub struct Secrets {
 impl Secrets {
     /// A device whose secret cannot be had becomes one of the inventory's problems.
     pub fn resolve(&mut self, inventory: &mut Inventory) {
-        for mut entry in std::mem::take(&mut inventory.devices) {
-            match entry.resolve_secrets(&mut |label| self.answer(label)) {
-                Ok(()) => inventory.devices.push(entry),
-                Err(error) => inventory.problems.push(format!("{error:#}")),
-            }
-        }
+        inventory.resolve_secrets(&mut |label| self.answer(label));
     }
 
     fn answer(&mut self, label: &str) -> io::Result<String> {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
-use proxyhost_core::{Device, Fleet, Job, Minion, Return, State, run_job};
+use proxyhost_core::{Device, Fleet, Job, Minion, Return, Selection, State, run_job};
 use proxyhost_types::{Map, Value, map};
 use tokio::time::error::Elapsed;
 use tokio::time::{Instant, MissedTickBehavior, interval_at, timeout};
@@ -75,12 +75,12 @@ pub async fn run(fleet: &Arc<Fleet>, room: &Room, request: &Map, writer: &mut Wr
     let patience = request.read("timeout")?.unwrap_or(Duration::from_secs_f64(DEFAULT_TIMEOUT));
     let batch = request.read::<String>("batch")?.map(|batch| batch.parse::<Batch>());
     let batch = batch.transpose().map_err(|why| anyhow!(why))?;
-    let aim = fleet.dispatcher().aim(&job)?;
     room.admit(&job, patience, writer).await?;
+    let Selection { aim, devices } = select(fleet, &job, writer).await?;
 
     let (mut queue, mut starting) = (VecDeque::new(), FuturesUnordered::new());
-    for minion in fleet.dispatcher().candidates(&aim) {
-        match aim.verdict(minion.device(), &job) {
+    for (minion, verdict) in devices {
+        match verdict {
             Some(true) => queue.push_back(minion),
             Some(false) => {}
             None => {
@@ -170,6 +170,17 @@ async fn report(
         "id" => minion.id(), "return" => ret.value, "retcode" => ret.retcode, "success" => success, "out" => ret.out,
     };
     writer.send("return", fields).await
+}
+
+/// A costly target may take long to match, and is given up if the client leaves meanwhile.
+async fn select(fleet: &Fleet, job: &Arc<Job>, writer: &mut Writer) -> Result<Selection> {
+    let mut selecting = std::pin::pin!(fleet.dispatcher().select(job));
+    loop {
+        match timeout(HEARTBEAT, &mut selecting).await {
+            Ok(selection) => return Ok(selection?),
+            Err(_) => writer.probe().await?,
+        }
+    }
 }
 
 fn trouble(device: &Device) -> Map {

@@ -1,10 +1,11 @@
 //! A device's options, pillar and grains, and how they are put together from their sources.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use proxyhost_matcher::glob;
 use proxyhost_options as opt;
 use proxyhost_settings::device::{ALWAYS_ALIVE, PROXYTYPE};
+use proxyhost_types::sharing::{share, weight};
 use proxyhost_types::{Kind, Map, Value, map};
 
 use super::secrets::Secrets;
@@ -19,6 +20,9 @@ const OPERATORS_GRAINS: [&str; 6] = [
     "state_runs_disabled",
     "test",
 ];
+
+/// Searching more bytes than this for credentials takes too long for a thread of the runtime.
+pub(crate) const LARGE_DATA: usize = 32 << 10;
 
 /// Everything that a device's facts are made from.
 #[derive(Clone, Default)]
@@ -56,7 +60,7 @@ pub(crate) struct Facts {
     pub proxy: Map,
     pub pillar: Map,
     pub grains: Map,
-    secrets: OnceLock<Secrets>,
+    secrets: OnceLock<Arc<Secrets>>,
 }
 
 impl Facts {
@@ -74,13 +78,14 @@ impl Facts {
             config: sources.config.clone(),
             opts: sources.config.clone(),
             proxy,
-            pillar,
+            pillar: share(pillar),
             ..Self::default()
         };
         if opt::PROXY_MERGE_PILLAR_IN_OPTS.get(&facts.opts) {
             facts.merge_pillar_in_opts();
         }
         proxyhost_settings::settle_flags(&mut facts.proxy);
+        facts.proxy = share(facts.proxy);
         facts.grains = facts.layer_grains(sources, host_grains, presence);
         facts.grains.insert("id", id);
         facts.grains.shrink_to_fit();
@@ -94,7 +99,7 @@ impl Facts {
         let lists = opt::PROXY_DEEP_MERGE_PILLAR_IN_OPTS.get(&self.opts);
         self.opts.insert("proxy", self.proxy.clone());
         match opt::PROXY_MERGE_PILLAR_IN_OPTS_STRATEGY.get(&self.config).as_str() {
-            "overwrite" => self.opts.extend(pillar),
+            "overwrite" => self.opts.overwrite(pillar),
             "list" => {
                 for (key, new) in pillar.into_iter().filter(|(key, _)| key.as_str() != Some("proxy")) {
                     if self.opts.get_key(&key).is_some() {
@@ -109,6 +114,7 @@ impl Facts {
         if let Some(Value::Map(proxy)) = self.opts.remove("proxy") {
             self.proxy = proxy;
         }
+        self.opts = share(std::mem::take(&mut self.opts));
     }
 
     fn layer_grains(&self, sources: &Sources, host_grains: &Map, presence: bool) -> Map {
@@ -117,7 +123,7 @@ impl Facts {
         let deep = opt::GRAINS_DEEP_MERGE.get(&self.opts);
         let blacklist = opt::GRAINS_BLACKLIST.get(&self.opts);
         let add = |grains: &mut Map, layer: &Map| {
-            if deep { grains.merge(layer.clone(), false) } else { grains.extend(layer) }
+            if deep { grains.merge(layer.clone(), false) } else { grains.overwrite(layer.clone()) }
         };
         add(&mut grains, &sources.plugin_grains);
         if opt::PROXY_MERGE_GRAINS_IN_MODULE.get(&self.opts)
@@ -125,8 +131,14 @@ impl Facts {
         {
             add(&mut grains, &sources.driver_grains);
         }
-        grains.retain(|key, _| !key.as_str().is_some_and(|key| OPERATORS_GRAINS.contains(&key)));
-        grains.retain(|key, _| !blacklist.iter().any(|pattern| glob(pattern, &key.to_string())));
+        let is_barred = |key: &Value| {
+            key.as_str().is_some_and(|key| OPERATORS_GRAINS.contains(&key))
+                || blacklist.iter().any(|pattern| glob(pattern, &key.to_string()))
+        };
+        // This would give the device a copy of the machine's grains.
+        if grains.keys().any(is_barred) {
+            grains.retain(|key, _| !is_barred(key));
+        }
         add(&mut grains, &sources.listed_grains);
         add(&mut grains, &sources.set_grains);
         add(&mut grains, &opt::GRAINS.get(&self.config));
@@ -165,14 +177,36 @@ impl Facts {
     }
 
     pub fn secrets(&self) -> &Secrets {
-        self.secrets.get_or_init(|| self.secrets_with(&Map::new()))
+        self.secrets.get_or_init(|| Arc::new(self.secrets_with(&Map::new())))
+    }
+
+    /// Takes over the credentials that `other` has found, if these facts have the same.
+    pub fn adopt_secrets(&self, other: &Self) {
+        if let Some(secrets) = other.secrets.get()
+            && self.proxy == other.proxy
+            && self.pillar == other.pillar
+            && opt::PLUGIN_GRANTS.given(&self.config) == opt::PLUGIN_GRANTS.given(&other.config)
+            && opt::SECRET_KEYS.given(&self.opts) == opt::SECRET_KEYS.given(&other.opts)
+        {
+            self.secrets.get_or_init(|| secrets.clone());
+        }
+    }
+
+    pub fn has_large_pillar(&self) -> bool {
+        weight(&self.pillar) > LARGE_DATA
     }
 
     /// The credentials that are in use, and those in a pillar that is not.
     pub fn secrets_with(&self, pillar: &Map) -> Secrets {
+        self.secrets_among(&[pillar])
+    }
+
+    /// As [`Self::secrets_with`], for several trees.
+    pub fn secrets_among(&self, trees: &[&Map]) -> Secrets {
         let mut settings = map! { "proxy" => self.proxy.clone() };
         settings.insert(opt::PLUGIN_GRANTS.key(), opt::PLUGIN_GRANTS.given(&self.config));
-        Secrets::find([&settings, &self.pillar, pillar], opt::SECRET_KEYS.get(&self.opts))
+        let trees = [&settings, &self.pillar].into_iter().chain(trees.iter().copied());
+        Secrets::find(trees, opt::SECRET_KEYS.get(&self.opts))
     }
 }
 

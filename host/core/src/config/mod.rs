@@ -13,12 +13,12 @@ mod secrets;
 pub mod store;
 mod switches;
 
-pub(crate) use self::facts::{Facts, Sources};
+pub(crate) use self::facts::{Facts, LARGE_DATA, Sources};
 pub use self::form::Form;
 pub(crate) use self::grant::Grant;
 pub use self::grant::{Folder, Limits};
 pub(crate) use self::names::{DIAGNOSTIC, RESERVED, module_of};
 pub(crate) use self::overlay::Overlay;
-pub(crate) use self::secrets::{Reader, check_granted, each_text, refuse_mask};
+pub(crate) use self::secrets::{Reader, Secrets, check_granted, each_text, refuse_mask};
 pub use self::secrets::{glob_for, refuse_unless_carried, refuse_withheld, withheld_paths, withhold};
 pub(crate) use self::switches::Provider;

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use proxyhost_format::{text, yaml};
+use proxyhost_types::sharing::share_value;
 use proxyhost_types::{Error, Map, Result, Value, map, msgpack};
 
 const CACHE_FORMAT: i64 = 1;
@@ -95,16 +96,19 @@ pub(crate) fn load_yaml(path: &Path) -> io::Result<Map> {
 
 /// Stores something that can be had again, so a failure is only logged.
 pub(crate) async fn write_cache(path: PathBuf, data: Value) {
-    let bytes = msgpack::encode_map(&map! { "format" => CACHE_FORMAT, "data" => data });
-    if let Err(error) = on_file(path, move |path| write_private(path, &bytes, false)).await {
+    let stored = map! { "format" => CACHE_FORMAT, "data" => data };
+    if let Err(error) =
+        on_file(path, move |path| write_private(path, &msgpack::encode_map(&stored), false)).await
+    {
         tracing::warn!("Cannot write the cache file {error}");
     }
 }
 
 /// `None` if the file is missing, damaged or in another format.
 pub(crate) async fn read_cache(path: PathBuf) -> Option<Value> {
-    let bytes = on_file(path, |path| std::fs::read(path)).await.ok()?;
-    let mut stored = msgpack::decode(&bytes).ok()?.into_map()?;
+    // It is shared at once, or else all the devices that start would each hold a copy.
+    let read = |path: &Path| Ok(msgpack::decode(&std::fs::read(path)?).map(share_value));
+    let mut stored = on_file(path, read).await.ok()?.ok()?.into_map()?;
     if stored.get("format")?.as_i64()? != CACHE_FORMAT {
         return None;
     }

@@ -6,10 +6,12 @@ use std::sync::Arc;
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 use proxyhost_options as opt;
+use proxyhost_types::Result;
+use proxyhost_types::sharing::weight;
 use tokio::sync::{MutexGuard, Notify};
 
 use super::site::Site;
-use crate::config::{Facts, Sources};
+use crate::config::{Facts, LARGE_DATA, Sources};
 
 pub(crate) struct FactStore {
     id: String,
@@ -47,9 +49,34 @@ impl FactStore {
     }
 
     pub fn update(&self, change: impl FnOnce(&mut Sources)) {
+        self.update_like(&self.facts(), change);
+    }
+
+    /// As [`Self::update`], for a change that may bring a large pillar. Its credentials are first found on another thread.
+    pub async fn update_pillar(&self, change: impl Fn(&mut Sources)) -> Result<()> {
+        let mut sources = self.sources();
+        change(&mut sources);
+        if weight(&sources.pillar) + weight(&sources.listed_pillar) <= LARGE_DATA {
+            self.update(change);
+            return Ok(());
+        }
+        let (id, site, old) = (self.id.clone(), self.site.clone(), self.facts());
+        let rehearse = move || {
+            let facts = site.facts(&id, &sources);
+            facts.adopt_secrets(&old);
+            facts.secrets().prepare();
+            facts
+        };
+        self.update_like(&proxyhost_fair::compute(&self.id, rehearse).await?, change);
+        Ok(())
+    }
+
+    /// The new facts will probably have the same credentials as `like`.
+    fn update_like(&self, like: &Facts, change: impl FnOnce(&mut Sources)) {
         let mut sources = self.sources.lock();
         change(&mut sources);
         let new = Arc::new(self.site.facts(&self.id, &sources));
+        new.adopt_secrets(like);
         let old = self.facts.swap(new.clone());
         if old.proxy != new.proxy
             || old.opts != new.opts

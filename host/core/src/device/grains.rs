@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use proxyhost_format::yaml;
 use proxyhost_options as opt;
+use proxyhost_types::sharing::share;
 use proxyhost_types::{Error, Map, Result, Value, map, msgpack};
 use tracing::error;
 
@@ -83,8 +84,7 @@ impl Grains {
         if msgpack::encode_map(grains).len() > MAX_DRIVER_GRAINS_BYTES {
             return Err(Error::execution("the driver's grains are larger than 1 MiB"));
         }
-        let mut grains = self.store.facts().secrets().withhold_from_grains(grains);
-        grains.shrink_to_fit();
+        let grains = share(self.store.facts().secrets().withhold_from_grains(grains));
         let known = self.store.sources();
         if !known.has_driver_grains || grains != known.driver_grains {
             self.store.update(|sources| {

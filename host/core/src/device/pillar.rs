@@ -8,11 +8,12 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use proxyhost_options as opt;
+use proxyhost_types::sharing::share;
 use proxyhost_types::{Code, Error, Map, Result, Value};
 use tracing::error;
 
 use super::fact_store::FactStore;
-use crate::config::store;
+use crate::config::{Sources, store};
 
 /// The fault is kept for each device, and repeated in each refusal.
 const MAX_FAULT_CHARS: usize = 2000;
@@ -90,7 +91,7 @@ impl Pillar {
             pillar.insert("proxy", self.store.facts().proxy.clone());
         }
         pillar.merge(overrides, false);
-        Ok(pillar)
+        Ok(share(pillar))
     }
 
     async fn ask(&self, source: &dyn PillarSource, grains: &Map, mut query: PillarQuery) -> Result<Map> {
@@ -156,7 +157,7 @@ impl Pillar {
             // With nothing better, what did render may let the device log in, and run an undo that is due.
             let has_better = self.health.lock().is_whole || !self.store.sources().pillar_proxy.is_empty();
             if !has_better {
-                self.set(source, pillar, basis);
+                self.set(source, pillar, basis).await.map_err(|error| self.note_fault(error))?;
             }
             return Err(self.note_fault(error));
         }
@@ -165,7 +166,7 @@ impl Pillar {
         {
             store::write_cache(file, pillar.clone().into()).await;
         }
-        self.set(source, pillar, basis);
+        self.set(source, pillar, basis).await.map_err(|error| self.note_fault(error))?;
         self.health.lock().set_sound();
         Ok(())
     }
@@ -194,23 +195,25 @@ impl Pillar {
     pub async fn recall(&self, source: &dyn PillarSource) -> bool {
         if let Some(file) = self.cache_file()
             && let Some(Value::Map(pillar)) = store::read_cache(file).await
+            && self.set(source, pillar, Basis::default()).await.is_ok()
         {
-            self.set(source, pillar, Basis::default());
             self.health.lock().set_sound();
             return !self.store.facts().proxy.is_empty();
         }
         false
     }
 
-    fn set(&self, source: &dyn PillarSource, pillar: Map, basis: Basis) {
-        self.store.update(|sources| {
+    async fn set(&self, source: &dyn PillarSource, pillar: Map, basis: Basis) -> Result<()> {
+        let change = |sources: &mut Sources| {
             if let Some(proxy) = pillar.get("proxy").and_then(Value::as_map) {
                 sources.pillar_proxy = proxy.clone();
             }
-            sources.pillar = pillar;
+            sources.pillar = pillar.clone();
             (sources.pillar_grains, sources.pillar_is_early) = (basis.grains, basis.is_early);
-        });
+        };
+        Box::pin(self.store.update_pillar(change)).await?;
         source.stored();
+        Ok(())
     }
 
     /// Fails if a compiled pillar lists errors.

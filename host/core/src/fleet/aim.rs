@@ -13,7 +13,7 @@ use crate::job::{Context, Job, Minion, call_extension};
 
 /// What decides whether a job is for a device.
 pub enum Aim {
-    Target(Target),
+    Target(Arc<Target>),
     /// The name of a matcher's function.
     Plugin(String),
 }
@@ -42,6 +42,11 @@ impl Aim {
             _ = timeout_at(deadline, device.life().reached(Progress::CaughtUp)).await;
         }
         let verdict = match self {
+            Self::Target(target) if target.has_regex() => {
+                let (own, target) = (device.clone(), target.clone());
+                // The job is the owner, so that its many devices take only one share of the threads.
+                proxyhost_fair::compute(&job.jid, move || own.matches(&target)).await.ok().flatten()
+            }
             Self::Target(target) => device.matches(target),
             Self::Plugin(matcher) if device.pillar().health().is_whole => {
                 Some(asks_for(matcher, minion, job).await)

@@ -5,45 +5,79 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use proxyhost_options as opt;
-use proxyhost_types::{Kind, Result};
+use proxyhost_types::Result;
 use tracing::warn;
 
-use super::aim::Aim;
 use super::members::Members;
-use crate::job::{Job, Minion, Process, SETTLE_TIME, attend, copy_for_plugins, overloaded, pass_on};
+use super::order::Order;
+use super::select::{Selection, Selector};
+use crate::job::{Job, Process, SETTLE_TIME, attend, copy_for_plugins, overloaded, pass_on};
 use crate::upstream::Reply;
 
 const REMEMBERED_JOBS: usize = 1000;
 
 pub struct Dispatcher {
     process: Arc<Process>,
-    members: Arc<Members>,
+    selector: Selector,
+    order: Order,
     /// Digests of the latest publications, to drop one that comes twice.
     recent: Mutex<VecDeque<u64>>,
 }
 
 impl Dispatcher {
     pub(super) fn new(process: Arc<Process>, members: Arc<Members>) -> Self {
-        Self { process, members, recent: Mutex::default() }
+        Self {
+            selector: Selector::new(process.clone(), members),
+            order: Order::default(),
+            process,
+            recent: Mutex::default(),
+        }
     }
 
-    /// Starts a job from a master on each device that it matches. By the time this returns, `find_job` sees it.
-    pub fn publish(&self, job: Job, reply: Arc<dyn Reply>) {
+    /// Starts a job from a master on each device that it matches.
+    ///
+    /// By the time this returns `find_job` sees it, unless its target takes long to match.
+    pub fn publish(self: &Arc<Self>, job: Job, reply: Arc<dyn Reply>) {
         if (self.process.is_closing() && !job.is_urgent()) || self.is_repeat(&job) {
             return;
         }
-        let aim = match self.aim(&job) {
-            Ok(aim) => Arc::new(aim),
+        let job = Arc::new(job);
+        let turn = self.order.join();
+        let selection = self.selector.at_once(&job);
+        if turn.is_first()
+            && let Some(selection) = selection
+        {
+            return self.start(&job, selection, &reply);
+        }
+        let dispatcher = self.clone();
+        self.process.tasks().spawn(async move {
+            let selection = match selection {
+                Some(selection) => selection,
+                None => dispatcher.selector.on_a_thread(&job).await,
+            };
+            turn.wait().await;
+            dispatcher.start(&job, selection, &reply);
+        });
+    }
+
+    /// The devices that a job is for, or may be.
+    pub async fn select(&self, job: &Arc<Job>) -> Result<Selection> {
+        match self.selector.at_once(job) {
+            Some(selection) => selection,
+            None => self.selector.on_a_thread(job).await,
+        }
+    }
+
+    fn start(&self, job: &Arc<Job>, selection: Result<Selection>, reply: &Arc<dyn Reply>) {
+        let Selection { aim, devices } = match selection {
+            Ok(selection) => selection,
             Err(error) => return warn!(jid = job.jid, "Ignoring a job whose target is wrong: {error}"),
         };
-        let job = Arc::new(job);
-        for minion in self.candidates(&aim) {
-            let verdict = aim.verdict(minion.device(), &job);
-            if verdict == Some(false) || !reply.serves(minion.id()) {
+        for (minion, verdict) in devices {
+            if !reply.serves(minion.id()) {
                 continue;
             }
-            let registered = minion.running().register(&job);
+            let registered = minion.running().register(job);
             let (job, reply, aim) = (job.clone(), reply.clone(), aim.clone());
             self.process.tasks().spawn(async move {
                 if verdict.is_none() && Box::pin(aim.hits(&minion, &job, SETTLE_TIME)).await != Some(true) {
@@ -65,26 +99,6 @@ impl Dispatcher {
                 }
             });
         }
-    }
-
-    /// Only a plugin from a file can replace one of Salt's matchers.
-    pub fn aim(&self, job: &Job) -> Result<Aim> {
-        let (catalog, module) = (self.process.catalog(), format!("{}_match", job.tgt_type()));
-        let name = format!("{module}.match");
-        if catalog.active().offers_function(&Kind::Matcher, &name) || catalog.is_bundled(&module) {
-            return Ok(Aim::Plugin(name));
-        }
-        job.target(&opt::NODEGROUPS.get(self.process.opts())).map(Aim::Target)
-    }
-
-    /// The devices that are worth asking about.
-    pub fn candidates(&self, aim: &Aim) -> Vec<Arc<Minion>> {
-        if let Aim::Target(target) = aim
-            && let Some(ids) = target.ids()
-        {
-            return self.members.among(ids);
-        }
-        self.members.all()
     }
 
     /// A job comes twice through two masters that share a syndic, for instance.

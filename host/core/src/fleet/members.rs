@@ -1,9 +1,11 @@
 //! The list of devices.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 use parking_lot::{RwLock, RwLockWriteGuard};
+use proxyhost_matcher::Target;
 
 use crate::job::Minion;
 
@@ -20,6 +22,16 @@ impl Members {
 
     pub fn all(&self) -> Vec<Arc<Minion>> {
         self.0.read().values().cloned().collect()
+    }
+
+    /// The devices that a target is worth trying on, if it names them.
+    pub fn named_by(&self, target: &Target) -> Option<Vec<Arc<Minion>>> {
+        if let Some(ids) = target.ids() {
+            return Some(self.among(ids));
+        }
+        let (ids, listed) = (target.only_among()?, self.0.read());
+        let places: BTreeSet<_> = ids.into_iter().filter_map(|id| listed.get_index_of(id)).collect();
+        Some(places.into_iter().map(|place| listed[place].clone()).collect())
     }
 
     /// Those of these ids that are there, each once.

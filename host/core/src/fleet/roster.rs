@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use proxyhost_format::inventory::Entry;
+use proxyhost_matcher::Target;
 use proxyhost_options as opt;
 use proxyhost_settings::control::{IDS, PARALLEL_STARTUP};
 use proxyhost_types::{Map, Result};
@@ -206,6 +207,10 @@ async fn retire(minion: &Minion, grace: Duration) {
 impl Owner for Roster {
     fn minions(&self) -> Vec<Arc<Minion>> {
         self.members.all()
+    }
+
+    fn named_by(&self, target: &Target) -> Option<Vec<Arc<Minion>>> {
+        self.members.named_by(target)
     }
 
     fn minion(&self, id: &str) -> Option<Arc<Minion>> {

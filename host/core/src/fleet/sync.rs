@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use async_trait::async_trait;
-use proxyhost_matcher::Target;
 use proxyhost_options as opt;
 use proxyhost_types::Result;
 
@@ -58,10 +57,10 @@ impl Syncer {
             None => Top::read(&self.process, minion.id()).await?,
         };
         let mut environments = history.environments.clone();
-        let top = history.top.insert(top).environments(minion).await;
-        add_environments(&mut environments, top, minion.device());
+        let top = history.top.insert(top);
+        add_environments(&mut environments, top.environments_of(minion).await?, minion.device());
         // Devices that have yet to start may need what came from the other environments.
-        let clean = top.iter().all(|(name, _)| environments.contains(name));
+        let clean = top.environments().all(|name| environments.contains(name));
         if environments.len() > history.environments.len() {
             let request = SyncRequest { forms: Form::ALL.into(), ..SyncRequest::default() };
             self.fetch(&mut history, minion.id(), &request, &environments, clean).await?;
@@ -104,7 +103,7 @@ impl Syncer {
         if asked.is_empty() {
             let (top, mut needed) = (history.top.insert(Top::read(&self.process, id).await?), Vec::new());
             for minion in &self.members.all() {
-                add_environments(&mut needed, top.environments(minion).await, minion.device());
+                add_environments(&mut needed, top.environments_of(minion).await?, minion.device());
             }
             history.environments = needed;
         }
@@ -157,13 +156,8 @@ impl FileServer for AsDevice<'_> {
     }
 }
 
-fn add_environments(environments: &mut Vec<String>, top: &[(String, Vec<Target>)], device: &Device) {
-    let matching =
-        top.iter().filter(|(_, targets)| targets.iter().any(|target| device.matches(target) != Some(false)));
-    let own = match opt::SALTENV.get(&device.facts().opts) {
-        Some(env) => vec![env],
-        None => matching.map(|(env, _)| env.clone()).collect(),
-    };
+fn add_environments(environments: &mut Vec<String>, matching: Vec<String>, device: &Device) {
+    let own = opt::SALTENV.get(&device.facts().opts).map_or(matching, |env| vec![env]);
     for env in if own.is_empty() { vec!["base".to_owned()] } else { own } {
         if !environments.contains(&env) {
             environments.push(env);

@@ -47,7 +47,7 @@ pub struct Fleet {
     process: Arc<Process>,
     members: Arc<Members>,
     roster: Arc<Roster>,
-    dispatcher: Dispatcher,
+    dispatcher: Arc<Dispatcher>,
     pad: Arc<Launchpad>,
 }
 
@@ -78,7 +78,7 @@ impl Fleet {
             tokio::spawn(clock::keep_time(process.clone(), members.clone()));
             tokio::spawn(clock::watch_calls(process.clone(), members.clone()));
         }
-        let dispatcher = Dispatcher::new(process.clone(), members.clone());
+        let dispatcher = Arc::new(Dispatcher::new(process.clone(), members.clone()));
         Ok(Arc::new(Self { process, members, roster, dispatcher, pad }))
     }
 
@@ -90,7 +90,7 @@ impl Fleet {
         &self.roster
     }
 
-    pub fn dispatcher(&self) -> &Dispatcher {
+    pub fn dispatcher(&self) -> &Arc<Dispatcher> {
         &self.dispatcher
     }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use proxyhost_types::sharing::weight_of_value;
 use proxyhost_types::{Args, Kind, Map, Result, Value};
 use tokio_util::sync::CancellationToken;
 
@@ -12,7 +13,8 @@ use super::load::Job;
 use super::minion::Minion;
 use super::process::Process;
 use super::view::{DriverLine, Entries, Files, Freshness, Functions, Sight};
-use crate::config::Overlay;
+use crate::catalog::Loaded;
+use crate::config::{LARGE_DATA, Overlay};
 use crate::deferred::{Deferred, Probe};
 use crate::device::Device;
 use crate::policy::Sandbox;
@@ -148,6 +150,15 @@ impl Context {
     /// The text, with the device's credentials masked.
     pub fn scrub(&self, text: &str) -> String {
         self.device().store().scrub(text)
+    }
+
+    /// As [`Sight::conceal`], and on another thread for a large return, such as a backup.
+    pub(crate) async fn conceal(&self, plugin: &Arc<Loaded>, load: Value) -> Result<Value> {
+        if weight_of_value(&load) <= LARGE_DATA {
+            return self.sight().conceal(plugin, &load);
+        }
+        let (cx, plugin) = (self.clone(), plugin.clone());
+        Box::pin(proxyhost_fair::compute(self.id(), move || cx.sight().conceal(&plugin, &load))).await?
     }
 
     /// `__salt__[name](...)`.

@@ -33,7 +33,7 @@ pub(crate) async fn run_executors(cx: &Context, job: &Job, function: &str) -> Re
         let found = cx.functions().extension(&Kind::Executor, &format!("{name}.execute")).await;
         let (plugin, export) =
             found.map_err(|_| Error::invocation(format!("Executor '{name}' is not available")))?;
-        let args = Args::new([function.into(), cx.sight().conceal(&plugin, &job.load.clone().into())?]);
+        let args = Args::new([function.into(), cx.conceal(&plugin, job.load.clone().into()).await?]);
         let answer = invoke(&with_masks(cx), &Function::Plugin(plugin, export), args).await?;
         let mut answer = answer.into_map().unwrap_or_default();
         // The host waits, so that 10,000 delayed jobs hold no instances.
@@ -65,7 +65,7 @@ async fn choose_executors(cx: &Context, job: &Job) -> Option<Value> {
 
 async fn call_returner(cx: &Context, name: &str, load: &Map) -> Result<Value> {
     let (plugin, export) = cx.functions().extension(&Kind::Returner, &format!("{name}.returner")).await?;
-    let args = Args::new([cx.sight().conceal(&plugin, &load.clone().into())?]);
+    let args = Args::new([cx.conceal(&plugin, load.clone().into()).await?]);
     invoke(&with_masks(cx), &Function::Plugin(plugin, export), args).await
 }
 

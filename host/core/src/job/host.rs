@@ -80,6 +80,7 @@ impl Host for CallHost {
 
     async fn call(&self, kind: Kind, name: String, args: Args) -> Result<Value> {
         self.sandbox.check_declared(&kind, &name)?;
+        self.prepare_pillar(&[]).await;
         let cx = self.cx.clone();
         let call = async move {
             match kind {
@@ -130,6 +131,16 @@ impl Host for CallHost {
             cx.functions().list(&kind).iter().map(|function| format!("{prefix}{}", function.name)).collect()
         };
         AbortOnDropHandle::new(tokio::spawn(list.in_current_span())).await.map_err(Error::exception)
+    }
+
+    async fn prepare_pillar(&self, path: &[String]) {
+        let facts = self.cx.device().facts();
+        let is_wanted = path.first().is_none_or(|key| facts.pillar.child(key).is_some());
+        if is_wanted && facts.has_large_pillar() && !self.sandbox.has_been_shown_pillar() {
+            let cx = self.cx.clone();
+            // If this fails, the view is made when it is read.
+            _ = Box::pin(proxyhost_fair::compute(self.cx.id(), move || cx.pillar())).await;
+        }
     }
 
     fn pillar(&self, path: &[String]) -> Option<Value> {

@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use async_trait::async_trait;
+use proxyhost_matcher::Target;
 use proxyhost_types::{Map, Result};
 use tokio::sync::{Semaphore, SetOnce};
 use tokio_util::task::TaskTracker;
@@ -46,6 +47,9 @@ pub struct Successor {
 pub(crate) trait Owner: Send + Sync {
     /// In the order in which they were listed.
     fn minions(&self) -> Vec<Arc<Minion>>;
+
+    /// The devices that a target is worth trying on, if it names them.
+    fn named_by(&self, target: &Target) -> Option<Vec<Arc<Minion>>>;
 
     fn minion(&self, id: &str) -> Option<Arc<Minion>>;
 
@@ -170,6 +174,14 @@ impl Process {
     pub fn devices(&self) -> Vec<Arc<Device>> {
         let minions = self.owner().map(|owner| owner.minions()).unwrap_or_default();
         minions.iter().map(|minion| minion.device().clone()).collect()
+    }
+
+    /// As [`Self::devices`], but without those that the target plainly does not mean.
+    pub fn devices_for(&self, target: &Target) -> Vec<Arc<Device>> {
+        match self.owner().and_then(|owner| owner.named_by(target)) {
+            Some(minions) => minions.iter().map(|minion| minion.device().clone()).collect(),
+            None => self.devices(),
+        }
     }
 
     /// Takes a device out of the fleet, until its inventory or its control id's pillar is read again.

@@ -214,6 +214,10 @@ impl Sandbox {
         pillar
     }
 
+    pub fn has_been_shown_pillar(&self) -> bool {
+        self.shown.lock().is_some()
+    }
+
     /// A pillar that is not the device's own. The credentials of both are withheld.
     pub fn other_pillar(&self, facts: &Facts, pillar: &Map) -> Map {
         facts.secrets_with(pillar).view(&self.reader).tree(pillar)

@@ -54,6 +54,7 @@ mod module {
             ("pillar", with_pillar, cx.pillar()),
         ] {
             if let Value::List(keys) = &wanted {
+                let keys: std::collections::HashSet<_> = keys.iter().collect();
                 tree.retain(|key, _| keys.contains(key));
             }
             if wanted.is_truthy() {

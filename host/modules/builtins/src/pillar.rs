@@ -42,7 +42,8 @@ mod module {
                 default.into()
             }
             (Some(Value::List(mut found)), Value::List(default)) if merge => {
-                found.retain(|item| !default.contains(item));
+                let known: std::collections::HashSet<_> = default.iter().collect();
+                found.retain(|item| !known.contains(item));
                 [default, found].concat().into()
             }
             (Some(found), _) => found,

@@ -6,7 +6,7 @@ use proxyhost_core::Context;
 use proxyhost_core::safety::Slip;
 use proxyhost_render::config::{File, Files};
 pub use proxyhost_render::config::{check_engine, is_rendered};
-pub use proxyhost_render::{Template, decode, mark, states, top};
+pub use proxyhost_render::{Cache, FleetFile, Template, decode, mark, states, top};
 use proxyhost_types::{Result, Value};
 
 /// Renders Jinja, and nothing else.
@@ -17,6 +17,11 @@ pub async fn text(cx: &Context, template: Template) -> Result<String> {
 /// Renders through the pipeline of the first line, or else `default_renderer`, or else the option `renderer`.
 pub async fn data(cx: &Context, template: Template, default_renderer: Option<&str>) -> Result<Value> {
     proxyhost_render::data(Arc::new(cx.clone()), template, default_renderer).await
+}
+
+/// As [`data`], but it is rendered once for all devices if it asks nothing about them.
+pub async fn fleet_data(cx: &Context, file: FleetFile) -> Result<Value> {
+    proxyhost_render::fleet_data(Arc::new(cx.clone()), file).await
 }
 
 /// The file `salt://{path}`; `None` if there is none. The devices of one job share one fetch.

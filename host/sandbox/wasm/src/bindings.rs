@@ -7,6 +7,8 @@ wasmtime::component::bindgen!({
     world: "proxy",
     imports: {
         "proxyhost:plugin/salt.call": async,
+        "proxyhost:plugin/salt.pillar": async,
+        "proxyhost:plugin/salt.opts": async,
         "proxyhost:plugin/system.sleep": async,
         "proxyhost:plugin/system.log": trappable,
         "proxyhost:plugin/files": async,

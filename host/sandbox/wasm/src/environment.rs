@@ -59,6 +59,8 @@ pub trait Environment: Send + Sync {
         Err(no_device())
     }
 
+    async fn prepare_pillar(&self, _path: &[String]) {}
+
     fn lookup(&self, _tree: Tree, _path: &[String]) -> Option<Value> {
         None
     }
@@ -158,6 +160,10 @@ impl Environment for OnDevice {
 
     async fn call(&self, kind: String, name: String, args: Args) -> Result<Value> {
         self.0.call(kind.as_str().into(), name, args).await
+    }
+
+    async fn prepare_pillar(&self, path: &[String]) {
+        self.0.prepare_pillar(path).await;
     }
 
     fn lookup(&self, tree: Tree, path: &[String]) -> Option<Value> {

@@ -51,16 +51,18 @@ pub(crate) fn is_owned_credential(key: &str, text: &str) -> bool {
 }
 
 /// What the keys that lead to a value say of it. The default is the top of a tree.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Place {
     topics: Topics,
     sense: Sense,
+    /// Whether the map that is here is under a credential's name, and has such a key itself.
+    is_login: bool,
 }
 
 impl Place {
     /// The top of a device's `proxy` settings, where a community is SNMP's.
     pub fn of_settings() -> Self {
-        Self { topics: Topics { snmp: true, ..Topics::default() }, sense: Sense::Plain }
+        Self { topics: Topics { snmp: true, ..Topics::default() }, ..Self::default() }
     }
 
     /// This place, which the operator has said holds a credential.
@@ -68,11 +70,17 @@ impl Place {
         Self { sense: Sense::Secret, ..self }
     }
 
-    /// The place of `value`, which is under `key` in the map that is here. A list's items share its place.
-    pub fn enter(self, map: &Map, key: &str, value: &Value) -> Self {
+    /// This place, with the map that is here. Nothing else about that map bears on its entries.
+    pub fn holding(self, map: &Map) -> Self {
+        Self { is_login: self.sense == Sense::Secret && is_login(map), ..self }
+    }
+
+    /// The place of `value`, which is under `key` in the map that is [held](Self::holding) here. A list's items share
+    /// its place.
+    pub fn enter(self, key: &str, value: &Value) -> Self {
         let name = Name::new(key);
         let topics = self.topics.and(name.topics());
-        let inherited = self.sense_below(map, &name);
+        let inherited = self.sense_below(&name);
         let is_scalar = !matches!(value, Value::Map(_) | Value::List(_));
         let sense = match name.sense(self.topics) {
             _ if inherited == Sense::Secret => inherited,
@@ -84,14 +92,14 @@ impl Place {
             Sense::Community if shape::holds_bgp_community(value) => Sense::Plain,
             sense => sense,
         };
-        Self { topics, sense }
+        Self { topics, sense, is_login: false }
     }
 
     /// What this place makes of an entry of its map.
-    fn sense_below(self, map: &Map, name: &Name) -> Sense {
+    fn sense_below(self, name: &Name) -> Sense {
         match (self.sense, name.about()) {
             (Sense::Secret | Sense::Described(_), _) if name.ends_in(&ABOUT_ANY_SECRET) => Sense::Plain,
-            (Sense::Secret, _) if ABOUT_A_LOGIN.has(name.joined()) && is_login(map) => Sense::Plain,
+            (Sense::Secret, _) if ABOUT_A_LOGIN.has(name.joined()) && self.is_login => Sense::Plain,
             (Sense::Secret, Some(about)) if name.last() == "encryption" => Sense::Described(about),
             (Sense::Described(_), Some(about)) | (Sense::Key, Some(about @ About::Owner)) => {
                 Sense::Described(about)

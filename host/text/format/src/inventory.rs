@@ -17,6 +17,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail};
 use proxyhost_types::{MAX_DEPTH, Map, Value};
 
+use self::secrets::Rewriter;
 pub use self::secrets::is_secret_variable;
 use crate::output::printable;
 use crate::{json, text, yaml};
@@ -90,13 +91,14 @@ pub fn read(path: &Path) -> Result<Inventory> {
     for (line, note) in notes {
         inventory.notes.push(printable(&format!("{}: line {line}: {note}", path.display())));
     }
-    let mut first_lines = HashMap::new();
+    let (mut first_lines, mut rewriter) = (HashMap::new(), Rewriter::default());
     for Row { line, id, entry } in rows {
-        let entry =
-            entry.and_then(|entry| entry.finish(&id, folder)).and_then(|entry| match first_lines.get(&id) {
+        let entry = entry.and_then(|entry| entry.finish(&id, folder, &mut rewriter)).and_then(|entry| {
+            match first_lines.get(&id) {
                 Some(first) => Err(format!("the id is already used at line {first}")),
                 None => Ok(entry),
-            });
+            }
+        });
         match entry {
             Ok(entry) => {
                 first_lines.insert(id, line);
@@ -129,7 +131,9 @@ pub fn from_settings(id: Option<&str>, proxytype: &str, sets: &[String]) -> Resu
     let entry = Entry::default().under(vec![entry], "id").map_err(|why| anyhow!("--set: {why}"))?;
     let host = entry.proxy.get("host").filter(|host| host.is_truthy()).map(Value::to_string);
     let id = id.or(host.as_deref()).unwrap_or(proxytype);
-    entry.finish(id, Path::new("")).map_err(|why| anyhow!("device '{}': {why}", printable(id)))
+    entry
+        .finish(id, Path::new(""), &mut Rewriter::default())
+        .map_err(|why| anyhow!("device '{}': {why}", printable(id)))
 }
 
 /// An id names files and folders, here and on a master.

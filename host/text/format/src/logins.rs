@@ -1,6 +1,6 @@
 //! Salt's files, in which values have YAML's types but for logins: `password: 0123` is not the number 123.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
 use proxyhost_types::{MAX_DEPTH, Value};
@@ -95,7 +95,7 @@ fn is_among_credentials(path: &[&str], text: &str) -> bool {
 #[derive(Default)]
 pub struct PillarReader {
     /// How Jinja prints the numbers that were typed another way: `123` for `0123`.
-    respelled: Mutex<HashSet<String>>,
+    respelled: Mutex<BTreeSet<String>>,
 }
 
 impl PillarReader {
@@ -107,6 +107,16 @@ impl PillarReader {
     pub fn json(&self, text: &str) -> Result<Value, Error> {
         let root = json::parse(text, MAX_DEPTH)?;
         self.noting_numbers(|scalar| root.build_json(scalar))
+    }
+
+    /// All that it has kept of the files that it has read. With the text, this decides what it makes of the next.
+    pub fn respelled(&self) -> Vec<String> {
+        self.respelled.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
+    }
+
+    /// Takes over what another reader has kept of a file, in place of reading it.
+    pub fn note_respelled(&self, numbers: &[String]) {
+        self.respelled.lock().unwrap_or_else(PoisonError::into_inner).extend(numbers.iter().cloned());
     }
 
     /// An imported `core1: 0123` is a number by the time that `password: {{ data.core1 }}` makes it a login.

@@ -11,6 +11,7 @@ use proxyhost_types::Value;
 
 pub use crate::node::Error;
 pub(crate) use compose::parse;
+pub use compose::size;
 pub use dump::{Style, dump, dump_flow, dump_with};
 
 /// Reads one document. An empty one is nil.

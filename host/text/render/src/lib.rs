@@ -2,6 +2,7 @@
 //!
 //! This crate knows no device. All that a template can reach outside itself is a [`Host`].
 
+mod cache;
 pub mod config;
 mod fault;
 mod filters;
@@ -13,6 +14,7 @@ mod merge;
 mod pipeline;
 mod pool;
 mod python;
+mod reuse;
 mod seats;
 pub mod states;
 pub mod top;
@@ -22,11 +24,13 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use proxyhost_types::{Args, Error, Kind, Map, Result, Value};
 
+pub use cache::Cache;
 pub use flaw::{Cause, Flaw};
 pub use jinja::{Outline, UNKNOWN, normal_path};
 pub use merge::Merge;
 pub use pipeline::RENDERERS;
 pub use python::wrap::wrap;
+pub use reuse::{FleetFile, fleet_data};
 
 /// Text to render, and where it came from.
 #[derive(Clone, Debug, Default)]

@@ -28,7 +28,7 @@ impl Merge {
     pub fn apply(self, mut first: Map, second: Map) -> Map {
         match self {
             Self::Recurse { lists } => first.merge(second, lists),
-            Self::Overwrite => first.extend(second),
+            Self::Overwrite => first.overwrite(second),
             Self::List => {
                 for (key, new) in second {
                     if let Some(old) = first.get_key(&key) {

@@ -5,7 +5,7 @@ use proxyhost_options as opt;
 use proxyhost_types::{Error, Map, Result, Value};
 
 use crate::pool::Link;
-use crate::{Cause, Flaw, Outline, Template, jinja};
+use crate::{Cause, Flaw, Outline, Template, jinja, reuse};
 
 /// The renderers that a pipeline may name.
 pub const RENDERERS: [&str; 3] = ["jinja", "yaml", "json"];
@@ -77,7 +77,11 @@ pub fn render(link: &Link, template: &Template, default: Option<&str>) -> Result
         };
         value = match stage {
             "jinja" => jinja::render(link, template, input)?.into(),
-            _ => load(Some(link), stage, input).map_err(|error| locate(error, name, input != text))?,
+            _ => {
+                let parsed = reuse::load(link, stage, document(stage, input), true)?;
+                let parsed = parsed.map_err(|error| locate(error, name, input != text))?;
+                if stage == "yaml" && !parsed.is_truthy() { Map::new().into() } else { parsed }
+            }
         };
     }
     Ok(value)
@@ -88,7 +92,7 @@ pub fn check(opts: &Map, template: &Template) -> Result<Vec<Flaw>, Flaw> {
     let text = template.text.as_str();
     match Policy::read(opts)?.stages(text, None)?.first() {
         Some(&"jinja") => jinja::check(opts, template),
-        Some(format) => match load(None, format, text) {
+        Some(format) => match check_data(format, text) {
             Ok(_) => Ok(Vec::new()),
             Err(error) => Err(Flaw::syntax(error.message, Some(error.line))),
         },
@@ -110,16 +114,16 @@ fn locate(yaml::Error { line, column, message }: yaml::Error, name: &str, render
     Error::execution(format!("{message}; line {line}, column {column} of {name}{whose}"))
 }
 
-/// A check has no `link`.
-fn load(link: Option<&Link>, format: &str, text: &str) -> Result<Value, yaml::Error> {
+fn check_data(format: &str, text: &str) -> Result<Value, yaml::Error> {
+    if format == "yaml" { yaml::load(text) } else { json::load(document(format, text)) }
+}
+
+/// The part of a text that a parser of this format gets.
+fn document<'a>(format: &str, text: &'a str) -> &'a str {
     if format == "yaml" {
-        let value = link.map_or_else(|| yaml::load(text), |link| link.load_yaml(text))?;
-        return Ok(if value.is_truthy() { value } else { Map::new().into() });
+        return text;
     }
     // The shebang's line ending stays, so that lines keep their numbers.
     let text = if text.starts_with("#!") { text.find('\n').map_or("", |end| &text[end..]) } else { text };
-    if text.trim().is_empty() {
-        return Ok(Map::new().into());
-    }
-    link.map_or_else(|| json::load(text), |link| link.load_json(text))
+    if text.trim().is_empty() { "{}" } else { text }
 }

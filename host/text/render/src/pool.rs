@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use proxyhost_fair::{Crew, idle_while_pending};
 use proxyhost_format::logins::PillarReader;
-use proxyhost_format::{json, yaml};
-use proxyhost_types::{Error, Map, Result, Value};
+use proxyhost_types::{Error, Map, Result};
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
@@ -26,6 +25,8 @@ static THREADS: LazyLock<Crew> = LazyLock::new(|| Crew::new("render", STACK_BYTE
 pub enum Awaited {
     Function,
     File,
+    /// The parsing that another render does. That is as good as computing, and the seats bound the texts that are held.
+    Parser,
 }
 
 /// The host, as a rendering thread sees it.
@@ -35,18 +36,10 @@ pub struct Link {
     pub stop: CancellationToken,
     runtime: Handle,
     seat: Seat,
-    pillar: Option<Arc<PillarReader>>,
+    pub pillar: Option<Arc<PillarReader>>,
 }
 
 impl Link {
-    pub fn load_yaml(&self, text: &str) -> Result<Value, yaml::Error> {
-        self.pillar.as_ref().map_or_else(|| yaml::load(text), |reader| reader.yaml(text))
-    }
-
-    pub fn load_json(&self, text: &str) -> Result<Value, json::Error> {
-        self.pillar.as_ref().map_or_else(|| json::load(text), |reader| reader.json(text))
-    }
-
     /// Blocks this thread on `work`, which is dropped if the render is stopped or `patience` runs out.
     pub fn wait<T>(
         &self,
@@ -55,8 +48,10 @@ impl Link {
         work: impl Future<Output = Result<T>>,
     ) -> Result<T> {
         let grace = async {
-            if awaited == Awaited::File {
-                tokio::time::sleep(FILE_GRACE).await;
+            match awaited {
+                Awaited::Function => {}
+                Awaited::File => tokio::time::sleep(FILE_GRACE).await,
+                Awaited::Parser => std::future::pending().await,
             }
         };
         let work = self.seat.lend_during(self.host.owner(), grace, work);

@@ -5,6 +5,7 @@
 mod mine;
 mod pillar;
 mod roots;
+mod snapshot;
 
 use std::collections::BTreeSet;
 
@@ -90,7 +91,7 @@ impl Upstream for Masterless {
     }
 
     async fn mine_get(&self, cx: &Context, tgt: Value, tgt_type: &str, names: Value) -> Result<Map> {
-        mine::get(cx, &tgt, tgt_type, &names)
+        mine::get(cx, &tgt, tgt_type, &names).await
     }
 
     async fn mine_delete(&self, cx: &Context, name: &str) -> Result<()> {

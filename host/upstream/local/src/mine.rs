@@ -8,7 +8,13 @@ use proxyhost_options as opt;
 use proxyhost_types::{Error, Map, Result, Value};
 
 /// One name gives its items by device. Several give a map of those, by name.
-pub fn get(cx: &Context, tgt: &Value, tgt_type: &str, wanted: &Value) -> Result<Map> {
+pub async fn get(cx: &Context, tgt: &Value, tgt_type: &str, wanted: &Value) -> Result<Map> {
+    let (own, tgt, tgt_type, wanted) = (cx.clone(), tgt.clone(), tgt_type.to_owned(), wanted.clone());
+    // Its target, and that of each item, may be a regular expression, and may be tried on every device.
+    proxyhost_fair::compute(cx.id(), move || read(&own, &tgt, &tgt_type, &wanted)).await?
+}
+
+fn read(cx: &Context, tgt: &Value, tgt_type: &str, wanted: &Value) -> Result<Map> {
     let nodegroups = opt::NODEGROUPS.read(&cx.opts())?;
     let devices = matching(cx, &Target::compile(tgt, tgt_type, ":", &nodegroups)?)?;
     let gather = |name: &str| {
@@ -33,7 +39,7 @@ pub fn get(cx: &Context, tgt: &Value, tgt_type: &str, wanted: &Value) -> Result<
 
 fn matching(cx: &Context, target: &Target) -> Result<Vec<Arc<Device>>> {
     let mut devices = Vec::new();
-    for device in cx.process().devices() {
+    for device in cx.process().devices_for(target) {
         // An answer that left it out would read as if the device had gone.
         let Some(matches) = device.matches(target) else {
             let why = format!("cannot tell whether the target matches {}; see its status", device.id());

@@ -3,14 +3,28 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use cap_std::fs::Dir;
 use proxyhost_core::location::read_all;
 use proxyhost_options as opt;
+use proxyhost_os::stamp::Stamp;
 use proxyhost_types::{Error, FromValue, Map, Result, Value};
 
+use crate::snapshot::Snapshots;
+
 /// Deeper folders are not listed, which also ends a loop of links.
-const MAX_FOLDER_DEPTH: usize = 32;
+pub const MAX_FOLDER_DEPTH: usize = 32;
+/// A smaller file is read sooner than its snapshot is found.
+const LARGE_FILE: u64 = 8 << 10;
+
+static CONTENTS: Snapshots<[u8]> = Snapshots::new();
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    File,
+    Folder,
+}
 
 pub struct Roots {
     roots: Vec<(String, Vec<PathBuf>)>,
@@ -76,6 +90,27 @@ impl Roots {
         .await
     }
 
+    /// As [`Self::read`], for a file that every device may ask for.
+    pub async fn read_shared(&self, saltenv: &str, path: &str) -> Result<Option<Arc<[u8]>>> {
+        self.with_roots(saltenv, path, |roots, path| {
+            let Some(root) = root_of(&roots, path)? else { return Ok(None) };
+            let file = root.open(path)?.into_std();
+            let metadata = file.metadata()?;
+            if metadata.len() < LARGE_FILE {
+                return Ok(Some(read_all(file)?.into()));
+            }
+            let stamp = Stamp::of(&metadata);
+            let snapshot = CONTENTS.cell((path.to_owned(), stamp));
+            let read = || {
+                let bytes = read_all(file)?;
+                CONTENTS.charge(&snapshot, bytes.len());
+                Ok(bytes.into())
+            };
+            snapshot.get(stamp, read).map(Some)
+        })
+        .await
+    }
+
     fn serving(opts: &Map, option: opt::Opt<Map>) -> Result<Self> {
         let env = |(name, folders): (Value, Value)| {
             let folders = Vec::<String>::from_value(folders);
@@ -86,7 +121,7 @@ impl Roots {
     }
 
     /// Runs `work` on an environment's roots. Through cap-std, no path or link can lead out of them.
-    async fn with_roots<T: Send + 'static>(
+    pub async fn with_roots<T: Send + 'static>(
         &self,
         saltenv: &str,
         path: &str,
@@ -165,18 +200,25 @@ fn walk(dir: &Dir, folder: &str, prefix: &str, found: &mut BTreeSet<String>) -> 
         if !(path.starts_with(prefix) || prefix.starts_with(&path)) {
             continue;
         }
-        let is_folder = match if_present(dir.metadata(&path)) {
-            Ok(Some(metadata)) if metadata.is_dir() || metadata.is_file() => metadata.is_dir(),
-            Ok(_) => continue,
-            // A link that cannot be followed spoils no listing. Whoever asks for it is told why.
-            Err(_) if dir.symlink_metadata(&path)?.is_symlink() => false,
-            Err(error) => return Err(error),
-        };
-        if is_folder && path.matches('/').count() < MAX_FOLDER_DEPTH {
-            walk(dir, &format!("{path}/"), prefix, found)?;
-        } else if !is_folder && path.starts_with(prefix) {
-            found.insert(path);
+        match kind_of(dir, &path)? {
+            Some(Kind::Folder) if path.matches('/').count() < MAX_FOLDER_DEPTH => {
+                walk(dir, &format!("{path}/"), prefix, found)?;
+            }
+            Some(Kind::File) if path.starts_with(prefix) => _ = found.insert(path),
+            _ => {}
         }
     }
     Ok(())
+}
+
+/// What a listing takes a path for, if anything.
+pub fn kind_of(dir: &Dir, path: &str) -> io::Result<Option<Kind>> {
+    match if_present(dir.metadata(path)) {
+        Ok(Some(metadata)) if metadata.is_dir() => Ok(Some(Kind::Folder)),
+        Ok(Some(metadata)) if metadata.is_file() => Ok(Some(Kind::File)),
+        Ok(_) => Ok(None),
+        // A link that cannot be followed spoils no listing. Whoever asks for it is told why.
+        Err(_) if dir.symlink_metadata(path)?.is_symlink() => Ok(Some(Kind::File)),
+        Err(error) => Err(error),
+    }
 }

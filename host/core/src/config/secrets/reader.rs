@@ -10,6 +10,7 @@ use crate::config::grant::Grant;
 #[derive(Default)]
 pub(crate) struct Reader {
     pub(super) name: String,
+    patterns: Vec<String>,
     globs: Vec<Glob>,
     /// Otherwise its `secrets` count only if its manifest lists them, so it is advised to use `pillar`.
     takes_any_secret: bool,
@@ -19,14 +20,23 @@ pub(crate) struct Reader {
     settings: Map,
 }
 
+#[derive(PartialEq, Eq)]
+pub(super) struct Standing {
+    name: String,
+    patterns: Vec<String>,
+    takes_any_secret: bool,
+}
+
 impl Reader {
     /// `needed` are the secrets that the plugin asks for, or `None` if it takes any that it is granted.
     pub fn new(name: &str, grant: &Grant, needed: Option<&[String]>, settings: &Map) -> Self {
         let secrets = grant.secrets.iter().filter(|name| needed.is_none_or(|needed| needed.contains(name)));
-        let secrets = secrets.map(|name| Glob::new(&format!("proxy:{name}")));
+        let secrets = secrets.map(|name| format!("proxy:{name}"));
+        let patterns: Vec<_> = grant.pillar.iter().cloned().chain(secrets).collect();
         Self {
             name: name.to_owned(),
-            globs: grant.pillar.iter().map(|pattern| Glob::new(pattern)).chain(secrets).collect(),
+            globs: patterns.iter().map(|pattern| Glob::new(pattern)).collect(),
+            patterns,
             takes_any_secret: needed.is_none(),
             sees_all: grant.pillar.iter().any(|pattern| pattern == "*"),
             settings: settings.clone(),
@@ -37,6 +47,15 @@ impl Reader {
         Self { name: name.to_owned(), ..Self::default() }
     }
 
+    /// Readers with the same standing are shown the same, but for the logins of their devices.
+    pub(super) fn standing(&self) -> Standing {
+        Standing {
+            name: self.name.clone(),
+            patterns: self.patterns.clone(),
+            takes_any_secret: self.takes_any_secret,
+        }
+    }
+
     /// A path is given with all that is under it.
     pub fn is_given(&self, path: &str) -> bool {
         let ends = || path.match_indices(':').map(|(at, _)| at).chain([path.len()]);
@@ -44,8 +63,7 @@ impl Reader {
     }
 
     /// Fails for a device's login that is granted but must not be sent, such as a reference that nothing resolved.
-    pub(super) fn check_login(&self, path: &str) -> Result<()> {
-        let Some(key) = path.strip_prefix("proxy:") else { return Ok(()) };
+    pub(super) fn check_login(&self, key: &str) -> Result<()> {
         check_granted(&self.settings, key)
     }
 

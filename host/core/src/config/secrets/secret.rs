@@ -18,6 +18,7 @@ const CONTEXT_BYTES: usize = 100;
 const ROUTING_WORDS: [&str; 11] =
     ["add", "bgp", "delete", "extcommunity", "from", "list", "match", "matches", "policy", "route", "set"];
 
+#[derive(Clone, PartialEq, Eq)]
 pub(super) struct Secret {
     pub text: Box<str>,
     /// Everywhere that it is a credential.

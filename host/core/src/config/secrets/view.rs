@@ -2,22 +2,27 @@
 //!
 //! Only a return or an event, which is a record and no input, is masked in place.
 
-use std::collections::HashSet;
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use proxyhost_types::withheld::placeholder;
 use proxyhost_types::{Map, Value};
 
-use super::walk::{Leaf, rewrite};
-use super::{MASK, Reader, Secrets, mask, url_passwords};
+use super::secret::Secret;
+use super::shown::Outlook;
+use super::spelling::url_passwords;
+use super::survey::Part;
+use super::walk::{EachLeaf, Leaf, Spot, Visitor, rewrite};
+use super::{MASK, Reader, Secrets, mask};
 
 const PRIVATE_KEY: &str = "PRIVATE KEY-----";
 
 pub(crate) struct View<'a> {
     secrets: &'a Secrets,
     reader: &'a Reader,
-    /// For each credential, whether the reader is given it somewhere. Its copies then give nothing away.
-    known: Vec<bool>,
+    /// For each credential that was met, whether the reader is given it somewhere. Its copies then give nothing away.
+    known: RefCell<HashMap<&'a str, bool>>,
 }
 
 /// Ends the reason for a map whose keys are secret, so that Python can make it pass a test of its type.
@@ -33,24 +38,12 @@ enum Why<'a> {
 
 impl<'a> View<'a> {
     pub(super) fn new(secrets: &'a Secrets, reader: &'a Reader) -> Self {
-        let known = secrets.all.iter().map(|secret| secret.paths.iter().any(|path| reader.is_given(path)));
-        Self { secrets, reader, known: known.collect() }
+        Self { secrets, reader, known: RefCell::default() }
     }
 
     /// Pillar or options.
     pub fn tree(&self, tree: &Map) -> Map {
-        self.rewrite(tree, |leaf| {
-            let (why, path) = (self.why(leaf)?, leaf.path());
-            if self.reader.is_given(&path) {
-                return self.reader.check_login(&path).err().map(|error| placeholder(&error.message));
-            }
-            let what = match why {
-                Why::Secret => format!("the secret {path}"),
-                Why::Holds(secret) => format!("{path}, which holds the secret {secret}"),
-            };
-            let ending = if leaf.value.as_map().is_some() { MAP_ENDING } else { "" };
-            Some(placeholder(&(self.denial(&what, &path) + ending)))
-        })
+        rewrite(tree, &self.secrets.names, &mut Withholder { view: self, logins: 0 })
     }
 
     /// The map that is under one key at the top of pillar or the options, such as `proxy`.
@@ -115,17 +108,18 @@ impl<'a> View<'a> {
 
     /// The text, with a mask for each credential that it gives away.
     fn masked(&self, text: &str) -> String {
-        let found: Vec<_> = self.secrets.occurrences(text).filter(|(index, _)| !self.known[*index]).collect();
-        let is_shown = |(index, range): &(usize, Range<usize>)| {
-            let secret = &self.secrets.all[*index];
+        let mut found = self.secrets.occurrences(text);
+        found.retain(|(secret, _)| !self.knows(secret));
+        let is_shown = |(secret, range): &(&Secret, Range<usize>)| {
             secret.is_shown_by(text, range)
                 && (is_whole_word(text, range) || !secret.may_be_part_of_a_token())
         };
-        let shown: HashSet<_> = found.iter().filter(|it| is_shown(it)).map(|(index, _)| *index).collect();
+        let shown: HashSet<_> =
+            found.iter().filter(|it| is_shown(it)).map(|(secret, _)| &secret.text).collect();
         let mut ranges: Vec<_> = self.unknown_url_passwords(text).collect();
         for place in &found {
             // A config that has `community private` may also have `host 10.0.0.9 version 2c private`.
-            if is_shown(place) || (shown.contains(&place.0) && is_whole_word(text, &place.1)) {
+            if is_shown(place) || (shown.contains(&place.0.text) && is_whole_word(text, &place.1)) {
                 ranges.push(place.1.clone());
             }
         }
@@ -136,8 +130,8 @@ impl<'a> View<'a> {
         url_passwords(text).filter(move |range| !self.is_known(&text[range.clone()].into()))
     }
 
-    fn rewrite(&self, tree: &Map, mut visit: impl FnMut(&Leaf) -> Option<Value>) -> Map {
-        rewrite(tree, &self.secrets.names, &mut visit)
+    fn rewrite(&self, tree: &Map, visit: impl FnMut(&Leaf) -> Option<Value>) -> Map {
+        rewrite(tree, &self.secrets.names, &mut EachLeaf(visit))
     }
 
     fn denial(&self, what: &str, path: &str) -> String {
@@ -156,9 +150,12 @@ impl<'a> View<'a> {
     }
 
     fn is_known(&self, value: &Value) -> bool {
-        let text = value.to_string();
-        let found = self.secrets.all.binary_search_by(|secret| (*secret.text).cmp(&text));
-        found.is_ok_and(|index| self.known[index])
+        self.secrets.get(&value.to_string()).is_some_and(|secret| self.knows(secret))
+    }
+
+    fn knows(&self, secret: &'a Secret) -> bool {
+        let is_given = || secret.paths.iter().any(|path| self.reader.is_given(path));
+        *self.known.borrow_mut().entry(&secret.text).or_insert_with(is_given)
     }
 
     /// The path of a credential that the leaf would give away.
@@ -166,11 +163,55 @@ impl<'a> View<'a> {
         if leaf.is_identity() {
             return None;
         }
-        let text = String::from_utf8_lossy(leaf.value.as_bytes()?);
-        let (index, _) = self.secrets.occurrences(&text).find(|(index, range)| {
-            !self.known[*index] && self.secrets.all[*index].is_shown_by(&text, range)
-        })?;
-        self.secrets.all[index].paths.first().map(String::as_str)
+        let text = leaf.text()?;
+        let mut found = self.secrets.occurrences(&text).into_iter();
+        let (secret, _) =
+            found.find(|(secret, range)| !self.knows(secret) && secret.is_shown_by(&text, range))?;
+        secret.paths.first().map(String::as_str)
+    }
+
+    /// All that decides what is withheld from a part.
+    fn outlook_on(&self, part: &Part) -> Outlook {
+        let mut met = HashSet::new();
+        part.each_text(&mut |texts| self.secrets.own.note_those_in(texts, &mut met));
+        let mut own: Vec<_> =
+            met.into_iter().filter_map(|text| self.secrets.own.get(text)).cloned().collect();
+        own.sort_by(|one, other| one.text.cmp(&other.text));
+        let common = self.secrets.common.as_ref().map(|common| common.number);
+        Outlook { reader: self.reader.standing(), common, own }
+    }
+}
+
+/// Puts a placeholder for each value that the reader may not use.
+struct Withholder<'v, 'a> {
+    view: &'v View<'a>,
+    /// How many leaves have been judged by the device's own settings.
+    logins: usize,
+}
+
+impl Visitor for Withholder<'_, '_> {
+    fn leaf(&mut self, leaf: &Leaf) -> Option<Value> {
+        let (why, path) = (self.view.why(leaf)?, leaf.path());
+        if self.view.reader.is_given(&path) {
+            let key = path.strip_prefix("proxy:")?;
+            self.logins += 1;
+            return self.view.reader.check_login(key).err().map(|error| placeholder(&error.message));
+        }
+        let what = match why {
+            Why::Secret => format!("the secret {path}"),
+            Why::Holds(secret) => format!("{path}, which holds the secret {secret}"),
+        };
+        let ending = if leaf.value.as_map().is_some() { MAP_ENDING } else { "" };
+        Some(placeholder(&(self.view.denial(&what, &path) + ending)))
+    }
+
+    fn common(&mut self, spot: Spot, walk: impl FnOnce(&mut Self) -> Map) -> Map {
+        let Some(part) = Part::at(&spot) else { return walk(self) };
+        let (outlook, logins) = (self.view.outlook_on(&part), self.logins);
+        part.shown.get_or_make(outlook, || {
+            let changes = walk(self);
+            (changes, self.logins == logins)
+        })
     }
 }
 

@@ -1,7 +1,10 @@
 //! Visits each value of a tree, knowing whether its place makes it a credential.
 
+use std::borrow::Cow;
+
 use proxyhost_format::credential::Place;
 use proxyhost_options as opt;
+use proxyhost_types::sharing::{Identity, Portion, portions};
 use proxyhost_types::{Map, Value};
 
 /// These say who and what a device is. A lab's password often equals one of them.
@@ -25,6 +28,15 @@ enum Step<'a> {
     Index(usize),
 }
 
+impl Step<'_> {
+    fn to_value(&self) -> Value {
+        match self {
+            Self::Key(key) => Value::clone(key),
+            Self::Index(index) => Value::from(*index),
+        }
+    }
+}
+
 /// A scalar, or a map whose very keys are credentials.
 pub(super) struct Leaf<'a> {
     pub value: &'a Value,
@@ -44,6 +56,11 @@ impl Leaf<'_> {
         self.steps.iter().map(spell).collect::<Vec<_>>().join(":")
     }
 
+    /// What is searched for the credentials of other places.
+    pub fn text(&self) -> Option<Cow<'_, str>> {
+        self.value.as_bytes().map(String::from_utf8_lossy)
+    }
+
     pub fn is_identity(&self) -> bool {
         let Some(Step::Key(Value::Str(key))) = self.steps.last() else { return false };
         let names_something = IDENTITY.contains(&key.as_str()) || key.ends_with("chain");
@@ -51,54 +68,100 @@ impl Leaf<'_> {
     }
 }
 
-type Visit<'a> = &'a mut dyn FnMut(&Leaf) -> Option<Value>;
+/// What a walk does with what it meets.
+pub(super) trait Visitor: Sized {
+    /// Gives what is to stand in the leaf's place, if anything.
+    fn leaf(&mut self, leaf: &Leaf) -> Option<Value>;
 
-/// The tree, with whatever `visit` gives in place of a leaf. A map in which nothing changes is shared, not copied.
-///
-/// `names` are further keys that hold credentials.
-pub(super) fn rewrite(tree: &Map, names: &[String], visit: Visit) -> Map {
-    Walk { names, visit, steps: Vec::new() }.map(tree, Place::default()).unwrap_or_else(|| tree.clone())
+    /// Meets entries that other devices may have too. `walk` goes through them, and gives those that change.
+    fn common(&mut self, _spot: Spot, walk: impl FnOnce(&mut Self) -> Map) -> Map {
+        walk(self)
+    }
 }
 
-struct Walk<'a, 'v> {
+/// A visitor that goes through everything.
+pub(super) struct EachLeaf<F>(pub F);
+
+impl<F: FnMut(&Leaf) -> Option<Value>> Visitor for EachLeaf<F> {
+    fn leaf(&mut self, leaf: &Leaf) -> Option<Value> {
+        self.0(leaf)
+    }
+}
+
+/// Some entries, with all else that decides which leaves a walk through them meets.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct Spot {
+    entries: Identity,
+    path: Vec<Value>,
+    place: Place,
+    names: Vec<String>,
+}
+
+/// The tree, with whatever the visitor gives in place of a leaf. A map in which nothing changes is shared, not copied.
+///
+/// `names` are further keys that hold credentials.
+pub(super) fn rewrite(tree: &Map, names: &[String], visitor: &mut impl Visitor) -> Map {
+    Walk { names, steps: Vec::new() }.map(tree, Place::default(), visitor).unwrap_or_else(|| tree.clone())
+}
+
+struct Walk<'a> {
     names: &'a [String],
-    visit: Visit<'v>,
     steps: Vec<Step<'a>>,
 }
 
-impl<'a> Walk<'a, '_> {
+impl<'a> Walk<'a> {
     /// `None` if nothing in it changes.
-    fn value(&mut self, value: &'a Value, place: Place) -> Option<Value> {
+    fn value(&mut self, value: &'a Value, place: Place, visitor: &mut impl Visitor) -> Option<Value> {
         let is_secret = place.is_secret(value);
         match value {
-            Value::Map(map) if !is_secret => self.map(map, place).map(Value::Map),
-            Value::List(items) => self.list(items, place).map(Value::List),
+            Value::Map(map) if !is_secret => self.map(map, place, visitor).map(Value::Map),
+            Value::List(items) => self.list(items, place, visitor).map(Value::List),
             _ if value.is_withheld() => None,
             _ => {
                 let is_doubtful = is_secret && place.is_doubtful(value);
-                (self.visit)(&Leaf { value, is_secret, is_doubtful, steps: &self.steps })
+                visitor.leaf(&Leaf { value, is_secret, is_doubtful, steps: &self.steps })
             }
         }
     }
 
-    fn map(&mut self, map: &'a Map, place: Place) -> Option<Map> {
-        let mut changed = None;
-        for (key, value) in map {
-            let Some(place) = self.enter(place, map, key, value) else { continue };
-            self.steps.push(Step::Key(key));
-            if let Some(new) = self.value(value, place) {
-                changed.get_or_insert_with(|| map.clone()).insert(key, new);
-            }
-            self.steps.pop();
+    fn map(&mut self, map: &'a Map, place: Place, visitor: &mut impl Visitor) -> Option<Map> {
+        let changes = self.entries(portions(map), place.holding(map), visitor);
+        if changes.is_empty() {
+            return None;
         }
-        changed
+        let mut changed = map.clone();
+        changed.overwrite(changes);
+        Some(changed)
     }
 
-    fn list(&mut self, items: &'a [Value], place: Place) -> Option<Vec<Value>> {
+    /// Those that change, with their new values.
+    fn entries(&mut self, portions: Vec<Portion<'a>>, place: Place, visitor: &mut impl Visitor) -> Map {
+        let mut changes = Map::new();
+        for portion in portions {
+            match portion {
+                Portion::Entry(key, value) => {
+                    let Some(place) = self.enter(place, key, value) else { continue };
+                    self.steps.push(Step::Key(key));
+                    changes.extend(self.value(value, place, visitor).map(|new| (key, new)));
+                    self.steps.pop();
+                }
+                Portion::Common(common) => {
+                    let path = self.steps.iter().map(Step::to_value).collect();
+                    let spot = Spot { entries: common.identity(), path, place, names: self.names.to_vec() };
+                    changes.overwrite(
+                        visitor.common(spot, |visitor| self.entries(common.portions(), place, visitor)),
+                    );
+                }
+            }
+        }
+        changes
+    }
+
+    fn list(&mut self, items: &'a [Value], place: Place, visitor: &mut impl Visitor) -> Option<Vec<Value>> {
         let mut changed = None;
         for (index, item) in items.iter().enumerate() {
             self.steps.push(Step::Index(index));
-            if let Some(new) = self.value(item, place) {
+            if let Some(new) = self.value(item, place, visitor) {
                 changed.get_or_insert_with(|| items.to_vec())[index] = new;
             }
             self.steps.pop();
@@ -107,7 +170,7 @@ impl<'a> Walk<'a, '_> {
     }
 
     /// The place of an entry; `None` for one of the host's own settings that only names credentials.
-    fn enter(&self, place: Place, map: &Map, key: &Value, value: &Value) -> Option<Place> {
+    fn enter(&self, place: Place, key: &Value, value: &Value) -> Option<Place> {
         let key = key.to_string();
         let in_grants = matches!(self.steps.first(), Some(Step::Key(top)) if top.as_str() == Some(opt::PLUGIN_GRANTS.key()));
         match self.steps.len() {
@@ -120,7 +183,7 @@ impl<'a> Walk<'a, '_> {
             // Nor does the key of a state's result, which holds its id and name.
             _ if key.contains("_|-") => Some(Place::default()),
             _ if self.names.iter().any(|name| name.eq_ignore_ascii_case(&key)) => Some(place.named_secret()),
-            _ => Some(place.enter(map, &key, value)),
+            _ => Some(place.enter(&key, value)),
         }
     }
 }

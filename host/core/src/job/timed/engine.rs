@@ -61,7 +61,7 @@ impl Instance<'_> {
             let config = Value::Map(settings.clone());
             tokio::select! {
                 Some(event) = inbox.recv() => {
-                    let data = self.cx.sight().conceal(&plugin, &event.1)?;
+                    let data = self.cx.conceal(&plugin, event.1.clone()).await?;
                     self.call("event", Args::new([(&event.0).into(), data, config])).await?;
                 }
                 _ = ticks.tick() => self.call("tick", Args::new([config])).await?,

@@ -6,7 +6,7 @@ use proxyhost_types::{Error, Map, Result, Value, map};
 use tracing::warn;
 
 use crate::catalog::Loaded;
-use crate::config::Overlay;
+use crate::config::{Overlay, Secrets};
 use crate::device::Device;
 use crate::policy::Sandbox;
 
@@ -98,16 +98,28 @@ impl<'a> Sight<'a> {
     }
 
     pub(crate) fn scrub_said(&self, said: Option<&mut Value>, variables: &Map) {
-        match said {
-            Some(Value::Str(text)) => *text = self.scrub_rendered(text, variables),
-            Some(Value::List(items)) => items.iter_mut().for_each(|it| self.scrub_said(Some(it), variables)),
-            _ => {}
-        }
+        let Some(said) = said.filter(|said| said.is_truthy()) else { return };
+        let secrets = self.rendered_secrets(variables);
+        edit_texts(said, &|text| secrets.scrub(&self.device.store().scrub(text)));
     }
 
     fn scrub_rendered(&self, text: &str, variables: &Map) -> String {
-        let seen = map! { "pillar" => self.pillar(), "variables" => variables.clone() };
-        self.device.facts().secrets_with(&seen).scrub(&self.device.store().scrub(text))
+        self.rendered_secrets(variables).scrub(&self.device.store().scrub(text))
+    }
+
+    fn rendered_secrets(&self, variables: &Map) -> Secrets {
+        let variables = map! { "variables" => variables.clone() };
+        self.device
+            .facts()
+            .secrets_among(&[&self.overlay.pillar.as_deref().cloned().unwrap_or_default(), &variables])
+    }
+}
+
+fn edit_texts(said: &mut Value, edit: &impl Fn(&str) -> String) {
+    match said {
+        Value::Str(text) => *text = edit(text),
+        Value::List(items) => items.iter_mut().for_each(|item| edit_texts(item, edit)),
+        _ => {}
     }
 }
 

@@ -56,8 +56,9 @@ fn apply(stored: &mut Map, grains: Map, destructive: bool) -> Result<Map> {
     if grains.keys().any(is_nested) {
         return Err(Error::invocation("a grain's name cannot be a list or a mapping"));
     }
-    for (name, value) in &grains {
-        _ = if destructive && value.is_nil() { stored.remove_key(name) } else { stored.insert(name, value) };
+    stored.extend(&grains);
+    if destructive {
+        stored.retain(|name, _| !grains.get_key(name).is_some_and(Value::is_nil));
     }
     Ok(grains)
 }

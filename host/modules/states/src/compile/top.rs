@@ -1,42 +1,89 @@
 //! Finds, merges and matches the top files.
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
 use indexmap::IndexMap;
 pub use proxyhost_builtins::rendering::top::Matches;
-use proxyhost_builtins::rendering::{self, Template};
-use proxyhost_matcher::{Glob, Subject, TargetType};
+use proxyhost_builtins::rendering::top::Top;
+use proxyhost_builtins::rendering::{self, Cache, FleetFile};
+use proxyhost_matcher::{Glob, TargetType};
 use proxyhost_options as opt;
+use proxyhost_types::sharing::{Identity, weight};
 use proxyhost_types::{FromValue, Map, Value};
+use tokio::sync::OnceCell;
 
 use super::sls;
-use crate::outcome::items;
 use crate::session::{Halt, Session};
 
 /// Each environment's rendered top file, and those that it includes.
 type Tops = IndexMap<String, Vec<Map>>;
 
+/// All that the compiled top is made from.
+#[derive(PartialEq, Eq, Hash)]
+struct Key {
+    tops: Vec<(String, Vec<Identity>)>,
+    nodegroups: Identity,
+    rules: Rules,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Rules {
+    strategy: String,
+    default_top: String,
+    saltenv: Option<String>,
+}
+
+/// It holds the files, since their identities last only as long as they do.
+type Compiled = Arc<(Result<Arc<Top>, Vec<String>>, Tops)>;
+
+static COMPILED: Cache<Key, OnceCell<Compiled>> = Cache::new();
+
 /// The SLS names that the top files and the master's `master_tops` give the device.
 pub async fn matches(session: &Session) -> Result<Matches, Halt> {
     let Session { cx, opts, .. } = session;
-    let top = merge(gather(session).await?, opts)?;
-    let nodegroups = opt::NODEGROUPS.read(opts)?;
-    verify(&top)?;
-    for (env, targets) in &top {
-        if session.saltenv.as_ref().is_none_or(|only| *only == env.to_string()) {
-            verify_targets(targets, &nodegroups)?;
-        }
-    }
-    let (grains, pillar) = (cx.grains(), cx.pillar());
-    let subject = Subject { id: cx.id(), grains: &grains, pillar: &pillar };
-    let mut matches = rendering::top::matches(&top, &subject, &nodegroups, session.saltenv.as_deref())?;
-    for (env, mut second) in cx.upstream().tops(cx.id(), session.saltenv.as_deref(), grains).await? {
+    let top = compiled(session, gather(session).await?).await?;
+    let mut matches = top.matches(cx.id(), cx.grains(), cx.pillar(), None).await?;
+    for (env, mut second) in cx.upstream().tops(cx.id(), session.saltenv.as_deref(), cx.grains()).await? {
         let first = matches.entry(env).or_default();
         if opt::MASTER_TOPS_FIRST.get(opts) {
             std::mem::swap(first, &mut second);
         }
-        second.retain(|name| !first.contains(name));
+        let known: HashSet<_> = first.iter().collect();
+        second.retain(|name| !known.contains(name));
         first.append(&mut second);
     }
     Ok(matches)
+}
+
+/// The devices whose top files render alike have one between them.
+async fn compiled(session: &Session, tops: Tops) -> Result<Arc<Top>, Halt> {
+    let rules = Rules {
+        strategy: opt::TOP_FILE_MERGING_STRATEGY.get(&session.opts),
+        default_top: opt::DEFAULT_TOP.read(&session.opts)?,
+        saltenv: session.saltenv.clone(),
+    };
+    let nodegroups = opt::NODEGROUPS.read(&session.opts)?;
+    let identify =
+        |(env, files): (&String, &Vec<Map>)| (env.clone(), files.iter().map(Identity::of).collect());
+    let key = Key {
+        tops: tops.iter().map(identify).collect(),
+        nodegroups: Identity::of(&nodegroups),
+        rules: rules.clone(),
+    };
+    let bytes = tops.values().flatten().map(weight).sum();
+    let make = move || Arc::new((compile(tops.clone(), &rules, &nodegroups), tops));
+    Ok(COMPILED.computed(key, session.cx.id(), bytes, make).await?.0.clone()?)
+}
+
+fn compile(tops: Tops, rules: &Rules, nodegroups: &Map) -> Result<Arc<Top>, Vec<String>> {
+    let mut top = merge(tops, rules)?;
+    verify(&top)?;
+    if let Some(only) = &rules.saltenv {
+        top.retain(|env, _| env.to_string() == *only);
+    }
+    // A faulty target would match nothing, and its files would be left out.
+    Top::new(&top, nodegroups).map(Arc::new).map_err(|error| vec![error.message])
 }
 
 async fn gather(session: &Session) -> Result<Tops, Halt> {
@@ -50,8 +97,8 @@ async fn gather(session: &Session) -> Result<Tops, Halt> {
     for env in envs {
         let mut files = Vec::new();
         if let Some(bytes) = rendering::fetch(&session.cx, &env, path).await? {
-            let mut top = render(session, &env, path, &bytes).await?;
-            let patterns = Vec::<String>::from_value(top.remove("include").unwrap_or_default())?;
+            let top = render(session, &env, path, bytes).await?;
+            let patterns = Vec::<String>::from_value(top.get("include").into())?;
             files.push(top);
             for pattern in patterns {
                 for name in session.expand(&env, &pattern).await? {
@@ -65,23 +112,19 @@ async fn gather(session: &Session) -> Result<Tops, Halt> {
                         }
                         continue;
                     };
-                    files.push(render(session, &env, &path, &bytes).await?);
+                    files.push(render(session, &env, &path, bytes).await?);
                 }
             }
         }
-        files.retain(|top| !top.is_empty());
+        files.retain(|top| top.keys().any(|env| env.as_str() != Some("include")));
         tops.insert(env, files);
     }
     Ok(tops)
 }
 
-async fn render(session: &Session, saltenv: &str, path: &str, bytes: &[u8]) -> Result<Map, Halt> {
-    let rendered = async {
-        let text = rendering::decode(path, bytes)?;
-        let template = Template { name: path.into(), saltenv: saltenv.into(), text, ..Template::default() };
-        rendering::data(&session.cx, template, None).await
-    };
-    let cause = match rendered.await {
+async fn render(session: &Session, saltenv: &str, path: &str, bytes: Arc<[u8]>) -> Result<Map, Halt> {
+    let file = FleetFile { name: path.into(), saltenv: saltenv.into(), bytes, ..FleetFile::default() };
+    let cause = match rendering::fleet_data(&session.cx, file).await {
         Ok(Value::Map(top)) => return Ok(top),
         Ok(Value::Nil) => return Ok(Map::new()),
         Ok(_) => "it does not render to a dictionary".into(),
@@ -91,10 +134,9 @@ async fn render(session: &Session, saltenv: &str, path: &str, bytes: &[u8]) -> R
 }
 
 /// Follows `top_file_merging_strategy`.
-fn merge(mut tops: Tops, opts: &Map) -> Result<Map, Halt> {
-    let strategy = opt::TOP_FILE_MERGING_STRATEGY.get(opts);
-    let default_top = opt::DEFAULT_TOP.read(opts)?;
-    if !matches!(&*strategy, "same" | "merge_all")
+fn merge(mut tops: Tops, rules: &Rules) -> Result<Map, Vec<String>> {
+    let (strategy, default_top) = (rules.strategy.as_str(), &rules.default_top);
+    if !matches!(strategy, "same" | "merge_all")
         && let Some(base) = tops.get_index_of("base")
     {
         tops.move_index(base, 0);
@@ -102,11 +144,11 @@ fn merge(mut tops: Tops, opts: &Map) -> Result<Map, Halt> {
     let mut merged = Map::new();
     for (origin, mut files) in &tops {
         if strategy == "same" && files.is_empty() {
-            files = tops.get(&default_top).unwrap_or(files);
+            files = tops.get(default_top).unwrap_or(files);
         }
         for (env, targets) in files.iter().flatten().filter(|(env, _)| env.as_str() != Some("include")) {
             let own = env.to_string() == *origin;
-            let counts = match &*strategy {
+            let counts = match strategy {
                 "merge_all" => true,
                 "same" => own,
                 _ => origin == "base" || (own && merged.get_key(env).is_none()),
@@ -117,11 +159,10 @@ fn merge(mut tops: Tops, opts: &Map) -> Result<Map, Halt> {
                 _ => {
                     return Err(vec![format!(
                         "The top file matches for saltenv {env} are not formatted as a dict"
-                    )]
-                    .into());
+                    )]);
                 }
             };
-            let mut section = merged.get_key(env).and_then(Value::as_map).cloned().unwrap_or_default();
+            let mut section = std::mem::take(merged.slot(env)).into_map().unwrap_or_default();
             for (target, items) in targets {
                 match (section.slot(target), items) {
                     (Value::List(earlier), Value::List(items)) if strategy == "merge_all" => {
@@ -140,17 +181,6 @@ fn merge(mut tops: Tops, opts: &Map) -> Result<Map, Halt> {
 fn names_no_matcher(item: &Value) -> bool {
     let unknown = |kind: &Value| kind.is_truthy() && TargetType::from_name(&kind.to_string()).is_none();
     item.get("match").is_some_and(unknown) || item.as_str().is_some_and(|name| name.starts_with("match:"))
-}
-
-/// A faulty target would match nothing, and its files would be left out.
-fn verify_targets(targets: &Value, nodegroups: &Map) -> Result<(), Vec<String>> {
-    for (target, given) in targets.as_map().into_iter().flatten() {
-        rendering::top::compile(target, items(given), nodegroups).map_err(|error| vec![error.message])?;
-        for nested in items(given).iter().filter_map(|item| item.get("subfilter")) {
-            verify_targets(nested, nodegroups)?;
-        }
-    }
-    Ok(())
 }
 
 fn verify(top: &Map) -> Result<(), Vec<String>> {

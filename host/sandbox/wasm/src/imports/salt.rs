@@ -20,7 +20,8 @@ impl wit::salt::Host for State {
         Ok(msgpack::encode(&env.call(kind, name, args).await?))
     }
 
-    fn pillar(&mut self, path: Vec<String>) -> Option<Vec<u8>> {
+    async fn pillar(&mut self, path: Vec<String>) -> Option<Vec<u8>> {
+        self.env.prepare_pillar(&path).await;
         self.lookup(Tree::Pillar, &path)
     }
 
@@ -28,7 +29,10 @@ impl wit::salt::Host for State {
         self.lookup(Tree::Grains, &path)
     }
 
-    fn opts(&mut self, path: Vec<String>) -> Option<Vec<u8>> {
+    async fn opts(&mut self, path: Vec<String>) -> Option<Vec<u8>> {
+        if path.first().is_none_or(|key| key == "pillar") {
+            self.env.prepare_pillar(&[]).await;
+        }
         self.lookup(Tree::Opts, &path)
     }
 

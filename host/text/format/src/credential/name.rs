@@ -90,7 +90,7 @@ static FILTERS: Words = Words::new("acl acls filter filters firewall pf rules");
 static ACCOUNTS: Words = Words::new("account accounts admin enable login root user users");
 
 /// What the value is, if a name is only about a credential.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum About {
     /// The word may as well say whose credential it is, as in `password_mgmt`.
     Owner,
@@ -101,7 +101,7 @@ pub enum About {
 }
 
 /// What a value is, if it is a scalar.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Sense {
     #[default]
     Plain,
@@ -124,7 +124,7 @@ pub enum Sense {
 }
 
 /// What a name, and those above it, are about.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Topics {
     pub snmp: bool,
     pub bgp: bool,

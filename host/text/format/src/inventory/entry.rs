@@ -1,11 +1,14 @@
 //! Builds one device's entry from its keys, whatever the format.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use proxyhost_settings::device::SITE_KEYS;
 use proxyhost_settings::http::URL;
+use proxyhost_types::sharing::share;
 use proxyhost_types::{MAX_DEPTH, Map, Value};
 
+use super::secrets::Rewriter;
 use super::{Entry, address, check_id, names, slips, typing};
 
 impl Entry {
@@ -74,7 +77,12 @@ impl Entry {
             self.pillar.merge(layer.pillar, false);
             self.grains.merge(layer.grains, false);
         }
-        Ok(self)
+        Ok(self.shared())
+    }
+
+    /// With whatever other devices have too held only once.
+    pub(super) fn shared(self) -> Self {
+        Self { id: self.id, proxy: share(self.proxy), pillar: share(self.pillar), grains: share(self.grains) }
     }
 
     fn set_host(&mut self, host: String) -> Result<(), String> {
@@ -87,7 +95,7 @@ impl Entry {
         Ok(())
     }
 
-    pub(super) fn finish(mut self, id: &str, folder: &Path) -> Result<Self, String> {
+    pub(super) fn finish(mut self, id: &str, folder: &Path, rewriter: &mut Rewriter) -> Result<Self, String> {
         check_id(id)?;
         id.clone_into(&mut self.id);
         match self.proxy.get_mut("proxytype") {
@@ -97,8 +105,8 @@ impl Entry {
         if let Some(port) = self.proxy.get_mut("port").filter(|port| !port.is_nil()) {
             *port = typing::port(port).ok_or("'port' must be a number from 1 to 65535")?;
         }
-        self.anchor_secrets(folder)?;
-        Ok(self)
+        self.anchor_secrets(folder, rewriter)?;
+        Ok(self.shared())
     }
 }
 
@@ -120,8 +128,9 @@ fn join(map: &mut Map, new: Map, prefix: &str) -> Result<(), String> {
 
 fn without(settings: &Map, keys: &[String]) -> Map {
     let mut rest = settings.clone();
-    for key in keys {
-        rest.remove(key);
+    if !keys.is_empty() {
+        let keys: HashSet<_> = keys.iter().map(String::as_str).collect();
+        rest.retain(|key, _| !key.as_str().is_some_and(|key| keys.contains(key)));
     }
     rest
 }

@@ -2,7 +2,7 @@
 //!
 //! The notation needs no quotes in YAML, CSV or a shell. `secret:text:TEXT` is TEXT itself.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsStr;
 use std::io;
 use std::path::Path;
@@ -11,9 +11,10 @@ use std::sync::{PoisonError, RwLock};
 use anyhow::{Context, Result, anyhow};
 use proxyhost_settings::device::LITERAL_VALUES;
 use proxyhost_settings::is_reference;
+use proxyhost_types::sharing::{Identity, Portion, portions, share};
 use proxyhost_types::{Map, Value};
 
-use super::Entry;
+use super::{Entry, Inventory};
 use crate::{paths, text};
 
 /// The variables that any reference has named. The environment is the process's, so this is too.
@@ -58,12 +59,33 @@ fn source(reference: &str) -> Result<Source<'_>> {
     })
 }
 
+impl Inventory {
+    /// As [`Entry::resolve_secrets`], for each device. One whose secret cannot be had becomes one of the problems.
+    pub fn resolve_secrets(&mut self, prompt: &mut dyn FnMut(&str) -> io::Result<String>) {
+        let mut rewriter = Rewriter::default();
+        for mut entry in std::mem::take(&mut self.devices) {
+            match entry.resolve_with(prompt, &mut rewriter) {
+                Ok(()) => self.devices.push(entry),
+                Err(error) => self.problems.push(format!("{error:#}")),
+            }
+        }
+    }
+}
+
 impl Entry {
     /// Replaces each reference in `proxy` and `pillar` by its secret. Call it once.
     ///
     /// `prompt` gets a label, such as `password for sw1`. Devices that share a secret share a label, so
     /// the caller should remember each answer.
     pub fn resolve_secrets(&mut self, prompt: &mut dyn FnMut(&str) -> io::Result<String>) -> Result<()> {
+        self.resolve_with(prompt, &mut Rewriter::default())
+    }
+
+    fn resolve_with(
+        &mut self,
+        prompt: &mut dyn FnMut(&str) -> io::Result<String>,
+        rewriter: &mut Rewriter,
+    ) -> Result<()> {
         let id = self.id.clone();
         let mut resolve = |key: &str, source: Source| match source {
             Source::Text(text) => Ok(text.to_owned()),
@@ -81,7 +103,7 @@ impl Entry {
         };
         // What a person typed as the secret itself must not be refused later for looking like a reference.
         let mut literal = Vec::new();
-        let in_proxy = in_map(&mut self.proxy, &mut |key, source| {
+        let in_proxy = rewriter.rewrite(&mut self.proxy, &mut |key, source| {
             let is_typed = matches!(source, Source::Text(_) | Source::Prompt(_));
             let secret = resolve(key, source)?;
             if is_typed && is_reference(&secret) {
@@ -89,8 +111,9 @@ impl Entry {
             }
             Ok(Some(secret))
         });
-        let resolved = in_proxy
-            .and_then(|()| in_map(&mut self.pillar, &mut |key, source| resolve(key, source).map(Some)));
+        let resolved = in_proxy.and_then(|()| {
+            rewriter.rewrite(&mut self.pillar, &mut |key, source| resolve(key, source).map(Some))
+        });
         resolved.map_err(|why| anyhow!("device '{id}': {why}"))?;
         if !literal.is_empty() {
             literal.extend(LITERAL_VALUES.read(&self.proxy)?);
@@ -101,43 +124,99 @@ impl Entry {
 
     /// Checks the references, and makes their paths independent of the working folder. Variables are noted here,
     /// since `call` resolves only the secrets of the devices that it opens.
-    pub(super) fn anchor_secrets(&mut self, folder: &Path) -> Result<(), String> {
-        self.rewrite(&mut |_, source| match source {
+    pub(super) fn anchor_secrets(&mut self, folder: &Path, rewriter: &mut Rewriter) -> Result<(), String> {
+        let mut anchor = |_: &str, source: Source| match source {
             Source::File(path) => Ok(Some(format!("secret:file:{}", paths::resolve(folder, path).display()))),
             Source::Env(name) => {
                 note_variable(name);
                 Ok(None)
             }
             _ => Ok(None),
-        })
-    }
-
-    fn rewrite(&mut self, replace: &mut Replace) -> Result<(), String> {
-        in_map(&mut self.proxy, replace)?;
-        in_map(&mut self.pillar, replace)
+        };
+        rewriter.rewrite(&mut self.proxy, &mut anchor)?;
+        rewriter.rewrite(&mut self.pillar, &mut anchor)
     }
 }
 
 /// From a key and the reference under it to a new text, if there is one.
 type Replace<'a> = dyn FnMut(&str, Source) -> Result<Option<String>> + 'a;
 
-fn in_map(map: &mut Map, replace: &mut Replace) -> Result<(), String> {
-    let keys: Vec<String> = map.keys().map(Value::to_string).collect();
-    keys.iter().zip(map.values_mut()).try_for_each(|(key, value)| in_value(key, value, replace))
+/// Replaces references, and leaves shared whatever has none.
+#[derive(Default)]
+pub(super) struct Rewriter {
+    /// The common data that has been found to have no reference, and is not searched again for the next device.
+    plain: HashSet<Identity>,
+    references: usize,
 }
 
-fn in_value(key: &str, value: &mut Value, replace: &mut Replace) -> Result<(), String> {
-    match value {
-        Value::Map(map) => in_map(map, replace),
-        Value::List(items) => items.iter_mut().try_for_each(|item| in_value(key, item, replace)),
-        Value::Str(text) => {
-            let Some(reference) = text.strip_prefix("secret:") else { return Ok(()) };
-            let new = source(reference).and_then(|source| replace(key, source));
-            if let Some(new) = new.map_err(|why| format!("'{key}': {why:#}"))? {
-                *text = new;
-            }
-            Ok(())
+impl Rewriter {
+    fn rewrite(&mut self, map: &mut Map, replace: &mut Replace) -> Result<(), String> {
+        if let Some(new) = self.in_map(map, replace)? {
+            *map = share(new);
         }
-        _ => Ok(()),
+        Ok(())
+    }
+
+    /// `None` if nothing changes.
+    fn in_map(&mut self, map: &Map, replace: &mut Replace) -> Result<Option<Map>, String> {
+        let mut changes = Map::new();
+        self.in_portions(portions(map), replace, &mut changes)?;
+        if changes.is_empty() {
+            return Ok(None);
+        }
+        let mut new = map.clone();
+        new.overwrite(changes);
+        Ok(Some(new))
+    }
+
+    fn in_portions(
+        &mut self,
+        portions: Vec<Portion>,
+        replace: &mut Replace,
+        changes: &mut Map,
+    ) -> Result<(), String> {
+        for portion in portions {
+            match portion {
+                Portion::Entry(key, value) => {
+                    changes.extend(self.in_value(key, value, replace)?.map(|new| (key, new)))
+                }
+                Portion::Common(common) if self.plain.contains(&common.identity()) => {}
+                Portion::Common(common) => {
+                    let before = self.references;
+                    self.in_portions(common.portions(), replace, changes)?;
+                    if self.references == before {
+                        self.plain.insert(common.identity());
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn in_value(
+        &mut self,
+        key: &Value,
+        value: &Value,
+        replace: &mut Replace,
+    ) -> Result<Option<Value>, String> {
+        match value {
+            Value::Map(map) => Ok(self.in_map(map, replace)?.map(Value::Map)),
+            Value::List(items) => {
+                let mut changed = None;
+                for (index, item) in items.iter().enumerate() {
+                    if let Some(new) = self.in_value(key, item, replace)? {
+                        changed.get_or_insert_with(|| items.clone())[index] = new;
+                    }
+                }
+                Ok(changed.map(Value::List))
+            }
+            Value::Str(text) => {
+                let Some(reference) = text.strip_prefix("secret:") else { return Ok(None) };
+                self.references += 1;
+                let new = source(reference).and_then(|source| replace(&key.to_string(), source));
+                Ok(new.map_err(|why| format!("'{key}': {why:#}"))?.map(Value::Str))
+            }
+            _ => Ok(None),
+        }
     }
 }

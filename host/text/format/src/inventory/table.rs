@@ -47,11 +47,11 @@ pub fn rows(text: &str, notes: &mut Vec<(usize, String)>) -> Result<Vec<Row>> {
     let lists = columns_with_lists(&header, below);
 
     let mut rows = Vec::new();
+    let proxytypes: HashSet<_> = below.iter().map(|line| line.cell(header.proxytype)).collect();
     for line in lines(above, 1, header.delimiter)? {
         // Sorting a sheet together with its header leaves devices above it.
         let proxytype = line.cell(header.proxytype);
-        let is_device =
-            !proxytype.is_empty() && below.iter().any(|other| other.cell(header.proxytype) == proxytype);
+        let is_device = !proxytype.is_empty() && proxytypes.contains(proxytype);
         if is_device && !line.raw.starts_with('#') {
             rows.push(line.refuse(&header, "the row stands above the header"));
         }

@@ -1,6 +1,6 @@
 //! What type a value gets. It is a number or a flag only if nothing that was typed is lost.
 
-use proxyhost_types::{Map, Value};
+use proxyhost_types::Value;
 
 use super::capitals::{self, Sense};
 use crate::credential::Place;
@@ -42,8 +42,7 @@ fn is_key_number(path: &[impl AsRef<str>], value: &Value) -> bool {
     if top.as_ref() != "pillar" || !is_key || !matches!(value, Value::Int(_)) {
         return false;
     }
-    let place =
-        path.iter().fold(Place::default(), |place, key| place.enter(&Map::new(), key.as_ref(), value));
+    let place = path.iter().fold(Place::default(), |place, key| place.enter(key.as_ref(), value));
     !place.is_secret(value)
 }
 

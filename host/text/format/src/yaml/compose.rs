@@ -21,6 +21,15 @@ const MAX_SIZE: usize = 4_000_000;
 const LAST_BREAK: char = '\u{2028}';
 
 pub fn parse(text: &str) -> Result<Rc<Node>, Error> {
+    compose(text).map(|(root, _)| root)
+}
+
+/// How many values a document has once its aliases are written out. One that is faulty has none.
+pub fn size(text: &str) -> usize {
+    compose(text).map_or(0, |(_, size)| size)
+}
+
+fn compose(text: &str) -> Result<(Rc<Node>, usize), Error> {
     if text.len() > MAX_BYTES {
         return Err(Place::START.error(format!("the document is larger than {} MiB", MAX_BYTES >> 20)));
     }
@@ -134,7 +143,7 @@ impl Composer<'_> {
         })
     }
 
-    fn document(mut self) -> Result<Rc<Node>, Error> {
+    fn document(mut self) -> Result<(Rc<Node>, usize), Error> {
         let mut root = None;
         loop {
             let event = self.next()?;
@@ -152,7 +161,7 @@ impl Composer<'_> {
                 _ => {}
             }
         }
-        Ok(root.unwrap_or_else(|| Node::new(Place::START, Kind::Plain(String::new()))))
+        Ok((root.unwrap_or_else(|| Node::new(Place::START, Kind::Plain(String::new()))), self.size))
     }
 
     fn spend(&mut self, size: usize, place: Place) -> Result<(), Error> {

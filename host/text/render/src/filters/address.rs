@@ -8,6 +8,7 @@ use super::{Table, keep};
 use crate::fault::{Fault, Outcome, bail};
 use crate::jinja::Vm;
 use crate::python::{Arg, Call, Counted, Val, gather, ops};
+use crate::reuse::trace::note_difference;
 
 /// Each of these is a string in a list, so a /8 would take more memory than a render has.
 const MAX_HOST_BITS: u8 = 20;
@@ -15,6 +16,7 @@ const MAX_HOST_BITS: u8 = 20;
 pub const FILTERS: Table = &[
     ("filter_by_networks", filter_by_networks),
     ("gen_mac", |_, val, call| {
+        note_difference();
         let [a, b, c]: [u8; 3] = call.none().map(|()| rand::random())?;
         ops::concat(&val.string()?, &format!(":{a:02X}:{b:02X}:{c:02X}"))
     }),

@@ -12,6 +12,7 @@ use crate::jinja::Vm;
 use crate::python::budget::{descend, tick};
 use crate::python::compare::{self, contains, distinct, sorted};
 use crate::python::{Arg, Call, Dict, Key, Kind, Order, Seq, Val, gather, ops};
+use crate::reuse::trace::note_difference;
 
 pub const FILTERS: Table = &[
     ("append_dict_key_value", |vm, val, call| change_at(vm, val, call, "append")),
@@ -202,6 +203,7 @@ fn sample(val: &Val, size: usize, seed: &Arg) -> Outcome {
         });
         items = ranked.into_iter().map(|(_, item)| item).collect();
     } else {
+        note_difference();
         items.shuffle(&mut rand::rng());
     }
     items.truncate(size);

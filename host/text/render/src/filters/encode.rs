@@ -15,6 +15,7 @@ use crate::jinja::Vm;
 use crate::mark;
 use crate::python::budget::{Out, reserve_text};
 use crate::python::{Call, Counted, Val, containers};
+use crate::reuse::trace::note_difference;
 
 pub const FILTERS: Table = &[
     ("base64_decode", |_, val, call| {
@@ -53,6 +54,7 @@ pub const FILTERS: Table = &[
     ("random_str", |_, val, call| {
         let size = usize::try_from(val.int()?).unwrap_or(0);
         call.none().and(reserve_text(size))?;
+        note_difference();
         Ok(STANDARD.encode(rand::random_iter().take(size).collect::<Vec<u8>>())[..size].into())
     }),
     ("sha1", digest::<sha1::Sha1>),
@@ -89,6 +91,7 @@ fn sign(message: &Val, secret: &Val) -> Outcome<Vec<u8>> {
 
 fn random_hash(vm: &Vm, size: Val, call: Call) -> Outcome {
     let [hash_type] = call.bind(["hash_type"])?;
+    note_difference();
     let number = rand::random_range(0..=size.int()?.max(0));
     match hash_type.text_or("md5")? {
         name @ ("md5" | "sha1" | "sha256" | "sha512") => {

@@ -5,6 +5,7 @@ use crate::fault::{Fault, Outcome, bail};
 use crate::jinja::Vm;
 use crate::python::compare::{self, sorted};
 use crate::python::{Arg, Call, Kind, Val, containers, gather, ops, strings};
+use crate::reuse::trace::note_difference;
 
 pub const FILTERS: Table = &[
     ("attr", |vm, val, call| {
@@ -38,6 +39,7 @@ pub const FILTERS: Table = &[
     ("min", |vm, val, call| extreme(vm, &val, call, false)),
     ("random", |vm, val, call| {
         let items = val.items()?;
+        note_difference();
         end(vm, call, items.get(rand::random_range(0..items.len().max(1))), "random")
     }),
     ("reject", |vm, val, call| select(vm, &val, call, false, false)),

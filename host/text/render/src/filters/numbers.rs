@@ -8,6 +8,7 @@ use crate::fault::{Fault, Outcome, bail};
 use crate::jinja::Vm;
 use crate::python::ops::{self, Arithmetic, parse_float, parse_int};
 use crate::python::{Call, Kind, Val};
+use crate::reuse::trace::note_difference;
 
 pub const FILTERS: Table = &[
     ("abs", |_, val, call| {
@@ -128,7 +129,10 @@ fn strftime(_: &Vm, val: Val, call: Call) -> Outcome {
         (_, Some(seconds)) => {
             Timestamp::from_microsecond((seconds * 1e6).round() as i64).map_err(Fault::other)?
         }
-        _ if val.is_none() || val.as_str() == Some("now") => Timestamp::now(),
+        _ if val.is_none() || val.as_str() == Some("now") => {
+            note_difference();
+            Timestamp::now()
+        }
         _ => bail!("Unable to parse {}: give seconds since 1970, or None for now", &*val.string()?),
     };
     let (moment, format) = (moment.to_zoned(TimeZone::system()), format.text_or("%Y-%m-%d")?);

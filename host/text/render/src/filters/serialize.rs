@@ -1,7 +1,6 @@
 //! To and from YAML and JSON.
 
 use proxyhost_format::{json, yaml};
-use proxyhost_types::Value;
 
 use super::{Table, on_text};
 use crate::fault::{Fault, Outcome, bail};
@@ -24,13 +23,9 @@ pub const FILTERS: Table = &[
         let [sort, indent] = call.bind(["sort_keys", "indent"])?;
         lenient(val, |val| to_json(val, sort.flag(true)?, &indent).map(Val::from))
     }),
-    ("load_json", |vm, val, call| {
-        lenient(val, |val| load(val, call, "json", |text| vm.link.load_json(text)))
-    }),
+    ("load_json", |vm, val, call| lenient(val, |val| load(vm, val, call, "json"))),
     ("load_text", |_, val, call| lenient(val, |val| on_text(val, call, str::to_owned))),
-    ("load_yaml", |vm, val, call| {
-        lenient(val, |val| load(val, call, "yaml", |text| vm.link.load_yaml(text)))
-    }),
+    ("load_yaml", |vm, val, call| lenient(val, |val| load(vm, val, call, "yaml"))),
     ("tojson", |vm, val, call| lenient(val, |val| to_safe_json(vm, val, call))),
     ("yaml", |_, val, call| lenient(val, |val| to_yaml(val, &call.bind(["flow_style"])?[0].or(true)))),
     ("yaml_dquote", |_, val, call| on_text(&val, call, |text| double_quoted(text, false))),
@@ -49,7 +44,7 @@ fn lenient(val: Val, convert: impl FnOnce(&Val) -> Outcome) -> Outcome {
     if val.is_undefined() { Ok(val) } else { convert(&val) }
 }
 
-fn load(val: &Val, call: Call, format: &str, parse: impl Fn(&str) -> Result<Value, yaml::Error>) -> Outcome {
+fn load(vm: &Vm, val: &Val, call: Call, format: &str) -> Outcome {
     call.none()?;
     let (text, source) = match val {
         Val::Object(object) if let Object::Module { name, output, .. } = &**object => {
@@ -59,7 +54,8 @@ fn load(val: &Val, call: Call, format: &str, parse: impl Fn(&str) -> Result<Valu
     };
     // Parsing takes many times the size of the text.
     reserve(16 * text.len())?;
-    parse(text).map(|value| Val::from(&value)).map_err(|yaml::Error { line, column, message }| {
+    let parsed = crate::reuse::load(vm.link, format, text, false)?;
+    parsed.map(|value| Val::from(&value)).map_err(|yaml::Error { line, column, message }| {
         Fault::syntax(format_args!(
             "Encountered error loading {format}: {message}, at line {line}, column {column} of {source}"
         ))

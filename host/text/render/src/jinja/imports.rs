@@ -8,6 +8,7 @@ use crate::fault::{Fault, Outcome};
 use crate::pool::Awaited;
 use crate::python::budget::Out;
 use crate::python::{Dict, Text, Val};
+use crate::reuse::trace::note_import;
 
 pub fn folder_of(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
@@ -42,9 +43,9 @@ impl Vm<'_> {
         if path.starts_with('/') || path.split('/').next() == Some("..") {
             return Ok(None);
         }
-        let Some(bytes) = self.wait(Awaited::File, self.link.host.file(&self.template.saltenv, path))? else {
-            return Ok(None);
-        };
+        let bytes = self.wait(Awaited::File, self.link.host.file(&self.template.saltenv, path))?;
+        note_import(path, bytes.as_ref());
+        let Some(bytes) = bytes else { return Ok(None) };
         let file =
             File::compile(path, &crate::decode(path, &bytes).map_err(Fault::other)?, &self.syntax, None)?;
         self.files.borrow_mut().insert(path.into(), file.clone());

@@ -10,9 +10,13 @@ use crate::fault::Outcome;
 use crate::filters;
 use crate::pool::Awaited;
 use crate::python::{Call, Val, budget, containers};
+use crate::reuse::trace::note_difference;
 
 /// The longest that a render may last, with all that it waits for.
 const MAX_DURATION: Duration = Duration::from_secs(3600);
+
+/// The variables through which a template can learn which device it is on.
+const OF_THE_DEVICE: [&str; 5] = ["grains", "pillar", "opts", "salt", "proxy"];
 
 impl Vm<'_> {
     /// Salt's `generate_sls_context`.
@@ -41,6 +45,9 @@ impl Vm<'_> {
         if let Some(val) = self.globals.get(name) {
             return Some(val);
         }
+        if !self.template.context.contains(name) && OF_THE_DEVICE.contains(&name) {
+            note_difference();
+        }
         let val = match (self.template.context.get(name), name) {
             (Some(value), _) => value.into(),
             (None, "grains" | "pillar") => self.link.opts.get(name).unwrap_or(&Map::new().into()).into(),
@@ -67,6 +74,7 @@ impl Vm<'_> {
     }
 
     pub fn call_function(&self, kind: &Kind, name: &str, mut call: Call) -> Outcome {
+        note_difference();
         // Logging an undefined value is no error in Salt, whose logger swallows the exception.
         if name.starts_with("log.") {
             call.positional

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use proxyhost_core::Context;
-use proxyhost_render::{Host, Lane, Template};
+use proxyhost_render::{FleetFile, Host, Lane};
 use proxyhost_types::{Args, Kind, Map, Result, Value};
 
 use crate::roots::Roots;
@@ -26,10 +26,9 @@ impl Files {
     ) -> Result<Option<(String, Value)>> {
         for path in paths {
             let Some(bytes) = self.file(env, path).await? else { continue };
-            let (name, text) = (path.clone(), proxyhost_render::decode(path, &bytes)?);
-            let template =
-                Template { name, saltenv: env.into(), text, sls: Some(sls.into()), context: context.clone() };
-            let data = proxyhost_render::data(self.clone(), template, None)
+            let (name, context) = (path.clone(), context.clone());
+            let file = FleetFile { name, saltenv: env.into(), bytes, sls: Some(sls.into()), context };
+            let data = proxyhost_render::fleet_data(self.clone(), file)
                 .await
                 .map_err(proxyhost_render::without_excerpt)?;
             return Ok(Some((path.clone(), data)));
@@ -57,7 +56,7 @@ impl Host for Files {
     }
 
     async fn file(&self, saltenv: &str, path: &str) -> Result<Option<Arc<[u8]>>> {
-        Ok(self.roots.read(saltenv, path).await?.map(Arc::from))
+        self.roots.read_shared(saltenv, path).await
     }
 
     fn owner(&self) -> &str {

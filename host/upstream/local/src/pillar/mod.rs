@@ -1,6 +1,7 @@
 //! Compiles pillar from `pillar_roots`, as a master would.
 
 mod files;
+mod names;
 mod sls;
 mod top;
 
@@ -8,14 +9,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use proxyhost_core::{Context, PillarQuery};
-use proxyhost_matcher::Subject;
 use proxyhost_options as opt;
 use proxyhost_render::Merge;
-use proxyhost_render::top::{self as rules, Matches};
+use proxyhost_render::top::Matches;
 use proxyhost_types::{Error, Map, Result, Value, map};
 
 use self::files::Files;
-use self::sls::Compiler;
+use self::sls::{Compiler, merge_all};
 use self::top::Top;
 use crate::roots::Roots;
 
@@ -41,11 +41,11 @@ pub(crate) async fn compile(cx: &Context, query: &PillarQuery) -> Result<Map> {
     check_trees(&roots, &envs, &tops, top_file).await?;
 
     let files = Arc::new(Files { cx, roots });
-    let mut top = Top::read(&files, &opts, &tops, top_file).await;
     let mut errors = unsupported_options(&opts);
-    errors.append(&mut top.errors);
-    let mut pillar = Map::new();
-    for (env, patterns) in matches(&files.cx, &opts, &top, query)? {
+    let top = Top::read(&files, opt::NODEGROUPS.read(&opts)?, &tops, top_file, &mut errors).await?;
+    errors.extend_from_slice(&top.errors);
+    let mut parts = vec![Map::new()];
+    for (env, patterns) in matches(&files.cx, &opts, &top, query).await? {
         let compiler = Compiler {
             files: &files,
             opts: &opts,
@@ -56,8 +56,9 @@ pub(crate) async fn compile(cx: &Context, query: &PillarQuery) -> Result<Map> {
             errors: &mut errors,
             rendered: HashMap::new(),
         };
-        pillar = compiler.add_to(pillar, &patterns).await?;
+        parts.extend(compiler.files(&patterns).await?);
     }
+    let mut pillar = merge_all(files.cx.id(), merge, parts).await?;
     if !errors.is_empty() {
         pillar.insert("_errors", errors);
     }
@@ -75,10 +76,8 @@ fn unsupported_options(opts: &Map) -> Vec<String> {
 }
 
 /// The SLS names that the top file gives the device, with the environments in `env_order`.
-fn matches(cx: &Context, opts: &Map, top: &Top, query: &PillarQuery) -> Result<Matches> {
-    let nodegroups = opt::NODEGROUPS.read(opts)?;
-    let subject = Subject { id: cx.id(), grains: &cx.grains(), pillar: &cx.pillar() };
-    let mut matches = rules::matches(&top.targets, &subject, &nodegroups, query.pillarenv.as_deref())?;
+async fn matches(cx: &Context, opts: &Map, top: &Top, query: &PillarQuery) -> Result<Matches> {
+    let mut matches = top.rules.matches(cx.id(), cx.grains(), cx.pillar(), query.pillarenv.clone()).await?;
     let order = opt::ENV_ORDER.read(opts)?;
     matches.sort_by_cached_key(|env, _| order.iter().position(|named| named == env).unwrap_or(order.len()));
     Ok(matches)
@@ -92,7 +91,7 @@ async fn check_trees(roots: &Roots, envs: &[String], wanted: &[String], top_file
     let Some(unknown) = wanted.iter().find(|env| !envs.contains(env)) else { return Ok(()) };
     // Where pillar comes from the inventory alone, no environment has any to lose.
     for env in envs {
-        if roots.read(env, top_file).await?.is_some() {
+        if roots.read_shared(env, top_file).await?.is_some() {
             return Err(Error::execution(format!(
                 "There is no pillar environment '{unknown}'; {} has {}",
                 opt::PILLAR_ROOTS,

@@ -4,14 +4,22 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use proxyhost_core::BoxFuture;
-use proxyhost_matcher::Glob;
 use proxyhost_options as opt;
 use proxyhost_render::Merge;
+use proxyhost_types::sharing::{share, weight};
 use proxyhost_types::{Map, Result, Value, list, map};
+use tokio::sync::Semaphore;
 
 use super::files::{Files, paths_of};
+use super::names;
+use super::top::Optional;
 
 const MAX_INCLUDE_DEPTH: usize = 32;
+/// Merging more bytes than this may take too long for a thread of the runtime.
+const LARGE_MERGE: usize = 32 << 10;
+/// A merge may copy all that it merges, until the result is shared. So only a few of this size run at once.
+const HUGE_MERGE: usize = 1 << 20;
+static HUGE_MERGES: Semaphore = Semaphore::const_new(4);
 
 /// Compiles the files of one environment.
 pub struct Compiler<'a> {
@@ -20,23 +28,22 @@ pub struct Compiler<'a> {
     pub merge: &'a Merge,
     pub env: &'a str,
     pub is_known_env: bool,
-    /// The SLS names that may be missing, with their environments.
-    pub optional: &'a [(String, String)],
+    pub optional: &'a Optional,
     pub errors: &'a mut Vec<String>,
     /// Each file as it rendered, without what it includes.
     pub rendered: HashMap<String, Map>,
 }
 
 impl Compiler<'_> {
-    /// Merges the files that fit `patterns` into `pillar`.
-    pub async fn add_to(mut self, mut pillar: Map, patterns: &[String]) -> Result<Map> {
+    /// The files that fit `patterns`, each merged with those that it includes.
+    pub async fn files(mut self, patterns: &[String]) -> Result<Vec<Map>> {
+        let mut parts = Vec::new();
         for pattern in patterns {
             for sls in self.expand(pattern).await? {
-                let data = self.sls(&sls, &Map::new(), 0).await?;
-                pillar = self.merge.apply(pillar, data);
+                parts.push(self.sls(&sls, &Map::new(), 0).await?);
             }
         }
-        Ok(pillar)
+        Ok(parts)
     }
 
     /// The SLS names that fit a glob, or else the glob itself, to be reported as missing.
@@ -46,20 +53,14 @@ impl Compiler<'_> {
             self.errors.push(format!("No matching pillar environment for environment '{env}' found"));
             return Ok(Vec::new());
         }
-        let (glob, mut names) = (Glob::new(pattern), Vec::new());
+        let mut names = Vec::new();
         if pattern.contains(['*', '?', '[']) {
-            for path in self.files.roots.list(env, "").await? {
-                let Some(stem) = path.strip_suffix("/init.sls").or(path.strip_suffix(".sls")) else {
-                    continue;
-                };
-                let name = stem.replace('/', ".");
-                if glob.matches(&name) {
-                    names.push(name);
-                }
-            }
+            names = self
+                .files
+                .roots
+                .with_roots(env, pattern, |roots, pattern| names::fitting(&roots, pattern))
+                .await?;
         }
-        names.sort();
-        names.dedup();
         Ok(if names.is_empty() { vec![pattern.to_owned()] } else { names })
     }
 
@@ -123,7 +124,7 @@ impl Compiler<'_> {
         } else {
             parts.push(own);
         }
-        Ok(parts.into_iter().reduce(|all, part| self.merge.apply(all, part)).unwrap_or_default())
+        merge_all(self.files.cx.id(), *self.merge, parts).await
     }
 
     /// An include is a name, or `{name: {defaults: variables, key: "a:b"}}`. A leading dot means `package`.
@@ -164,4 +165,17 @@ impl Compiler<'_> {
         }
         Ok(parts)
     }
+}
+
+/// Merges each part into the first. The result is shared in the same step, so no device holds a copy while it waits.
+pub async fn merge_all(device: &str, merge: Merge, parts: Vec<Map>) -> Result<Map> {
+    let is_merge = parts.iter().filter(|part| !part.is_empty()).count() > 1;
+    let bytes: usize = if is_merge { parts.iter().map(weight).sum() } else { 0 };
+    let work =
+        move || share(parts.into_iter().reduce(|all, part| merge.apply(all, part)).unwrap_or_default());
+    if bytes <= LARGE_MERGE {
+        return Ok(work());
+    }
+    let _turn = if bytes > HUGE_MERGE { HUGE_MERGES.acquire().await.ok() } else { None };
+    proxyhost_fair::compute(device, work).await
 }

@@ -1,98 +1,157 @@
 //! Reads the top files of pillar, and those that they include, as one.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use proxyhost_options as opt;
-use proxyhost_render::top;
+use proxyhost_render::{Cache, top};
+use proxyhost_types::sharing::{Identity, weight};
 use proxyhost_types::{Error, Map, Result, Value, map};
+use tokio::sync::OnceCell;
 
 use super::files::{Files, paths_of};
 
-#[derive(Default)]
+/// The SLS names that may be missing, with their environments.
+pub type Optional = HashSet<(String, String)>;
+
+/// What all devices have in common whose top files render alike.
 pub struct Top {
-    /// By environment: each target with its items, in their order.
-    pub targets: Map,
-    /// The SLS names that may be missing, with their environments.
-    pub optional: Vec<(String, String)>,
+    pub rules: Arc<top::Top>,
+    pub optional: Optional,
     pub errors: Vec<String>,
+    /// The identities that it is found by last only as long as these.
+    _rendered: Vec<Rendered>,
+}
+
+/// Each file's name and path with what it rendered to, and the nodegroups.
+type Key = (Vec<(Option<String>, String, Identity)>, Identity);
+
+static TOPS: Cache<Key, OnceCell<Result<Arc<Top>>>> = Cache::new();
+
+struct Rendered {
+    /// The name that it was included by.
+    sls: Option<String>,
+    path: String,
+    data: Map,
+}
+
+#[derive(Default)]
+struct Builder {
+    nodegroups: Map,
+    /// By environment: each target with its items.
+    targets: Map,
+    optional: Optional,
+    errors: Vec<String>,
 }
 
 impl Top {
-    pub async fn read(files: &Arc<Files>, opts: &Map, envs: &[String], top_file: &str) -> Self {
-        let mut top = Self::default();
-        let primary = [top_file.to_owned()];
-        let mut includes = Vec::new();
+    /// A file that does not render is left out, and noted in `errors`.
+    pub async fn read(
+        files: &Arc<Files>,
+        nodegroups: Map,
+        envs: &[String],
+        top_file: &str,
+        errors: &mut Vec<String>,
+    ) -> Result<Arc<Self>> {
+        let (mut rendered, mut includes) = (Vec::new(), Vec::new());
         for env in envs {
-            match top.add_file(files, opts, env, &primary).await {
-                Ok(Some(names)) => includes.extend(names.into_iter().map(|sls| (env, sls))),
-                Ok(None) => {}
-                Err(error) => {
-                    top.errors.push(format!("Rendering Primary Top file failed, render error:\n{error}"))
+            match render(files, env, None, &[top_file.to_owned()]).await {
+                Ok(Some((file, names))) => {
+                    rendered.push(file);
+                    includes.extend(names.into_iter().map(|sls| (env, sls)));
                 }
+                Ok(None) => {}
+                Err(error) => errors.push(failure(None, &error)),
             }
         }
         for (env, sls) in includes {
-            let error = match top.add_file(files, opts, env, &paths_of(&sls)).await {
-                Ok(Some(_)) => continue,
-                Ok(None) => Error::execution("there is no such file"),
-                Err(error) => error,
-            };
-            top.errors.push(format!("Rendering Top file {sls} failed, render error:\n{error}"));
+            match render(files, env, Some(&sls), &paths_of(&sls)).await {
+                Ok(Some((file, _))) => rendered.push(file),
+                Ok(None) => errors.push(failure(Some(&sls), &Error::execution("there is no such file"))),
+                Err(error) => errors.push(failure(Some(&sls), &error)),
+            }
         }
-        for targets in top.targets.values_mut() {
+        let identify = |file: &Rendered| (file.sls.clone(), file.path.clone(), Identity::of(&file.data));
+        let key = (rendered.iter().map(identify).collect(), Identity::of(&nodegroups));
+        let bytes = rendered.iter().map(|file| weight(&file.data)).sum();
+        let build = move || Builder { nodegroups, ..Builder::default() }.build(rendered).map(Arc::new);
+        TOPS.computed(key, files.cx.id(), bytes, build).await?
+    }
+}
+
+/// The first of `paths` that exists, and the names that it includes.
+async fn render(
+    files: &Arc<Files>,
+    env: &str,
+    sls: Option<&str>,
+    paths: &[String],
+) -> Result<Option<(Rendered, Vec<String>)>> {
+    let Some((path, data)) = files.render(env, paths, "", &Map::new()).await? else { return Ok(None) };
+    let data =
+        data.into_map().ok_or_else(|| malformed(&path, "a top file must map environments to targets"))?;
+    let includes = data.read("include").map_err(|error| malformed(&path, &error.message))?;
+    Ok(Some((Rendered { sls: sls.map(str::to_owned), path, data }, includes.unwrap_or_default())))
+}
+
+fn malformed(path: &str, why: &str) -> Error {
+    Error::execution(format!("{why}; in {path}"))
+}
+
+fn failure(sls: Option<&str>, error: &Error) -> String {
+    match sls {
+        Some(sls) => format!("Rendering Top file {sls} failed, render error:\n{error}"),
+        None => format!("Rendering Primary Top file failed, render error:\n{error}"),
+    }
+}
+
+impl Builder {
+    fn build(mut self, rendered: Vec<Rendered>) -> Result<Top> {
+        for file in &rendered {
+            if let Err(error) = self.add(file) {
+                self.errors.push(failure(file.sls.as_deref(), &error));
+            }
+        }
+        for targets in self.targets.values_mut() {
             let mut sorted: Vec<_> =
                 std::mem::take(targets).into_map().unwrap_or_default().into_iter().collect();
-            sorted.sort_by_key(|(_, items)| setting::<i64>(items, "order").unwrap_or(0));
+            sorted.sort_by_cached_key(|(_, items)| setting::<i64>(items, "order").unwrap_or(0));
             *targets = Value::Map(sorted.into_iter().collect());
         }
-        top
+        let rules = Arc::new(top::Top::new(&self.targets, &self.nodegroups)?);
+        Ok(Top { rules, optional: self.optional, errors: self.errors, _rendered: rendered })
     }
 
-    /// Adds the first of `paths` that exists, and gives the names that it includes. `None` if none exists.
-    async fn add_file(
-        &mut self,
-        files: &Arc<Files>,
-        opts: &Map,
-        env: &str,
-        paths: &[String],
-    ) -> Result<Option<Vec<String>>> {
-        let Some((path, top)) = files.render(env, paths, "", &Map::new()).await? else { return Ok(None) };
-        self.add(opts, &path, top).map(Some)
-    }
-
-    /// A target that comes again replaces the earlier one. Gives the names that the file includes.
-    fn add(&mut self, opts: &Map, path: &str, top: Value) -> Result<Vec<String>> {
-        let malformed = |why: String| Error::execution(format!("{why}; in {path}"));
-        let mut top =
-            top.into_map().ok_or_else(|| malformed("a top file must map environments to targets".into()))?;
-        let includes = top.take("include").map_err(|error| malformed(error.message))?;
-        for (env, targets) in top.into_iter().filter(|(_, targets)| !targets.is_nil()) {
-            let targets = targets
-                .into_map()
-                .ok_or_else(|| malformed(format!("'{env}' must map targets to SLS names")))?;
+    /// A target that comes again replaces the earlier one.
+    fn add(&mut self, Rendered { path, data, .. }: &Rendered) -> Result<()> {
+        for (env, targets) in data {
+            if targets.is_nil() || env.as_str() == Some("include") {
+                continue;
+            }
+            let Value::Map(targets) = targets else {
+                return Err(malformed(path, &format!("'{env}' must map targets to SLS names")));
+            };
             for (target, items) in targets {
-                let items = if let Value::List(items) = items { items } else { vec![items] };
-                if let Some(key) = stray_key(&items) {
+                let items = items.as_list().unwrap_or(std::slice::from_ref(items));
+                if let Some(key) = stray_key(items) {
                     let why = format!(
                         "'{key}:' under the target '{target}' is no SLS name. Remove the colon, or check its indent"
                     );
-                    self.errors.push(malformed(why).message);
+                    self.errors.push(malformed(path, &why).message);
                     continue;
                 }
-                if let Err(error) = top::compile(&target, &items, &opt::NODEGROUPS.read(opts)?) {
-                    self.errors.push(malformed(error.message).message);
+                if let Err(error) = top::compile(target, items, &self.nodegroups) {
+                    self.errors.push(malformed(path, &error.message).message);
                     continue;
                 }
-                let items = Value::List(items);
+                let items = Value::List(items.to_vec());
                 if setting(&items, "ignore_missing") == Some(true) {
                     self.optional.extend(
                         items.as_list().into_iter().flatten().map(|sls| (env.to_string(), sls.to_string())),
                     );
                 }
-                self.targets.merge(map! { env.to_string() => map! { &target => items } }, false);
+                self.targets.merge(map! { env.to_string() => map! { target => items } }, false);
             }
         }
-        Ok(includes)
+        Ok(())
     }
 }
 

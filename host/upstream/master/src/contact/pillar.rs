@@ -1,5 +1,6 @@
 //! Pillar, which comes under a key of its own and signed.
 
+use proxyhost_types::sharing::share;
 use proxyhost_types::{Map, Value, msgpack};
 
 use super::Contact;
@@ -54,7 +55,7 @@ fn open(
         return Err(unsigned());
     }
     match data.into_map().and_then(|mut data| data.remove("pillar")) {
-        Some(Value::Map(pillar)) => Ok(pillar),
+        Some(Value::Map(pillar)) => Ok(share(pillar)),
         Some(_) => Err(Fault::Refused("the master failed to compile the pillar; see its log".into())),
         None => Err(unsigned()),
     }
