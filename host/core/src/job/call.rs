@@ -13,6 +13,7 @@ use super::function::{BoxFuture, Function};
 use super::host::CallHost;
 use super::mailbox::Request;
 use super::view::Functions;
+use crate::aside;
 use crate::catalog::Loaded;
 use crate::config::{Overlay, module_of};
 use crate::deferred::{Admission, Firing};
@@ -82,12 +83,17 @@ pub(crate) fn invoke<'a>(
         let cx = cx.with_chain(|chain| chain.names.push(function.signature().name.clone()));
         check_depth(&cx.chain().names)?;
         match function {
-            Function::Builtin(_, builtin) if cx.chain().names.len().is_multiple_of(CALLS_PER_TASK) => {
-                let call = builtin.call;
-                let task = tokio::spawn(async move { call(&cx, args).await });
-                AbortOnDropHandle::new(task).await.map_err(Error::exception)?
+            Function::Builtin(_, builtin) => {
+                let (call, needs_task) =
+                    (builtin.call, cx.chain().names.len().is_multiple_of(CALLS_PER_TASK));
+                let (minion, work) =
+                    (caller.minion().clone(), Box::pin(async move { call(&cx, args).await }));
+                let work = async move { aside::movable(minion.id(), work).await };
+                if !needs_task {
+                    return work.await;
+                }
+                AbortOnDropHandle::new(tokio::spawn(work)).await.map_err(Error::exception)?
             }
-            Function::Builtin(_, builtin) => (builtin.call)(&cx, args).await,
             Function::Plugin(plugin, export) => match &export.template {
                 Some(template) => Box::pin(run_with_config(&cx, plugin, export, template, args)).await,
                 None => run_plugin(&cx, plugin, export, args).await,
