@@ -3,6 +3,7 @@
 //! minijinja reads the text. Its own evaluator is not used, because templates written for Salt depend on
 //! Python's values: lists that change in place, `%` on text, and imports that do or do not see the caller.
 
+mod cache;
 mod dialect;
 mod eval;
 mod exec;

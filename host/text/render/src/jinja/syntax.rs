@@ -1,6 +1,5 @@
 //! The settings of `jinja_env`, and the templates that have been parsed under them.
 
-use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use minijinja::syntax::SyntaxConfig;
@@ -9,12 +8,12 @@ use proxyhost_format::json;
 use proxyhost_options as opt;
 use proxyhost_types::{Error, Map, Result};
 
+use super::cache::Cache;
 use super::parse::parse;
 use super::tree::Tree;
 
 /// A tree takes many times the memory of its text.
 const MAX_SOURCE: usize = 4 << 20;
-const MAX_CACHED_SOURCE: usize = 8 << 20;
 
 const MARKS: [(&str, &str); 8] = [
     ("block_start_string", "{%"),
@@ -78,6 +77,10 @@ impl Syntax {
         })
     }
 
+    pub(super) fn bytes(&self) -> usize {
+        self.marks.iter().map(String::len).sum()
+    }
+
     pub fn config(&self) -> Result<SyntaxConfig, minijinja::Error> {
         let mark = |index: usize| self.marks[index].clone();
         SyntaxConfig::builder()
@@ -95,31 +98,12 @@ impl Syntax {
     /// A tree is found by its whole text, so a changed file is never mistaken for the old one.
     pub fn compile(&self, text: &str) -> Result<Arc<Tree>, (usize, String)> {
         type Slot = Arc<OnceLock<Result<Arc<Tree>, (usize, String)>>>;
-        #[derive(Default)]
-        struct Cache {
-            trees: HashMap<Syntax, HashMap<Box<str>, Slot>>,
-            bytes: usize,
-        }
-        static CACHE: LazyLock<Mutex<Cache>> = LazyLock::new(Mutex::default);
+        static CACHE: LazyLock<Mutex<Cache<Slot>>> = LazyLock::new(Mutex::default);
 
         if text.len() > MAX_SOURCE {
             return Err((1, format!("the template is larger than {} MiB", MAX_SOURCE >> 20)));
         }
-        let mut cache = CACHE.lock();
-        let mut evicted = None;
-        let slot = match cache.trees.get(self).and_then(|trees| trees.get(text)) {
-            Some(slot) => slot.clone(),
-            None => {
-                let cost = text.len() + self.marks.concat().len() + 1024;
-                if cache.bytes + cost > MAX_CACHED_SOURCE {
-                    evicted = Some(std::mem::take(&mut *cache));
-                }
-                cache.bytes += cost;
-                cache.trees.entry(self.clone()).or_default().entry(text.into()).or_default().clone()
-            }
-        };
-        drop(cache);
-        drop(evicted);
+        let slot = CACHE.lock().entry(self, text);
         // The devices of a job parse a file once between them, and nobody else waits for that.
         slot.get_or_init(|| parse(text, self).map(Arc::new)).clone()
     }
