@@ -17,8 +17,10 @@
 //!
 //! Where a folder has to set off work above it, it declares a small trait for that. `runtime.rs` uses only `config`.
 //! `upstream.rs` stands beside `job`, since a pillar file that is rendered on this machine calls Salt's functions.
+//! `aside.rs` uses none of the folders.
 
 mod agenda;
+pub mod aside;
 mod catalog;
 mod config;
 mod deferred;
@@ -29,7 +31,7 @@ mod policy;
 mod runtime;
 mod upstream;
 
-pub use agenda::{EntryStatus, SCHEDULE_SETTINGS, Timed, beacon_settings, is_deferred};
+pub use agenda::{EntryStatus, MAX_ENTRIES, SCHEDULE_SETTINGS, Timed, beacon_settings, is_deferred};
 pub use catalog::{FileHash, MAX_PYTHON_BYTES, PYTHON_RUNTIME, SyncRequest, Synced};
 pub use config::{
     Folder, Form, Limits, glob_for, refuse_unless_carried, refuse_withheld, withheld_paths, withhold,

@@ -12,6 +12,7 @@ use proxyhost_core::opts::{self, Layout};
 use proxyhost_core::store;
 use proxyhost_options::{self as opt, Opt};
 use proxyhost_os::fs::DirBuilderExt;
+use proxyhost_os::fs::read_saved;
 use proxyhost_types::Map;
 
 use super::identity::Identity;
@@ -20,6 +21,7 @@ use super::inherit::Heir;
 /// In the system's `cachedir` and `extension_modules`, the path of the config that it belongs to.
 const OWNER_FILE: &str = "proxyhost.config";
 const PIN_FILE: &str = "minion_master.pub";
+const MAX_NOTE_BYTES: u64 = 1 << 20;
 const TURN_WAIT: Duration = Duration::from_secs(30);
 
 /// The options that say where state is kept.
@@ -142,7 +144,8 @@ impl Folders {
 
     fn tenure(&self, option: &Opt<PathBuf>) -> Tenure {
         let Some(own) = self.own(option) else { return Tenure::Held };
-        match fs::read_to_string(option.get(&self.common).join(OWNER_FILE)) {
+        let owner = read_saved(&option.get(&self.common).join(OWNER_FILE), MAX_NOTE_BYTES);
+        match owner.map(|owner| String::from_utf8_lossy(&owner).into_owned()) {
             Ok(owner) if owner == self.config.text() => Tenure::Held,
             Ok(owner) if Path::new(&owner).is_dir() || own.is_dir() => Tenure::Taken,
             // If the owner's folder has gone, this is most likely that config under its new name.
@@ -248,7 +251,7 @@ fn take_turn(root_dir: &Path) -> Option<File> {
 
 /// The master's key that a folder of keys trusts.
 fn pin(pki_dir: &Path) -> Option<Vec<u8>> {
-    fs::read(pki_dir.join(PIN_FILE)).ok()
+    read_saved(&pki_dir.join(PIN_FILE), MAX_NOTE_BYTES).ok()
 }
 
 fn text(path: &Path) -> String {

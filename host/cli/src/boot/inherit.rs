@@ -14,6 +14,7 @@ use proxyhost_core::store;
 use tracing::warn;
 
 const LEDGER: &str = "inherited.json";
+const MAX_LEDGER_BYTES: u64 = 256 << 20;
 /// Deferred records stay in common.
 const LEFT_OUT: &str = ".deferred";
 /// Links are followed, and may lead in a circle.
@@ -41,9 +42,18 @@ impl Heir {
         }
         let ledger = home.join(LEDGER);
         let _alone = lock(home).with_context(|| format!("cannot lock {}", home.display()))?;
-        // Without the ledger, nothing that this config has is written over.
-        let seen = fs::read(&ledger).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        let mut heir = Self { seen: seen.unwrap_or_default(), has_news: false, copied: 0 };
+        let seen = match read_ledger(&ledger) {
+            Ok(seen) => seen,
+            // A ledger is written after the copies. Making them again would bring back what this config has deleted.
+            Err(error) => {
+                let ledger = ledger.display();
+                warn!(
+                    "Ignoring {ledger}: {error}. Until it is removed, no file of an earlier release is copied"
+                );
+                return Ok(());
+            }
+        };
+        let mut heir = Self { seen, has_news: false, copied: 0 };
         for (from, to) in &files {
             heir.take(from, to)
                 .with_context(|| format!("cannot copy {} to {}", from.display(), to.display()))?;
@@ -81,6 +91,15 @@ impl Heir {
             add_pins(from, before.map_or(0, |(_, size)| size), to)?;
         }
         Ok(())
+    }
+}
+
+/// Without a ledger, nothing that this config has is written over.
+fn read_ledger(path: &Path) -> io::Result<BTreeMap<String, Stamp>> {
+    match proxyhost_os::fs::read_saved(path, MAX_LEDGER_BYTES) {
+        Ok(bytes) => Ok(serde_json::from_slice(&bytes)?),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(BTreeMap::new()),
+        Err(error) => Err(error),
     }
 }
 

@@ -3,7 +3,7 @@
 use proxyhost_types::{Error, Map, Result, Value};
 
 /// The two lists of timed entries, which config and pillar hold under these names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Timed {
     Schedule,
     Beacons,
@@ -17,6 +17,9 @@ impl Timed {
         }
     }
 }
+
+/// The most entries of one list that a device runs.
+pub const MAX_ENTRIES: usize = 1000;
 
 /// What the names of deferred calls start with in the schedule.
 pub(crate) const DEFERRED_PREFIX: &str = "__deferred.";

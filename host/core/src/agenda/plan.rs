@@ -1,5 +1,6 @@
 //! One device's entries, and the slots that follow from them.
 
+use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -10,8 +11,9 @@ use proxyhost_types::{Error, Map, Result, Value};
 use tokio::sync::MutexGuard;
 use tracing::{error, info, warn};
 
+use super::clock::Clock;
 use super::engines::Engines;
-use super::entries::{Timed, is_deferred, section};
+use super::entries::{MAX_ENTRIES, Timed, is_deferred, section};
 use super::runner::Runner;
 use super::saved::SavedFile;
 use super::schedule::{EntryStatus, MINE, call_of};
@@ -23,7 +25,8 @@ use crate::device::Device;
 
 /// About what one return costs the master. Intervals start this much apart for each device in the fleet.
 const SPREAD_PER_DEVICE: Duration = Duration::from_millis(10);
-const MAX_ENTRIES: usize = 1000;
+
+type Slots = HashMap<(Timed, String), Slot>;
 
 pub(crate) struct Agenda {
     device: Arc<Device>,
@@ -42,15 +45,28 @@ struct Plan {
     open: bool,
     /// What `schedule.*` and `beacons.*` have changed, on top of the config. Nil stands for a deletion.
     edits: Map,
+    /// The lists whose saved files could not be read, so that `edits` lacks what is in them.
+    unread: Vec<Timed>,
     /// The deferred calls, as they were last read from disk.
     calls: Map,
     slots: Vec<Slot>,
     engines: Engines,
     /// This device's place in the timer.
     queued: Option<Timestamp>,
+    /// The clock by which the slots are planned.
+    clock: Clock,
 }
 
 impl Plan {
+    /// The time, once the slots have followed any jump of the clock.
+    fn now(&mut self) -> Zoned {
+        let (step, now) = (self.clock.step(), Zoned::now());
+        if let Some(step) = step {
+            self.slots.iter_mut().for_each(|slot| slot.follow_clock(step, &now));
+        }
+        now
+    }
+
     fn slot(&mut self, list: Timed, name: &str) -> Option<&mut Slot> {
         self.slots.iter_mut().find(|slot| slot.is(list, name))
     }
@@ -76,12 +92,14 @@ impl Agenda {
         if !plan.open || self.device.stop().is_cancelled() {
             return;
         }
-        let (facts, now) = (self.device.facts(), Zoned::now());
-        let mut old = std::mem::take(&mut plan.slots);
+        let (facts, now) = (self.device.facts(), plan.now());
+        let mut old: Slots = std::mem::take(&mut plan.slots)
+            .into_iter()
+            .map(|slot| ((slot.list, slot.name.clone()), slot))
+            .collect();
         for list in [Timed::Schedule, Timed::Beacons] {
-            for wanted in self.wanted(&*runner, &plan, &facts, list) {
-                let before =
-                    old.iter().position(|slot| slot.is(list, &wanted.name)).map(|at| old.swap_remove(at));
+            for wanted in self.wanted(&*runner, &plan, &facts, list, &old) {
+                let before = old.remove(&(list, wanted.name.clone()));
                 if let Err(why) = &wanted.timetable
                     && before.as_ref().is_none_or(|before| before.entry != wanted.entry)
                 {
@@ -95,7 +113,14 @@ impl Agenda {
         self.queue(&mut plan);
     }
 
-    fn wanted(&self, runner: &dyn Runner, plan: &Plan, facts: &Facts, list: Timed) -> Vec<Wanted> {
+    fn wanted(
+        &self,
+        runner: &dyn Runner,
+        plan: &Plan,
+        facts: &Facts,
+        list: Timed,
+        old: &Slots,
+    ) -> Vec<Wanted> {
         let mut entries = section(&facts.pillar, list);
         entries.extend(self.edited(list, section(&plan.edits, list)));
         let mut wanted = match list {
@@ -103,7 +128,11 @@ impl Agenda {
                 // Deferred calls go first, so that no limit cuts them off. A damaged one has no function.
                 entries.retain(|name, _| !is_deferred(&name.to_string()));
                 let calls = plan.calls.iter().filter(|(_, call)| call.get("function").is_some());
-                schedule::timetables(runner, &self.device, &calls.chain(&entries).collect())
+                let parsed = |name: &str, entry: &Map| {
+                    let slot = old.get(&(list, name.to_owned())).filter(|slot| slot.entry == *entry)?;
+                    Some(slot.timetable.clone())
+                };
+                schedule::timetables(runner, &self.device, &calls.chain(&entries).collect(), parsed)
             }
             Timed::Beacons => beacons::timetables(facts, &entries),
         };
@@ -130,17 +159,18 @@ impl Agenda {
         timer.place(self, std::mem::replace(&mut plan.queued, due), due);
     }
 
-    /// The clock has been set back.
-    pub fn shift_intervals(self: &Arc<Self>, by: Duration) {
+    /// The machine's clock has jumped.
+    pub fn follow_clock(self: &Arc<Self>) {
         let mut plan = self.plan.lock();
-        plan.slots.iter_mut().for_each(|slot| slot.shift_interval(by));
+        plan.now();
         self.queue(&mut plan);
     }
 
     /// Starts whatever is due.
     pub fn tick(self: &Arc<Self>) {
         let Some(runner) = self.runner.upgrade() else { return };
-        let (mut plan, now) = (self.plan.lock(), Zoned::now());
+        let mut plan = self.plan.lock();
+        let now = plan.now();
         if self.device.stop().is_cancelled() || runner.is_closing() {
             return;
         }
@@ -287,13 +317,31 @@ impl Agenda {
     /// If the edits are to be saved and cannot be, nothing changes.
     pub async fn edit(self: &Arc<Self>, list: Timed, save: bool, edit: impl FnOnce(&mut Map)) -> Result<()> {
         let _turn = self.device.store().turn().await;
+        let caught_up = self.catch_up_with_file(list).await;
         let mut edits = self.edits(list);
         edit(&mut edits);
         if save {
+            caught_up?;
             let _saving = self.lock_files().await;
             self.file(list).write(&edits, |edits| self.edited(list, edits)).await?;
         }
         self.plan.lock().edits.insert(list.key(), edits);
+        self.replan();
+        Ok(())
+    }
+
+    /// Takes in a file that was damaged at the start and has been mended since, so that saving does not lose it.
+    async fn catch_up_with_file(self: &Arc<Self>, list: Timed) -> Result<()> {
+        if !self.plan.lock().unread.contains(&list) {
+            return Ok(());
+        }
+        let mut edits = self.file(list).edits().await?;
+        {
+            let mut plan = self.plan.lock();
+            edits.extend(section(&plan.edits, list));
+            plan.edits.insert(list.key(), edits);
+            plan.unread.retain(|unread| *unread != list);
+        }
         self.replan();
         Ok(())
     }
@@ -313,7 +361,8 @@ impl Agenda {
                 Ok(edits) if edits.is_empty() => {}
                 Ok(edits) => _ = self.plan.lock().edits.insert(list.key(), edits),
                 Err(error) => {
-                    error!(device = self.device.id(), "Ignoring the saved {} in {error}", list.key())
+                    error!(device = self.device.id(), "Ignoring the saved {} in {error}", list.key());
+                    self.plan.lock().unread.push(list);
                 }
             }
         }

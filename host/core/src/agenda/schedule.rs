@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use jiff::{Timestamp, Zoned};
+use jiff::{SignedDuration, Timestamp, Zoned};
 use proxyhost_options as opt;
 use proxyhost_timetable::Timetable;
 use proxyhost_types::{Args, Error, Map, Result, Value, map};
 
-use super::entries::{is_deferred, refuse_misspelt};
+use super::entries::{MAX_ENTRIES, is_deferred, refuse_misspelt};
 use super::runner::Runner;
 use super::slot::{Slot, Wanted};
 use crate::config::Facts;
@@ -23,6 +23,7 @@ const KEYS: &str = "name function func fun args kwargs seconds minutes hours day
                     return_kwargs persist saved";
 const KEEPALIVE: &str = "__proxy_keepalive";
 pub(crate) const MINE: &str = "__mine_interval";
+const LATE: SignedDuration = SignedDuration::from_mins(1);
 
 /// Where a scheduled job stands.
 #[derive(Clone, Debug, Default)]
@@ -74,7 +75,14 @@ pub(super) fn salts_own(runner: &dyn Runner, device: &Device) -> Map {
 }
 
 /// Keepalive and the checks on the master keep their own time: they are only told their intervals.
-pub(super) fn timetables(runner: &dyn Runner, device: &Device, entries: &Map) -> Vec<Wanted> {
+///
+/// `parsed` gives the timetable of an entry that is as it was.
+pub(super) fn timetables(
+    runner: &dyn Runner,
+    device: &Device,
+    entries: &Map,
+    parsed: impl Fn(&str, &Map) -> Option<Result<Timetable>>,
+) -> Vec<Wanted> {
     let facts = device.facts();
     let whens = whens(&facts);
     let enabled = is_enabled(entries);
@@ -83,16 +91,26 @@ pub(super) fn timetables(runner: &dyn Runner, device: &Device, entries: &Map) ->
         .iter()
         .filter(|(name, _)| !name.as_str().is_some_and(|name| SCHEDULE_SETTINGS.contains(&name)))
     {
+        let name = name.to_string();
+        // The caller drops the surplus. Salt's own entries may stand behind it.
+        if found.len() > 2 * MAX_ENTRIES && !name.starts_with("__") {
+            continue;
+        }
         let mut entry = value.as_map().cloned().unwrap_or_default();
         // A pause in the schedule must not hold back the undoing of a bad change.
-        let bound = !is_deferred(&name.to_string());
+        let bound = !is_deferred(&name);
         let lacking = SCHEDULE_SETTINGS.into_iter().filter(|key| bound && value.get(key).is_none());
-        entry.extend(lacking.filter_map(|key| Some((key, entries.get(key)?))));
+        for (key, setting) in lacking.filter_map(|key| Some((key, entries.get(key)?))) {
+            entry.insert(key, setting);
+        }
         if bound && !enabled {
             entry.insert("enabled", false);
         }
-        let timetable = call_of(&entry).and_then(|_| Timetable::parse(&entry, &whens));
-        found.push(Wanted { name: name.to_string(), entry, timetable });
+        // The times that `when` names may have changed, even if the entry has not.
+        let known = if entry.contains("when") { None } else { parsed(&name, &entry) };
+        let timetable =
+            known.unwrap_or_else(|| call_of(&entry).and_then(|_| Timetable::parse(&entry, &whens)));
+        found.push(Wanted { name, entry, timetable });
     }
     let mut take_interval = |wanted: &str| -> Option<Duration> {
         let taken = found.remove(found.iter().position(|it| it.name == wanted)?);
@@ -184,9 +202,11 @@ pub(super) fn judge(slot: &Slot, meant: Option<&Zoned>) -> Result<Map, &'static 
 
 fn reason_in_timetable(slot: &Slot, meant: Option<&Zoned>) -> Option<&'static str> {
     let timetable = slot.timetable.as_ref().ok()?;
-    let reason = timetable.skip_reason(meant?);
-    if reason.is_none() && timetable.has_splay() {
-        return timetable.skip_reason(&Zoned::now());
+    let (reason, now) = (timetable.skip_reason(meant?), Zoned::now());
+    // After a jump of the clock, the run may be far outside the range that it was meant for.
+    let is_late = now.duration_since(meant?) > LATE;
+    if reason.is_none() && (timetable.has_splay() || is_late) {
+        return timetable.skip_reason(&now);
     }
     reason
 }

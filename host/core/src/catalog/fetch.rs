@@ -178,7 +178,8 @@ impl Fetch<'_> {
         let hash = self.server.hash(env, path).await?.ok_or_else(gone)?;
         let signature = if is_signed { self.server.read(env, &format!("{path}.sig")).await? } else { None };
         let kept = store::on_file(local.clone(), |path| {
-            Ok((fs::read(path).ok(), fs::read(folder::signature_path(path)).ok()))
+            let read = |path: &_| proxyhost_os::fs::read_saved(path, store::MAX_STORED_BYTES).ok();
+            Ok((read(path), read(&folder::signature_path(path))))
         });
         let (kept, kept_signature) = kept.await?;
         let bytes = match kept.as_ref().filter(|kept| has_hash(kept, &hash) == Some(true)) {

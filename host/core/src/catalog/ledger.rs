@@ -5,8 +5,10 @@
 //! on its first line, and the reason after it.
 
 use std::fs;
-use std::path::PathBuf;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
 
+use proxyhost_os::fs::read_saved;
 use proxyhost_types::{Value, map, msgpack};
 
 use super::folder::signature_path;
@@ -34,10 +36,10 @@ impl Ledger {
     pub fn good(&self, slot: &str, name: &str, python: bool) -> Option<Source> {
         let path = self.good_path(slot, python)?;
         if python {
-            return unpack(name, &fs::read(path).ok()?);
+            return unpack(name, &read(&path)?).or_else(|| ignore(&path, "it is damaged"));
         }
-        let signature = fs::read(signature_path(&path)).ok();
-        Some(Source::new(name, fs::read(path).ok()?, signature))
+        let signature = read(&signature_path(&path));
+        Some(Source::new(name, read(&path)?, signature))
     }
 
     pub fn keep_good(&self, slot: &str, source: &Source) {
@@ -60,8 +62,10 @@ impl Ledger {
 
     /// Why this version was rejected, if it was.
     pub fn rejection(&self, slot: &str, hash: &str) -> Option<String> {
-        let text = fs::read_to_string(self.rejected_path(slot)?).ok()?;
-        Some(text.strip_prefix(hash)?.trim().to_owned())
+        let path = self.rejected_path(slot)?;
+        let text = String::from_utf8(read(&path)?).unwrap_or_default();
+        let Some((rejected, why)) = text.split_once('\n') else { return ignore(&path, "it is damaged") };
+        (rejected == hash).then(|| why.trim().to_owned())
     }
 
     pub fn keep_rejection(&self, slot: &str, hash: &str, why: &str) {
@@ -105,6 +109,20 @@ fn unpack(name: &str, packed: &[u8]) -> Option<Source> {
     let files: Vec<_> = msgpack::decode(packed).ok()?.as_list()?.iter().map(file).collect::<Option<_>>()?;
     let own = files.first()?.clone();
     Some(Source { python: Some(Python { files }.into()), ..Source::new(name, own.bytes, own.signature) })
+}
+
+/// `None` if the file is missing, or cannot be read.
+fn read(path: &Path) -> Option<Vec<u8>> {
+    match read_saved(path, store::MAX_STORED_BYTES) {
+        Ok(bytes) => Some(bytes),
+        Err(error) if error.kind() == ErrorKind::NotFound => None,
+        Err(error) => ignore(path, &error.to_string()),
+    }
+}
+
+fn ignore<T>(path: &Path, why: &str) -> Option<T> {
+    tracing::warn!("Ignoring {}, which remembers an earlier plugin: {why}", path.display());
+    None
 }
 
 fn write(path: PathBuf, bytes: &[u8]) {

@@ -4,10 +4,15 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use proxyhost_format::{text, yaml};
+use proxyhost_os::fs::read_saved;
 use proxyhost_types::sharing::share_value;
 use proxyhost_types::{Error, Map, Result, Value, map, msgpack};
 
+use crate::aside;
+
 const CACHE_FORMAT: i64 = 1;
+/// No cache, record or plugin that we write is larger.
+pub(crate) const MAX_STORED_BYTES: u64 = 256 << 20;
 
 /// Makes a folder and its parents, for the owner alone.
 pub fn private_dir(path: &Path) -> io::Result<()> {
@@ -84,14 +89,39 @@ pub(crate) async fn read_yaml(path: PathBuf) -> Result<Map> {
 
 /// [`read_yaml`], for a thread that may block.
 pub(crate) fn load_yaml(path: &Path) -> io::Result<Map> {
-    if !path.try_exists()? {
+    parse_yaml(&load_text(path)?)
+}
+
+/// A missing file is an empty one.
+pub(crate) fn load_text(path: &Path) -> io::Result<String> {
+    match read_saved(path, text::MAX_BYTES as u64) {
+        Ok(bytes) => text::decode(&bytes).map_err(|error| io::Error::other(error.to_string())),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(String::new()),
+        Err(error) => Err(error),
+    }
+}
+
+pub(crate) fn parse_yaml(text: &str) -> io::Result<Map> {
+    if text.is_empty() {
         return Ok(Map::new());
     }
-    let text = text::read(path).map_err(|error| io::Error::other(error.root_cause().to_string()))?;
-    match yaml::load(&text).map_err(|error| io::Error::other(error.to_string()))? {
+    match yaml::load(text).map_err(|error| io::Error::other(error.to_string()))? {
         Value::Nil => Ok(Map::new()),
         other => other.into_map().ok_or_else(|| io::Error::other("it must hold a mapping")),
     }
+}
+
+/// Replaces a file that [`read_yaml`] reads. It refuses to write one that could not be read again.
+pub(crate) async fn write_yaml(path: PathBuf, data: Map) -> Result<()> {
+    let data = Value::Map(data);
+    let text = aside::run_if(aside::is_large([&data]), || yaml::dump(&data)).await;
+    on_file(path, move |path| {
+        if text.len() > text::MAX_BYTES {
+            return Err(io::Error::other(format!("it would be larger than {} MiB", text::MAX_BYTES >> 20)));
+        }
+        write_private(path, text.as_bytes(), true)
+    })
+    .await
 }
 
 /// Stores something that can be had again, so a failure is only logged.
@@ -104,13 +134,26 @@ pub(crate) async fn write_cache(path: PathBuf, data: Value) {
     }
 }
 
-/// `None` if the file is missing, damaged or in another format.
-pub(crate) async fn read_cache(path: PathBuf) -> Option<Value> {
+/// `None` if the file is missing, damaged or in another format. The last two are logged.
+pub(crate) async fn read_cache(path: PathBuf) -> Option<Map> {
+    let read = |path: &Path| match read_saved(path, MAX_STORED_BYTES) {
+        Ok(bytes) => {
+            cached(&bytes).map(Some).ok_or_else(|| io::Error::other("it is damaged, or from a later release"))
+        }
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error),
+    };
+    on_file(path, read).await.unwrap_or_else(|error| {
+        tracing::warn!("Ignoring the cache file {error}. It will be written afresh");
+        None
+    })
+}
+
+fn cached(bytes: &[u8]) -> Option<Map> {
     // It is shared at once, or else all the devices that start would each hold a copy.
-    let read = |path: &Path| Ok(msgpack::decode(&std::fs::read(path)?).map(share_value));
-    let mut stored = on_file(path, read).await.ok()?.ok()?.into_map()?;
+    let mut stored = share_value(msgpack::decode(bytes).ok()?).into_map()?;
     if stored.get("format")?.as_i64()? != CACHE_FORMAT {
         return None;
     }
-    stored.remove("data")
+    stored.remove("data")?.into_map()
 }

@@ -13,7 +13,12 @@ use crate::config::store;
 
 /// Oldest first. A schedule that cannot be read is reported by those that load it.
 pub(super) fn records(schedule_file: &Path, id: &str) -> Vec<Record> {
-    let file = store::load_yaml(schedule_file).unwrap_or_default();
+    let text = store::load_text(schedule_file).unwrap_or_default();
+    // This is asked at each use of any record, and a schedule may be long.
+    if !text.contains(DEFERRED_PREFIX) {
+        return Vec::new();
+    }
+    let file = store::parse_yaml(&text).unwrap_or_default();
     // The entries are sorted by name, and only this list has them by age.
     let keys = file.get("schedule_changed").and_then(Value::as_list).unwrap_or_default();
     let mut records = Vec::new();

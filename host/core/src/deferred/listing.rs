@@ -1,5 +1,8 @@
 //! Calls as entries of the schedule.
 
+use std::collections::HashMap;
+
+use jiff::Timestamp;
 use proxyhost_types::{Map, Result, list, map};
 
 use super::record::{Form, Record, Tie};
@@ -18,6 +21,10 @@ impl Listed {
         let mut entry = map! { "args" => list![&self.record.name] };
         if let Some(call) = &self.record.call {
             entry.extend(map! { "function" => &call.function, "due" => call.due.to_string() });
+            // A guard is due from when it was set, even if the clock has been set back since.
+            if call.is_guard && call.due > Timestamp::now() {
+                entry.insert("run_on_start", true);
+            }
         }
         if let Tie::Held(why) = &self.tie {
             entry.insert("held", why);
@@ -44,10 +51,11 @@ pub(super) fn listed(shelf: &Shelf) -> Result<Vec<Listed>> {
         Tie::Unconfirmed => 1,
         Tie::Held(_) => 2,
     });
-    let mut listed: Vec<Listed> = Vec::new();
+    let (mut listed, mut namesakes) = (Vec::new(), HashMap::<_, usize>::new());
     for record in records {
-        let namesakes = listed.iter().filter(|it| it.record.is_named(&record.plugin, &record.name)).count();
-        let suffix = if namesakes == 0 { String::new() } else { format!("~{}", namesakes + 1) };
+        let number = namesakes.entry(record.full_name()).or_default();
+        *number += 1;
+        let suffix = if *number == 1 { String::new() } else { format!("~{number}") };
         listed.push(Listed {
             key: format!("{DEFERRED_PREFIX}{}{suffix}", record.full_name()),
             tie: shelf.tie(&record),

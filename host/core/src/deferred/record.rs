@@ -1,14 +1,15 @@
 //! One record, and its file: a MessagePack header, and then the data. A listing reads only the header.
 
-use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use proxyhost_os::fs::{open_saved, read_saved};
 use proxyhost_types::{Map, Value, map, msgpack};
 use sha2::{Digest, Sha256};
 
 use super::place::{Keys, Place};
+use crate::config::store::MAX_STORED_BYTES;
 
 const FORMAT: i64 = 2;
 const MAX_HEADER_BYTES: u64 = 16 << 10;
@@ -145,7 +146,7 @@ impl Record {
     }
 
     fn read_header(&mut self) -> io::Result<()> {
-        let (file, mut start) = (File::open(&self.file)?, Vec::new());
+        let (file, mut start) = (open_saved(&self.file)?, Vec::new());
         let size = file.metadata()?.len();
         file.take(MAX_HEADER_BYTES).read_to_end(&mut start)?;
         let (header, length) = header(&start).ok_or_else(damaged)?;
@@ -196,7 +197,7 @@ fn present_data(bytes: &[u8]) -> Option<Value> {
 }
 
 fn first_data(file: &Path) -> io::Result<Value> {
-    let stored = msgpack::decode(&std::fs::read(file)?).ok().and_then(Value::into_map);
+    let stored = msgpack::decode(&read_saved(file, MAX_STORED_BYTES)?).ok().and_then(Value::into_map);
     let mut stored = stored.filter(|it| it.get("format") == Some(&Value::Int(1))).ok_or_else(damaged)?;
     stored.remove("data").ok_or_else(damaged)
 }

@@ -98,7 +98,8 @@ impl Records {
             }
         };
         reviews.failure = None;
-        reviews.warned.retain(|file| calls.iter().any(|call| call.record.file == *file));
+        let files: HashSet<_> = calls.iter().map(|call| &call.record.file).collect();
+        reviews.warned.retain(|file| files.contains(file));
         for call in &calls {
             if let Tie::Held(why) = &call.tie
                 && reviews.warned.insert(call.record.file.clone())

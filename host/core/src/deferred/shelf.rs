@@ -17,6 +17,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use proxyhost_os::fs::read_saved;
 use proxyhost_types::{Error, Result, Value};
 
 use super::place::{Keys, Place};
@@ -26,6 +27,7 @@ use crate::config::store::{self, at};
 
 const MAX_CALLS: usize = 64;
 const MAX_KEPT: usize = 256;
+const MAX_STAMP_BYTES: u64 = 64;
 
 /// The records, as one device sees them at one moment.
 #[derive(Clone)]
@@ -247,7 +249,7 @@ pub(super) fn markers(deferred_dir: &Path) -> Result<Vec<Marker>> {
         // The folder of another user's id must not hide the rest.
         for path in list(&id_folder).unwrap_or_default() {
             let Some((folder, _)) = marked(&path) else { continue };
-            let (folder, stamp) = (folder.to_owned(), fs::read(&path).unwrap_or_default());
+            let (folder, stamp) = (folder.to_owned(), read_saved(&path, MAX_STAMP_BYTES).unwrap_or_default());
             markers.push(Marker { path, id: id.to_string(), folder, stamp });
         }
     }

@@ -2,12 +2,11 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
-use proxyhost_format::yaml;
+use parking_lot::Mutex;
 use proxyhost_options as opt;
 use proxyhost_types::sharing::share;
-use proxyhost_types::{Error, Map, Result, Value, map, msgpack};
+use proxyhost_types::{Error, Map, Result, map, msgpack};
 use tracing::error;
 
 use super::fact_store::FactStore;
@@ -19,12 +18,13 @@ const MAX_DRIVER_GRAINS_BYTES: usize = 1 << 20;
 
 pub(crate) struct Grains {
     store: Arc<FactStore>,
-    is_file_unread: AtomicBool,
+    /// Why the device has started without the grains that were set by hand.
+    file_fault: Mutex<Option<Box<str>>>,
 }
 
 impl Grains {
     pub(super) fn new(store: Arc<FactStore>) -> Self {
-        Self { store, is_file_unread: AtomicBool::new(false) }
+        Self { store, file_fault: Mutex::default() }
     }
 
     fn file(&self) -> PathBuf {
@@ -33,17 +33,22 @@ impl Grains {
 
     /// Whether the device has started without the grains that were set by hand. Pillar and templates both go by them.
     pub fn is_file_unread(&self) -> bool {
-        self.is_file_unread.load(Ordering::SeqCst)
+        self.file_fault.lock().is_some()
+    }
+
+    /// For the device's status.
+    pub fn fault(&self) -> Option<String> {
+        self.file_fault.lock().as_ref().map(|fault| format!("It lacks the grains in {fault}"))
     }
 
     /// Starts with the grains that were set by hand, and with those that the last run had.
     pub async fn recall(&self, pillar: &Pillar) {
         if let Err(error) = self.load(pillar).await {
             error!(device = self.store.id(), "Starting without the grains in {error}");
-            self.is_file_unread.store(true, Ordering::SeqCst);
+            *self.file_fault.lock() = Some(self.store.scrub(&error.message).into());
         }
         if let Some(file) = self.store.cache_file("grains")
-            && let Some(Value::Map(mut last)) = store::read_cache(file).await
+            && let Some(mut last) = store::read_cache(file).await
         {
             self.store.update(|sources| {
                 sources.driver_grains = last.take("driver").unwrap_or_default();
@@ -63,7 +68,7 @@ impl Grains {
         // The flag goes last, or another job could take the old pillar for whole.
         if self.is_file_unread() {
             pillar.distrust_if_early();
-            self.is_file_unread.store(false, Ordering::SeqCst);
+            *self.file_fault.lock() = None;
         }
         Ok(())
     }
@@ -73,8 +78,7 @@ impl Grains {
         let _turn = self.store.turn().await;
         let mut grains = store::read_yaml(self.file()).await?;
         edit(&mut grains);
-        let text = yaml::dump(&grains.clone().into());
-        store::on_file(self.file(), move |path| store::write_private(path, text.as_bytes(), true)).await?;
+        store::write_yaml(self.file(), grains.clone()).await?;
         self.store.update(|sources| sources.set_grains = grains);
         Ok(())
     }

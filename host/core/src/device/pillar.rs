@@ -194,7 +194,7 @@ impl Pillar {
     /// Starts from the cached pillar, if the operator has asked for that and there is one.
     pub async fn recall(&self, source: &dyn PillarSource) -> bool {
         if let Some(file) = self.cache_file()
-            && let Some(Value::Map(pillar)) = store::read_cache(file).await
+            && let Some(pillar) = store::read_cache(file).await
             && self.set(source, pillar, Basis::default()).await.is_ok()
         {
             self.health.lock().set_sound();

@@ -153,7 +153,9 @@ impl Device {
             return None;
         }
         // Asked first: grains that came in between the two looks would make the old ones pass for complete.
-        let final_grains = if target.negates_grains() { self.grains.final_if_incomplete() } else { None };
+        // A grain that was set by hand wins over the driver's, so without those even a plain match is in doubt.
+        let is_in_doubt = target.negates_grains() || self.grains.is_file_unread();
+        let final_grains = if is_in_doubt { self.grains.final_if_incomplete() } else { None };
         let facts = self.facts();
         let subject = Subject { id: self.id(), grains: &facts.grains, pillar: &facts.pillar };
         if let Some(final_grains) = final_grains {
@@ -170,7 +172,12 @@ impl Device {
     pub fn status(&self) -> Status {
         let mut status = self.life.status();
         let health = self.pillar.health();
-        let Some(fault) = &health.fault else { return status };
+        let Some(fault) = &health.fault else {
+            if status.error.is_none() && status.state.is_usable() {
+                status.error = self.grains.fault();
+            }
+            return status;
+        };
         match &mut status.error {
             None => status.error = Some(fault.to_string()),
             // The setting that a login lacks may be in the file that did not render.

@@ -4,7 +4,7 @@ pub use module::functions;
 
 #[proxyhost_macros::module(name = "defaults")]
 mod module {
-    use proxyhost_core::Context;
+    use proxyhost_core::{Context, aside};
     use proxyhost_format::{json, yaml};
     use proxyhost_types::{Error, Map, Result, Value};
 
@@ -23,6 +23,7 @@ mod module {
             let path = format!("{formula}/defaults.{ending}");
             let Some(bytes) = rendering::fetch(cx, "base", &path).await? else { continue };
             let text = rendering::decode(&path, &bytes)?;
+            aside::enter_if(rendering::is_long_to_parse(&text)).await;
             let loaded = if ending == "yaml" { yaml::load(&text) } else { json::load(&text) };
             found = loaded.map_err(|error| Error::execution(format!("{path}, {error}")))?;
             found = if found.is_truthy() { found } else { Map::new().into() };
@@ -38,7 +39,7 @@ mod module {
 
     /// Merge `src` into `dest`, at every level.
     #[guest_safe]
-    pub fn merge(
+    pub async fn merge(
         dest: Option<Map>,
         src: Option<Map>,
         #[default(false)] merge_lists: bool,
@@ -48,8 +49,9 @@ mod module {
         if dest.is_none() && in_place && convert_none {
             return Err(Error::arguments("Can't perform in-place merge into NoneType"));
         }
-        let mut dest = mapping(dest, convert_none)?;
-        dest.merge(mapping(src, convert_none)?, merge_lists);
+        let (mut dest, src) = (mapping(dest, convert_none)?, mapping(src, convert_none)?);
+        aside::enter_if(aside::is_large(dest.values().chain(src.values()))).await;
+        dest.merge(src, merge_lists);
         Ok(dest)
     }
 
@@ -61,7 +63,7 @@ mod module {
 
     /// Give each member of `dest` the `defaults` that it lacks.
     #[guest_safe]
-    pub fn update(
+    pub async fn update(
         dest: Option<Map>,
         defaults: Option<Map>,
         #[default(true)] merge_lists: bool,
@@ -72,16 +74,13 @@ mod module {
             return Err(Error::arguments("Can't perform in-place update into NoneType"));
         }
         let (mut nodes, defaults) = (mapping(dest, convert_none)?, mapping(defaults, convert_none)?);
+        aside::enter_if(aside::is_large(nodes.values().flat_map(|node| defaults.values().chain([node]))))
+            .await;
         for node in nodes.values_mut() {
             let convert_none = convert_none && node.is_nil();
-            *node = merge(
-                Some(defaults.clone()),
-                std::mem::take(node).into_map(),
-                merge_lists,
-                true,
-                convert_none,
-            )?
-            .into();
+            let mut merged = defaults.clone();
+            merged.merge(mapping(std::mem::take(node).into_map(), convert_none)?, merge_lists);
+            *node = merged.into();
         }
         Ok(nodes)
     }

@@ -59,3 +59,8 @@ pub async fn refuse_unused(
     }
     Err(refusal)
 }
+
+/// Whether this much YAML or JSON is too much to parse on one of the runtime's threads.
+pub(crate) fn is_long_to_parse(text: &str) -> bool {
+    text.len() > 1024
+}

@@ -6,12 +6,14 @@ pub use module::functions;
 
 #[proxyhost_macros::module(name = "schedule")]
 mod module {
-    use proxyhost_core::{Context, Timed};
+    use std::collections::HashSet;
+
+    use proxyhost_core::{Context, MAX_ENTRIES, Timed, aside};
     use proxyhost_format::yaml;
     use proxyhost_timetable::TIME_FORMAT;
     use proxyhost_types::{Error, Kwargs, Map, Result, Value, map};
 
-    use super::entries::{self, Edited, Refusal, changed, is_job, is_test, listed, outcome, persists};
+    use super::entries::{self, Edited, Refusal, changed, is_test, listed, outcome, persists};
 
     const CONFLICT: &str = "Unable to use \"seconds\", \"minutes\", \"hours\", or \"days\" with \"when\"";
 
@@ -30,7 +32,11 @@ mod module {
         if show_all {
             cx.deferred().review().await?;
         }
-        let mut jobs = listed(cx, r#where.as_deref());
+        let raw = entries::raw(cx, r#where.as_deref());
+        let is_large = aside::is_large(raw.values());
+        aside::enter_if(is_large).await;
+        let mut jobs: Map =
+            raw.into_iter().map(|(name, entry)| (name.clone(), entries::shown(&name, entry))).collect();
         jobs.retain(|name, entry| {
             let off = entry.get("enabled").is_some_and(|enabled| !enabled.is_truthy());
             (show_all || !name.to_string().starts_with("__")) && (show_disabled || !off)
@@ -38,8 +44,10 @@ mod module {
         if !return_yaml {
             return Ok(jobs.into());
         }
+        aside::leave().await;
         let (own, saved) = (entries::raw(cx, Some("opts")), cx.agenda().saved_edits(Timed::Schedule).await?);
-        let edited = cx.agenda().edited_names(Timed::Schedule);
+        let edited = HashSet::<Value>::from_iter(cx.agenda().edited_names(Timed::Schedule));
+        aside::enter_if(is_large).await;
         jobs.retain(|name, entry| {
             if let Value::Map(entry) = entry {
                 entry.insert(
@@ -54,11 +62,10 @@ mod module {
 
     /// Return a job's entry, or with no name whether the schedule runs at all.
     pub fn is_enabled(cx: &Context, name: Option<String>) -> Value {
-        let mut jobs = listed(cx, None);
         match name {
             Some(name) if name.starts_with("__") => Map::new().into(),
-            Some(name) => jobs.remove(&name).unwrap_or_else(|| Map::new().into()),
-            None => jobs.remove("enabled").unwrap_or(true.into()),
+            Some(name) => listed(cx, &name).unwrap_or_else(|| Map::new().into()),
+            None => listed(cx, "enabled").unwrap_or(true.into()),
         }
     }
 
@@ -79,8 +86,15 @@ mod module {
     /// salt sw1 schedule.add backup function=state.apply job_args='[backup]' cron='0 3 * * *'
     /// ```
     pub async fn add(cx: &Context, name: &str, kwargs: Kwargs) -> Result<Map> {
-        if listed(cx, None).contains(name) {
+        let jobs = entries::raw(cx, None);
+        if jobs.contains(name) {
             return Ok(changed(false, format!("Job {name} already exists in schedule."), map! {}));
+        }
+        if jobs.keys().filter(|name| entries::is_sites_job(name)).count() >= MAX_ENTRIES {
+            return Ok(outcome(
+                false,
+                format!("Job {name} cannot be scheduled: a device has at most {MAX_ENTRIES} jobs"),
+            ));
         }
         let entry =
             match entries::build(cx, name, &kwargs.0, &format!("Error: {CONFLICT} or \"cron\" options.")) {
@@ -104,7 +118,7 @@ mod module {
 
     /// Replace a job's entry. Only `function` is kept if it is not given.
     pub async fn modify(cx: &Context, name: &str, kwargs: Kwargs) -> Result<Map> {
-        let Some(old) = listed(cx, None).remove(name) else {
+        let Some(old) = listed(cx, name) else {
             return Ok(changed(false, format!("Job {name} does not exist in schedule."), map! {}));
         };
         let mut given = map! { "function" => old.get("function") };
@@ -145,17 +159,20 @@ mod module {
     /// Delete every job but Salt's own.
     pub async fn purge(cx: &Context, kwargs: Kwargs) -> Result<Map> {
         let (mut comments, mut changes) = (Vec::new(), Map::new());
-        let names =
-            listed(cx, None).into_iter().map(|(name, _)| name).filter(is_job).map(|name| name.to_string());
-        for name in names.filter(|name| !name.starts_with("__")) {
-            if is_test(cx, &kwargs) {
+        let (all, own, is_test) =
+            (entries::raw(cx, None), entries::raw(cx, Some("opts")), is_test(cx, &kwargs));
+        for name in all.keys().filter(|name| entries::is_sites_job(name)).map(Value::to_string) {
+            if is_test {
                 comments.push(format!("Job: {name} would be deleted from schedule."));
-            } else if let Edited::Done = entries::edit(cx, &name, persists(&kwargs)?, |_| None).await? {
+            } else if own.contains(&name) {
                 comments.push(format!("Deleted job: {name} from schedule."));
                 changes.insert(name, "removed");
             } else {
                 comments.push(format!("Failed to delete job {name} from schedule."));
             }
+        }
+        if !changes.is_empty() {
+            cx.agenda().delete_jobs(&changes, persists(&kwargs)?).await?;
         }
         Ok(changed(true, comments, changes))
     }
@@ -249,7 +266,7 @@ mod module {
         name: &str,
         #[default("%Y-%m-%dT%H:%M:%S")] time_fmt: &str,
     ) -> Result<Map> {
-        let Some(mut entry) = listed(cx, None).remove(name).and_then(Value::into_map) else {
+        let Some(mut entry) = listed(cx, name).and_then(Value::into_map) else {
             return Ok(Map::new());
         };
         let status = cx.agenda().status(name);

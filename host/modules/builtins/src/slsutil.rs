@@ -4,12 +4,12 @@ pub use module::functions;
 
 #[proxyhost_macros::module(name = "slsutil")]
 mod module {
-    use proxyhost_core::Context;
+    use proxyhost_core::{Context, aside};
     use proxyhost_format::{json, yaml};
     use proxyhost_render::{Merge, normal_path, wrap};
     use proxyhost_types::{Args, Error, FromValue, Kwargs, Map, Result, Value};
 
-    use crate::rendering::{self, Template};
+    use crate::rendering::{self, Template, is_long_to_parse};
 
     /// What errors call a template that is in no file.
     const INLINE: &str = "<string>";
@@ -68,43 +68,47 @@ mod module {
 
     /// Merge `upd` into `dest`. In a template, `dest` itself changes.
     #[guest_safe]
-    pub fn update(
+    pub async fn update(
         dest: Map,
         upd: Map,
         #[default(true)] recursive_update: bool,
         #[default(false)] merge_lists: bool,
     ) -> Map {
+        aside::enter_if(aside::is_large(dest.values().chain(upd.values()))).await;
         if recursive_update { Merge::Recurse { lists: merge_lists } } else { Merge::Overwrite }
             .apply(dest, upd)
     }
 
     /// Merge two mappings by a strategy: smart, recurse, overwrite, list or none.
     #[guest_safe]
-    pub fn merge(
+    pub async fn merge(
         obj_a: Map,
         obj_b: Map,
         #[default("smart")] strategy: &str,
         #[default("yaml")] _renderer: Value,
         #[default(false)] merge_lists: bool,
     ) -> Result<Map> {
+        aside::enter_if(aside::is_large(obj_a.values().chain(obj_b.values()))).await;
         Ok(Merge::named(strategy, merge_lists)?.apply(obj_a, obj_b))
     }
 
     /// Merge a list of mappings, in order.
     #[guest_safe]
-    pub fn merge_all(
+    pub async fn merge_all(
         lst: Vec<Map>,
         #[default("smart")] strategy: &str,
         #[default("yaml")] _renderer: Value,
         #[default(false)] merge_lists: bool,
     ) -> Result<Map> {
+        aside::enter_if(aside::is_large(lst.iter().flat_map(Map::values))).await;
         let merge = Merge::named(strategy, merge_lists)?;
         Ok(lst.into_iter().fold(Map::new(), |all, next| merge.apply(all, next)))
     }
 
     /// Write a value as json or yaml. Takes `indent`, `sort_keys` and `default_flow_style`.
     #[guest_safe]
-    pub fn serialize(serializer: &str, obj: Value, mod_kwargs: Kwargs) -> Result<String> {
+    pub async fn serialize(serializer: &str, obj: Value, mod_kwargs: Kwargs) -> Result<String> {
+        aside::enter_if(aside::is_large([&obj])).await;
         let options = mod_kwargs.clean();
         let known: &[_] = if serializer == "json" {
             &["indent", "sort_keys"]
@@ -149,7 +153,8 @@ mod module {
 
     /// Read json or yaml.
     #[guest_safe]
-    pub fn deserialize(serializer: &str, stream_or_string: &str, _mod_kwargs: Kwargs) -> Result<Value> {
+    pub async fn deserialize(serializer: &str, stream_or_string: &str, _mod_kwargs: Kwargs) -> Result<Value> {
+        aside::enter_if(is_long_to_parse(stream_or_string)).await;
         match serializer {
             "json" => json::load(stream_or_string).map_err(Error::execution),
             "yaml" => yaml::load(stream_or_string).map_err(Error::execution),

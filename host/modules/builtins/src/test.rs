@@ -18,6 +18,7 @@ mod module {
 
     /// Python refuses to write out numbers a little larger than this one's.
     const MAX_FIBONACCI: u32 = 20_000;
+    const QUICK_FIBONACCI: i64 = 1000;
 
     /// Ask the driver whether the device answers.
     ///
@@ -168,7 +169,8 @@ mod module {
     }
 
     /// Return a Fibonacci number, and the seconds that it took.
-    pub fn fib(num: i64) -> Result<Value> {
+    pub async fn fib(num: i64) -> Result<Value> {
+        proxyhost_core::aside::enter_if(num > QUICK_FIBONACCI).await;
         let start = Instant::now();
         match u32::try_from(num) {
             Ok(index @ ..=MAX_FIBONACCI) => {

@@ -104,7 +104,7 @@ pub fn check_shape(bytes: &[u8]) -> Result<()> {
 /// A cached file is the code followed by its SHA-256. Anything wrong with it only costs a compilation.
 #[allow(unsafe_code)]
 fn read_cached(engine: &Engine, path: &Path) -> Option<Component> {
-    let stored = fs::read(path).ok()?;
+    let stored = proxyhost_os::fs::read_saved(path, 1 << 30).ok()?;
     let (code, sum) = stored.split_last_chunk::<32>()?;
     if Sha256::digest(code)[..] != sum[..] {
         return None;

@@ -147,18 +147,21 @@ impl Reader {
             "{}: more than {MAX_FILES} files are included",
             path.display()
         );
-        let text = text::read(path)?;
-        match parse(&text) {
-            // The schedule and the beacons that a device saved are its own, and are read with its other saved state.
-            Ok(_) if path.ends_with("_schedule.conf") && self.per_device => Ok(Map::new()),
+        let is_schedule = path.ends_with("_schedule.conf");
+        // The schedule and the beacons that a device saved are its own, and are read with its other saved state.
+        if is_schedule && self.per_device {
+            return Ok(Map::new());
+        }
+        let config =
+            text::read(path).and_then(|text| parse(&text).map_err(|why| BadFile::new(path, &why).into()));
+        match config {
             Ok(config) if config.contains("beacons_changed") => Ok(Map::new()),
-            Ok(config) => Ok(config),
-            // Salt writes this file itself, and starts without it when a crash has cut it short.
-            Err(why) if path.ends_with("_schedule.conf") => {
-                tracing::error!("{}", BadFile::new(path, &why));
+            // Salt writes these files itself, and a crash may have cut one short.
+            Err(error) if is_schedule || (self.per_device && path.ends_with("beacons.conf")) => {
+                tracing::error!("{error:#}");
                 Ok(Map::new())
             }
-            Err(why) => Err(BadFile::new(path, &why).into()),
+            config => config,
         }
     }
 

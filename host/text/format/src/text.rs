@@ -14,15 +14,22 @@ pub const MAX_BYTES: usize = 64 << 20;
 pub fn read(path: &Path) -> Result<String> {
     let read = || {
         let mut bytes = Vec::new();
-        File::open(path)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+        let file = File::open(path)?;
+        check_size(file.metadata()?.len())?;
+        file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
         decode(&bytes)
     };
     read().with_context(|| format!("cannot read {}", path.display()))
 }
 
+fn check_size(bytes: u64) -> Result<()> {
+    ensure!(bytes <= MAX_BYTES as u64, "it is larger than {} MiB", MAX_BYTES >> 20);
+    Ok(())
+}
+
 /// The text of a file that a person wrote. Every line ending becomes `\n`.
 pub fn decode(bytes: &[u8]) -> Result<String> {
-    ensure!(bytes.len() <= MAX_BYTES, "it is larger than {} MiB", MAX_BYTES >> 20);
+    check_size(bytes.len() as u64)?;
     let text = proxyhost_encoding::decode(bytes)?;
     if let Some((before, _)) = text.split_once('\0') {
         bail!(NotText::after(before));

@@ -39,7 +39,8 @@ enum Trigger {
     #[default]
     Never,
     Every(Duration),
-    Cron(Box<Cron>),
+    /// With whether it names its hours and minutes, and has no `*` for either.
+    Cron(Box<Cron>, bool),
     At(Vec<Moment>),
     /// From this time on, however long ago it was, for as long as the entry stays.
     Due(Timestamp),
@@ -106,6 +107,19 @@ impl Timetable {
         if let Trigger::Every(interval) = self.trigger { Some(interval) } else { None }
     }
 
+    /// How often it comes once its time has come, if it then keeps coming.
+    pub fn overdue_interval(&self) -> Option<Duration> {
+        matches!(self.trigger, Trigger::Due(_)).then_some(OVERDUE_INTERVAL)
+    }
+
+    /// The time between its next two runs, if it is a `cron` that has a `*` for its hours or its minutes.
+    pub fn rhythm(&self, now: &Zoned) -> Option<Duration> {
+        let Trigger::Cron(_, false) = self.trigger else { return None };
+        let next = self.next_after(now)?;
+        let after_next = self.next_after(&next.to_zoned(now.time_zone().clone()))?;
+        after_next.duration_since(next).try_into().ok()
+    }
+
     /// Whether the two come at the same regular times, whatever else differs.
     pub fn has_trigger_of(&self, other: &Self) -> bool {
         self.trigger == other.trigger
@@ -116,7 +130,7 @@ impl Timetable {
         match &self.trigger {
             Trigger::Never => None,
             Trigger::Every(interval) => now.timestamp().checked_add(*interval).ok(),
-            Trigger::Cron(cron) => {
+            Trigger::Cron(cron, _) => {
                 let whole = Timestamp::from_second(now.timestamp().as_second())
                     .ok()?
                     .to_zoned(now.time_zone().clone());
@@ -210,7 +224,11 @@ fn trigger(entry: &Map, whens: &Map) -> Result<Trigger> {
             if fields.len() == 6 {
                 fields.rotate_right(1);
             }
-            let cron = fields.join(" ").parse().map(|cron| Trigger::Cron(Box::new(cron)));
+            let has_set_times = match fields[..] {
+                [.., minute, hour, _, _, _] => !minute.starts_with('*') && !hour.starts_with('*'),
+                _ => !text.trim().eq_ignore_ascii_case("@hourly"),
+            };
+            let cron = fields.join(" ").parse().map(|cron| Trigger::Cron(Box::new(cron), has_set_times));
             cron.map_err(|error| Error::invocation(format!("Invalid cron string '{text}': {error}")))
         }
         [_] => {

@@ -1,7 +1,7 @@
 //! Salt's key files in `pki_dir`, and the decision to trust a master. Everything here blocks.
 
 use std::collections::HashMap;
-use std::fs::{self, DirBuilder};
+use std::fs::DirBuilder;
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 use std::sync::{Arc, Weak};
@@ -34,7 +34,7 @@ impl KeyStore {
                 tracing::info!("Generating a key pair in {}", dir.display());
                 write(&path, &KeyPair::generate(bits)?, 0o400, false)?;
                 // Another proxy on this machine may have been first.
-                read(&path)?.with_context(|| format!("{} is a link to nothing", path.display()))?
+                read(&path)?.with_context(|| format!("{} has gone again", path.display()))?
             }
         };
         let digest = crate::rsa::hash("sha256", pem.as_bytes()).unwrap_or_default();
@@ -55,7 +55,10 @@ impl KeyStore {
 }
 
 fn read(path: &Path) -> Result<Option<String>> {
-    match fs::read(path).and_then(|bytes| Ok(proxyhost_encoding::decode(&bytes)?)) {
+    const MAX_BYTES: u64 = 1 << 20;
+    match proxyhost_os::fs::read_saved(path, MAX_BYTES)
+        .and_then(|bytes| Ok(proxyhost_encoding::decode(&bytes)?))
+    {
         Ok(text) => Ok(Some(text)),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
@@ -148,6 +151,7 @@ pub(crate) fn trust(
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
     use std::os::unix::fs::PermissionsExt;
 
     use proxyhost_types::map;

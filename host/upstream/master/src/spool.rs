@@ -6,18 +6,20 @@
 //! ```
 
 use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::{Context, Result, bail};
 use parking_lot::Mutex;
-use proxyhost_os::fs::{DirBuilderExt, FileExt, OpenOptionsExt, sync_folder};
+use proxyhost_os::fs::{DirBuilderExt, FileExt, OpenOptionsExt, read_saved, sync_folder};
 use sha2::{Digest, Sha256};
 
 const MAGIC: &[u8] = b"proxyhost-queue 1\n";
 const HEADER: usize = 13;
+/// A segment is larger than it should be by its last record, or because the queue's limit was higher at the time.
+const MAX_EXCESS: u64 = 512 << 20;
 const WAITING: u8 = b'W';
 const SETTLED: u8 = b'S';
 
@@ -138,9 +140,8 @@ impl Spool {
     }
 
     fn load(&self, path: &Path, found: &mut impl FnMut(Option<(Place, &[u8])>)) -> Result<()> {
-        let mut file = owner_only().open(path)?;
-        let mut bytes = Vec::new();
-        file.read_to_end(&mut bytes)?;
+        let bytes = read_saved(path, self.segment_size.saturating_add(MAX_EXCESS))?;
+        let file = owner_only().open(path)?;
         if !bytes.starts_with(MAGIC) && !MAGIC.starts_with(&bytes) {
             bail!("it is not a queue file of version 1");
         }

@@ -59,6 +59,18 @@ impl<'a> Entries<'a> {
         self.edit(list, save, change).await
     }
 
+    /// Deletes the jobs that are named by the keys of `names`, with one write of the file. None is a deferred call.
+    pub async fn delete_jobs(&self, names: &Map, save: bool) -> Result<()> {
+        let configured = self.agenda.configured(Timed::Schedule);
+        let change = |edits: &mut Map| {
+            edits.retain(|name, _| names.get_key(name).is_none());
+            edits.extend(
+                names.keys().filter(|name| configured.get_key(name).is_some()).map(|name| (name, ())),
+            );
+        };
+        self.edit(Timed::Schedule, save, change).await
+    }
+
     /// Changes the edits themselves: clearing them goes back to the config.
     pub async fn edit(&self, list: Timed, save: bool, edit: impl FnOnce(&mut Map)) -> Result<()> {
         self.overlay.check_attached("change the schedule or the beacons")?;

@@ -47,8 +47,13 @@ pub fn persists(kwargs: &Kwargs) -> Result<bool> {
     Ok(kwargs.0.read("persist")?.unwrap_or(true))
 }
 
-pub fn is_job(name: &Value) -> bool {
+fn is_job(name: &Value) -> bool {
     !name.as_str().is_some_and(|name| SCHEDULE_SETTINGS.contains(&name))
+}
+
+/// Whether this names a job that is neither Salt's own nor a deferred call.
+pub fn is_sites_job(name: &Value) -> bool {
+    is_job(name) && !name.as_str().is_some_and(|name| name.starts_with("__"))
 }
 
 /// Entries as they are written, from `pillar`, from `opts` or from both.
@@ -63,21 +68,25 @@ pub fn raw(cx: &Context, place: Option<&str>) -> Map {
     entries
 }
 
-/// The same with Salt's defaults filled in, and without the keys that it does not show.
-pub fn listed(cx: &Context, place: Option<&str>) -> Map {
-    let tidy = |(name, entry): (Value, Value)| match entry {
-        Value::Map(entry) if is_job(&name) => {
-            let mut shown = map! { "enabled" => true, "name" => &name };
+/// One entry of either kind, as it is shown.
+pub fn listed(cx: &Context, name: &str) -> Option<Value> {
+    Some(shown(&name.into(), raw(cx, None).get(name)?.clone()))
+}
+
+/// An entry with Salt's defaults filled in, and without the keys that it does not show.
+pub fn shown(name: &Value, entry: Value) -> Value {
+    match entry {
+        Value::Map(entry) if is_job(name) => {
+            let mut shown = map! { "enabled" => true, "name" => name };
             let known = |key: &Value| {
-                is_deferred(&name.to_string())
+                name.as_str().is_some_and(is_deferred)
                     || key.as_str().is_some_and(|key| COPIED.contains(&key) || ALSO_LISTED.contains(&key))
             };
             shown.extend(entry.into_iter().filter(|(key, value)| known(key) && !value.is_nil()));
-            (name, shown.into())
+            shown.into()
         }
-        other => (name, other),
-    };
-    raw(cx, place).into_iter().map(tidy).collect()
+        other => other,
+    }
 }
 
 /// Why keywords make no entry, with the comment to return.

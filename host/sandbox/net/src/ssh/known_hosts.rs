@@ -9,7 +9,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use hmac::{Hmac, KeyInit, Mac};
 use parking_lot::Mutex;
-use proxyhost_os::fs::{DirBuilderExt, OpenOptionsExt};
+use proxyhost_os::fs::{DirBuilderExt, OpenOptionsExt, read_saved};
 use proxyhost_types::{Error, Result};
 use russh::keys::{HashAlg, PublicKey};
 use wildmatch::WildMatch;
@@ -17,6 +17,8 @@ use wildmatch::WildMatch;
 use super::quote::quote;
 use super::settings::Trust;
 use crate::endpoint::Address;
+
+const MAX_FILE_BYTES: u64 = 256 << 20;
 
 /// Every file in use, each read once and again only when something else has changed it.
 pub(super) struct KnownHosts {
@@ -67,6 +69,9 @@ impl KnownHosts {
                 return Ok(());
             }
             let is_new = known.is_empty();
+            if is_new {
+                index.check_whole(path)?;
+            }
             if is_new && accept_new {
                 let failed = |error| Error::auth(format!("cannot remember the host key in {file}: {error}"));
                 return index.append(path, &name, &text).map_err(failed);
@@ -99,8 +104,12 @@ impl KnownHosts {
         key: Option<&String>,
     ) -> Result<Option<&'a Path>> {
         for file in files {
-            let knows = |index: &mut Index, _: &Path| {
-                Ok(index.keys_of(name).next().is_some() || key.is_some_and(|key| index.revoked.contains(key)))
+            let knows = |index: &mut Index, path: &Path| {
+                if index.keys_of(name).next().is_some() || key.is_some_and(|key| index.revoked.contains(key))
+                {
+                    return Ok(true);
+                }
+                index.check_whole(path).map(|()| false)
             };
             if self.with_index(Some(file), knows)? {
                 return Ok(Some(file));
@@ -166,6 +175,8 @@ struct Index {
     /// Hashed names and wildcards, which have to be tried in turn.
     patterns: Vec<(String, String)>,
     revoked: Vec<String>,
+    /// The number of the first line that is not text, comments apart.
+    damaged_line: Option<usize>,
     lacks_final_newline: bool,
     /// As PowerShell saves what `ssh-keyscan` prints. A line of ours would spoil the file.
     is_utf16: bool,
@@ -176,13 +187,18 @@ impl Index {
         match fs::metadata(path).map(Stamp::from) {
             Ok(stamp) if self.stamp.as_ref() == Some(&stamp) => {}
             Ok(stamp) => {
-                let bytes = fs::read(path)?;
-                let text = proxyhost_encoding::decode(&bytes)?;
-                *self = Self {
-                    stamp: Some(stamp),
-                    is_utf16: !bytes.ends_with(text.as_bytes()),
-                    ..Self::parse(&text)
+                let bytes = read_saved(path, MAX_FILE_BYTES)?;
+                let is_utf16 = matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
+                let text = match proxyhost_encoding::decode(&bytes) {
+                    Err(_) if !is_utf16 => {
+                        String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').into()
+                    }
+                    text => text?,
                 };
+                *self = Self { stamp: Some(stamp), is_utf16, ..Self::parse(&text) };
+                if let Some(line) = self.damaged_line {
+                    tracing::warn!("Line {line} of {} is damaged, so it takes no new host", path.display());
+                }
             }
             Err(error) if error.kind() == io::ErrorKind::NotFound => *self = Self::default(),
             Err(error) => return Err(error),
@@ -193,8 +209,13 @@ impl Index {
     fn parse(text: &str) -> Self {
         let mut index =
             Self { lacks_final_newline: !text.is_empty() && !text.ends_with('\n'), ..Self::default() };
-        for line in text.lines() {
-            match line.split_whitespace().collect::<Vec<_>>()[..] {
+        for (line, number) in text.lines().zip(1..) {
+            let words: Vec<_> = line.split_whitespace().collect();
+            if is_damaged(line, &words) {
+                index.damaged_line.get_or_insert(number);
+                continue;
+            }
+            match words[..] {
                 ["@revoked", _, kind, data, ..] => index.revoked.push(format!("{kind} {data}")),
                 [names, kind, data, ..] if !names.starts_with(['#', '@']) => {
                     index.add(names, format!("{kind} {data}"))
@@ -203,6 +224,15 @@ impl Index {
             }
         }
         index
+    }
+
+    /// Fails if a host that seems new may only have lost its line. Any key would then be taken for it.
+    fn check_whole(&self, path: &Path) -> Result<()> {
+        let Some(line) = self.damaged_line else { return Ok(()) };
+        Err(Error::auth(format!(
+            "line {line} of {} is damaged, and may have held this host's key; mend or delete that line",
+            path.display()
+        )))
     }
 
     fn add(&mut self, names: &str, key: String) {
@@ -239,6 +269,16 @@ impl Index {
         self.add(name, key.into());
         Ok(())
     }
+}
+
+/// A comment may be in any encoding. NULs are what a crash leaves, in place of any number of lines.
+fn is_damaged(line: &str, words: &[&str]) -> bool {
+    let fields = match words.first() {
+        Some(first) if first.starts_with('#') => 0,
+        Some(first) if first.starts_with('@') => 4,
+        _ => 3,
+    };
+    line.contains('\0') || words.iter().take(fields).any(|word| word.contains(char::REPLACEMENT_CHARACTER))
 }
 
 fn covers(names: &str, name: &str) -> bool {
@@ -282,6 +322,23 @@ mod tests {
         assert_eq!(index.keys_of("sw1").collect::<Vec<_>>(), ["t A"]);
         assert!(index.append(file.path(), "sw2", "t B").is_err());
         assert_eq!(fs::read(&file).unwrap(), bytes);
+    }
+
+    #[test]
+    fn a_damaged_line_spares_the_hosts_on_other_lines_and_lets_no_new_one_in() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        for (middle, is_whole) in [
+            (&b"# Z\xfcrich"[..], true),
+            (b"b t B Z\xfcrich", true),
+            (b"b t \xfc", false),
+            (b"\0\0\0", false),
+        ] {
+            fs::write(&file, [b"a t A\n", middle, b"\nc t C\n"].concat()).unwrap();
+            let mut index = Index::default();
+            index.refresh(file.path()).unwrap();
+            assert_eq!(["a", "c"].map(|name| index.keys_of(name).collect::<String>()), ["t A", "t C"]);
+            assert_eq!(index.check_whole(file.path()).is_ok(), is_whole);
+        }
     }
 
     #[test]
