@@ -212,6 +212,22 @@ def test_any_tangle_of_requisites_ends_with_one_result_for_each_state(site):
             assert results[required[0]]["result"] is not False, name
 
 
+def test_requisites_by_sls_and_by_name_keep_the_order_in_which_they_are_written(site):
+    count = 200
+    waiting = {f"b{n}": {"test.nop": [{"name": f"name{n}"}]} for n in range(count)}
+    (site.roots / "waiting.sls").write_text("#!json\n" + json.dumps(waiting))
+    states = {"include": ["waiting"]}
+    for n in range(count):
+        function = "test.nop" if n % 50 else "test.fail_without_changes"
+        states[f"a{n}"] = {function: [{"require_in": [{"sls": "waiting"}]}]}
+        states[f"c{n}"] = {"test.fail_without_changes": [{"require_in": [{"test": f"name{n}"}]}]}
+    results = site.apply("plain", "#!json\n" + json.dumps(states))
+    assert list(results)[: count + 2] == ["a0", "c0", *(f"a{n}" for n in range(1, count)), "b0"]
+    assert results["b70"]["comment"] == (
+        "One or more requisite failed: it.a0, it.a50, it.c70, it.a100, it.a150"
+    )
+
+
 def test_a_file_that_applies_itself_fails(site):
     results = site.apply("plain", "again: {module.run: [name: state.apply, mods: it]}")
     assert "calls are nested more than" in json.dumps(results)

@@ -206,7 +206,13 @@ impl Session {
     pub async fn expand(&self, saltenv: &str, pattern: &str) -> Result<Vec<String>> {
         let (glob, mut found) = (Glob::new(pattern), Vec::new());
         if !glob.is_literal() {
-            found.extend(self.sls_names(saltenv).await?.iter().filter(|name| glob.matches(name)).cloned());
+            // The names are sorted, so those that start as the glob does lie together.
+            let names = self.sls_names(saltenv).await?;
+            let start = pattern.split(['*', '?', '[']).next().unwrap_or_default();
+            let rest = names[names.partition_point(|name| name.as_str() < start)..].iter();
+            found.extend(
+                rest.take_while(|name| name.starts_with(start)).filter(|name| glob.matches(name)).cloned(),
+            );
         }
         Ok(if found.is_empty() { vec![pattern.to_owned()] } else { found })
     }

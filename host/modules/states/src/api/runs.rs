@@ -1,15 +1,17 @@
 //! The steps behind each kind of run.
 
+use std::collections::HashSet;
+
 use proxyhost_builtins::rendering::mark;
 use proxyhost_builtins::{rendering, setting};
-use proxyhost_core::Context;
+use proxyhost_core::{Context, aside};
 use proxyhost_options as opt;
 use proxyhost_types::{Args, Error, Map, Value, map};
 
 use crate::compile::top::{self, Matches};
 use crate::compile::{self, Chunk, High, Loader};
 use crate::disabled;
-use crate::run::{Report, Runner, templates};
+use crate::run::{Pace, Report, Runner, templates};
 use crate::session::{COMPILE_ERROR, Halt, KEYWORDS, STATE_FAILURE, Session, flag, split};
 
 type Answer = Result<Value, Halt>;
@@ -77,8 +79,8 @@ fn no_states(cx: &Context, comment: &str) -> Value {
 }
 
 pub async fn run_high(mut session: Session, high: High) -> Answer {
-    let (chunks, files) = prepare(&session, high)?;
-    let runner = Runner::new(&mut session, files);
+    let Prepared { chunks, files, pace } = prepare(&session, high).await?;
+    let mut runner = Runner::new(&mut session, files, pace);
     runner.vet(&chunks).await?;
     let report = runner.all(chunks).await;
     Ok(conclude(&session, report))
@@ -86,13 +88,13 @@ pub async fn run_high(mut session: Session, high: High) -> Answer {
 
 pub async fn run_id(cx: &Context, id: &str, mods: Value, asked: Map) -> Answer {
     let mut session = Session::for_files(cx, "state.sls_id", asked).await?;
-    let (chunks, files) = prepare(&session, of_names(&session, &mods).await?)?;
+    let Prepared { chunks, files, pace } = prepare(&session, of_names(&session, &mods).await?).await?;
     if !chunks.iter().any(|chunk| chunk.id == id) {
         let message =
             format!("No matches for ID '{id}' found in SLS '{mods}' within saltenv '{}'", session.env());
         return Err(Error::invocation(message).into());
     }
-    let runner = Runner::new(&mut session, files);
+    let mut runner = Runner::new(&mut session, files, pace);
     runner.vet(&chunks).await?;
     let report = runner.one_id(chunks, id).await;
     Ok(conclude(&session, report))
@@ -110,7 +112,7 @@ pub async fn run_single(cx: &Context, fun: &str, name: Value, keywords: Map) -> 
     let chunk = Chunk::new(with_typed_slots(cx, low));
     let mut session = Session::open(cx, "state.single", asked).await?;
     session.opts.insert(opt::STATE_EVENTS.name, false);
-    let runner = Runner::new(&mut session, Vec::new());
+    let mut runner = Runner::new(&mut session, Vec::new(), Pace::new(false));
     runner.vet(std::slice::from_ref(&chunk)).await?;
     let errors = crate::run::arguments::verify(cx, &chunk);
     if !errors.is_empty() {
@@ -158,20 +160,23 @@ async fn of_names(session: &Session, mods: &Value) -> Result<High, Halt> {
 
 pub async fn verified(session: &Session, mods: &Value) -> Result<High, Halt> {
     let high = of_names(session, mods).await?;
+    aside::enter_if(high.is_large()).await;
     compile::verify(&high.states)?;
     Ok(high)
 }
 
 pub async fn of_top(session: &Session) -> Result<High, Halt> {
-    Loader::new(session).load(&top::matches(session).await?).await
+    let high = Loader::new(session).load(&top::matches(session).await?).await?;
+    aside::enter_if(high.is_large()).await;
+    Ok(high)
 }
 
 pub async fn usage(session: &Session) -> Answer {
     let (matches, mut usage) = (top::matches(session).await?, Map::new());
     for env in session.envs().await? {
         let names = session.sls_names(&env).await?;
-        let (used, unused): (Vec<_>, Vec<_>) =
-            names.iter().partition(|name| matches.get(&env).is_some_and(|named| named.contains(name)));
+        let named: HashSet<_> = matches.get(&env).into_iter().flatten().collect();
+        let (used, unused): (Vec<_>, Vec<_>) = names.iter().partition(|name| named.contains(name));
         let counts = map! {
             "count_all" => names.len(), "count_used" => used.len(), "count_unused" => unused.len(),
             "used" => used, "unused" => unused,
@@ -181,19 +186,27 @@ pub async fn usage(session: &Session) -> Answer {
     Ok(usage.into())
 }
 
-/// The chunks to run, and the names of the files that they may require.
-fn prepare(session: &Session, mut high: High) -> Result<(Vec<Chunk>, Vec<String>), Halt> {
+struct Prepared {
+    chunks: Vec<Chunk>,
+    /// The names of the files that they may require.
+    files: Vec<String>,
+    pace: Pace,
+}
+
+async fn prepare(session: &Session, mut high: High) -> Result<Prepared, Halt> {
     match session.asked.get("exclude") {
         Some(Value::List(items)) => high.exclude.extend_from_slice(items),
         names => {
             high.exclude.extend(split(names.filter(|names| names.is_truthy())).into_iter().map(Value::from))
         }
     }
+    let mut pace = Pace::new(high.is_large());
+    pace.before_all().await;
     let files = std::mem::take(&mut high.files);
     let doubted = std::mem::take(&mut high.doubted);
     let chunks = compile::chunks(high, &session.opts)?;
     templates::check(&session.opts, &chunks, &doubted)?;
-    Ok((chunks, files))
+    Ok(Prepared { chunks, files, pace })
 }
 
 fn conclude(session: &Session, Report { mut results, succeeded }: Report) -> Value {

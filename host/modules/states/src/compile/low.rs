@@ -4,7 +4,9 @@ use indexmap::IndexSet;
 use proxyhost_builtins::rendering::mark;
 use proxyhost_types::{FromValue, Map, Value, map};
 
-use super::{FAULTS, declarations, is_internal, keywords};
+use super::inverse::Gains;
+use super::requisites::{self, Entries, REQUISITES, Span};
+use super::{Declaration, FAULTS, declarations, is_internal, keywords};
 
 /// How far `order: last` is behind everything else.
 const LAST: i128 = 1_000_000;
@@ -15,10 +17,12 @@ pub struct Chunk {
     pub id: String,
     pub name: String,
     pub fun: String,
-    /// Salt's low data: all of the above, with the arguments.
+    /// Salt's low data: all of the above, with the arguments. The list of a requisite is empty here.
     pub low: Map,
     /// Those arguments that hold slots which the site wrote, with their marks. `low` has no marks.
     pub marked: Map,
+    /// These can be long, and the same for thousands of chunks.
+    requisites: Vec<(&'static str, Entries)>,
 }
 
 impl Chunk {
@@ -26,10 +30,58 @@ impl Chunk {
         let marked: Map = low.iter().filter(|(_, value)| mark::is_in(value)).collect();
         let mut low = Value::Map(low);
         mark::remove(&mut low);
-        let low = low.into_map().unwrap_or_default();
+        let (mut low, mut requisites) = (low.into_map().unwrap_or_default(), Vec::new());
+        for requisite in Vec::from_iter(low.keys().filter_map(requisites::named)) {
+            let entries = match low.slot(requisite) {
+                Value::List(entries) => std::mem::take(entries),
+                entry => vec![entry.clone()],
+            };
+            requisites.push((requisite, Entries::from([Span::whole(entries.into())])));
+        }
+        Self::of_parts(low, marked, requisites)
+    }
+
+    fn of_parts(low: Map, marked: Map, requisites: Vec<(&'static str, Entries)>) -> Self {
         let [state, id, name, fun] = ["state", "__id__", "name", "fun"]
             .map(|key| low.get(key).map(Value::to_string).unwrap_or_default());
-        Self { state, id, name, fun, low, marked }
+        Self { state, id, name, fun, low, marked, requisites }
+    }
+
+    /// This chunk, with some low data added or replaced.
+    pub fn with(&self, more: Map) -> Self {
+        let more = Self::new(more);
+        let (mut low, mut marked, mut requisites) =
+            (self.low.clone(), self.marked.clone(), self.requisites.clone());
+        marked.retain(|key, _| more.low.get_key(key).is_none());
+        marked.extend(more.marked);
+        requisites.retain(|(requisite, _)| !more.low.contains(requisite));
+        requisites.extend(more.requisites);
+        low.extend(more.low);
+        Self::of_parts(low, marked, requisites)
+    }
+
+    pub fn without_requisites(mut self) -> Self {
+        self.low.retain(|key, _| !REQUISITES.iter().any(|name| key.as_str() == Some(name)));
+        self.requisites.retain(|(requisite, _)| !REQUISITES.contains(requisite));
+        self
+    }
+
+    pub fn entries(&self, requisite: &str) -> Option<&Entries> {
+        self.requisites.iter().find(|(name, _)| *name == requisite).map(|(_, entries)| entries)
+    }
+
+    fn gain(&mut self, requisite: &str, spans: Vec<Span>) {
+        if let Some((_, entries)) = self.requisites.iter_mut().find(|(name, _)| *name == requisite) {
+            *entries = entries.iter().cloned().chain(spans).collect();
+        }
+    }
+
+    /// A value of `low` as Salt has it, which for a requisite is with all its entries.
+    pub fn in_full(&self, key: &Value, value: &Value) -> Value {
+        match (key.as_str().and_then(|key| self.entries(key)), value) {
+            (Some(entries), Value::List(_)) => entries.iter().flat_map(Span::items).collect(),
+            _ => value.clone(),
+        }
     }
 
     /// An argument, with the marks of its slots.
@@ -60,19 +112,17 @@ impl Chunk {
 
     /// The call that a `watch` or a `listen` sets off.
     pub fn reaction(&self) -> Self {
-        let mut low = self.low.clone();
-        low.extend([("sfun", self.fun.as_str()), ("fun", "mod_watch")]);
-        Self { marked: self.marked.clone(), ..Self::new(low) }
+        self.with(map! { "sfun" => &self.fun, "fun" => "mod_watch" })
     }
 }
 
 impl From<Chunk> for Value {
     fn from(chunk: Chunk) -> Self {
-        chunk.low.into()
+        Value::Map(chunk.low.iter().map(|(key, value)| (key, chunk.in_full(key, value))).collect())
     }
 }
 
-pub fn flatten(states: &Map) -> Vec<Chunk> {
+pub(super) fn flatten(states: &Map, mut gains: Gains) -> Vec<Chunk> {
     let mut chunks = Vec::new();
     for (id, body) in states {
         for (module, arguments) in declarations(body) {
@@ -92,11 +142,15 @@ pub fn flatten(states: &Map) -> Vec<Chunk> {
                 }
             }
             low.insert("fun", fun);
+            let mut chunk = Chunk::new(low);
+            for (requisite, spans) in gains.remove(&Declaration::new(id, &module)).unwrap_or_default() {
+                chunk.gain(requisite, spans);
+            }
             chunks.extend(
-                names.iter().zip(1..).map(|(entry, place)| (Chunk::new(with_name(&low, entry)), Some(place))),
+                names.iter().zip(1..).map(|(entry, place)| (chunk.with(of_name(entry)), Some(place))),
             );
             if names.is_empty() {
-                chunks.push((Chunk::new(low), None));
+                chunks.push((chunk, None));
             }
         }
     }
@@ -104,10 +158,9 @@ pub fn flatten(states: &Map) -> Vec<Chunk> {
 }
 
 /// An entry of `names` is a name, or a name with arguments of its own.
-fn with_name(low: &Map, entry: &Value) -> Map {
-    let mut low = low.clone();
+fn of_name(entry: &Value) -> Map {
     let (name, own) = entry.as_map().and_then(|entry| entry.iter().next()).unwrap_or((entry, &Value::Nil));
-    low.insert("name", name);
+    let mut low = map! { "name" => name };
     low.extend(keywords(own).chain(own.as_map().into_iter().flatten()));
     low
 }

@@ -4,35 +4,26 @@
 //! and `state.high` takes it, so it stays a plain value.
 
 mod extend;
+mod gifts;
 mod inverse;
 mod low;
+mod names;
+mod requisites;
 mod sls;
 pub mod top;
 mod verify;
 
-use proxyhost_matcher::glob;
+use std::collections::HashSet;
+
+use proxyhost_core::aside;
 use proxyhost_options as opt;
 use proxyhost_types::{Map, Result, Value};
 
-pub use low::{Chunk, flatten};
+pub use low::Chunk;
+pub use names::Names;
+pub use requisites::{Entries, REQUISITES, targets};
 pub use sls::Loader;
 pub use verify::verify;
-
-/// The requisites that a chunk can have once the `_in` forms are turned around.
-pub const REQUISITES: [&str; 12] = [
-    "require",
-    "require_any",
-    "watch",
-    "watch_any",
-    "prereq",
-    "onfail",
-    "onfail_any",
-    "onfail_all",
-    "onchanges",
-    "onchanges_any",
-    "prerequired",
-    "listen",
-];
 
 /// The argument that carries what the compiler found wrong with a state, which then fails.
 pub const FAULTS: &str = "__faults__";
@@ -49,6 +40,19 @@ pub struct High {
     pub doubted: Vec<String>,
 }
 
+/// One module of one ID, which becomes a chunk for each of its names.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Declaration {
+    id: Value,
+    module: String,
+}
+
+impl Declaration {
+    fn new(id: &Value, module: impl ToString) -> Self {
+        Self { id: id.clone(), module: module.to_string() }
+    }
+}
+
 impl High {
     pub fn from_data(mut states: Map) -> Result<Self> {
         let extend: Vec<Map> = states.read("__extend__")?.unwrap_or_default();
@@ -59,15 +63,23 @@ impl High {
         Ok(Self { states, extend, exclude, ..Self::default() })
     }
 
+    /// Whether compiling it is too much work for one of the runtime's threads.
+    pub fn is_large(&self) -> bool {
+        let extensions = self.extend.iter().flat_map(|(_, body)| body.values());
+        is_large(self.states.values().chain(extensions).chain(&self.exclude))
+    }
+
     fn apply_exclude(&mut self) {
-        let exclude = std::mem::take(&mut self.exclude);
-        let ids: Vec<_> = exclude.iter().filter_map(|item| item.get("id")).collect();
-        let files: Vec<_> = exclude.iter().filter_map(excluded_sls).collect();
-        if !exclude.is_empty() {
-            self.states.retain(|id, body| {
-                !ids.contains(&id) && !files.iter().any(|pattern| glob(pattern, text(body.get("__sls__"))))
-            });
+        if self.exclude.is_empty() {
+            return;
         }
+        let ids: HashSet<_> = self.exclude.iter().filter_map(|item| item.get("id")).collect();
+        let mut all_files: Names = self.states.values().map(|body| text(body.get("__sls__"))).collect();
+        let mut files = HashSet::new();
+        for pattern in HashSet::<_>::from_iter(self.exclude.iter().filter_map(excluded_sls)) {
+            files.extend(all_files.matching(pattern).into_iter().map(str::to_owned));
+        }
+        self.states.retain(|id, body| !ids.contains(id) && !files.contains(text(body.get("__sls__"))));
     }
 }
 
@@ -86,21 +98,31 @@ impl From<High> for Value {
 
 /// Salt's `call_high`, up to the point where states run.
 pub fn chunks(mut high: High, opts: &Map) -> Result<Vec<Chunk>, Vec<String>> {
-    let mut errors = Vec::new();
-    let excluded =
-        |body: &Map| high.exclude.iter().filter_map(excluded_sls).any(|sls| sls == text(body.get("__sls__")));
+    let (mut errors, mut finder) = (Vec::new(), extend::Finder::default());
+    let excluded: HashSet<_> = high.exclude.iter().filter_map(excluded_sls).collect();
     for (id, body) in std::mem::take(&mut high.extend) {
-        if !excluded(&body) {
-            errors.extend(extend::apply(&mut high.states, &id, &body, false).err());
+        if !excluded.contains(text(body.get("__sls__"))) {
+            errors.extend(extend::apply(&mut high.states, &mut finder, &id, body).err());
         }
     }
     errors.extend(verify(&high.states).err().into_iter().flatten());
-    if errors.is_empty() {
-        let disabled = opt::DISABLED_REQUISITES.get(opts);
-        errors = inverse::apply(&mut high, &disabled);
+    if !errors.is_empty() {
+        return Err(errors);
     }
+    let gains = inverse::apply(&mut high, &opt::DISABLED_REQUISITES.get(opts))?;
     high.apply_exclude();
-    if errors.is_empty() { Ok(flatten(&high.states)) } else { Err(errors) }
+    Ok(low::flatten(&high.states, gains))
+}
+
+/// The chunks as they are written, before `extend`, `exclude` and the `_in` requisites.
+pub fn flatten(states: &Map) -> Vec<Chunk> {
+    low::flatten(states, inverse::Gains::new())
+}
+
+/// A run of some dozens of states is not large.
+fn is_large<'a>(states: impl IntoIterator<Item = &'a Value>) -> bool {
+    const MOST_VALUES: usize = 1500;
+    aside::has_more_than(MOST_VALUES, states)
 }
 
 fn excluded_sls(item: &Value) -> Option<&str> {
@@ -123,17 +145,4 @@ fn keywords(arguments: &Value) -> impl Iterator<Item = (&Value, &Value)> {
 
 pub fn text(value: Option<&Value>) -> &str {
     value.and_then(Value::as_str).unwrap_or_default()
-}
-
-/// What a requisite lists: each entry as its kind (`id`, `sls` or a module) and its name.
-pub fn targets(requisite: &Value) -> Vec<(String, &Value)> {
-    let mut found = Vec::new();
-    for entry in requisite.as_list().unwrap_or(std::slice::from_ref(requisite)) {
-        match entry {
-            Value::Map(entry) => found.extend(entry.iter().map(|(kind, name)| (kind.to_string(), name))),
-            Value::Nil => {}
-            name => found.push(("id".into(), name)),
-        }
-    }
-    found
 }

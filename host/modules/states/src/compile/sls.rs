@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use proxyhost_builtins::rendering::states::{self, Rendered};
 use proxyhost_builtins::rendering::{self, Template, mark};
+use proxyhost_core::aside;
 use proxyhost_options as opt;
 use proxyhost_types::{Code, Map, Result, Value, list, map};
 
 use super::top::Matches;
-use super::{High, is_internal, keywords, text};
+use super::{High, is_internal, is_large, keywords, text};
 use crate::session::{Halt, Session};
 
 /// Each level marks every state beneath it, so the work grows with the square of this.
@@ -19,6 +20,8 @@ pub struct Loader<'a> {
     session: &'a Session,
     /// Each environment and name is rendered once, so files may include each other.
     seen: HashSet<(String, String)>,
+    /// The includes whose files have all been seen. Many files may have the same glob.
+    exhausted: HashSet<(String, String)>,
     next_order: Option<i64>,
     errors: Vec<String>,
     doubted: Vec<String>,
@@ -48,13 +51,15 @@ pub async fn find(session: &Session, saltenv: &str, sls: &str) -> Result<Option<
 impl<'a> Loader<'a> {
     pub fn new(session: &'a Session) -> Self {
         let next_order = opt::STATE_AUTO_ORDER.get(&session.opts).then_some(10_000);
-        Self { session, seen: HashSet::new(), next_order, errors: Vec::new(), doubted: Vec::new() }
+        let (seen, exhausted, errors, doubted) = Default::default();
+        Self { session, seen, exhausted, next_order, errors, doubted }
     }
 
     pub async fn load(mut self, matches: &Matches) -> Result<High, Halt> {
         let mut high = High::default();
         for (env, patterns) in matches {
             for pattern in patterns {
+                aside::leave().await;
                 if !self.session.has_env(env).await? {
                     self.errors.push(format!("No matching salt environment for environment '{env}' found"));
                 }
@@ -92,6 +97,7 @@ impl<'a> Loader<'a> {
         let mut stack = vec![file];
         while let Some(mut file) = stack.pop() {
             let Some(include) = file.includes.pop_front() else {
+                aside::enter_if(is_large(file.high.states.values())).await;
                 self.number(&mut file.high.states, &file.sls);
                 match stack.last_mut() {
                     Some(parent) => {
@@ -127,6 +133,7 @@ impl<'a> Loader<'a> {
     }
 
     async fn open(&mut self, saltenv: &str, sls: &str) -> Result<Option<File>> {
+        aside::leave().await;
         let Some((path, bytes)) = find(self.session, saltenv, sls).await? else { return Ok(None) };
         self.seen.insert((saltenv.into(), sls.into()));
         let text = rendering::decode(&path, &bytes);
@@ -148,6 +155,7 @@ impl<'a> Loader<'a> {
         };
         match rendered.await {
             Ok(Rendered { data: Value::Map(mut data), may_hold_foreign_tags }) => {
+                aside::enter_if(is_large(data.values())).await;
                 let includes = data.remove("include");
                 file.high = self.declare(data, saltenv, sls);
                 if may_hold_foreign_tags {
@@ -155,6 +163,7 @@ impl<'a> Loader<'a> {
                     self.doubted.extend(ids.map(|id| mark::plain(&id.to_string()).into_owned()));
                 }
                 if let Some(includes) = includes {
+                    aside::leave().await;
                     file.includes = self.includes(includes, saltenv, sls, is_package).await?;
                 }
             }
@@ -181,6 +190,7 @@ impl<'a> Loader<'a> {
             return Ok(found);
         };
         for item in &listed {
+            tokio::task::consume_budget().await;
             let (env, name) = match item.as_map().and_then(|item| item.iter().next_back()) {
                 Some((env, name)) => (env.to_string(), name.to_string()),
                 None => (saltenv.to_owned(), item.to_string()),
@@ -189,9 +199,7 @@ impl<'a> Loader<'a> {
             if env != saltenv && !self.session.has_env(&env).await? {
                 found.push_back(Err(format!("Nonexistent saltenv '{env}' found in include {place}")));
             } else if let Some(name) = absolute(&name, sls, is_package) {
-                found.extend(
-                    self.session.expand(&env, &name).await?.into_iter().map(|name| Ok((env.clone(), name))),
-                );
+                found.extend(self.unseen(env, name).await?.into_iter().map(Ok));
             } else {
                 found.push_back(Err(format!(
                     "Attempted relative include {place} goes beyond top level package "
@@ -199,6 +207,22 @@ impl<'a> Loader<'a> {
             }
         }
         Ok(found)
+    }
+
+    /// The files that an include stands for, but for those that have been seen.
+    async fn unseen(&mut self, env: String, pattern: String) -> Result<Vec<(String, String)>> {
+        let include = (env, pattern);
+        if self.exhausted.contains(&include) {
+            return Ok(Vec::new());
+        }
+        let (env, pattern) = &include;
+        let names = self.session.expand(env, pattern).await?;
+        let mut files: Vec<_> = names.into_iter().map(|name| (env.clone(), name)).collect();
+        files.retain(|file| !self.seen.contains(file));
+        if files.is_empty() {
+            self.exhausted.insert(include);
+        }
+        Ok(files)
     }
 
     /// Turns a file's data into high data.

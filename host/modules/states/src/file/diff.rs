@@ -4,7 +4,11 @@ use std::collections::HashMap;
 use std::fmt::Write;
 use std::ops::Range;
 
+use proxyhost_core::aside;
+
 const CONTEXT: usize = 3;
+/// Texts that are no longer than this together are compared in place.
+const SHORT_BYTES: usize = 512;
 /// Matching can take cubic time. After this many steps, what is left counts as replaced.
 const MAX_STEPS: usize = 20_000_000;
 
@@ -17,7 +21,11 @@ struct Block {
 }
 
 /// What Salt shows for a changed file; empty if the two are equal.
-pub fn describe(old: &[u8], new: &[u8], names: [&str; 2]) -> String {
+pub async fn describe(old: &[u8], new: &[u8], names: [&str; 2]) -> String {
+    aside::run_if(old.len() + new.len() > SHORT_BYTES, || compare(old, new, names)).await
+}
+
+fn compare(old: &[u8], new: &[u8], names: [&str; 2]) -> String {
     match (is_binary(old), is_binary(new)) {
         _ if old == new => String::new(),
         (true, true) => "Replace binary file".into(),

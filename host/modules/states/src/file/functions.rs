@@ -247,14 +247,8 @@ mod module {
         if !show_changes && old.bytes != new.bytes {
             return Ok("<show_changes=False>".into());
         }
-        proxyhost_fair::compute(cx.id(), move || {
-            diff::describe(
-                &old.bytes,
-                &new.bytes,
-                if show_filenames { [&old.url, &new.url] } else { ["", ""] },
-            )
-        })
-        .await
+        let names = if show_filenames { [&*old.url, &*new.url] } else { ["", ""] };
+        Ok(diff::describe(&old.bytes, &new.bytes, names).await)
     }
 
     /// Render text as a template.

@@ -171,15 +171,11 @@ impl Target<'_> {
 
     /// `old` is `None` for a link.
     async fn update(&self, found: Stat, old: Option<Vec<u8>>, wanted: Arc<[u8]>) -> Result<Map> {
-        let old = old.map(Arc::new);
-        let diff = match (old.clone(), self.veil) {
+        let diff = match (&old, self.veil) {
             (Some(old), _) if **old == *wanted => return self.set_access(&found).await,
             (None, _) => "Replace symbolic link with regular file".into(),
             (_, Some(veil)) => veil.into(),
-            (Some(old), None) => {
-                let wanted = wanted.clone();
-                proxyhost_fair::compute(self.name, move || diff::describe(&old, &wanted, ["", ""])).await?
-            }
+            (Some(old), None) => diff::describe(old, &wanted, ["", ""]).await,
         };
         let mut changes = map! { "diff" => diff };
         if self.dry {

@@ -55,7 +55,7 @@ async fn describe(cx: &Context, old: Vec<u8>, new: Vec<u8>, insists: bool) -> Re
         _ if insists => (old, new),
         _ => return Ok("<hidden, since it may hold secrets; show_changes: True shows it>".into()),
     };
-    proxyhost_fair::compute(cx.id(), move || diff::describe(&old, &new, ["", ""])).await
+    Ok(diff::describe(&old, &new, ["", ""]).await)
 }
 
 #[module(name = "netconfig")]

@@ -1,5 +1,7 @@
 //! States for the grains that are set by hand.
 
+use std::collections::HashSet;
+
 use proxyhost_core::Context;
 use proxyhost_macros::module;
 use proxyhost_types::{Args, Map, Result, Value, map};
@@ -117,6 +119,7 @@ mod states {
         let (grain, mut note) = (found.unwrap_or("".into()), String::new());
         if grain.is_truthy() {
             let Some(held) = grain.as_list() else { return Ok(not_a_list(&name).named(name)) };
+            let held: HashSet<_> = held.iter().collect();
             let (there, lacking): (Vec<_>, Vec<_>) =
                 items(&value).iter().cloned().partition(|item| held.contains(item));
             if lacking.is_empty() {
@@ -140,7 +143,8 @@ mod states {
         }
         let new = edit(cx, "append", &name, &value, Map::new()).await?;
         let now = find(cx, &name, ":").1.unwrap_or_default();
-        let is_appended = items(&value).iter().all(|item| items(&now).contains(item));
+        let now: HashSet<_> = items(&now).iter().collect();
+        let is_appended = items(&value).iter().all(|item| now.contains(item));
         let outcome = if is_appended {
             Outcome::ok(format!("{note}Append value {value} to grain {name}")).changing(map! { "new" => new })
         } else {
@@ -158,7 +162,7 @@ mod states {
     ) -> Result<Outcome> {
         let (name, found) = find(cx, name, delimiter);
         let held = match found.filter(Value::is_truthy) {
-            Some(Value::List(held)) => held,
+            Some(Value::List(held)) => HashSet::<Value>::from_iter(held),
             Some(_) => return Ok(not_a_list(&name).named(name)),
             None => return Ok(Outcome::ok(format!("Grain {name} does not exist")).named(name)),
         };

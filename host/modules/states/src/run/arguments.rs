@@ -194,7 +194,7 @@ pub fn select(chunk: &Chunk, signature: &Signature) -> (Map, Vec<String>) {
     for (key, value) in &chunk.low {
         let name = &*key.to_string();
         if names(signature, name) {
-            named.insert(key, value);
+            named.insert(key, chunk.in_full(key, value));
         } else if signature.kwargs.is_some() && !is_reserved(name) {
             rest.insert(key, value);
         }

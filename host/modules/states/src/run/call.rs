@@ -13,7 +13,22 @@ use crate::outcome::{self, warn};
 use crate::place::Place;
 use crate::session::{Session, flag};
 
+/// The arguments with which any state may run a command, call a function or reach the master.
+const REACHING_OUT: [&str; 7] =
+    ["onlyif", "unless", "creates", "check_cmd", "fire_event", "reload_grains", "reload_pillar"];
+
 impl Runner<'_> {
+    /// Whether this is one of a large run's chunks that wait for nothing and start nothing, as the `test` states do.
+    pub(super) fn only_computes(&self, chunk: &Chunk) -> bool {
+        self.pace.is_large()
+            && chunk.state == "test"
+            && chunk.marked.is_empty()
+            && !REACHING_OUT.iter().any(|key| chunk.low.contains(key))
+            && self.conditions.is_empty()
+            && !opt::STATE_EVENTS.get(&self.session.opts)
+            && self.session.cx.functions().is_builtin(&Kind::State, &chunk.function())
+    }
+
     /// Finds out whether Python modules offer the functions that a chunk looks up.
     pub(super) async fn prepare(&self, chunk: &Chunk) {
         let cx = &self.session.cx;
@@ -23,7 +38,7 @@ impl Runner<'_> {
 
     /// What a chunk would do.
     pub(super) async fn forecast(&self, at: usize) -> Map {
-        let chunk = &self.nodes[at].chunk;
+        let chunk = &self.graph.node(at).chunk;
         match refusal(&self.session.cx, chunk) {
             Some(refusal) => refusal,
             None => self.attempt(chunk, true).await,

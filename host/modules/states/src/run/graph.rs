@@ -1,27 +1,64 @@
-//! Which chunks each requisite stands for, and what their results mean for the chunk that has it.
+//! The chunks of a run with their results, and what those mean for each chunk that waits for them.
 
 use std::collections::HashMap;
 
-use indexmap::IndexSet;
-use proxyhost_matcher::Glob;
 use proxyhost_types::{Map, Value};
 
-use crate::compile::{Chunk, REQUISITES, targets, text};
+use super::groups::{Group, Groups, Traits};
+use crate::compile::Chunk;
+
+/// It has no result yet.
+pub const PENDING: Traits = Traits::numbered(0);
+pub const FAILED: Traits = Traits::numbered(1);
+const SUCCEEDED: Traits = Traits::numbered(2);
+/// Its result is that of a change which a dry run held back.
+const HELD_BACK: Traits = Traits::numbered(3);
+/// It has changes, whether or not it failed.
+pub const HAS_CHANGES: Traits = Traits::numbered(4);
+const CHANGED_WELL: Traits = Traits::numbered(5);
+const NOT_CHANGED_WELL: Traits = Traits::numbered(6);
+/// It did not fail, and was not passed over.
+const RAN_WELL: Traits = Traits::numbered(7);
+/// It has no forecast yet.
+const UNFORESEEN: Traits = Traits::numbered(8);
+pub const WOULD_FAIL: Traits = Traits::numbered(9);
+const WOULD_CHANGE: Traits = Traits::numbered(10);
+const WOULD_NOT_CHANGE: Traits = Traits::numbered(11);
+/// A [`Gap`] for a name that stands for nothing.
+pub const LOST: Traits = Traits::numbered(12);
+/// A [`Gap`] for a kind with no name after it.
+pub const NAMELESS: Traits = Traits::numbered(13);
+/// Any member that is not a [`Gap`].
+pub const CHUNK: Traits = Traits::numbered(14);
 
 pub struct Link {
-    /// One of [`REQUISITES`].
     pub requisite: &'static str,
-    pub targets: Vec<usize>,
-    /// The kinds and names that stand for nothing.
-    pub lost: Vec<(String, String)>,
+    pub group: Group,
+}
+
+/// An entry of a requisite that leads to no chunk.
+pub struct Gap {
+    pub kind: String,
+    pub name: String,
 }
 
 pub struct Node {
     pub chunk: Chunk,
+    /// What it waits for.
     pub links: Vec<Link>,
+    /// Its `listen` and `listen_in`.
+    pub listens: Vec<Link>,
     pub result: Option<Map>,
     /// What it would do, as a `prereq` found out.
     pub forecast: Option<Map>,
+}
+
+/// Each node is the member of the groups that has its number.
+#[derive(Default)]
+pub struct Graph {
+    nodes: Vec<Node>,
+    groups: Groups,
+    gaps: HashMap<Group, Gap>,
 }
 
 /// What a chunk's requisites allow.
@@ -46,173 +83,126 @@ pub fn has_changes(result: &Map) -> bool {
     result.get("changes").is_some_and(Value::is_truthy)
 }
 
-/// Finds chunks by ID or name without a search, so that thousands of them link quickly.
-pub struct Index<'a> {
-    chunks: Vec<&'a Chunk>,
-    by_name: HashMap<&'a str, IndexSet<usize>>,
-}
-
-impl<'a> Index<'a> {
-    pub fn new(chunks: impl IntoIterator<Item = &'a Chunk>) -> Self {
-        let mut index = Self { chunks: chunks.into_iter().collect(), by_name: HashMap::new() };
-        for (at, chunk) in index.chunks.iter().enumerate() {
-            for name in [&chunk.id, &chunk.name] {
-                index.by_name.entry(name).or_default().insert(at);
-            }
-        }
-        index
-    }
-
-    /// `kind` is `id`, `sls` or a module, and `name` may be a glob.
-    pub fn find(&self, kind: &str, name: &str) -> Vec<usize> {
-        let (glob, all) = (Glob::new(name), 0..self.chunks.len());
-        if kind == "sls" {
-            let parents = |at: usize| {
-                self.chunks[at].low.get("__sls_included_from__").and_then(Value::as_list).unwrap_or_default()
-            };
-            let fits = |at: &usize| {
-                glob.matches(text(Some(self.chunks[*at].sls())))
-                    || parents(*at).iter().any(|sls| sls.as_str() == Some(name))
-            };
-            return all.filter(fits).collect();
-        }
-        let of_kind = |at: &usize| kind == "id" || self.chunks[*at].state == kind;
-        let mut found = Vec::new();
-        if !glob.is_literal() {
-            found.extend(
-                all.filter(of_kind)
-                    .filter(|at| glob.matches(&self.chunks[*at].id) || glob.matches(&self.chunks[*at].name)),
-            );
-        }
-        // A name such as `test [ -f x ]` is not meant as a glob.
-        if found.is_empty() {
-            found.extend(self.by_name.get(name).into_iter().flatten().copied().filter(of_kind));
-        }
-        found
-    }
-}
-
-/// `reacts` says whether a module has a `mod_watch`. Without one, `watch` is `require`.
-pub fn link(
-    mut chunks: Vec<Chunk>,
-    files: &[String],
-    disabled: &[String],
-    reacts: impl Fn(&str) -> bool,
-) -> Vec<Node> {
-    let mut tags = std::collections::HashSet::new();
-    chunks.retain(|chunk| tags.insert(chunk.tag()));
-    let index = Index::new(&chunks);
-    let links_of = |chunk: &Chunk| {
-        let (mut links, mut faults) = (Vec::<Link>::new(), Vec::new());
-        for requisite in
-            REQUISITES.into_iter().filter(|name| *name != "listen" && !disabled.iter().any(|off| off == name))
-        {
-            let Some(entries) = chunk.low.get(requisite) else { continue };
-            let requisite = match requisite {
-                "watch" if !reacts(&chunk.state) => "require",
-                "watch_any" if !reacts(&chunk.state) => "require_any",
-                other => other,
-            };
-            let mut link = Link { requisite, targets: Vec::new(), lost: Vec::new() };
-            for (kind, name) in targets(entries) {
-                if name.is_nil() {
-                    faults.push(format!("The {requisite} requisite '{kind}' has no name"));
-                    continue;
-                }
-                let (kind, name) = (kind.split('.').next().unwrap_or_default(), name.to_string());
-                let found = index.find(kind, &name);
-                if found.is_empty()
-                    && !(kind == "sls" && files.iter().any(|file| proxyhost_matcher::glob(&name, file)))
-                {
-                    link.lost.push((kind.into(), name));
-                }
-                link.targets.extend(found);
-            }
-            match links.iter_mut().find(|earlier| earlier.requisite == requisite) {
-                Some(earlier) => {
-                    earlier.targets.append(&mut link.targets);
-                    earlier.lost.append(&mut link.lost);
-                }
-                None => links.push(link),
-            }
-        }
-        (links, faults)
+/// The traits of a chunk with this result and this forecast.
+pub fn traits(result: Option<&Map>, forecast: Option<&Map>) -> Traits {
+    let foreseen = match forecast.map(result_of) {
+        None => UNFORESEEN,
+        Some(None) => WOULD_CHANGE,
+        Some(Some(true)) => WOULD_NOT_CHANGE,
+        Some(Some(false)) => WOULD_FAIL,
     };
-    let linked: Vec<_> = chunks.iter().map(links_of).collect();
-    let node = |(mut chunk, (links, faults)): (Chunk, (_, Vec<_>))| {
-        faults.into_iter().for_each(|fault| chunk.blame(fault));
-        Node { chunk, links, result: None, forecast: None }
+    let Some(result) = result else { return CHUNK | foreseen | PENDING };
+    let verdict = match result_of(result) {
+        None => HELD_BACK,
+        Some(true) => SUCCEEDED,
+        Some(false) => FAILED,
     };
-    chunks.into_iter().zip(linked).map(node).collect()
+    let mut traits = CHUNK | foreseen | verdict;
+    if has_changes(result) {
+        traits = traits | HAS_CHANGES;
+    }
+    if verdict != FAILED && !result.contains("__state_ran__") {
+        traits = traits | RAN_WELL;
+    }
+    traits | if verdict != FAILED && has_changes(result) { CHANGED_WELL } else { NOT_CHANGED_WELL }
 }
 
 impl Node {
     /// A forecast does not wait for the states that asked for it.
-    pub fn links(&self, forecasting: bool) -> impl Iterator<Item = &Link> {
+    pub fn links(&self, forecasting: bool) -> impl DoubleEndedIterator<Item = &Link> {
         self.links.iter().filter(move |link| !(forecasting && link.requisite == "prerequired"))
     }
 
-    pub fn targets(&self, requisite: &str) -> impl Iterator<Item = usize> {
-        self.links
-            .iter()
-            .filter(move |link| link.requisite == requisite)
-            .flat_map(|link| link.targets.iter().copied())
+    pub fn group(&self, requisite: &str) -> Option<Group> {
+        self.links.iter().find(|link| link.requisite == requisite).map(|link| link.group)
     }
 }
 
-/// Salt's `check_requisite`.
-pub fn status(nodes: &[Node], at: usize, forecasting: bool) -> Status {
-    // Whether some requisite has said each of these.
-    let [
-        mut failed,
-        mut quiet_ahead,
-        mut change_ahead,
-        mut no_failure,
-        mut unchanged,
-        mut changed,
-        mut watched,
-    ] = [false; 7];
-    for Link { requisite, targets, lost } in nodes[at].links(forecasting) {
-        let known = |target: &usize| {
-            if *requisite == "prereq" { &nodes[*target].forecast } else { &nodes[*target].result }.as_ref()
-        };
-        if !lost.is_empty() {
-            return Status::Unmet;
-        }
-        let Some(results) = targets.iter().map(known).collect::<Option<Vec<_>>>() else {
-            return Status::Unmet;
-        };
-        let any = |test: &dyn Fn(&Map) -> bool| results.iter().any(|result| test(result));
-        let fails = |result: &Map| result_of(result) == Some(false);
-        let succeeds = |result: &Map| result_of(result) == Some(true);
-        let changes = |result: &Map| !fails(result) && has_changes(result);
-        match *requisite {
-            "onfail" | "onfail_any" => no_failure |= any(&succeeds) && !any(&|result| !succeeds(result)),
-            "onfail_all" => no_failure |= any(&succeeds),
-            "onchanges" | "onchanges_any" => {
-                changed |= any(&changes);
-                unchanged |= any(&|result| !changes(result));
-            }
-            "require_any" | "watch_any" => {
-                failed |= any(&fails) && !any(&|result| !fails(result) && !result.contains("__state_ran__"));
-            }
-            "prereq" => {
-                failed |= any(&fails);
-                change_ahead |= any(&|result| result_of(result).is_none());
-                quiet_ahead |= any(&succeeds);
-            }
-            _ => failed |= any(&fails),
-        }
-        watched |= requisite.starts_with("watch") && any(&changes);
+impl Graph {
+    pub fn new(nodes: Vec<Node>, groups: Groups, gaps: HashMap<Group, Gap>) -> Self {
+        Self { nodes, groups, gaps }
     }
-    match () {
-        () if failed => Status::Failed,
-        () if quiet_ahead && change_ahead => Status::Met,
-        () if quiet_ahead => Status::NoChangeAhead,
-        () if no_failure && !changed => Status::NothingFailed,
-        () if unchanged && !changed => Status::NothingChanged,
-        () if watched => Status::Watched,
-        () if no_failure => Status::NothingFailed,
-        () => Status::Met,
+
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+
+    pub fn node(&self, at: usize) -> &Node {
+        &self.nodes[at]
+    }
+
+    pub fn groups(&self) -> &Groups {
+        &self.groups
+    }
+
+    /// The entries in a group that stand for nothing.
+    pub fn lost(&self, group: Group) -> impl Iterator<Item = &Gap> {
+        self.groups.members(group, LOST).filter_map(|member| self.gaps.get(&member))
+    }
+
+    /// Whether another chunk has a `prereq` on this one.
+    pub fn is_prerequired(&self, at: usize) -> bool {
+        self.nodes[at].group("prerequired").is_some_and(|group| self.groups.traits(group).has_any(CHUNK))
+    }
+
+    pub fn set_result(&mut self, at: usize, result: Map) {
+        self.nodes[at].result = Some(result);
+        self.tell_groups(at);
+    }
+
+    pub fn set_forecast(&mut self, at: usize, forecast: Map) {
+        self.nodes[at].forecast = Some(forecast);
+        self.tell_groups(at);
+    }
+
+    fn tell_groups(&mut self, at: usize) {
+        let Node { result, forecast, .. } = &self.nodes[at];
+        self.groups.set(Group(at), traits(result.as_ref(), forecast.as_ref()));
+    }
+
+    /// Salt's `check_requisite`.
+    pub fn status(&self, at: usize, forecasting: bool) -> Status {
+        // Whether some requisite has said each of these.
+        let [
+            mut failed,
+            mut quiet_ahead,
+            mut change_ahead,
+            mut no_failure,
+            mut unchanged,
+            mut changed,
+            mut watched,
+        ] = [false; 7];
+        for Link { requisite, group } in self.nodes[at].links(forecasting) {
+            let any = |wanted| self.groups.traits(*group).has_any(wanted);
+            if any(LOST | if *requisite == "prereq" { UNFORESEEN } else { PENDING }) {
+                return Status::Unmet;
+            }
+            match *requisite {
+                "onfail" | "onfail_any" => no_failure |= any(SUCCEEDED) && !any(FAILED | HELD_BACK),
+                "onfail_all" => no_failure |= any(SUCCEEDED),
+                "onchanges" | "onchanges_any" => {
+                    changed |= any(CHANGED_WELL);
+                    unchanged |= any(NOT_CHANGED_WELL);
+                }
+                "require_any" | "watch_any" => failed |= any(FAILED) && !any(RAN_WELL),
+                "prereq" => {
+                    failed |= any(WOULD_FAIL);
+                    change_ahead |= any(WOULD_CHANGE);
+                    quiet_ahead |= any(WOULD_NOT_CHANGE);
+                }
+                _ => failed |= any(FAILED),
+            }
+            watched |= requisite.starts_with("watch") && any(CHANGED_WELL);
+        }
+        match () {
+            () if failed => Status::Failed,
+            () if quiet_ahead && change_ahead => Status::Met,
+            () if quiet_ahead => Status::NoChangeAhead,
+            () if no_failure && !changed => Status::NothingFailed,
+            () if unchanged && !changed => Status::NothingChanged,
+            () if watched => Status::Watched,
+            () if no_failure => Status::NothingFailed,
+            () => Status::Met,
+        }
     }
 }

@@ -4,12 +4,15 @@ pub mod arguments;
 mod call;
 mod checks;
 mod graph;
+mod groups;
+mod link;
 mod listen;
+mod pace;
 mod safety;
 mod slots;
 pub mod templates;
 
-use std::collections::VecDeque;
+use std::collections::HashSet;
 use std::fmt::Write;
 
 use indexmap::IndexSet;
@@ -18,7 +21,11 @@ use proxyhost_options as opt;
 use proxyhost_types::{Kind, Map, Value, map};
 
 pub use self::checks::CHECK_OPTIONS;
-use self::graph::{Node, Status, has_changes, result_of};
+use self::graph::{
+    FAILED, Gap, Graph, HAS_CHANGES, Node, PENDING, Status, WOULD_FAIL, has_changes, result_of,
+};
+use self::groups::{Group, Walk};
+pub use self::pace::Pace;
 use crate::compile::Chunk;
 use crate::disabled;
 use crate::session::{Session, flag};
@@ -35,7 +42,8 @@ pub struct Report {
 pub struct Runner<'a> {
     session: &'a mut Session,
     files: Vec<String>,
-    nodes: Vec<Node>,
+    pace: Pace,
+    graph: Graph,
     results: Map,
     failed: bool,
     run_num: u64,
@@ -53,26 +61,37 @@ struct Frame {
     /// Only to find out what it would do.
     forecasting: bool,
     rounds: u8,
-    waiting_for: VecDeque<(usize, &'static str)>,
+    /// By requisite, the chunks that have no result yet. The first requisite is the last here.
+    waiting_for: Vec<(&'static str, Walk)>,
 }
 
 impl Frame {
     fn new(at: usize, forecasting: bool) -> Self {
-        Self { at, forecasting, rounds: 0, waiting_for: VecDeque::new() }
+        Self { at, forecasting, rounds: 0, waiting_for: Vec::new() }
+    }
+
+    fn next_awaited(&mut self, graph: &Graph) -> Option<(usize, &'static str)> {
+        loop {
+            let (requisite, walk) = self.waiting_for.last_mut()?;
+            if let Some(Group(at)) = walk.next(graph.groups()) {
+                return Some((at, requisite));
+            }
+            self.waiting_for.pop();
+        }
     }
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(session: &'a mut Session, files: Vec<String>) -> Self {
+    pub fn new(session: &'a mut Session, files: Vec<String>, pace: Pace) -> Self {
         let conditions = proxyhost_builtins::setting(&session.cx, opt::GLOBAL_STATE_CONDITIONS.name)
             .into_map()
             .unwrap_or_default();
-        let (nodes, results) = (Vec::new(), Map::new());
         Self {
             session,
             files,
-            nodes,
-            results,
+            pace,
+            graph: Graph::default(),
+            results: Map::new(),
             failed: false,
             run_num: 0,
             halted: false,
@@ -83,7 +102,7 @@ impl<'a> Runner<'a> {
 
     pub async fn all(mut self, chunks: Vec<Chunk>) -> Report {
         self.pass(chunks, |_| true).await;
-        let (reactions, faults) = listen::reactions(&self.nodes);
+        let (reactions, faults) = listen::reactions(&self.graph);
         self.pass(reactions, |_| true).await;
         for (tag, mut fault) in faults {
             fault.insert("__run_num__", self.next_number());
@@ -103,22 +122,28 @@ impl<'a> Runner<'a> {
     }
 
     async fn pass(&mut self, mut chunks: Vec<Chunk>, wanted: impl Fn(&Chunk) -> bool) {
+        self.pace.before_all().await;
         self.refuse_disabled(&mut chunks);
-        for chunk in &chunks {
+        // All the chunks of one module need the same plugins.
+        let mut modules = HashSet::new();
+        for chunk in Vec::from_iter(chunks.iter().filter(|chunk| modules.insert(&chunk.state))) {
+            self.pace.before_step(self.only_computes(chunk)).await;
             self.prepare(chunk).await;
         }
+        self.pace.before_all().await;
         let Session { cx, opts, .. } = &*self.session;
         let off = opt::DISABLED_REQUISITES.get(opts);
         let reacts = |module: &str| {
             cx.functions().with_signature(&Kind::State, &format!("{module}.mod_watch"), |_| ()).is_some()
         };
-        (self.nodes, self.halted) = (graph::link(chunks, &self.files, &off, reacts), false);
-        let mut visits = vec![0; self.nodes.len()];
-        for at in 0..self.nodes.len() {
-            if !self.halted && self.nodes[at].result.is_none() && wanted(&self.nodes[at].chunk) {
+        (self.graph, self.halted) = (link::link(chunks, &self.files, &off, reacts), false);
+        let mut visits = vec![0; self.graph.nodes().len()];
+        for at in 0..self.graph.nodes().len() {
+            if !self.halted && self.graph.node(at).result.is_none() && wanted(&self.graph.node(at).chunk) {
                 self.settle(at, &mut visits).await;
             }
         }
+        self.pace.before_all().await;
         self.failed |= self.has_unhandled_failure();
     }
 
@@ -129,15 +154,12 @@ impl<'a> Runner<'a> {
         while !self.halted
             && let Some(frame) = stack.last_mut()
         {
-            // Many states never wait for anything, and other devices share this thread.
-            tokio::task::consume_budget().await;
-            let done = match frame.waiting_for.pop_front() {
+            self.pace.before_step(self.only_computes(&self.graph.node(frame.at).chunk)).await;
+            let done = match frame.next_awaited(&self.graph) {
                 None => self.advance(frame).await,
-                Some((next, _)) if self.nodes[next].result.is_some() => false,
                 Some((next, requisite)) => {
                     // A chunk that waits for a `prereq` of its own is entered again, for its forecast.
-                    let allowed =
-                        if self.nodes[next].targets("prerequired").next().is_some() { 3 } else { 1 };
+                    let allowed = if self.graph.is_prerequired(next) { 3 } else { 1 };
                     if visits[next] < allowed {
                         visits[next] += 1;
                         stack.push(Frame::new(next, requisite == "prereq"));
@@ -153,17 +175,17 @@ impl<'a> Runner<'a> {
                 visits[frame.at] -= 1;
             }
         }
-        if !self.halted && self.nodes[at].result.is_none() {
+        if !self.halted && self.graph.node(at).result.is_none() {
             self.recursive(at).await;
         }
     }
 
     /// Acts on what the requisites now say. False if there is more to wait for.
     async fn advance(&mut self, frame: &mut Frame) -> bool {
-        let (at, status) = (frame.at, graph::status(&self.nodes, frame.at, frame.forecasting));
+        let (at, status) = (frame.at, self.graph.status(frame.at, frame.forecasting));
         let runs = matches!(status, Status::Met | Status::Watched);
         match status {
-            Status::Unmet | Status::Met | Status::Watched if self.nodes[at].result.is_some() => {}
+            Status::Unmet | Status::Met | Status::Watched if self.graph.node(at).result.is_some() => {}
             _ if frame.forecasting && (runs || frame.rounds > 0) => {
                 let mut forecast = self.forecast(at).await;
                 // The reaction is a change too.
@@ -173,7 +195,7 @@ impl<'a> Runner<'a> {
                         ("result", Value::Nil),
                     ]);
                 }
-                self.nodes[at].forecast = Some(forecast);
+                self.graph.set_forecast(at, forecast);
             }
             Status::Unmet => return self.wait(frame).await,
             Status::Met | Status::Watched => {
@@ -201,12 +223,15 @@ impl<'a> Runner<'a> {
 
     /// Lines up a chunk's requisites. True if that is hopeless, and it has failed.
     async fn wait(&mut self, frame: &mut Frame) -> bool {
-        let (node, mut lost) = (&self.nodes[frame.at], String::new());
-        for link in node.links(frame.forecasting) {
-            frame.waiting_for.extend(link.targets.iter().map(|target| (*target, link.requisite)));
-            if !link.lost.is_empty() {
+        let (node, mut lost) = (&self.graph.node(frame.at), String::new());
+        let links = || node.links(frame.forecasting);
+        frame.waiting_for =
+            links().rev().map(|link| (link.requisite, Walk::new(link.group, PENDING))).collect();
+        for link in links() {
+            let mut gaps = self.graph.lost(link.group).peekable();
+            if gaps.peek().is_some() {
                 _ = writeln!(lost, "{:19}{}:", "", link.requisite);
-                link.lost.iter().for_each(|(kind, name)| _ = writeln!(lost, "{:23}{kind}: {name}", ""));
+                gaps.for_each(|Gap { kind, name }| _ = writeln!(lost, "{:23}{kind}: {name}", ""));
             }
         }
         frame.rounds += 1;
@@ -221,40 +246,48 @@ impl<'a> Runner<'a> {
         } else if frame.rounds > MAX_ROUNDS {
             self.recursive(frame.at).await;
         }
-        self.nodes[frame.at].result.is_some()
+        self.graph.node(frame.at).result.is_some()
     }
 
     async fn run(&mut self, at: usize, watched: bool) -> Map {
-        let chunk = self.nodes[at].chunk.clone();
+        let chunk = self.graph.node(at).chunk.clone();
         let result = self.call(&chunk).await;
         if !watched || has_changes(&result) || flag(&result, "skip_watch") {
             return result;
         }
         let mut reaction = chunk.reaction();
-        let watched = self.nodes[at].targets("watch").map(|target| &self.nodes[target]);
-        let changed = watched.filter(|node| node.result.as_ref().is_some_and(has_changes));
-        reaction.low.insert(
-            "__reqs__",
-            Value::from_iter(changed.map(|node| format!("{}: {}", node.chunk.state, node.chunk.id))),
-        );
+        // The list can be long, and of the built-in modules only `test` has a use for it.
+        if chunk.state == "test"
+            || !self.session.cx.functions().is_builtin(&Kind::State, &reaction.function())
+        {
+            reaction.low.insert("__reqs__", self.watched_with_changes(at));
+        }
         self.call(&reaction).await
     }
 
+    fn watched_with_changes(&self, at: usize) -> Value {
+        let watched = self.graph.node(at).group("watch").into_iter();
+        let changed = watched.flat_map(|group| self.graph.groups().members(group, HAS_CHANGES));
+        let chunks = changed.map(|Group(at)| &self.graph.node(at).chunk);
+        chunks.map(|chunk| format!("{}: {}", chunk.state, chunk.id)).collect()
+    }
+
     async fn requisite_failed(&mut self, at: usize) {
-        let node = &self.nodes[at];
+        let node = &self.graph.node(at);
         // If its own forecast failed first, that is the better explanation.
         if let Some(mut result) = node.forecast.clone().filter(|forecast| result_of(forecast) == Some(false))
         {
             result.extend([("changes", Value::from(Map::new())), ("__run_num__", self.next_number().into())]);
-            identify(&mut result, &self.nodes[at].chunk);
+            identify(&mut result, &self.graph.node(at).chunk);
             return self.finish(at, result).await;
         }
-        let required = node.links.iter().flat_map(|link| &link.targets).map(|target| &self.nodes[*target]);
-        let failed = required.filter(|node| {
-            node.result.iter().chain(&node.forecast).any(|result| result_of(result) == Some(false))
-        });
-        let names: IndexSet<_> =
-            failed.map(|node| format!("{}.{}", node.chunk.sls(), node.chunk.id)).collect();
+        let (mut names, mut seen) = (IndexSet::new(), HashSet::new());
+        for link in &node.links {
+            for Group(failed) in self.graph.groups().new_members(link.group, FAILED | WOULD_FAIL, &mut seen) {
+                let chunk = &self.graph.node(failed).chunk;
+                names.insert(format!("{}.{}", chunk.sls(), chunk.id));
+            }
+        }
         let comment = format!("One or more requisite failed: {}", Vec::from_iter(names).join(", "));
         self.skip(at, false, &comment, Map::new()).await;
     }
@@ -263,15 +296,15 @@ impl<'a> Runner<'a> {
     async fn skip(&mut self, at: usize, success: bool, comment: &str, mut result: Map) {
         result.extend(self.unrun(success, comment));
         result.extend(map! { "start_time" => call::time_of_day(), "duration" => 0.0 });
-        identify(&mut result, &self.nodes[at].chunk);
-        self.nodes[at].forecast = Some(result.clone());
+        identify(&mut result, &self.graph.node(at).chunk);
+        self.graph.set_forecast(at, result.clone());
         self.finish(at, result).await;
     }
 
     async fn recursive(&mut self, at: usize) {
         let mut result = self.unrun(false, "Recursive requisite found");
-        identify(&mut result, &self.nodes[at].chunk);
-        self.nodes[at].forecast = Some(result.clone());
+        identify(&mut result, &self.graph.node(at).chunk);
+        self.graph.set_forecast(at, result.clone());
         self.finish(at, result).await;
     }
 
@@ -285,13 +318,13 @@ impl<'a> Runner<'a> {
     }
 
     async fn finish(&mut self, at: usize, result: Map) {
-        let (session, chunk) = (&*self.session, &self.nodes[at].chunk);
+        let (session, chunk) = (&*self.session, &self.graph.node(at).chunk);
         let failhard = if chunk.low.contains("failhard") { &chunk.low } else { &session.opts };
         self.halted |=
             result_of(&result) == Some(false) && !session.dry && flag(failhard, opt::FAILHARD.name);
-        call::announce(session, chunk, &result, self.nodes.len()).await;
+        call::announce(session, chunk, &result, self.graph.nodes().len()).await;
         self.results.insert(chunk.tag(), result.clone());
-        self.nodes[at].result = Some(result);
+        self.graph.set_result(at, result);
     }
 
     fn refuse_disabled(&mut self, chunks: &mut Vec<Chunk>) {
@@ -313,12 +346,13 @@ impl<'a> Runner<'a> {
     /// A failure does not fail the run if a state with `onfail_stop: False` has dealt with it.
     fn has_unhandled_failure(&self) -> bool {
         let ended = |node: &Node, success| node.result.as_ref().and_then(result_of) == Some(success);
-        let handlers = self
-            .nodes
-            .iter()
-            .filter(|node| node.chunk.low.read("onfail_stop") == Ok(Some(false)) && ended(node, true));
-        let handled: IndexSet<_> = handlers.flat_map(|node| node.targets("onfail")).collect();
-        self.nodes.iter().enumerate().any(|(at, node)| ended(node, false) && !handled.contains(&at))
+        let is_handler =
+            |node: &&Node| node.chunk.low.read("onfail_stop") == Ok(Some(false)) && ended(node, true);
+        let (nodes, mut handled) = (self.graph.nodes(), HashSet::new());
+        for group in nodes.iter().filter(is_handler).filter_map(|node| node.group("onfail")) {
+            self.graph.groups().new_members(group, FAILED, &mut handled);
+        }
+        nodes.iter().enumerate().any(|(at, node)| ended(node, false) && !handled.contains(&Group(at)))
     }
 }
 

@@ -32,11 +32,11 @@ struct Templates {
 
 impl Runner<'_> {
     /// One message for each state that has a keyword wrong.
-    pub async fn vet(&self, chunks: &[Chunk]) -> Result<(), Vec<String>> {
+    pub async fn vet(&mut self, chunks: &[Chunk]) -> Result<(), Vec<String>> {
         let managed = chunks.iter().filter(|chunk| chunk.state == "file").map(|chunk| &*chunk.name).collect();
         let mut errors = Vec::new();
         for chunk in chunks {
-            tokio::task::consume_budget().await;
+            self.pace.before_step(self.only_computes(chunk)).await;
             self.prepare(chunk).await;
             if let Err(error) =
                 vet_chunk(&self.context_for(chunk, true), chunk, Moment::Start(&managed)).await
