@@ -124,6 +124,13 @@ def test_a_lost_character_fails_the_push(lab):
     assert (lab.mx.candidate, lab.mx.running) == ([], [])
 
 
+def test_a_lost_end_of_a_batch_fails_the_push(lab):
+    lab.mx.loses_ends = True
+    succeeded, failure = push(lab, "mx", [*LINES, "commit"], read_timeout=1)
+    assert (succeeded, "The candidate was discarded." in failure) == (False, True)
+    assert (lab.mx.candidate, lab.mx.running) == ([], [])
+
+
 def test_an_early_echo_hides_no_complaint(lab):
     lab.mx.replies = {LINES[3]: f"{LINES[5][9:]}\n{LINES[6]}\n"}
     assert push(lab, "mx", LINES[:9])[1] == push(lab, "slow", LINES[:9])[1]

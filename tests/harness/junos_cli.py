@@ -21,7 +21,7 @@ class JunosCli(Toy):
 
     def reset(self):
         self.running, self.candidate, self.replies, self.garble = [], [], {}, str
-        self.heard, self.bursts = [], []
+        self.heard, self.bursts, self.loses_ends = [], [], False
 
     def _answer(self, line):
         said = self.replies[line] if line in self.replies else self._run(line)

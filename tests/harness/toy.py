@@ -13,6 +13,7 @@ class Toy(socketserver.ThreadingTCPServer):
 
     `toy.heard` has every line typed, and `toy.logins` counts connections. `toy.bursts` has the
     lines grouped as they arrived, and `toy.garble(line)` gives what is left of a line on its way.
+    With `toy.loses_ends`, the last of several lines that arrive together is cut short.
     """
 
     daemon_threads = True
@@ -21,7 +22,7 @@ class Toy(socketserver.ThreadingTCPServer):
     def __init__(self, answer, greeting="toy#"):
         super().__init__(("127.0.0.1", free_port()), _Session)
         self.answer, self.greeting, self.heard, self.logins = answer, greeting, [], 0
-        self.bursts, self.garble = [], str
+        self.bursts, self.garble, self.loses_ends = [], str, False
 
     def settings(self, platform, **changes):
         host, port = self.server_address
@@ -45,7 +46,13 @@ class _Session(socketserver.StreamRequestHandler):
             burst = [line.decode(errors="surrogateescape").rstrip("\r") for line in ended]
             if burst:
                 self.server.bursts.append(burst)
-            yield from map(self.server.garble, burst)
+            if len(burst) > 1 and self.server.loses_ends:
+                unread = burst.pop()[:-2].encode()
+                yield from burst
+                self.wfile.write(unread)
+                continue
+            # Ctrl-U erases what is before it.
+            yield from (self.server.garble(line.rpartition("\x15")[2]) for line in burst)
 
     def handle(self):
         toy = self.server

@@ -149,6 +149,11 @@ impl Endpoint {
             "Instances replaced after a trap, a kill or growth.",
             counters.instances_replaced.get(),
         );
+        page.single(
+            "instances_rested_total",
+            "Instances dropped because they were idle.",
+            counters.instances_rested.get(),
+        );
         page.single("pillar_fetches_total", "Requests for pillar.", counters.pillar_fetches.get());
         let unused = self
             .fleet

@@ -9,9 +9,11 @@
 use std::cell::Cell;
 use std::future::poll_fn;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
-use proxyhost_types::{Result, Value};
+use parking_lot::Mutex;
+use proxyhost_types::{Error, Result, Value};
 
 /// About as many values as can be copied or written out in a fifth of a millisecond.
 const FEW_VALUES: usize = 200;
@@ -46,14 +48,24 @@ pub(crate) async fn movable<T: Send + 'static>(owner: &str, mut work: Work<T>) -
         if let Some(outcome) = until_it_enters.await {
             return outcome;
         }
-        // It needs no waker there, since it is polled again as soon as it is back.
-        let poll_aside =
-            move || (poll_on(Side::Aside, &mut work, &mut Context::from_waker(Waker::noop())).0, work);
-        match Box::pin(proxyhost_fair::compute(owner, poll_aside)).await? {
+        let waiting = Arc::new(Mutex::new(Some(work)));
+        let aside = waiting.clone();
+        let polled = match Box::pin(proxyhost_fair::compute(owner, move || poll_aside(&aside))).await {
+            Ok(polled) => polled,
+            // With no thread to be had it goes on here, since it may already have changed the device.
+            Err(error) => Some(poll_aside(&waiting).ok_or(error)?),
+        };
+        match polled.ok_or_else(|| Error::exception("the function was lost"))? {
             (Poll::Ready(outcome), _) => return outcome,
             (Poll::Pending, unfinished) => work = unfinished,
         }
     }
+}
+
+/// Takes the work and polls it once, unless it is gone. It needs no waker, since it is polled again once it is back.
+fn poll_aside<T>(waiting: &Mutex<Option<Work<T>>>) -> Option<(Poll<Result<T>>, Work<T>)> {
+    let mut work = waiting.lock().take()?;
+    Some((poll_on(Side::Aside, &mut work, &mut Context::from_waker(Waker::noop())).0, work))
 }
 
 /// Also gives where the work stood at the end.

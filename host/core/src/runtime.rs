@@ -49,6 +49,9 @@ pub trait Runtime: Send + Sync {
     /// Checks the signature, compiles, links and reads the manifest. The caller adds the file's name to an error.
     async fn load(&self, source: Source) -> anyhow::Result<Arc<dyn Plugin>>;
 
+    /// How many instances can stand at once, within the machine's limits.
+    fn room_for_instances(&self) -> usize;
+
     /// Where the transports would connect with these `proxy` settings, in one spelling. `None` if nowhere.
     async fn endpoint(&self, settings: &Map) -> Option<String>;
 }
@@ -111,6 +114,15 @@ pub trait Guest: Send {
     async fn call(&mut self, host: Arc<dyn Host>, call: Call) -> Result<Value>;
 
     fn health(&self) -> Health;
+
+    /// Waits for the room for one call that no other guest has made. It is held until the result is dropped.
+    async fn admit(&mut self) -> Result<Box<dyn Send + Sync>>;
+
+    /// Claims the room to keep an instance between calls, until the guest is dropped.
+    fn stand(&mut self) -> Result<()>;
+
+    /// Drops the idle instance of a stateless driver. The next call runs `init` in a new one first.
+    fn rest(&mut self);
 
     /// Drops the instance and its channels, but keeps the connections.
     fn discard(&mut self);

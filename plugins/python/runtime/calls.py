@@ -9,7 +9,7 @@ from typing import Any
 
 from . import dry_run, errors, host, importer, msgpack, objects, signatures
 from .dunders import CONTEXT, DUNDERS, Function
-from .loader import Declined, Plugin, functions_of, plugin
+from .loader import Declined, Plugin, functions_of, plugin, unload
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +28,7 @@ def describe() -> dict[str, Any]:
         "version": str(this.members.get("__version__", "python")),
         "doc": inspect.getdoc(this.module) or "",
         "driver": this.kind == "proxy",
+        "unloads": this.kind != "proxy",
     }
     if this.kind == "proxy":
         if not {"init", "shutdown"} <= this.members.keys():
@@ -101,6 +102,8 @@ def invoke(kind: str, name: str, packed: bytes) -> bytes:
         raise errors.Refused(str(declined), "unavailable") from None
     finally:
         CONTEXT.end_call()
+        if this.kind != "proxy":
+            unload()
 
 
 def bare(name: str) -> Function:

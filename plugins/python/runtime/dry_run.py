@@ -11,6 +11,9 @@ from .dunders import Function
 
 
 def check(name: str, function: Function, bound: dict[str, Any]) -> None:
+    # Reading a signature takes longer than the rest of a small call.
+    if not any(type(it) is dict and "test" in it for it in bound.values()):
+        return
     parameters = inspect.signature(function).parameters
     if "test" in parameters:
         return

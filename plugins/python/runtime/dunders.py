@@ -72,6 +72,9 @@ class Utils(Mapping[str, Function]):
         self._found: dict[str, Function] = {}
         self._tried: set[str] = set()
 
+    def forget(self) -> None:
+        self._found, self._tried = {}, set()
+
     def _load(self, wanted: str | None) -> None:
         from . import loader
 
@@ -117,6 +120,7 @@ class Utils(Mapping[str, Function]):
 TREES = {name: Tree(name) for name in ("opts", "pillar", "grains")}
 KINDS = {kind: Functions(kind) for kind in ("module", "proxy", "state", "returner")}
 CONTEXT = Context()
+UTILS = Utils()
 DUNDERS: dict[str, Any] = {
     "__opts__": TREES["opts"],
     "__pillar__": TREES["pillar"],
@@ -126,7 +130,7 @@ DUNDERS: dict[str, Any] = {
     "__proxy__": KINDS["proxy"],
     "__states__": KINDS["state"],
     "__ret__": KINDS["returner"],
-    "__utils__": Utils(),
+    "__utils__": UTILS,
 }
 
 

@@ -23,10 +23,16 @@ EMPTY = {"salt.loaded", "salt.loaded.ext"} | {
     f"{parent}.{folder}" for parent in ("salt", "salt.loaded.ext") for folder in FOLDERS
 }
 
+# The modules that came from the host since the last `forget`.
+_from_host: list[str] = []
+# A site's files do not change while an instance lives, so each is fetched once.
+_site_specs: dict[str, ModuleSpec] = {}
+
 
 class Loader:
     def __init__(self, name: str, found: dict[str, Any]) -> None:
         self.name, self.found = name, found
+        self._watched: types.CodeType | None = None
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None
@@ -51,10 +57,14 @@ class Loader:
         return code
 
     def exec_module(self, module: types.ModuleType) -> None:
-        if code := self.code():
+        if self.name not in ARCHIVE and self.name not in EMPTY:
+            _from_host.append(self.name)
+        if code := self._watched or self.code():
             module.__file__ = code.co_filename
-            linecache.lazycache(code.co_filename, vars(module))
-            withheld.watch_encoding(code)
+            if code is not self._watched:
+                linecache.lazycache(code.co_filename, vars(module))
+                withheld.watch_encoding(code)
+            self._watched = code
             exec(code, vars(module))
         if self.found.get("site"):
             vars(module).update(DUNDERS)
@@ -66,6 +76,8 @@ class Finder:
     ) -> ModuleSpec | None:
         if name in limits.MODULES:
             raise ModuleNotFoundError(f"{name} {limits.MODULES[name]}", name=name)
+        if name in _site_specs:
+            return _site_specs[name]
         found: dict[str, Any] | None
         if name in ARCHIVE:
             found = {"package": ARCHIVE[name][0], "code": zlib.decompress(ARCHIVE[name][1])}
@@ -81,7 +93,10 @@ class Finder:
         if found is None:
             return None
         loader: Any = Loader(name, found)
-        return ModuleSpec(name, loader, is_package=found["package"])
+        spec = ModuleSpec(name, loader, is_package=found["package"])
+        if found.get("site"):
+            _site_specs[name] = spec
+        return spec
 
     def invalidate_caches(self) -> None:
         pass
@@ -93,6 +108,29 @@ def take_over() -> None:
         sys.modules.pop(name, None)
     finder: Any = Finder()
     sys.meta_path[sys.meta_path.index(PathFinder)] = finder
+
+
+def load(name: str) -> types.ModuleType:
+    """As `importlib.import_module`, which takes longer than most jobs when a file is run again."""
+    spec = _site_specs.get(name)
+    if spec is None or spec.loader is None:
+        return importlib.import_module(name)
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    parent, _, own = name.rpartition(".")
+    setattr(sys.modules[parent], own, module)
+    return module
+
+
+def forget() -> None:
+    """Whatever came from the host is run afresh when it is next imported."""
+    while _from_host:
+        name = _from_host.pop()
+        module = sys.modules.pop(name, None)
+        parent, _, own = name.rpartition(".")
+        members = getattr(sys.modules.get(parent), "__dict__", {})
+        if own in members and members[own] is module:
+            del members[own]
 
 
 def precompile(name: str) -> None:

@@ -1,15 +1,15 @@
 """Salt's rules for what a module offers: `LazyLoader._load_module`."""
 
 import functools
-import importlib
 import logging
 import types
 from typing import Any
 
 from . import errors, host, importer
-from .dunders import CONTEXT, DUNDERS, KINDS, Function
+from .dunders import CONTEXT, DUNDERS, KINDS, UTILS, Function
 
 KIND_OF_FORM = {"proxy": "proxy", "modules": "module", "states": "state", "grains": "grains"}
+CALLABLES = (types.FunctionType, functools.partial)
 
 
 class Declined(Exception):
@@ -23,7 +23,7 @@ def functions_of(module: types.ModuleType) -> dict[str, Function]:
     found: dict[str, Function] = {}
     for name in members.get("__load__") or members.get("__all__") or sorted(members):
         function = members.get(name)
-        if name.startswith("_") or not isinstance(function, types.FunctionType | functools.partial):
+        if name.startswith("_") or not isinstance(function, CALLABLES):
             continue
         is_imported = not str(function.__module__).startswith("salt.loaded.")
         if isinstance(function, functools.partial) or not is_imported:
@@ -63,15 +63,22 @@ def offered(module: types.ModuleType, stem: str) -> dict[str, Function]:
     return {f"{name}.{bare}": it for name in names for bare, it in functions.items()}
 
 
+@functools.cache
+def _boot() -> dict[str, Any]:
+    importer.take_over()
+    boot: dict[str, Any] = host.ask("boot")
+    return boot
+
+
 class Plugin:
     """The file that this instance is for."""
 
     def __init__(self) -> None:
-        importer.take_over()
-        boot = host.ask("boot")
-        logging.root.setLevel(host.LEVELS[boot["log_level"]])
+        boot = _boot()
+        if logging.root.level != host.LEVELS[boot["log_level"]]:
+            logging.root.setLevel(host.LEVELS[boot["log_level"]])
         self.name: str = boot["name"]
-        self.module = importlib.import_module(boot["module"])
+        self.module = importer.load(boot["module"])
         self.members: dict[str, Any] = vars(self.module)
         is_driver = {"init", "shutdown", "__proxyenabled__"} <= self.members.keys()
         self.kind = KIND_OF_FORM[boot["form"] or ("proxy" if is_driver else "modules")]
@@ -91,3 +98,13 @@ class Plugin:
 @functools.cache
 def plugin() -> Plugin:
     return Plugin()
+
+
+def unload() -> None:
+    """Leaves nothing of the site's files behind, since this instance may serve another call."""
+    importer.forget()
+    plugin.cache_clear()
+    for functions in KINDS.values():
+        functions.own = {}
+    CONTEXT.forget()
+    UTILS.forget()

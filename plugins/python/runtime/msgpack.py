@@ -23,6 +23,9 @@ SIZED = {
     0xDE: (dict, 2),
     0xDF: (dict, 4),
 }
+BINARY = (bytes, bytearray)
+MAPS = (dict, Mapping)
+LISTS = (list, tuple, Set, MappingView, Iterator, range)
 
 Convert = Callable[[Any], Any]
 
@@ -41,7 +44,8 @@ def pack(value: Any, other: Convert = refuse) -> bytes:
 def _write(out: bytearray, value: Any, other: Convert, depth: int) -> None:
     if depth > MAX_DEPTH:
         raise ValueError(f"the value is nested more than {MAX_DEPTH} deep, or holds itself")
-    if isinstance(value, withheld.Withheld):
+    kind = type(value)
+    if kind is not str and issubclass(kind, withheld.Withheld):
         value = withheld.placeholder(value)
     if isinstance(value, str):
         text = str.encode(value, errors="backslashreplace")
@@ -55,14 +59,14 @@ def _write(out: bytearray, value: Any, other: Convert, depth: int) -> None:
             _write(out, str(value), other, depth)
     elif isinstance(value, float):
         out += b"\xcb" + NUMBERS[0xCB].pack(value)
-    elif isinstance(value, bytes | bytearray):
+    elif isinstance(value, BINARY):
         out += b"\xc6" + len(value).to_bytes(4) + value
-    elif isinstance(value, dict | Mapping):
+    elif kind is not list and kind is not tuple and isinstance(value, MAPS):
         out += b"\xdf" + len(value).to_bytes(4)
         for key, item in value.items():
             _write(out, key, other, depth + 1)
             _write(out, item, other, depth + 1)
-    elif isinstance(value, list | tuple | Set | MappingView | Iterator | range):
+    elif isinstance(value, LISTS):
         items = list(value)  # type: ignore[arg-type]
         out += b"\xdd" + len(items).to_bytes(4)
         for item in items:
@@ -97,7 +101,8 @@ def _read(data: bytes, at: int, revive: Convert | None) -> tuple[Any, int]:
         size = int.from_bytes(data[at : at + width])
         at += width
     if kind is str:
-        return withheld.revive(data[at : at + size].decode()), at + size
+        text = data[at : at + size].decode()
+        return withheld.revive(text) if withheld.START in text else text, at + size
     if kind is bytes:
         return data[at : at + size], at + size
     items = []

@@ -56,6 +56,8 @@ def export(kind: str, name: str, function: Function, outputter: str | None) -> d
 
 def apply(function: Function, bound: dict[str, Any]) -> Any:
     """An optional argument goes by keyword, which is where a decorator looks for `test`."""
+    if not bound:
+        return function()
     args, kwargs = [], {}
     parameters = inspect.signature(function).parameters.values()
     has_rest = any(it.kind is Parameter.VAR_POSITIONAL and bound[it.name] for it in parameters)

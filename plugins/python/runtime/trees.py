@@ -94,6 +94,9 @@ class Context(View):
         self._items: dict[Any, Any] | None = None
         self._stored: bytes | None = None
 
+    def forget(self) -> None:
+        self.is_kept, self._items, self._stored = False, None, None
+
     def value(self) -> dict[Any, Any]:
         if self._items is None:
             self._stored = wit.get_context(CONTEXT_KEY) if self.is_kept else None

@@ -27,6 +27,8 @@ pub struct Plugin {
     pub needs: &'static [(Text, Text)],
     pub settings: Option<&'static [Declare]>,
     pub modules: &'static [&'static [Function]],
+    pub stateless: bool,
+    pub ignores_grains: bool,
 }
 
 pub struct Function {
@@ -151,6 +153,8 @@ impl Plugin {
             },
             settings: self.settings.map(|tables| tables.iter().flat_map(|declare| declare()).collect()),
             functions: self.functions().flat_map(exports).collect(),
+            stateless: self.stateless,
+            ignores_grains: self.ignores_grains,
         }
     }
 }

@@ -29,7 +29,8 @@ pub fn plugin(options: TokenStream, mut module: ItemMod) -> Result<TokenStream> 
 }
 
 pub fn proxy(options: TokenStream, mut block: ItemImpl) -> Result<TokenStream> {
-    let options = Options::parse(options, &[MANIFEST, &["settings"]].concat())?;
+    let options =
+        Options::parse(options, &[MANIFEST, &["settings", "stateless", "ignores_grains"]].concat())?;
     let driver = block.self_ty.clone();
     let Some(name) = &options.name else {
         return Err(Error::new_spanned(driver, "name the driver: `#[proxy(name = \"acme\")]`"));
@@ -41,6 +42,10 @@ pub fn proxy(options: TokenStream, mut block: ItemImpl) -> Result<TokenStream> {
         let renamed =
             item.attrs.iter().any(|attr| ["name", "kind"].iter().any(|key| attr.path().is_ident(key)));
         let is_hook = LIFECYCLE.iter().any(|hook| item.sig.ident == hook);
+        if options.stateless && item.sig.ident == "shutdown" {
+            let why = "a `stateless` driver has no `shutdown`: the host drops its instance without one";
+            return Err(Error::new_spanned(&item.sig.ident, why));
+        }
         if is_hook {
             has_init |= item.sig.ident == "init";
             hooks.push(hook(&item.sig));
@@ -161,7 +166,7 @@ fn table(module: &str, kind: &str, owner: &TokenStream, functions: &[Function]) 
 }
 
 fn manifest(name: &str, options: &Options, doc: &str, own: TokenStream) -> TokenStream {
-    let Options { version, proxytypes, modules, needs, settings, .. } = options;
+    let Options { version, proxytypes, modules, needs, settings, stateless, ignores_grains, .. } = options;
     let version = version.as_ref().map_or_else(|| quote!(env!("CARGO_PKG_VERSION")), |given| quote!(#given));
     let needs = needs.iter().map(|(key, entry)| quote!((#key, #entry)));
     let settings = match settings {
@@ -176,5 +181,7 @@ fn manifest(name: &str, options: &Options, doc: &str, own: TokenStream) -> Token
         needs: &[#(#needs),*],
         settings: #settings,
         modules: &[#own, #(#modules::FUNCTIONS),*],
+        stateless: #stateless,
+        ignores_grains: #ignores_grains,
     })
 }

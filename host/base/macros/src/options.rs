@@ -17,6 +17,8 @@ pub struct Options {
     pub settings: Option<Vec<Path>>,
     /// Each need, as the manifest's key and one entry under it.
     pub needs: Vec<(&'static str, String)>,
+    pub stateless: bool,
+    pub ignores_grains: bool,
 }
 
 impl Options {
@@ -31,6 +33,8 @@ impl Options {
                 Some("proxytypes") => options.proxytypes = list(&meta)?,
                 Some("modules") => options.modules = list(&meta)?,
                 Some("settings") => options.settings = Some(list(&meta)?),
+                Some("stateless") => options.stateless = true,
+                Some("ignores_grains") => options.ignores_grains = true,
                 Some("needs") => meta.parse_nested_meta(|need| options.need(&need))?,
                 _ => return Err(meta.error(format!("expected one of: {}", accepted.join(", ")))),
             }

@@ -23,6 +23,25 @@ pub fn raise_limit(wanted: u32) {
     }
 }
 
+/// Fails once the open files are so near their limit that the rest must be kept for short uses.
+pub fn check_room_for_connection() -> std::io::Result<()> {
+    #[cfg(unix)]
+    {
+        use std::os::fd::{AsFd, AsRawFd};
+        const MOST_KEPT: usize = 512;
+        let limit = limit();
+        // A new descriptor gets the lowest free number, so all below it are taken.
+        let probe = std::io::stderr().as_fd().try_clone_to_owned();
+        let taken = probe.map_or(limit, |probe| probe.as_raw_fd().unsigned_abs() as usize);
+        if taken >= limit - (limit / 4).min(MOST_KEPT) {
+            return Err(std::io::Error::other(format!(
+                "the host is at its limit of {limit} open files; raise LimitNOFILE in the service, or `ulimit -Hn`"
+            )));
+        }
+    }
+    Ok(())
+}
+
 /// Waits until a short write would not block. False if `patience` ran out first.
 #[cfg(unix)]
 pub fn await_room(stream: &impl std::os::fd::AsFd, patience: Option<Duration>) -> bool {

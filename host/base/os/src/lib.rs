@@ -3,6 +3,7 @@
 //! This crate knows nothing of Salt or of devices. Both platforms offer the names that are exported here.
 
 mod arguments;
+pub mod capacity;
 pub mod descriptors;
 pub mod fs;
 mod launch;

@@ -15,6 +15,11 @@ pub struct Manifest {
     /// A driver's own settings, beside those of its transports. `None` if it does not say which it reads.
     pub settings: Option<Vec<Setting>>,
     pub functions: Vec<Export>,
+    /// A driver whose `init` can make all that it holds again, and which has nothing to shut down.
+    /// The host may drop its instance while the device is idle.
+    pub stateless: bool,
+    /// A driver whose functions do not go by the grains that it gives, so a single command need not read them.
+    pub ignores_grains: bool,
 }
 
 /// What a plugin asks for. It gets the part that the operator also allows.
@@ -62,6 +67,8 @@ impl Manifest {
             },
             "settings" => self.settings.map(|all| all.into_iter().map(Setting::into_map).collect::<Value>()),
             "functions" => self.functions.into_iter().map(Export::into_map).collect::<Value>(),
+            "stateless" => self.stateless,
+            "ignores_grains" => self.ignores_grains,
         }
     }
 
@@ -92,6 +99,8 @@ impl Manifest {
                 .into_iter()
                 .map(Export::from_map)
                 .collect::<Result<_>>()?,
+            stateless: map.take("stateless")?,
+            ignores_grains: map.take("ignores_grains")?,
         })
     }
 }

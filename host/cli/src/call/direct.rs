@@ -20,6 +20,8 @@ use crate::preflight;
 /// The devices that the target may match, with their secrets, ready to be opened.
 pub struct Direct {
     plan: Plan,
+    /// The job's one function, if nothing else about the job can go by grains.
+    only_function: Option<String>,
     /// Whether a device that the target may have meant could not be read.
     pub is_incomplete: bool,
 }
@@ -32,6 +34,10 @@ impl Direct {
         if args.target.may_read_pillar() && has_pillar_roots(&plan.opts) {
             target = None;
         }
+        let is_by_id = target.as_ref().is_some_and(|target| !target.reads_pillar() && !target.reads_grains());
+        let has_extensions = args.returners.is_some() || args.module_executors.is_some();
+        let is_plain = is_by_id && !has_extensions && !has_pillar_roots(&plan.opts);
+        let only_function = if is_plain { Some(args.function.clone()) } else { None };
         let Plan { inventory, opts, sole, .. } = &mut plan;
         if inventory.devices.is_empty() && !inventory.problems.is_empty() {
             bail!("{}", inventory.problems.join("\n"));
@@ -57,7 +63,7 @@ impl Direct {
         inventory.notes.iter().chain(&inventory.problems).for_each(|line| report.terminal.note(line));
         let named = target.as_ref().and_then(|target| target.ids());
         let all_named = named.is_some_and(|ids| ids.len() == inventory.devices.len());
-        Ok(Self { is_incomplete: !inventory.problems.is_empty() && !all_named, plan })
+        Ok(Self { is_incomplete: !inventory.problems.is_empty() && !all_named, plan, only_function })
     }
 
     pub async fn open(&mut self, devices: &Devices) -> Result<Arc<Fleet>> {
@@ -65,6 +71,9 @@ impl Direct {
         let mut entries = std::mem::take(&mut self.plan.inventory.devices);
         if let [entry] = &mut entries[..] {
             preflight::check(devices, &self.plan, &fleet, entry).await?;
+        }
+        if let Some(function) = &self.only_function {
+            fleet.process().expect_only(function);
         }
         fleet.roster().set_inventory(entries, true);
         Ok(fleet)

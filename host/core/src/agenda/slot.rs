@@ -36,6 +36,8 @@ pub(super) struct Slot {
     pub timetable: Result<Timetable>,
     /// The next regular time, and the same after its splay.
     planned: Option<(Timestamp, Timestamp)>,
+    /// When a deferred call's delay ends, if a step of the clock has moved that beyond the time in its record.
+    delay_ends: Option<Timestamp>,
     /// The next irregular one.
     extra: Option<Timestamp>,
     /// When `run_on_start` is due.
@@ -71,6 +73,7 @@ impl Slot {
                     entry,
                     timetable,
                     planned: None,
+                    delay_ends: None,
                     extra: None,
                     first,
                     served: None,
@@ -138,12 +141,19 @@ impl Slot {
             Some(interval) if self.served.is_some() => from.timestamp().checked_add(interval).ok(),
             _ => self.next_new(from, Timetable::next_after),
         };
+        self.delay_ends = None;
         let splay = self.timetable.as_ref().map_or(Duration::ZERO, Timetable::splay);
         self.planned = next.and_then(|time| Some((time, time.checked_add(splay).ok()?)));
     }
 
     fn plan_extra(&mut self, from: &Zoned) {
         self.extra = self.next_new(from, Timetable::extra_after);
+    }
+
+    fn plan_extra_unless_due(&mut self, now: &Zoned) {
+        if self.extra.is_none_or(|extra| extra > now.timestamp()) {
+            self.plan_extra(now);
+        }
     }
 
     /// The next time that `next` gives, and that is not to be passed over.
@@ -170,11 +180,12 @@ impl Slot {
         self.first = self.first.map(shift);
         if timetable.interval().is_some() {
             self.planned = self.planned.map(|(meant, due)| (shift(meant), shift(due)));
-            self.plan_extra(now);
+            self.plan_extra_unless_due(now);
         } else if timetable.overdue_interval().is_some() {
             // A call waits for a length of time too, but not beyond the time in its record, which others go by.
             let latest = timetable.next_after(now).unwrap_or(Timestamp::MAX);
-            self.planned = self.planned.map(|(_, due)| shift(due).min(latest)).map(|due| (due, due));
+            self.delay_ends = self.planned.map(|(_, due)| shift(self.delay_ends.unwrap_or(due)));
+            self.planned = self.delay_ends.map(|end| (end.min(latest), end.min(latest)));
         } else if step.is_negative() {
             self.go_back(step, now);
         } else if step.unsigned_abs() > LARGE_STEP {
@@ -197,9 +208,11 @@ impl Slot {
         self.passed_over = self.served.clone();
         match in_splay {
             Some((meant, due)) => self.planned = Some((meant, due.checked_add(step).unwrap_or(due))),
+            // It is due by either clock, as when the step is only noticed at the time of the run.
+            None if self.planned.is_some_and(|(_, due)| due <= now.timestamp()) => {}
             None => self.plan(now),
         }
-        self.plan_extra(now);
+        self.plan_extra_unless_due(now);
     }
 }
 
@@ -286,6 +299,13 @@ mod tests {
     }
 
     #[test]
+    fn a_step_that_is_noticed_at_the_time_of_a_run_does_not_drop_it() {
+        let mut bench = Bench::new(map! { "cron" => "0 3 * * *" }, "02:00");
+        bench.now = &bench.now + SignedDuration::from_secs(3602);
+        assert_eq!(bench.set("-2s").wait("1s"), ["10 03:00:00"]);
+    }
+
+    #[test]
     fn intervals_and_splays_keep_their_length() {
         assert_eq!(runs(map! { "minutes" => 10 }, ["12:00", "4m", "-5h", "10m"]), ["10 07:10:00"]);
         assert_eq!(runs(map! { "minutes" => 10 }, ["12:00", "4m", "5h", "10m"]), ["10 17:10:00"]);
@@ -300,6 +320,7 @@ mod tests {
         assert_eq!(runs(call.clone(), ["12:00", "4m", "-1h", "65s"]), ["10 11:05:00", "10 11:05:05"]);
         assert_eq!(runs(call.clone(), ["12:00", "6m", "-1h", "10s"]), ["10 11:06:05", "10 11:06:10"]);
         assert_eq!(runs(call.clone(), ["12:00", "0s", "5h", "5s"]), ["10 17:00:05"]);
+        assert_eq!(Bench::new(call.clone(), "11:00").set("1h").set("-1h").wait("65m"), ["10 12:05:00"]);
         assert_eq!(Bench::new(call, "12:00").set("-5h").set("5h").wait("5m"), ["10 12:05:00"]);
         let guard = map! { "due" => "2027-01-10T12:05:00Z", "run_on_start" => true };
         assert_eq!(Bench::new(guard, "09:00").wait("10s"), ["10 09:00:00", "10 09:00:05", "10 09:00:10"]);

@@ -41,6 +41,10 @@ impl Active {
         self.plugins.values().filter(move |plugin| !plugin.code.is_driver() && plugin.is_for(proxytype))
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.plugins.is_empty()
+    }
+
     pub fn has_place(&self, place: &str) -> bool {
         self.plugins.values().any(|plugin| plugin.place == place)
     }

@@ -1,72 +1,82 @@
-//! Compares the kernel's limits with the size of the fleet.
+//! Fits the fleet to the machine's limits, so that a surplus device is refused and the rest work.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
-/// A connection to the device, one to a master that uses TCP, and one to spare.
-const DESCRIPTORS_PER_DEVICE: u64 = 3;
-/// An instance's memory and stack, each with a guard.
-const MAPPINGS_PER_DEVICE: u64 = 4;
-const RESERVE: u64 = 512;
+use proxyhost_os::capacity;
+use proxyhost_types::{Error, Result};
 
-/// Raises the limit on open files as far as this process may, and names any limit that is still too low.
-pub(crate) fn check(devices: usize) {
-    static CHECKED: AtomicU64 = AtomicU64::new(0);
-    let devices = devices as u64;
-    if CHECKED.fetch_max(devices, Ordering::Relaxed) >= devices {
-        return;
+/// What a device takes without a connection or an instance, with its part of a job on all.
+const LISTED_BYTES: u64 = 16 << 10;
+/// The same with both.
+const AWAKE_BYTES: u64 = 256 << 10;
+/// The rest of the memory is for jobs, and for the kernel's side of the connections.
+const PERCENT_FOR_DEVICES: u64 = 80;
+
+/// The instances of so few devices are not worth dropping.
+const SMALL_FLEET: usize = 100;
+/// Those of more than this take a gigabyte.
+const LARGE_FLEET: usize = 14_000;
+/// Jobs that follow each other, like the states of a run, find the instance still there.
+const LINGER: Duration = Duration::from_secs(3);
+
+/// How many devices the fleet can list at all.
+pub(super) fn most_devices() -> usize {
+    // Instances may take half of either of these.
+    let mapped = [capacity::address_space(), capacity::data()].into_iter().flatten().map(|bytes| bytes / 4);
+    let bytes = mapped.chain(capacity::memory()).min().unwrap_or(u64::MAX);
+    (bytes / LISTED_BYTES).try_into().unwrap_or(usize::MAX)
+}
+
+/// Fails if there is too little memory left to open another device.
+pub(super) fn check_memory() -> Result<()> {
+    let (Some(limit), Some(used)) = (capacity::memory(), capacity::memory_in_use()) else { return Ok(()) };
+    if used <= limit / 100 * PERCENT_FOR_DEVICES {
+        return Ok(());
     }
-    let descriptors = raise_descriptors(devices * DESCRIPTORS_PER_DEVICE + RESERVE);
-    let mappings =
-        std::fs::read_to_string("/proc/sys/vm/max_map_count").ok().and_then(|text| text.trim().parse().ok());
-    shortfalls(devices, descriptors, mappings).iter().for_each(|line| tracing::warn!("{line}"));
+    Err(Error::execution(format!(
+        "the host is near its limit of {} MiB of memory; give it more, or move some devices to another host",
+        limit >> 20
+    )))
 }
 
-fn shortfalls(devices: u64, descriptors: Option<u64>, mappings: Option<u64>) -> Vec<String> {
-    let short = |limit: Option<u64>, each| {
-        let needed = devices * each + RESERVE;
-        limit.filter(|limit| *limit < needed).map(|limit| (limit, needed))
-    };
-    let files = short(descriptors, DESCRIPTORS_PER_DEVICE).map(|(limit, needed)| {
-        format!(
-            "{devices} devices may need {needed} open files, but the hard limit is {limit}; \
-             set LimitNOFILE={needed} in the service, or `ulimit -Hn {needed}`"
-        )
-    });
-    let maps = short(mappings, MAPPINGS_PER_DEVICE).map(|(limit, needed)| {
-        format!(
-            "{devices} devices need {needed} memory mappings, but vm.max_map_count is {limit}; \
-             run `sysctl -w vm.max_map_count={}`",
-            needed * 2
-        )
-    });
-    files.into_iter().chain(maps).collect()
+/// How long an idle device keeps the instance of a stateless driver. `None` is for good.
+pub(super) fn linger(devices: usize, room_for_instances: usize) -> Option<Duration> {
+    let fits_memory = capacity::memory().is_none_or(|limit| devices as u64 <= limit / AWAKE_BYTES);
+    if devices > LARGE_FLEET.min(room_for_instances) || !fits_memory {
+        return Some(Duration::ZERO);
+    }
+    // The other devices' instances may take twice the room, as Python's do.
+    if devices > SMALL_FLEET.min(room_for_instances / 2) { Some(LINGER) } else { None }
 }
 
+/// Raises the limit on open files to what so many devices may need, as far as this process can.
 #[cfg(unix)]
-fn raise_descriptors(needed: u64) -> Option<u64> {
+pub(super) fn raise_descriptors(devices: usize) {
     use nix::sys::resource::{Resource::RLIMIT_NOFILE, getrlimit, setrlimit};
-    let (soft, hard) = getrlimit(RLIMIT_NOFILE).ok()?;
+    // A connection to the device, one to a master that uses TCP, and one to spare.
+    const DESCRIPTORS_PER_DEVICE: u64 = 3;
+    const OTHER_DESCRIPTORS: u64 = 512;
+    let needed = devices as u64 * DESCRIPTORS_PER_DEVICE + OTHER_DESCRIPTORS;
+    let Ok((soft, hard)) = getrlimit(RLIMIT_NOFILE) else { return };
     // Only root can raise the hard limit; anyone can raise the soft one to meet it.
     if soft < needed && setrlimit(RLIMIT_NOFILE, needed, hard.max(needed)).is_err() {
         _ = setrlimit(RLIMIT_NOFILE, hard, hard);
     }
-    getrlimit(RLIMIT_NOFILE).ok().map(|(soft, _)| soft)
 }
 
 #[cfg(not(unix))]
-fn raise_descriptors(_needed: u64) -> Option<u64> {
-    None
-}
+pub(super) fn raise_descriptors(_devices: usize) {}
 
 #[cfg(test)]
 mod tests {
-    use super::shortfalls;
+    use super::*;
 
     #[test]
-    fn only_a_limit_that_is_too_low_is_named() {
-        assert!(shortfalls(10_000, Some(524_288), Some(65_530)).is_empty());
-        let lines = shortfalls(20_000, Some(1024), Some(65_530));
-        assert!(lines[0].contains("LimitNOFILE=60512"));
-        assert!(lines[1].contains("vm.max_map_count=161024"));
+    fn instances_linger_only_where_all_of_them_fit() {
+        assert_eq!(linger(50, 14_334), None);
+        assert_eq!(linger(200, 14_334), Some(LINGER));
+        assert_eq!(linger(50, 60), Some(LINGER));
+        assert_eq!(linger(50, 40), Some(Duration::ZERO));
+        assert_eq!(linger(100_000, 1 << 20), Some(Duration::ZERO));
     }
 }

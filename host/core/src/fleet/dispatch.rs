@@ -51,12 +51,13 @@ impl Dispatcher {
         }
         let dispatcher = self.clone();
         self.process.tasks().spawn(async move {
-            let selection = match selection {
-                Some(selection) => selection,
-                None => dispatcher.selector.on_a_thread(&job).await,
+            let matching = async {
+                match selection {
+                    Some(selection) => selection,
+                    None => dispatcher.selector.on_a_thread(&job).await,
+                }
             };
-            turn.wait().await;
-            dispatcher.start(&job, selection, &reply);
+            turn.take(matching, |selection| dispatcher.start(&job, selection, &reply)).await;
         });
     }
 

@@ -6,59 +6,65 @@ use parking_lot::Mutex;
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-/// After this long a job no longer waits for an earlier one whose target is still being matched.
+/// After this long, a job whose target is still being matched lets the later ones start.
 const PATIENCE: Duration = Duration::from_millis(100);
 
-/// The latest job.
+/// Tells when the latest job is out of the way.
 #[derive(Default)]
-pub(super) struct Order(Mutex<Option<Earlier>>);
-
-struct Earlier {
-    started: CancellationToken,
-    published: Instant,
-}
+pub(super) struct Order(Mutex<Option<CancellationToken>>);
 
 /// A job's place in the order. Dropping it lets the next job start.
 pub(super) struct Turn {
-    earlier: Option<Earlier>,
+    earlier: Option<CancellationToken>,
+    published: Instant,
     _starting: DropGuard,
 }
 
 impl Order {
     pub fn join(&self) -> Turn {
         let started = CancellationToken::new();
-        let earlier = self.0.lock().replace(Earlier { started: started.clone(), published: Instant::now() });
-        Turn { earlier, _starting: started.drop_guard() }
+        let earlier = self.0.lock().replace(started.clone());
+        Turn { earlier, published: Instant::now(), _starting: started.drop_guard() }
     }
 }
 
 impl Turn {
     pub fn is_first(&self) -> bool {
-        self.earlier.as_ref().is_none_or(|earlier| earlier.started.is_cancelled())
+        self.earlier.as_ref().is_none_or(CancellationToken::is_cancelled)
     }
 
-    pub async fn wait(&self) {
+    /// Gives what `matching` has found to `start`, once the earlier jobs are out of the way.
+    pub async fn take<T>(self, matching: impl Future<Output = T>, start: impl FnOnce(T)) {
+        let mut matching = std::pin::pin!(matching);
+        let in_time = timeout_at(self.published + PATIENCE, &mut matching).await;
         if let Some(earlier) = &self.earlier {
-            _ = timeout_at(earlier.published + PATIENCE, earlier.started.cancelled()).await;
+            earlier.cancelled().await;
+        }
+        match in_time {
+            Ok(found) => start(found),
+            Err(_) => {
+                drop(self);
+                start(matching.await);
+            }
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use futures::future::join_all;
+
     use super::*;
 
     #[tokio::test(start_paused = true)]
-    async fn a_job_waits_for_the_one_before_but_not_for_ever() {
-        let order = Order::default();
-        let (first, second) = (order.join(), order.join());
-        assert!(first.is_first() && !second.is_first());
-        drop(first);
-        assert!(second.is_first());
-        let third = order.join();
-        third.wait().await;
-        assert!(!third.is_first());
-        drop(third);
+    async fn only_a_job_whose_target_is_slow_is_overtaken() {
+        let (order, started) = (Order::default(), &Mutex::new(Vec::new()));
+        let jobs = [5000, 50, 0, 1000, 0, 20].into_iter().enumerate().map(|(number, milliseconds)| {
+            let matching = tokio::time::sleep(Duration::from_millis(milliseconds));
+            order.join().take(matching, move |()| started.lock().push(number))
+        });
+        join_all(jobs.collect::<Vec<_>>().into_iter().rev()).await;
+        assert_eq!(*started.lock(), [1, 2, 4, 5, 3, 0]);
         assert!(order.join().is_first());
     }
 }

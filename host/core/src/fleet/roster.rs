@@ -105,6 +105,10 @@ impl Roster {
         let listed: HashSet<_> = entries.iter().map(|entry| entry.id.as_str()).collect();
         self.dismiss(REMOVAL_GRACE, |device| whole && device.role() == role && !listed.contains(device.id()));
         let config = self.config_of(role);
+        capacity::raise_descriptors(self.members.count() + entries.len());
+        // A single command must answer for each device, so it leaves none out here.
+        let most = if self.process.is_lasting() { capacity::most_devices() } else { usize::MAX };
+        let mut surplus = Vec::new();
         for Entry { id, proxy, pillar, grains } in entries {
             let list = |sources: &mut Sources| {
                 (sources.listed_proxy, sources.listed_pillar, sources.listed_grains) =
@@ -120,6 +124,7 @@ impl Roster {
                     minion.agenda().replan();
                 }
                 (_, Some(_)) => {}
+                (_, None) if self.members.count() >= most => surplus.push(id),
                 (_, None) => {
                     let mut sources = Sources { config: config.clone(), ..Sources::default() };
                     list(&mut sources);
@@ -127,7 +132,13 @@ impl Roster {
                 }
             }
         }
-        capacity::check(self.members.count());
+        if let Some(first) = surplus.first() {
+            error!(
+                "The host has memory for {most} devices, so {} are left out, from {first} on; give it more, or move \
+                 them to another host",
+                surplus.len()
+            );
+        }
     }
 
     /// A member's settings are its own, never the control id's.

@@ -12,8 +12,6 @@ use super::aim::Aim;
 use super::members::Members;
 use crate::job::{Job, Minion, Process};
 
-/// A plain target is tried on so many devices sooner than the work is handed to a thread.
-const FEW_DEVICES: usize = 256;
 /// Long matching is done in pieces of this length, and so can end with the host or with its caller.
 const PIECE: Duration = Duration::from_millis(100);
 
@@ -41,7 +39,8 @@ impl Selector {
         Self { process, members }
     }
 
-    /// `None` unless it is sure to be quick.
+    /// `None` for a target that may take long for each device. Any other takes less than starting the job there,
+    /// so it waits for no thread: it may be the one that kills the work on them.
     pub fn at_once(&self, job: &Arc<Job>) -> Option<Result<Selection>> {
         if Target::may_be_slow(job.load.get("tgt").unwrap_or(&Value::Nil), job.tgt_type()) {
             return None;
@@ -52,7 +51,7 @@ impl Selector {
         };
         let candidates = match self.named_by(&aim) {
             Some(named) => named,
-            None if self.members.count() <= FEW_DEVICES && !reads_pillar(&aim) => self.members.all(),
+            None if !reads_pillar(&aim) => self.members.all(),
             None => return None,
         };
         Some(Ok(Search::new(job.clone(), aim, candidates).go_on(Duration::MAX).found))

@@ -11,6 +11,7 @@ use super::announce::{Attached, FIRST_PILLAR_RETRY, LONGEST_OUTAGE_RETRY};
 use super::driver::Driver;
 use super::fatal::{Alarm, Fatal};
 use super::logins::Logins;
+use super::members::Members;
 use super::sync::Syncer;
 use crate::config::opts;
 use crate::device::{Device, Progress};
@@ -25,6 +26,8 @@ pub(super) struct Launchpad {
     pub syncer: Syncer,
     pub logins: Logins,
     pub alarm: Alarm,
+    pub members: Arc<Members>,
+    pub room_for_instances: usize,
 }
 
 /// Marks a device as stopped when its task ends, even in a panic, so that nothing waits for it for ever.
@@ -41,7 +44,7 @@ pub(super) async fn live(pad: Arc<Launchpad>, minion: Arc<Minion>, orders: Order
     let device = minion.device();
     let _ending = Ending(device);
     if let Some(attached) = Box::pin(device.stop().run_until_cancelled(prepare(&pad, &minion))).await {
-        Driver::new(minion.clone(), &pad.logins, &pad.alarm, attached).run(orders).await;
+        Driver::new(minion.clone(), &pad, attached).run(orders).await;
     }
 }
 

@@ -59,6 +59,7 @@ impl Fleet {
             warn_of_idle_options(&opts);
         }
         let catalog = Arc::new(Catalog::new(&opts, runtime.clone(), bundled)?);
+        let room_for_instances = runtime.room_for_instances();
         let (builtins, archive) = (Builtins::new(builtins, states), Archive::new(&opts, runtime, lasting));
         let logins = Logins::new(opt::PROXY_MAX_LOGINS.get(&opts), opt::PROXY_LOGIN_PATIENCE.get(&opts));
         let process = Arc::new(Process::new(opts, lasting, upstream, builtins, catalog.clone(), archive));
@@ -67,7 +68,13 @@ impl Fleet {
         let users = Arc::new(Rollout::new(process.clone(), members.clone()));
         let reconciler = Arc::new(Reconciler::new(catalog, users, process.opts(), lasting)?);
         let syncer = Syncer::new(process.clone(), members.clone(), reconciler.clone());
-        let pad = Arc::new(Launchpad { syncer, logins, alarm: Alarm::default() });
+        let pad = Arc::new(Launchpad {
+            syncer,
+            logins,
+            alarm: Alarm::default(),
+            members: members.clone(),
+            room_for_instances,
+        });
         let roster = Arc::new(Roster::new(process.clone(), members.clone(), pad.clone()));
         process.set_owner(Arc::<Roster>::downgrade(&roster));
 

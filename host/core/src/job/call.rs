@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use proxyhost_fair::Place;
 use proxyhost_options as opt;
 use proxyhost_types::{Args, Error, Export, Kind, Manifest, Map, Result, Value, map};
-use tokio::sync::SemaphorePermit;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::config_template::run_with_config;
@@ -18,7 +18,7 @@ use crate::catalog::Loaded;
 use crate::config::{Overlay, module_of};
 use crate::deferred::{Admission, Firing};
 use crate::policy::safety;
-use crate::runtime::Call;
+use crate::runtime::{Call, Guest};
 
 /// The longest chain of functions calling functions.
 const MAX_CALL_DEPTH: usize = 32;
@@ -151,20 +151,21 @@ pub(super) async fn run_plugin(
     if export.on_driver {
         return cx.driver().ask(Request::Invoke(plugin.clone(), call)).await;
     }
-    let _places = take_places(cx).await;
-    let Some(_admission) = admit(cx).await? else { return Ok(Value::Nil) };
     let mut guest = plugin.code.guest();
+    let _place = take_place(cx, &mut *guest).await?;
+    let Some(_admission) = admit(cx).await? else { return Ok(Value::Nil) };
     let result = guest.call(CallHost::new(cx, plugin, false)?, call).await;
     guest.close().await;
     result
 }
 
 /// A call from a guest takes no place, or callers could fill them all and wait for each other.
-async fn take_places(cx: &Context) -> Option<[SemaphorePermit<'_>; 2]> {
+async fn take_place(cx: &Context, guest: &mut dyn Guest) -> Result<Option<(Place, Box<dyn Send + Sync>)>> {
     if cx.is_guest() {
-        return None;
+        return Ok(None);
     }
-    cx.minion().take_places().await
+    let share = cx.process().instances().take(cx.id()).await;
+    Ok(Some((share, guest.admit().await?)))
 }
 
 /// Only for the job's own function, and not for those that it calls.
@@ -195,8 +196,8 @@ fn offer_of<'a>(caller: &'a Context, plugin: &'a Arc<Loaded>) -> BoxFuture<'a, R
             .clone()
             .with_overlay(|overlay| *overlay = Overlay { detached: overlay.detached, ..Overlay::default() })
             .with_chain(|chain| chain.names.push(Functions::question(plugin)));
-        let _places = take_places(&cx).await;
         let mut guest = plugin.code.guest();
+        let _place = take_place(&cx, &mut *guest).await?;
         let call = Call::Invoke { kind: Kind::Offer, name: String::new(), args: Map::new() };
         let answer = guest.call(CallHost::new(&cx, plugin, true)?, call).await;
         guest.close().await;

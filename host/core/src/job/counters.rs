@@ -23,5 +23,6 @@ pub struct Counters {
     pub logins: Counter,
     pub login_failures: Counter,
     pub instances_replaced: Counter,
+    pub instances_rested: Counter,
     pub pillar_fetches: Counter,
 }

@@ -80,7 +80,10 @@ impl Host for CallHost {
 
     async fn call(&self, kind: Kind, name: String, args: Args) -> Result<Value> {
         self.sandbox.check_declared(&kind, &name)?;
-        self.prepare_pillar(&[]).await;
+        // The driver reads pillar through imports of its own.
+        if kind != Kind::Proxy {
+            self.prepare_pillar(&[]).await;
+        }
         let cx = self.cx.clone();
         let call = async move {
             match kind {
@@ -156,8 +159,8 @@ impl Host for CallHost {
     }
 
     fn opts(&self, path: &[String]) -> Option<Value> {
-        let has_pillar = path.first().is_none_or(|key| key == "pillar");
-        descend(if has_pillar { self.cx.opts() } else { self.cx.sight().opts_without_pillar() }, path)
+        let Some((key, rest)) = path.split_first() else { return Some(self.cx.opts().into()) };
+        self.cx.sight().option(key)?.descend(rest.iter().map(String::as_str)).cloned()
     }
 
     fn granted_paths(&self) -> Vec<String> {

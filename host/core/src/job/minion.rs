@@ -4,7 +4,6 @@ use std::sync::{Arc, Weak};
 
 use async_trait::async_trait;
 use proxyhost_types::{Map, Result, Value};
-use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::context::Context;
 use super::mailbox::{Mailbox, Orders};
@@ -14,8 +13,6 @@ use crate::agenda::Agenda;
 use crate::deferred::Records;
 use crate::device::{Device, PillarQuery, PillarSource};
 
-const MAX_FRESH_INSTANCES: usize = 8;
-
 /// One device, with its jobs, its agenda, its deferred records and the way to its driver.
 pub struct Minion {
     process: Arc<Process>,
@@ -24,8 +21,6 @@ pub struct Minion {
     records: Arc<Records>,
     running: Arc<Running>,
     mailbox: Mailbox,
-    /// This device's share of the room for fresh instances.
-    instances: Semaphore,
 }
 
 impl Minion {
@@ -37,7 +32,6 @@ impl Minion {
             Self {
                 records: Arc::new(Records::new(process.archive().clone(), device.clone(), agenda.clone())),
                 running: Arc::default(),
-                instances: Semaphore::new(MAX_FRESH_INSTANCES),
                 process,
                 device,
                 agenda,
@@ -87,12 +81,6 @@ impl Minion {
     /// Puts an event on the device's own bus, where its engines hear it.
     pub fn fire_local(&self, tag: &str, data: &Value) {
         self.agenda.fire_local(tag, data);
-    }
-
-    /// Waits for room for a fresh instance.
-    /// The device's own share comes first, so that one that hangs cannot take the fleet's.
-    pub(super) async fn take_places(&self) -> Option<[SemaphorePermit<'_>; 2]> {
-        Some([self.instances.acquire().await.ok()?, self.process.instances().acquire().await.ok()?])
     }
 }
 

@@ -4,9 +4,10 @@ use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use async_trait::async_trait;
+use proxyhost_fair::Pool;
 use proxyhost_matcher::Target;
 use proxyhost_types::{Map, Result};
-use tokio::sync::{Semaphore, SetOnce};
+use tokio::sync::SetOnce;
 use tokio_util::task::TaskTracker;
 
 use super::counters::Counters;
@@ -18,8 +19,9 @@ use crate::deferred::Archive;
 use crate::device::Device;
 use crate::upstream::Upstream;
 
-/// With one for each of 10,000 devices at once, the process would run out of memory mappings.
+/// One for each of 10,000 devices at once would take gigabytes.
 const MAX_FRESH_INSTANCES: usize = 1024;
+const FRESH_INSTANCES_PER_DEVICE: usize = 8;
 
 /// Even with no time for other jobs, the one that asked must be able to end.
 const LEAST_GRACE: Duration = Duration::from_millis(200);
@@ -82,7 +84,9 @@ pub struct Process {
     timer: Arc<Timer<Agenda>>,
     counters: Counters,
     /// Room for the short-lived instances of plugins that are not drivers.
-    instances: Semaphore,
+    instances: Pool,
+    /// See [`Process::expect_only`].
+    only_function: OnceLock<String>,
     /// Closed once no more jobs are taken.
     tasks: TaskTracker,
     exit: SetOnce<Exit>,
@@ -103,7 +107,8 @@ impl Process {
             archive: Arc::new(archive),
             timer: Arc::new(Timer::new()),
             counters: Counters::default(),
-            instances: Semaphore::new(MAX_FRESH_INSTANCES),
+            instances: Pool::new(MAX_FRESH_INSTANCES, FRESH_INSTANCES_PER_DEVICE),
+            only_function: OnceLock::new(),
             tasks: TaskTracker::new(),
             exit: SetOnce::new(),
             owner: OnceLock::new(),
@@ -123,6 +128,16 @@ impl Process {
     /// False for a single command, which neither retries devices nor watches plugins.
     pub fn is_lasting(&self) -> bool {
         self.lasting
+    }
+
+    /// Says that a single command will run this function and no other, and reads no grains to find its devices or
+    /// their pillar.
+    pub fn expect_only(&self, function: &str) {
+        _ = self.only_function.set(function.to_owned());
+    }
+
+    pub(crate) fn only_function(&self) -> Option<&str> {
+        self.only_function.get().map(String::as_str)
     }
 
     pub fn counters(&self) -> &Counters {
@@ -149,7 +164,7 @@ impl Process {
         &self.timer
     }
 
-    pub(crate) fn instances(&self) -> &Semaphore {
+    pub(crate) fn instances(&self) -> &Pool {
         &self.instances
     }
 

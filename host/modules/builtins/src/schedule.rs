@@ -86,6 +86,8 @@ mod module {
     /// salt sw1 schedule.add backup function=state.apply job_args='[backup]' cron='0 3 * * *'
     /// ```
     pub async fn add(cx: &Context, name: &str, kwargs: Kwargs) -> Result<Map> {
+        // An edit takes in a file that has been mended since the start, which may have a job of this name.
+        _ = cx.agenda().edit(Timed::Schedule, false, |_| {}).await;
         let jobs = entries::raw(cx, None);
         if jobs.contains(name) {
             return Ok(changed(false, format!("Job {name} already exists in schedule."), map! {}));

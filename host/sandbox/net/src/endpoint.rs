@@ -154,6 +154,7 @@ impl Address {
     pub async fn dial(&self) -> Result<TcpStream> {
         let failed = |error| Error::disconnected(format!("cannot connect: {error}"));
         let found = crate::look_up(&self.host, self.port).await.map_err(failed)?;
+        proxyhost_os::descriptors::check_room_for_connection().map_err(failed)?;
         let stream = TcpStream::connect(&found[..]).await.map_err(failed)?;
         stream.set_nodelay(true).map_err(failed)?;
         Ok(stream)

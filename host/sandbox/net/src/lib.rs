@@ -17,10 +17,13 @@ mod terminal;
 mod witness;
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
+use proxyhost_fair::Crew;
 use proxyhost_options as opt;
+use proxyhost_os::descriptors;
 use proxyhost_types::{Error, Map, Result};
 
 pub use channel::Channel;
@@ -89,6 +92,16 @@ struct Pool {
     netconf: Mutex<HashMap<String, netconf::Handover>>,
     snmp: snmp::Agents,
     terminals: Mutex<HashMap<String, Terminal>>,
+    is_resuming: AtomicBool,
+}
+
+/// See [`Connections::resume`].
+pub struct Resuming(Connections);
+
+impl Drop for Resuming {
+    fn drop(&mut self) {
+        self.0.0.is_resuming.store(false, Ordering::Relaxed);
+    }
 }
 
 impl Connections {
@@ -112,12 +125,25 @@ impl Connections {
             netconf: Mutex::default(),
             snmp: snmp::Agents::default(),
             terminals: Mutex::default(),
+            is_resuming: AtomicBool::new(false),
         }))
+    }
+
+    /// Until the result is dropped, [`Self::ssh`] gives a session as it stands, even if its connection has dropped.
+    /// So a new instance finds things as the last one left them, and `alive` still sees that a device has rebooted.
+    pub fn resume(self) -> Resuming {
+        self.0.is_resuming.store(true, Ordering::Relaxed);
+        Resuming(self)
     }
 
     /// The endpoint's standing connection. It logs in unless that is up, with the same settings.
     pub async fn ssh(&self, endpoint: &Endpoint, options: &Map) -> Result<ssh::Session> {
         only_options(options, &[])?;
+        if self.0.is_resuming.load(Ordering::Relaxed)
+            && let Some(session) = self.0.ssh.lock().get(&endpoint.name)
+        {
+            return Ok(session.clone());
+        }
         let settings = Arc::new(ssh::Settings::load(endpoint).await?);
         let fresh = || ssh::Session::new(self.0.scope.clone(), settings.clone());
         let session = self.0.ssh.lock().entry(endpoint.name.clone()).or_insert_with(fresh).clone();
@@ -141,6 +167,8 @@ impl Connections {
             None => {
                 let witness = if endpoint.name == DEVICE { self.0.scope.witness.clone() } else { None };
                 let client = Arc::new(http::Client::new(self.0.scope.clone(), settings, witness).await?);
+                // Only the first connection is checked, since a later one replaces it.
+                descriptors::check_room_for_connection().map_err(Error::disconnected)?;
                 self.0.http.lock().insert(endpoint.name.clone(), client.clone());
                 client
             }
@@ -181,7 +209,10 @@ async fn blocking<T: Send + 'static>(
     peer: String,
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    proxyhost_fair::blocking(&peer, work).await?
+    // Threads of their own, so that other files on a stalled mount stop no login.
+    static PLACES: LazyLock<proxyhost_fair::Pool> = LazyLock::new(|| proxyhost_fair::Pool::new(256, 8));
+    static CREW: LazyLock<Crew> = LazyLock::new(|| Crew::new("login", 2 << 20));
+    CREW.run(&peer, PLACES.take(&peer).await, work).await?
 }
 
 /// Libraries wrap the fact that helps in layers that only say which of them failed.

@@ -18,6 +18,8 @@ pub(crate) struct Code {
     pub lifecycle: Option<lifecycle::GuestIndices>,
     pub uses_wasi: bool,
     pub ticker: Arc<Ticker>,
+    /// How much of the [room](crate::room) an instance takes.
+    pub places: u32,
 }
 
 impl Code {
@@ -33,6 +35,8 @@ impl Code {
             functions: functions::GuestIndices::new(&pre)?,
             lifecycle: if is_driver { Some(lifecycle::GuestIndices::new(&pre)?) } else { None },
             uses_wasi: shape.imports(component.engine()).any(|(name, _)| name.starts_with("wasi:")),
+            // An image that instances share splits their memory into twice as many mappings.
+            places: if component.engine().get_memory_init_cow() { 2 } else { 1 },
             pre,
             ticker,
         })

@@ -68,10 +68,15 @@ impl Compiler {
         if self.gives_way {
             proxyhost_os::thread::Id::current().lower_priority();
         }
-        let component = Component::from_binary(engine, bytes)
+        // An engine keeps its compiler's working memory for good, so another one compiles.
+        let code = Engine::new(engine.config())?
+            .precompile_component(bytes)
             .map_err(|error| anyhow!("it is not a valid WebAssembly component: {}", error.root_cause()))?;
+        #[allow(unsafe_code)]
+        // SAFETY: this is the compiler's output, for the same settings.
+        let component = unsafe { Component::deserialize(engine, &code) }?;
         let Some(folder) = cache else { return Ok(component) };
-        if let Err(error) = write_cached(&component, folder, &name) {
+        if let Err(error) = write_cached(&code, folder, &name) {
             tracing::warn!("a compiled plugin could not be cached in {}: {error:#}", folder.display());
         }
         Ok(component)
@@ -110,7 +115,7 @@ fn read_cached(engine: &Engine, path: &Path) -> Option<Component> {
         return None;
     }
     _ = fs::File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
-    // SAFETY: this is `Component::serialize`'s output, undamaged, from a folder that only this user can write.
+    // SAFETY: this is the compiler's output, undamaged, from a folder that only this user can write.
     // A file there is replaced or removed, and never changed, so it may be mapped.
     let mapped =
         (code.len() > WORTH_MAPPING).then(|| unsafe { Component::deserialize_file(engine, path) }.ok());
@@ -118,13 +123,12 @@ fn read_cached(engine: &Engine, path: &Path) -> Option<Component> {
     mapped.flatten().or_else(|| unsafe { Component::deserialize(engine, code) }.ok())
 }
 
-fn write_cached(component: &Component, folder: &Path, name: &str) -> Result<()> {
+fn write_cached(code: &[u8], folder: &Path, name: &str) -> Result<()> {
     // The folder may have been cleared since the start.
     make_private(folder)?;
-    let code = component.serialize()?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(&code)?;
-    file.write_all(&Sha256::digest(&code))?;
+    file.write_all(code)?;
+    file.write_all(&Sha256::digest(code))?;
     file.persist(folder.join(name))?;
     for entry in fs::read_dir(folder)?.flatten() {
         let age = entry.metadata().and_then(|meta| meta.modified()).ok().and_then(|at| at.elapsed().ok());

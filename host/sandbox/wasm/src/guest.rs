@@ -2,17 +2,19 @@
 
 use std::sync::Arc;
 
-use crate::environment::OnDevice;
 use async_trait::async_trait;
+use futures::future::{Either, ready};
 use parking_lot::Mutex;
 use proxyhost_core::{Call, Health, Host};
 use proxyhost_net::{Connections, Witness};
-use proxyhost_types::{Kind, Manifest, Map, Result, Value};
+use proxyhost_types::{Kind, Manifest, Result, Value};
 
+use crate::environment::OnDevice;
 use crate::imports::unpack;
 use crate::instance::{Answer, Instance, settings};
-use crate::limits::supervise;
 use crate::log::Log;
+use crate::room::{ROOM, Standing};
+use crate::supervise::supervise;
 use crate::transport::Transports;
 use crate::{Environment, Plugin};
 
@@ -24,6 +26,9 @@ pub struct Guest {
     instance: Option<Box<Instance>>,
     /// Whether the instance has been through `init`.
     driving: bool,
+    /// Whether the instance was dropped only because it was idle.
+    resting: bool,
+    standing: Option<Standing>,
     /// With the limit on replies that they were made for.
     connections: Option<(Connections, usize)>,
     stand_in: Option<Arc<dyn Transports>>,
@@ -33,7 +38,20 @@ pub struct Guest {
 impl Guest {
     /// With a `stand_in`, the guest talks to that and never to the network.
     pub fn new(plugin: Plugin, stand_in: Option<Arc<dyn Transports>>) -> Self {
-        Self { plugin, instance: None, driving: false, connections: None, stand_in, log: Arc::default() }
+        Self {
+            plugin,
+            instance: None,
+            driving: false,
+            resting: false,
+            standing: None,
+            connections: None,
+            stand_in,
+            log: Arc::default(),
+        }
+    }
+
+    pub(crate) fn plugin(&self) -> &Plugin {
+        &self.plugin
     }
 
     /// [`proxyhost_core::Guest::call`], in any environment.
@@ -45,8 +63,8 @@ impl Guest {
     }
 
     async fn answer(&mut self, env: Arc<dyn Environment>, call: Call) -> Result<Value> {
-        let (code, wants_map) = (self.plugin.code.clone(), matches!(call, Call::Grains));
-        let packed = match supervise(self.attempt(&env, call), &code.ticker, &*env).await? {
+        let wants_map = matches!(call, Call::Grains);
+        let packed = match self.attempt(&env, call).await? {
             Answer::Plain(value) => return Ok(value),
             Answer::Packed(packed) => packed,
         };
@@ -60,30 +78,55 @@ impl Guest {
     async fn attempt(&mut self, env: &Arc<dyn Environment>, call: Call) -> Result<Answer> {
         let reply_limit = env.limits().reply;
         let outdated = self.connections.take_if(|(_, limit)| *limit != reply_limit).is_some();
-        let mut instance = match self.instance.take() {
-            Some(instance) if !outdated && !instance.has_other_grants(&**env) => instance,
-            old => {
-                // A changed grant takes effect at once, so the driver starts again beneath this call.
-                let restart = old.is_some() && self.driving && !matches!(call, Call::Init(_));
-                drop(old);
-                let init = if restart { Some(settings(&**env)) } else { None };
-                Box::pin(self.start(env, init)).await?
+        let was_running = std::mem::take(&mut self.resting) || self.instance.is_some();
+        let is_init = matches!(call, Call::Init(_));
+        let usable = self.instance.take().filter(|instance| !outdated && !instance.has_other_grants(&**env));
+        let instance = match usable {
+            Some(instance) => Either::Left(ready(Ok(instance))),
+            None => {
+                // After a rest or a change of its grant, the driver starts again beneath this call.
+                self.driving &= was_running && !is_init;
+                Either::Right(Box::pin(self.start(env, self.driving)))
             }
         };
-        self.driving |= matches!(call, Call::Init(_));
-        let answer = instance.call(env, call).await?;
+        self.driving |= is_init;
+        let inside = env.clone();
+        let calling = async move {
+            let mut instance = instance.await?;
+            let answer = instance.call(&inside, call).await?;
+            Ok((instance, answer))
+        };
+        let (instance, answer) = supervise(calling, &self.plugin.code.ticker, &**env).await?;
         self.instance = Some(instance);
         answer
     }
 
-    async fn start(&mut self, env: &Arc<dyn Environment>, init: Option<Map>) -> Result<Box<Instance>> {
+    /// A new instance. One that `restarts` has been through `init`, on the connections as they stand.
+    fn start(
+        &mut self,
+        env: &Arc<dyn Environment>,
+        restarts: bool,
+    ) -> impl Future<Output = Result<Box<Instance>>> + use<> {
         let transports = self.stand_in.clone().or_else(|| self.connect(&**env));
-        let mut instance = Instance::new(&self.plugin.code, env, transports, self.log.clone()).await?;
-        self.driving = init.is_some();
-        if let Some(config) = init {
-            instance.call(env, Call::Init(config)).await??;
+        let connections = self.connections.as_ref().map(|(connections, _)| connections.clone());
+        let (code, env, log) = (self.plugin.code.clone(), env.clone(), self.log.clone());
+        async move {
+            let mut instance = Instance::new(&code, &env, transports, log).await?;
+            if restarts {
+                let _resuming = connections.map(Connections::resume);
+                instance.call(&env, Call::Init(settings(&*env))).await??;
+            }
+            Ok(Box::new(instance))
         }
-        Ok(Box::new(instance))
+    }
+
+    /// Leaves the guest as if it were new, but for its instance. False if that is not fit for another call.
+    pub(crate) async fn renew(&mut self) -> bool {
+        if let Some((connections, _)) = &self.connections {
+            connections.close().await;
+        }
+        *self.log.lock() = Log::default();
+        self.instance.as_ref().is_some_and(|instance| !instance.has_grown() && !instance.has_folders())
     }
 
     fn connect(&mut self, env: &dyn Environment) -> Option<Arc<dyn Transports>> {
@@ -119,18 +162,32 @@ impl proxyhost_core::Guest for Guest {
 
     fn health(&self) -> Health {
         match &self.instance {
+            None if self.resting => Health::Sound,
             None => Health::Gone,
             Some(instance) if instance.has_grown() => Health::Grown,
             Some(_) => Health::Sound,
         }
     }
 
+    async fn admit(&mut self) -> Result<Box<dyn Send + Sync>> {
+        Ok(Box::new(ROOM.admit(self.plugin.code.places).await?))
+    }
+
+    fn stand(&mut self) -> Result<()> {
+        self.standing = Some(ROOM.stand(self.plugin.code.places)?);
+        Ok(())
+    }
+
+    fn rest(&mut self) {
+        self.resting |= self.instance.take().is_some();
+    }
+
     fn discard(&mut self) {
-        self.instance = None;
+        (self.instance, self.resting) = (None, false);
     }
 
     async fn close(&mut self) {
-        self.instance = None;
+        self.discard();
         if let Some((connections, _)) = self.connections.take() {
             connections.close().await;
         }

@@ -14,8 +14,10 @@ use crate::code::Code;
 use crate::environment::Nowhere;
 use crate::imports::wasi::Wasi;
 use crate::imports::{State, unpack};
-use crate::limits::{Memory, explain, supervise};
+use crate::limits::{Memory, explain};
 use crate::log::Log;
+use crate::room::{Place, ROOM};
+use crate::supervise::supervise;
 use crate::transport::Transports;
 
 /// An instance that has grown by more than this since `init`, and by half, is worth replacing.
@@ -32,6 +34,8 @@ pub struct Instance {
     lifecycle: Option<lifecycle::Guest>,
     memory_after_init: usize,
     granted_paths: Box<[String]>,
+    /// Last, so that it is given back once the store is gone.
+    _place: Place,
 }
 
 /// What an export gave. A packed value is not yet checked.
@@ -47,6 +51,7 @@ impl Instance {
         transports: Option<Arc<dyn Transports>>,
         log: Arc<Mutex<Log>>,
     ) -> Result<Self> {
+        let place = ROOM.enter(code.places).await?;
         let wasi = if code.uses_wasi { Some(Box::new(Wasi::new(env, &log)?)) } else { None };
         let (table, memory) = (ResourceTable::new(), Memory::default());
         let state = State { env: env.clone(), transports, log, table, memory, panic: None, wasi };
@@ -65,7 +70,8 @@ impl Instance {
         .await;
         let (functions, lifecycle) = leave(&mut store, exports)?;
         let granted_paths = env.granted_paths().into();
-        Ok(Self { memory_after_init: store.data().memory.used, granted_paths, store, functions, lifecycle })
+        let memory_after_init = store.data().memory.used;
+        Ok(Self { store, functions, lifecycle, memory_after_init, granted_paths, _place: place })
     }
 
     async fn describe(&mut self, env: &Arc<dyn Environment>) -> Result<Vec<u8>> {
@@ -111,6 +117,11 @@ impl Instance {
         self.store.data().memory.used > start + TOLERATED_GROWTH.max(start / 2)
     }
 
+    /// Whether it may hold files open.
+    pub fn has_folders(&self) -> bool {
+        self.store.data().wasi.as_ref().is_some_and(|wasi| !wasi.folders.is_empty())
+    }
+
     /// Whether the grant has changed since it began, in what it keeps: WASI's folders, and the settings it was shown.
     pub fn has_other_grants(&self, env: &dyn Environment) -> bool {
         *self.granted_paths != env.granted_paths()
@@ -138,8 +149,11 @@ fn leave<T>(store: &mut Store<State>, outcome: wasmtime::Result<T>) -> Result<T>
 }
 
 /// Asks a plugin for its manifest, in an instance that serves nothing else.
-pub async fn describe(code: &Code, env: Arc<dyn Environment>) -> Result<Map> {
-    let asking = async { Instance::new(code, &env, None, Arc::default()).await?.describe(&env).await };
+pub async fn describe(code: &Arc<Code>, env: Arc<dyn Environment>) -> Result<Map> {
+    let asking = {
+        let (code, env) = (code.clone(), env.clone());
+        async move { Instance::new(&code, &env, None, Arc::default()).await?.describe(&env).await }
+    };
     unpack(&supervise(asking, &code.ticker, &*env).await?, &*env)
 }
 

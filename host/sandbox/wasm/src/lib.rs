@@ -17,6 +17,8 @@ mod limits;
 mod log;
 mod plugin;
 mod python;
+mod room;
+mod supervise;
 #[cfg(test)]
 mod tests;
 pub mod transport;
@@ -101,6 +103,10 @@ impl proxyhost_core::Runtime for Runtime {
             }
             None => Arc::new(self.plugin(source).await?),
         })
+    }
+
+    fn room_for_instances(&self) -> usize {
+        room::ROOM.most_standing()
     }
 
     async fn endpoint(&self, settings: &Map) -> Option<String> {

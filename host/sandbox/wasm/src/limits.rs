@@ -1,17 +1,12 @@
 //! Holds a guest to its limits, and words each failure so that it names the setting.
 
-use std::pin::pin;
-use std::task::Poll;
-use std::time::{Duration, Instant};
-use std::{fmt, future};
+use std::fmt;
 
-use cpu_time::ThreadTime;
 use proxyhost_types::Error;
 use wasmtime::component::ResourceTableError;
 use wasmtime::{ResourceLimiter, Trap};
 
 use crate::Environment;
-use crate::engine::Ticker;
 
 /// A limit that a guest has run into.
 #[derive(Clone, Copy, Debug)]
@@ -80,32 +75,6 @@ pub fn explain(trap: &wasmtime::Error, panic: Option<String>, env: &dyn Environm
         _ => format!("stopped: {cause}"),
     };
     Error::exception(format!("{} {what}", env.subject()))
-}
-
-/// Runs a call until it ends, uses up its time, or is cancelled.
-///
-/// A computing guest yields at each tick of the epoch, so the time spent in `poll` is checked that often.
-pub async fn supervise<T>(
-    call: impl Future<Output = Result<T, Error>>,
-    ticker: &Ticker,
-    env: &dyn Environment,
-) -> Result<T, Error> {
-    let (mut call, allowed, mut used) = (pin!(call), env.limits().cpu, Duration::ZERO);
-    let metered = future::poll_fn(|cx| {
-        let (_ticking, start) = (ticker.enter(), Instant::now());
-        // On a busy machine, elapsed time is mostly other threads'. The thread's own clock costs a system call, so
-        // it takes over only for a call that has shown itself to be long.
-        let own_start = if used > allowed / 100 { ThreadTime::try_now().ok() } else { None };
-        let poll = call.as_mut().poll(cx);
-        used += own_start.and_then(|start| start.try_elapsed().ok()).unwrap_or_else(|| start.elapsed());
-        if poll.is_pending() && used > allowed { Poll::Ready(Err(Limit::Cpu.error(env))) } else { poll }
-    });
-    tokio::select! {
-        biased;
-        () = env.cancelled() => Err(Error::cancelled("the job was killed")),
-        result = metered => result,
-        () = tokio::time::sleep(env.wall_time().0) => Err(Limit::Wall.error(env)),
-    }
 }
 
 /// All of an instance's memories and tables, against one limit.

@@ -24,9 +24,10 @@ pub struct Plugin {
 
 impl Plugin {
     pub(crate) async fn new(code: Code, network: &Arc<Network>) -> Result<Self> {
+        let code = Arc::new(code);
         let manifest = describe(&code, Arc::new(Nowhere)).await.and_then(Manifest::from_map);
         let manifest = manifest.map_err(|error| anyhow!("its manifest cannot be read: {error}"))?;
-        Self::with_manifest(Arc::new(code), manifest, network)
+        Self::with_manifest(code, manifest, network)
     }
 
     pub(crate) fn with_manifest(code: Arc<Code>, manifest: Manifest, network: &Arc<Network>) -> Result<Self> {

@@ -98,10 +98,10 @@ impl Target {
 
     /// Whether compiling such a target, or trying it on one device, may take long. This itself is quick.
     pub fn may_be_slow(tgt: &Value, tgt_type: &str) -> bool {
-        if weight_of_value(tgt) > LARGE_TARGET {
-            return true;
-        }
         match TargetType::from_name(tgt_type) {
+            // Each id is only looked up.
+            Some(TargetType::List) => false,
+            _ if weight_of_value(tgt) > LARGE_TARGET => true,
             Some(
                 TargetType::Pcre | TargetType::GrainPcre | TargetType::PillarPcre | TargetType::Nodegroup,
             ) => true,
@@ -155,6 +155,10 @@ impl Target {
 
     pub fn reads_pillar(&self) -> bool {
         self.test.has(&|test| matches!(test, Test::Pillar(_)))
+    }
+
+    pub fn reads_grains(&self) -> bool {
+        self.test.has(&|test| matches!(test, Test::Grain(_) | Test::Network(_)))
     }
 
     /// Whether a device could match merely for lack of a grain, as with `not G@os:junos`.

@@ -92,18 +92,18 @@ impl<K: Hash + Eq + Send, V: Default + Send + Sync> Default for Cache<K, V> {
 }
 
 impl<K: Hash + Eq + Send, T: Clone + Send + Sync> Cache<K, OnceCell<T>> {
-    /// What `make` gave for this key. It runs off the runtime's threads, for the first `device` that asks.
+    /// What `make` gave for this key. It runs off the runtime's threads, for the first caller.
     pub async fn computed(
         &'static self,
         key: K,
-        device: &str,
         bytes: usize,
         make: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T> {
         let cell = self.cell(key);
         let fill = || {
             self.charge(&cell, bytes);
-            proxyhost_fair::compute(device, make)
+            // Every device waits for this, so it must not wait for the other work of one of them.
+            proxyhost_fair::compute("", make)
         };
         cell.get_or_try_init(fill).await.cloned()
     }

@@ -20,6 +20,8 @@ use crate::{Cache, Host, Template, pipeline};
 
 /// How often a device gives way to another's render. Two versions of a file could otherwise displace each other for ever.
 const MAX_WAITS: usize = 3;
+/// The device that renders for all may be waiting for a file that only its own link is slow to bring.
+const LEAD_TIME: std::time::Duration = std::time::Duration::from_secs(60);
 
 /// The options that decide how any file is rendered.
 const SETTINGS: [&str; 10] = [
@@ -90,11 +92,11 @@ pub async fn fleet_data(host: Arc<dyn Host>, file: FleetFile) -> Result<Value> {
     let mut waits = 0;
     loop {
         let lead = record.lock().lead.clone();
+        let mut is_alone = waits == MAX_WAITS;
         if let Some(lead) = lead {
-            lead.cancelled().await;
+            is_alone |= tokio::time::timeout(LEAD_TIME, lead.cancelled()).await.is_err();
         }
         let last = record.lock().last.clone();
-        let mut is_alone = waits == MAX_WAITS;
         if let Some(last) = &last
             && last.source.is(&file.bytes)
         {

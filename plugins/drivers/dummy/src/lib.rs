@@ -12,6 +12,8 @@ pub struct Dummy;
 /// A device that exists only in memory, for trials and tests.
 #[proxy(
     name = "dummy",
+    stateless,
+    ignores_grains,
     settings(settings),
     modules(pkg::module, pkg::proxy, service::module, service::proxy)
 )]

@@ -24,6 +24,8 @@ pub struct Unix {
 /// A Unix host over SSH: commands, files, packages, services and grains, all of the device.
 #[proxy(
     name = "ssh",
+    stateless,
+    ignores_grains,
     settings(settings),
     needs(ssh, calls("cp.get_file_str")),
     modules(cmd::functions, files::functions, pkg::functions, service::functions)

@@ -15,5 +15,5 @@ terminal:
   abort: [top, rollback 0]
   # Whole statements in plain words. To ask for a password or to fetch a key would take the next line for the answer.
   ahead: >-
-    ^ *(?:set|delete|activate|deactivate|insert)(?!.*(?: plai| p(?:la?)? *\Z| load-k| \w+://|/\*))(?: +(?:(?:[\w.:/*+=,<>-]+|"[^"\\]*")|\[(?: +(?:[\w.:/*+=,<>-]+|"[^"\\]*"))+ +\]))+ *\Z
+    ^ *(?:set|delete|activate|deactivate|insert)(?!.*(?: plai| p(?:la?)? *\Z| load-k| fet| \w+://|/\*))(?: +(?:(?:[\w.:/*+=,<>-]+|"[^"\\]*")|\[(?: +(?:[\w.:/*+=,<>-]+|"[^"\\]*"))+ +\]))+ *\Z
   textfsm: juniper_junos

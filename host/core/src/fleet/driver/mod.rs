@@ -1,5 +1,6 @@
 //! The task that owns one device's driver: it opens it, gives jobs their turns, keeps it alive and upgrades it.
 
+mod thrift;
 mod undo;
 
 use std::sync::Arc;
@@ -16,8 +17,9 @@ use tracing::{debug, error, info, warn};
 
 pub(super) use self::undo::UNDO_TIME;
 use super::announce::{Attached, announce, follow_first_grains_soon};
-use super::fatal::{Alarm, Fatal};
-use super::logins::Logins;
+use super::capacity;
+use super::fatal::Fatal;
+use super::startup::Launchpad;
 use crate::catalog::Loaded;
 use crate::device::{Device, Progress, State};
 use crate::job::{
@@ -40,8 +42,7 @@ const DRAIN_TIME: Duration = Duration::from_secs(10);
 pub(super) struct Driver<'a> {
     minion: Arc<Minion>,
     device: Arc<Device>,
-    logins: &'a Logins,
-    alarm: &'a Alarm,
+    pad: &'a Launchpad,
     /// While the device is open.
     session: Option<Session>,
     /// The settings that the driver was last chosen and opened for.
@@ -54,6 +55,7 @@ pub(super) struct Driver<'a> {
     /// A version that failed here after the rest of the fleet had taken it.
     refused: Option<Arc<Loaded>>,
     grains_stale: bool,
+    has_been_open: bool,
     /// Until the device is first usable, and is announced.
     unannounced: Option<Attached>,
 }
@@ -61,15 +63,16 @@ pub(super) struct Driver<'a> {
 struct Session {
     plugin: Arc<Loaded>,
     guest: Box<dyn Guest>,
+    /// When the guest was last called. `None` while it rests.
+    last_call: Option<Instant>,
 }
 
 impl<'a> Driver<'a> {
-    pub fn new(minion: Arc<Minion>, logins: &'a Logins, alarm: &'a Alarm, attached: Attached) -> Self {
+    pub fn new(minion: Arc<Minion>, pad: &'a Launchpad, attached: Attached) -> Self {
         Self {
             device: minion.device().clone(),
             minion,
-            logins,
-            alarm,
+            pad,
             session: None,
             settings: Map::new(),
             backoff: Backoff::default(),
@@ -77,6 +80,7 @@ impl<'a> Driver<'a> {
             draining: None,
             refused: None,
             grains_stale: true,
+            has_been_open: false,
             unannounced: Some(attached),
         }
     }
@@ -100,6 +104,9 @@ impl<'a> Driver<'a> {
                 } else {
                     wake = Some(Instant::now() + BUSY_RETRY);
                 }
+            }
+            if orders.is_empty() {
+                wake = wake.into_iter().chain(self.rest_when_due()).min();
             }
             let mut draining = self.draining.take();
             tokio::select! {
@@ -350,9 +357,19 @@ impl<'a> Driver<'a> {
     async fn open(&mut self, plugin: Arc<Loaded>) -> Result<()> {
         self.close().await;
         self.minion.records().locate().await;
-        self.session = Some(Session { guest: plugin.code.guest(), plugin });
-        let (logins, stop, retry) = (self.logins, self.device.stop().clone(), self.backoff.is_retry());
-        let login = logins.admit(self.unannounced.is_some() && !retry, retry, self.init());
+        let mut guest = plugin.code.guest();
+        if !plugin.code.manifest().stateless {
+            guest.stand()?;
+        }
+        self.session = Some(Session { guest, plugin, last_call: None });
+        let (pad, stop, retry) = (self.pad, self.device.stop().clone(), self.backoff.is_retry());
+        let login = pad.logins.admit(self.unannounced.is_some() && !retry, retry, async {
+            // A device that only reconnects has just given its memory back.
+            if !self.has_been_open {
+                capacity::check_memory()?;
+            }
+            self.init().await
+        });
         let outcome =
             stop.run_until_cancelled(login).await.unwrap_or_else(|| Err(Error::cancelled("it was stopped")));
         self.process().counters().logins.add(1);
@@ -378,7 +395,8 @@ impl<'a> Driver<'a> {
     }
 
     async fn opened(&mut self) {
-        if std::mem::take(&mut self.grains_stale) {
+        self.has_been_open = true;
+        if std::mem::take(&mut self.grains_stale) && !self.can_do_without_grains() {
             let cx = self.context("grains", self.device.stop().clone());
             if let Err(error) = self.read_grains(&cx).await {
                 let message = self.device.store().scrub(&error.message);
@@ -429,7 +447,7 @@ impl<'a> Driver<'a> {
         let (process, life) = (self.process(), self.device.life());
         let is_first = !life.has_reached(Progress::Settled);
         if self.device.is_sole() && is_first && process.is_lasting() && !process.catalog().is_expecting() {
-            self.alarm.raise(Fatal::Broken(format!("{cause}. Salt-proxy aborted.")));
+            self.pad.alarm.raise(Fatal::Broken(format!("{cause}. Salt-proxy aborted.")));
             life.set_waiting(cause);
         } else if life.set_waiting(cause) {
             error!(device = self.device.id(), "{cause}");
@@ -506,7 +524,10 @@ impl<'a> Driver<'a> {
 
     /// Calls `shutdown`, if there is still an instance to call it on, and drops the instance.
     async fn say_goodbye(&mut self) {
-        if self.session.as_ref().is_some_and(|session| session.guest.health() != Health::Gone) {
+        if let Some(Session { plugin, guest, .. }) = &self.session
+            && guest.health() != Health::Gone
+            && !plugin.code.manifest().stateless
+        {
             let cx = self.context("shutdown", CancellationToken::new());
             let outcome = timeout(SHUTDOWN_TIME, self.call(&cx, Call::Shutdown)).await;
             if let Err(error) = outcome.unwrap_or_else(|_| Err(Error::timeout("it took too long"))) {
@@ -536,7 +557,9 @@ impl<'a> Driver<'a> {
             return Err(Error::disconnected("the driver's instance ended"));
         }
         let lifecycle = cx.job().is_none() || !matches!(call, Call::Invoke { .. });
-        session.guest.call(CallHost::new(cx, &session.plugin, lifecycle)?, call).await
+        let outcome = session.guest.call(CallHost::new(cx, &session.plugin, lifecycle)?, call).await;
+        session.last_call = Some(Instant::now());
+        outcome
     }
 
     /// A context for a call that no job asked for.

@@ -50,7 +50,9 @@ impl Instance<'_> {
     /// Ends well when it is time for a new instance: the plugin has a new version, or this one has grown.
     async fn serve(&mut self, inbox: &mut Inbox, backoff: &mut Backoff) -> Result<()> {
         let plugin = Self::plugin(self.cx, self.module).await?;
-        self.running = Some((plugin.clone(), plugin.code.guest()));
+        let mut guest = plugin.code.guest();
+        guest.stand()?;
+        self.running = Some((plugin.clone(), guest));
         let settings = self.cx.sight().settings_for(&plugin, self.config)?;
         self.call("start", Args { keywords: settings.clone(), ..Args::default() }).await?;
         let period =

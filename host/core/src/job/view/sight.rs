@@ -10,6 +10,9 @@ use crate::config::{Overlay, Secrets};
 use crate::device::Device;
 use crate::policy::Sandbox;
 
+/// The options that tell of the device itself, whatever the config or an overlay says.
+const OWN_OPTIONS: [&str; 5] = ["id", "proxyid", "proxy", "grains", "pillar"];
+
 #[derive(Clone, Copy)]
 pub struct Sight<'a> {
     device: &'a Device,
@@ -28,22 +31,32 @@ impl<'a> Sight<'a> {
     }
 
     pub(crate) fn opts(&self) -> Map {
-        let mut opts = self.opts_without_pillar();
-        opts.insert("pillar", self.pillar());
+        let mut opts = self.shown(&self.device.facts().opts);
+        opts.extend(&self.overlay.opts);
+        opts.extend(OWN_OPTIONS.into_iter().filter_map(|key| Some((key, self.option(key)?))));
         opts
     }
 
-    /// For a guest, pillar is the costly part.
-    pub(crate) fn opts_without_pillar(&self) -> Map {
+    /// One key of [`Self::opts`]. For a guest, looking for credentials in all the others is the costly part.
+    pub(crate) fn option(&self, key: &str) -> Option<Value> {
         let facts = self.device.facts();
-        let mut opts = match self.sandbox {
-            Some(sandbox) => facts.secrets().view(sandbox.reader()).tree(&facts.opts),
-            None => facts.opts.clone(),
-        };
-        opts.extend(&self.overlay.opts);
-        opts.extend([("id", self.device.id()), ("proxyid", self.device.id())]);
-        opts.extend([("proxy", self.section("proxy", &facts.proxy)), ("grains", self.device.grains())]);
-        opts
+        match key {
+            "id" | "proxyid" => Some(self.device.id().into()),
+            "proxy" => Some(self.section(key, &facts.proxy).into()),
+            "grains" => Some(facts.grains.clone().into()),
+            "pillar" => Some(self.pillar().into()),
+            _ => match self.overlay.opts.child(key) {
+                Some(overlaid) => Some(overlaid.clone()),
+                None => self.shown(&map! { key => facts.opts.child(key)? }).remove(key),
+            },
+        }
+    }
+
+    fn shown(&self, opts: &Map) -> Map {
+        match self.sandbox {
+            Some(sandbox) => self.device.facts().secrets().view(sandbox.reader()).tree(opts),
+            None => opts.clone(),
+        }
     }
 
     pub(crate) fn pillar(&self) -> Map {

@@ -73,7 +73,7 @@ async fn compiled(session: &Session, tops: Tops) -> Result<Arc<Top>, Halt> {
     };
     let bytes = tops.values().flatten().map(weight).sum();
     let make = move || Arc::new((compile(tops.clone(), &rules, &nodegroups), tops));
-    Ok(COMPILED.computed(key, session.cx.id(), bytes, make).await?.0.clone()?)
+    Ok(COMPILED.computed(key, bytes, make).await?.0.clone()?)
 }
 
 fn compile(tops: Tops, rules: &Rules, nodegroups: &Map) -> Result<Arc<Top>, Vec<String>> {

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use proxyhost_types::{Error, Result};
 use russh::client::{self, GexParams};
 use russh::{ChannelWriteHalf, Disconnect, SshId};
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncWrite, BufReader};
 use tokio::sync::{Notify, oneshot};
 use tokio::time::timeout;
 
@@ -26,6 +26,8 @@ use crate::{Network, Scope, Witness, blocking};
 const MAX_PACKET: u32 = 8 << 10;
 /// Likewise for the most that it has had to write at once.
 const INPUT_PIECE: usize = 4 << 10;
+/// russh reads a packet's length and its body apart. With this, a few small packets take one call to the system.
+const READ_AHEAD: usize = 1 << 10;
 const LOGOUT_TIME: Duration = Duration::from_secs(1);
 
 trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
@@ -97,7 +99,11 @@ impl Connection {
         let (anchor, tether) = oneshot::channel();
         let written = Arc::new(Notify::new());
         let (stream, jump) = Self::dial(network, &settings, stage).await?;
-        let stream = Tethered { stream, anchor, written: written.clone() };
+        let stream = Tethered {
+            stream: BufReader::with_capacity(READ_AHEAD, stream),
+            anchor,
+            written: written.clone(),
+        };
         *stage = "the SSH handshake";
         let mut handle =
             client::connect_stream(Arc::new(config), stream, verifier).await.map_err(|error| error.0)?;

@@ -58,7 +58,11 @@ impl<'a> Command<'a> {
 
     pub async fn run(self, mut remote: Remote) -> Result<Map> {
         let limit = self.timeout;
-        let running = self.converse(remote.parts()?);
+        let running = async {
+            let output = self.converse(remote.parts()?).await?;
+            remote.forget_closed();
+            Ok(output)
+        };
         let Some(limit) = limit else { return running.await };
         let late = |_| Err(Error::timeout(format!("the command timed out after {limit:?}")));
         tokio::time::timeout(limit, running).await.unwrap_or_else(late)

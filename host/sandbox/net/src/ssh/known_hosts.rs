@@ -61,7 +61,7 @@ impl KnownHosts {
         let file = self.first_to_know(consulted, &name, Some(&text))?.or(file.as_deref());
         self.with_index(file, |index, path| {
             let file = path.display();
-            if index.revoked.contains(&text) {
+            if index.is_revoked(&text) {
                 return Err(Error::auth(format!("the host key {} is revoked in {file}", shown())));
             }
             let known: Vec<_> = index.keys_of(&name).collect();
@@ -105,8 +105,7 @@ impl KnownHosts {
     ) -> Result<Option<&'a Path>> {
         for file in files {
             let knows = |index: &mut Index, path: &Path| {
-                if index.keys_of(name).next().is_some() || key.is_some_and(|key| index.revoked.contains(key))
-                {
+                if index.keys_of(name).next().is_some() || key.is_some_and(|key| index.is_revoked(key)) {
                     return Ok(true);
                 }
                 index.check_whole(path).map(|()| false)
@@ -200,7 +199,9 @@ impl Index {
                     tracing::warn!("Line {line} of {} is damaged, so it takes no new host", path.display());
                 }
             }
-            Err(error) if error.kind() == io::ErrorKind::NotFound => *self = Self::default(),
+            Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => {
+                *self = Self::default()
+            }
             Err(error) => return Err(error),
         }
         Ok(())
@@ -211,12 +212,19 @@ impl Index {
             Self { lacks_final_newline: !text.is_empty() && !text.ends_with('\n'), ..Self::default() };
         for (line, number) in text.lines().zip(1..) {
             let words: Vec<_> = line.split_whitespace().collect();
+            if let ["@revoked", _, kind, data, ..] = words[..] {
+                // Of a damaged key, the start that is left still revokes.
+                let is_base64 = |letter: char| letter.is_ascii_alphanumeric() || "+/=".contains(letter);
+                let sound = data.split(|letter| !is_base64(letter)).next().unwrap_or_default();
+                index.revoked.push(format!("{kind} {sound}"));
+            }
             if is_damaged(line, &words) {
                 index.damaged_line.get_or_insert(number);
                 continue;
             }
             match words[..] {
-                ["@revoked", _, kind, data, ..] => index.revoked.push(format!("{kind} {data}")),
+                // The line was cut short, so its host is known, and no key is right for it.
+                [names, kind] if !names.starts_with(['#', '@']) => index.add(names, kind.into()),
                 [names, kind, data, ..] if !names.starts_with(['#', '@']) => {
                     index.add(names, format!("{kind} {data}"))
                 }
@@ -224,6 +232,10 @@ impl Index {
             }
         }
         index
+    }
+
+    fn is_revoked(&self, key: &str) -> bool {
+        self.revoked.iter().any(|start| key.starts_with(start))
     }
 
     /// Fails if a host that seems new may only have lost its line. Any key would then be taken for it.
@@ -310,6 +322,13 @@ mod tests {
         assert_eq!([keys("sw1"), keys("[sw2]:830"), keys("a.lab")], [["t A"], ["t A"], ["t B"]]);
         assert!(keys("sw2").is_empty() && keys("bad.lab").is_empty());
         assert_eq!(index.revoked, ["t C"]);
+    }
+
+    #[test]
+    fn damage_lifts_no_revocation_and_makes_no_host_new() {
+        let index = Index::parse("@revoked * t AAAA old\0\0\n@revoked * t BB\0\0\nsw1 ssh-ed2");
+        assert_eq!(["t AAAA", "t BBBB", "t CCCC"].map(|key| index.is_revoked(key)), [true, true, false]);
+        assert_eq!(index.keys_of("sw1").count(), 1);
     }
 
     #[test]

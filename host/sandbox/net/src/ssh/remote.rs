@@ -15,7 +15,7 @@ use super::failure::failure;
 const GRACE: Duration = Duration::from_secs(2);
 
 pub(super) struct Remote {
-    /// None only while it is being dropped.
+    /// None once the channel has ended.
     parts: Option<Parts>,
 }
 
@@ -47,6 +47,11 @@ impl Remote {
             Err(error)
         });
         opening.await.map_err(Error::exception)?
+    }
+
+    /// For a channel that the server has closed, which leaves nothing to end.
+    pub fn forget_closed(&mut self) {
+        self.parts = None;
     }
 
     pub fn parts(&mut self) -> Result<&mut Parts> {

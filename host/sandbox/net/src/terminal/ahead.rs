@@ -22,6 +22,8 @@ const MOST_BYTES: usize = 2000;
 const MOST_BYTES_BY_TELNET: usize = 1000;
 /// The answers to a batch are read anew as they grow, which this keeps cheap.
 const MOST_OUTPUT: usize = 64 << 10;
+/// Ctrl-U, and the return key.
+const ERASE_LINE: &[u8] = b"\x15\n";
 
 /// What a terminal has shown about its fitness for typing ahead.
 #[derive(Default)]
@@ -72,7 +74,7 @@ impl Lookahead {
     }
 
     /// Types a batch and reads its answers. Each line has the request's time limit. If that runs out at a
-    /// prompt, some answers are missing. If it runs out anywhere else, there is no reading.
+    /// prompt or within a line, some answers are missing. If it runs out anywhere else, there is no reading.
     pub async fn send(
         &mut self,
         line: &mut Line,
@@ -108,6 +110,8 @@ impl Lookahead {
                 }
                 if reading.prompts > prompts {
                     (deadline, prompts) = (Instant::now() + request.timeout, reading.prompts);
+                } else if is_late && batch.ends_in_echo(shown) {
+                    return Ok(erase_line(line, batch, request.timeout).await?.then_some(reading));
                 } else if is_late {
                     return Ok(batch.may_end(shown).then_some(reading));
                 }
@@ -115,4 +119,19 @@ impl Lookahead {
             line.listen(deadline.saturating_duration_since(Instant::now())).await?;
         }
     }
+}
+
+/// Gets back to a prompt from a line whose end was lost, so that the candidate can be discarded. False if none comes.
+async fn erase_line(line: &mut Line, batch: &Batch<'_>, patience: Duration) -> Result<bool> {
+    let deadline = Instant::now() + patience;
+    line.screen.wipe();
+    line.write(ERASE_LINE).await?;
+    while !(line.screen.all().contains(&b'\n') && batch.may_end(line.screen.all())) {
+        if !line.listen(deadline.saturating_duration_since(Instant::now())).await?
+            || Instant::now() > deadline
+        {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }

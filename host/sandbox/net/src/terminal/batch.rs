@@ -117,6 +117,14 @@ impl<'a> Batch<'a> {
             && (text.ends_with(self.ending) || text.ends_with(b" "))
     }
 
+    /// Whether a text ends in a prompt and the start of one of the lines, as when the rest was lost.
+    pub fn ends_in_echo(&self, text: &[u8]) -> bool {
+        let row = text.rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
+        let Some(prompt) = self.first_prompt(row) else { return false };
+        let echo = single_spaced(&row[prompt.end..]);
+        !echo.is_empty() && self.lines.iter().any(|line| single_spaced(line).starts_with(&echo))
+    }
+
     pub fn read(&self, text: &[u8], watch: &Watch) -> Reading {
         let prompts = self.prompts(text);
         let mut answers = self.echoed_in_turn(text, &prompts, watch);

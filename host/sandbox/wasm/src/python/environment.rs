@@ -149,6 +149,10 @@ impl Environment for PythonEnvironment {
         }
     }
 
+    async fn prepare_pillar(&self, path: &[String]) {
+        self.inner().prepare_pillar(path).await;
+    }
+
     /// Reading a withheld value is no use of it yet: the runtime makes it an object that reports its use.
     fn lookup(&self, tree: Tree, path: &[String]) -> Option<Value> {
         tree.read(self.host()?, path)

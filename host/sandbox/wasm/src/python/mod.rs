@@ -2,6 +2,7 @@
 
 mod environment;
 mod modules;
+mod spares;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -17,6 +18,7 @@ use tokio::sync::Mutex;
 
 use self::environment::PythonEnvironment;
 use self::modules::Modules;
+use self::spares::Spares;
 use crate::backend::Backend;
 use crate::code::Code;
 use crate::compile::{self, Compiler};
@@ -105,12 +107,13 @@ impl Interpreter {
             );
         }
         let is_driver = described.take("driver")?;
+        let spares = if described.take("unloads")? { Some(Arc::default()) } else { None };
         let kind = if modules.form() == Some(Form::States) { Kind::State } else { Kind::Module };
         let offering = Offering { kind, modules: described.take("may_offer")? };
         let needs = Needs { transports: vec!["http".into()], calls: vec!["*".into()], ..Needs::default() };
         let plugin =
             Plugin::with_manifest(code, Manifest { needs, ..Manifest::from_map(described)? }, network)?;
-        Ok(PythonPlugin { plugin, modules, is_driver, offering })
+        Ok(PythonPlugin { plugin, modules, is_driver, offering, spares })
     }
 }
 
@@ -119,6 +122,8 @@ pub struct PythonPlugin {
     modules: Arc<Modules>,
     is_driver: bool,
     offering: Offering,
+    /// Only if an interpreter unloads the module after each call.
+    spares: Option<Arc<Spares>>,
 }
 
 impl proxyhost_core::Plugin for PythonPlugin {
@@ -140,23 +145,53 @@ impl proxyhost_core::Plugin for PythonPlugin {
 
     fn guest(&self) -> Box<dyn proxyhost_core::Guest> {
         let guest = Guest::new(self.plugin.clone(), None);
-        Box::new(PythonGuest { guest, modules: self.modules.clone() })
+        Box::new(PythonGuest {
+            guest,
+            modules: self.modules.clone(),
+            spares: self.spares.clone(),
+            served: None,
+        })
     }
 }
 
 struct PythonGuest {
     guest: Guest,
     modules: Arc<Modules>,
+    spares: Option<Arc<Spares>>,
+    /// The device, once a call for it has ended well.
+    served: Option<String>,
 }
 
 #[async_trait]
 impl proxyhost_core::Guest for PythonGuest {
     async fn call(&mut self, host: Arc<dyn Host>, call: Call) -> proxyhost_types::Result<Value> {
-        self.guest.run(Arc::new(PythonEnvironment::new(self.modules.clone(), Some(host))), call).await
+        let device = host.device_id().to_owned();
+        if self.guest.health() == Health::Gone
+            && let Some(spare) = self.spares.as_ref().and_then(|spares| spares.take(&device))
+        {
+            self.guest = spare;
+        }
+        self.served = None;
+        let env = Arc::new(PythonEnvironment::new(self.modules.clone(), Some(host)));
+        let value = self.guest.run(env, call).await?;
+        self.served = Some(device);
+        Ok(value)
     }
 
     fn health(&self) -> Health {
         self.guest.health()
+    }
+
+    async fn admit(&mut self) -> proxyhost_types::Result<Box<dyn Send + Sync>> {
+        self.guest.admit().await
+    }
+
+    fn stand(&mut self) -> proxyhost_types::Result<()> {
+        self.guest.stand()
+    }
+
+    fn rest(&mut self) {
+        self.guest.rest();
     }
 
     fn discard(&mut self) {
@@ -164,6 +199,12 @@ impl proxyhost_core::Guest for PythonGuest {
     }
 
     async fn close(&mut self) {
+        if let (Some(spares), Some(device)) = (&self.spares, self.served.take())
+            && self.guest.renew().await
+        {
+            let blank = Guest::new(self.guest.plugin().clone(), None);
+            return spares.keep(device, std::mem::replace(&mut self.guest, blank));
+        }
         self.guest.close().await;
     }
 }

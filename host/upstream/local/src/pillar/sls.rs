@@ -1,14 +1,14 @@
 //! Renders SLS files with what they include, and merges them.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use proxyhost_core::BoxFuture;
+use proxyhost_fair::Pool;
 use proxyhost_options as opt;
 use proxyhost_render::Merge;
 use proxyhost_types::sharing::{share, weight};
 use proxyhost_types::{Map, Result, Value, list, map};
-use tokio::sync::Semaphore;
 
 use super::files::{Files, paths_of};
 use super::names;
@@ -19,7 +19,7 @@ const MAX_INCLUDE_DEPTH: usize = 32;
 const LARGE_MERGE: usize = 32 << 10;
 /// A merge may copy all that it merges, until the result is shared. So only a few of this size run at once.
 const HUGE_MERGE: usize = 1 << 20;
-static HUGE_MERGES: Semaphore = Semaphore::const_new(4);
+static HUGE_MERGES: LazyLock<Pool> = LazyLock::new(|| Pool::new(4, 1));
 
 /// Compiles the files of one environment.
 pub struct Compiler<'a> {
@@ -176,6 +176,6 @@ pub async fn merge_all(device: &str, merge: Merge, parts: Vec<Map>) -> Result<Ma
     if bytes <= LARGE_MERGE {
         return Ok(work());
     }
-    let _turn = if bytes > HUGE_MERGE { HUGE_MERGES.acquire().await.ok() } else { None };
+    let _turn = if bytes > HUGE_MERGE { Some(HUGE_MERGES.take(device).await) } else { None };
     proxyhost_fair::compute(device, work).await
 }

@@ -74,7 +74,7 @@ impl Top {
         let key = (rendered.iter().map(identify).collect(), Identity::of(&nodegroups));
         let bytes = rendered.iter().map(|file| weight(&file.data)).sum();
         let build = move || Builder { nodegroups, ..Builder::default() }.build(rendered).map(Arc::new);
-        TOPS.computed(key, files.cx.id(), bytes, build).await?
+        TOPS.computed(key, bytes, build).await?
     }
 }
 
