@@ -22,9 +22,14 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use proxyhost_format::output::printable;
+use proxyhost_os::memory::Allocator;
+use tokio::runtime::Builder;
 
 /// Enough open files for the most callers and commands, beside a small fleet. A larger fleet asks for more.
 const DESCRIPTORS: u32 = 16_384;
+
+#[global_allocator]
+static ALLOCATOR: Allocator = Allocator;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -52,13 +57,19 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    proxyhost_os::memory::prepare();
     proxyhost_os::serve_as_helper();
     let arguments = arguments();
     let outcome = match Command::try_parse_from(&arguments) {
         Ok(Command::Run(args)) => return run::main(args),
         Ok(Command::Call(args)) => {
             args.mask();
-            let outcome = block_on(call::main(args));
+            let cores = std::thread::available_parallelism().map_or(1, usize::from);
+            // A call mostly waits for its devices, and each further thread spends CPU on looking for work.
+            let outcome = block_on_runtime(
+                Builder::new_multi_thread().worker_threads(cores.div_ceil(2)),
+                call::main(args),
+            );
             logging::flush(logging::FOR_A_PERSON);
             return outcome.unwrap_or_else(|error| fail(&error, call::exit_code(&error)));
         }
@@ -97,11 +108,17 @@ fn arguments() -> Vec<OsString> {
 }
 
 fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    block_on_runtime(&mut Builder::new_multi_thread(), work)
+}
+
+fn block_on_runtime<T>(
+    builder: &mut Builder,
+    work: impl Future<Output = anyhow::Result<T>>,
+) -> anyhow::Result<T> {
     proxyhost_os::descriptors::raise_limit(DESCRIPTORS);
     // Each blocking thread costs memory. They only touch the host's own files: what a device can make long or
     // hang goes through `proxyhost_fair`.
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().max_blocking_threads(16).enable_all().build()?;
+    let runtime = builder.max_blocking_threads(16).enable_all().build()?;
     let outcome = runtime.block_on(work);
     // A name lookup or a compilation that is still running must not hold up the exit.
     runtime.shutdown_background();

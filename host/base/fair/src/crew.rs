@@ -5,14 +5,20 @@ use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread::ThreadId;
 use std::time::Duration;
 
+use cpu_time::ThreadTime;
 use parking_lot::Mutex;
 use proxyhost_types::{Error, Result};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
-use crate::{Place, Pool, watch};
+use crate::{Place, Pool, heavy, starter, watch};
 
 const IDLE_TIME: Duration = Duration::from_secs(10);
+/// Each piece of work that turns out long leaves one more lowered thread behind.
+const MOST_IDLE_LOWERED: usize = 8;
+
+/// The last to finish is the next to be used, which lets the others end.
+type Idle = Mutex<Vec<(ThreadId, SyncSender<Task>)>>;
 
 /// Threads for one kind of work. The caller bounds their number, with a [`Pool`] of its own.
 pub struct Crew {
@@ -20,12 +26,15 @@ pub struct Crew {
     stack_bytes: usize,
     /// Held by work until it ends, waits or turns out long. So a flood of small work needs only a few threads.
     turns: Pool,
-    /// The last to finish is the next to be used, which lets the others end.
-    idle: Mutex<Vec<(ThreadId, SyncSender<Task>)>>,
+    idle: Idle,
+    /// A thread cannot get its priority back, so these serve only heavy owners.
+    idle_lowered: Idle,
 }
 
 struct Task {
-    turn: Place,
+    owner: String,
+    /// A heavy owner's work takes none, and starts at the low priority.
+    turn: Option<Place>,
     /// Gives the step that hands its result over.
     work: Box<dyn FnOnce() -> Box<dyn FnOnce()> + Send>,
 }
@@ -33,17 +42,20 @@ struct Task {
 impl Crew {
     pub fn new(name: &'static str, stack_bytes: usize) -> Self {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        Self { name, stack_bytes, turns: Pool::new(2 * cores, cores), idle: Mutex::default() }
+        let turns = Pool::new(2 * cores, cores);
+        Self { name, stack_bytes, turns, idle: Idle::default(), idle_lowered: Idle::default() }
     }
 
     /// Runs `work` on a thread. `keep` lives until the work has ended, even if the future is dropped before.
+    ///
+    /// An error of execution means that no thread could start, and the work has not run. An exception is a panic.
     pub async fn run<T: Send + 'static>(
         &'static self,
         owner: &str,
         keep: impl Send + 'static,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T> {
-        let turn = self.turns.take(owner).await;
+        let turn = if heavy::is_heavy(owner) { None } else { Some(self.turns.take(owner).await) };
         let (runtime, (done, result)) = (Handle::current(), oneshot::channel());
         let work = Box::new(move || -> Box<dyn FnOnce()> {
             let _runtime = runtime.enter();
@@ -53,7 +65,7 @@ impl Crew {
                 _ = done.send(outcome);
             })
         });
-        self.assign(Task { turn, work }).map_err(|error| {
+        self.assign(Task { owner: owner.to_owned(), turn, work }).await.map_err(|error| {
             Error::execution(format!("the host cannot start another {} thread: {error}", self.name))
         })?;
         match result.await {
@@ -62,50 +74,55 @@ impl Crew {
         }
     }
 
-    fn assign(&'static self, mut task: Task) -> std::io::Result<()> {
-        let idle = self.idle.lock().pop();
-        if let Some((_, thread)) = idle {
+    async fn assign(&'static self, mut task: Task) -> std::io::Result<()> {
+        let idle = if task.turn.is_some() { &self.idle } else { &self.idle_lowered };
+        let chosen = idle.lock().pop();
+        if let Some((_, thread)) = chosen {
             match thread.send(task) {
                 Ok(()) => return Ok(()),
                 Err(unsent) => task = unsent.0,
             }
         }
-        watch::ensure_running()?;
-        proxyhost_os::thread::spawn(self.name, self.stack_bytes, move || self.serve(task))
+        Box::pin(starter::start(self.name, self.stack_bytes, move || self.serve(task))).await
     }
 
     fn serve(&self, first: Task) {
         let (me, (sender, tasks)) = (std::thread::current().id(), mpsc::sync_channel(1));
-        // A thread inherits the priority of the one that started it.
-        let began_lowered = proxyhost_os::thread::Id::current().is_lowered();
+        if first.turn.is_none() {
+            proxyhost_os::thread::Id::current().lower_priority();
+        }
         let mut next = Some(first);
-        while let Some(Task { turn, work }) = next {
-            watch::begin(turn);
+        while let Some(Task { owner, turn, work }) = next {
+            let start = ThreadTime::now();
+            if let Some(turn) = turn {
+                watch::begin(turn);
+            }
             let hand_over = work();
             let ended = watch::end();
-            // A thread cannot get its priority back.
-            if ended.is_lowered || began_lowered {
+            heavy::note(owner, start.elapsed());
+            let idle = if ended.is_lowered { &self.idle_lowered } else { &self.idle };
+            if ended.is_lowered && idle.lock().len() >= MOST_IDLE_LOWERED {
                 return hand_over();
             }
             // The thread is offered before anyone is woken, or else the next work would start another.
-            self.idle.lock().push((me, sender.clone()));
+            idle.lock().push((me, sender.clone()));
             drop(ended.turn);
             hand_over();
-            next = self.await_task(me, &tasks);
+            next = await_task(idle, me, &tasks);
         }
     }
+}
 
-    fn await_task(&self, me: ThreadId, tasks: &Receiver<Task>) -> Option<Task> {
-        if let Ok(task) = tasks.recv_timeout(IDLE_TIME) {
-            return Some(task);
-        }
-        let mut idle = self.idle.lock();
-        if let Some(index) = idle.iter().position(|(thread, _)| *thread == me) {
-            idle.remove(index);
-            return None;
-        }
-        // Someone has just chosen this thread.
-        drop(idle);
-        tasks.recv().ok()
+fn await_task(idle: &Idle, me: ThreadId, tasks: &Receiver<Task>) -> Option<Task> {
+    if let Ok(task) = tasks.recv_timeout(IDLE_TIME) {
+        return Some(task);
     }
+    let mut idle = idle.lock();
+    if let Some(index) = idle.iter().position(|(thread, _)| *thread == me) {
+        idle.remove(index);
+        return None;
+    }
+    // Someone has just chosen this thread.
+    drop(idle);
+    tasks.recv().ok()
 }

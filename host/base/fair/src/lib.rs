@@ -4,7 +4,9 @@
 //! [`blocking`] take work off the runtime's threads.
 
 mod crew;
+mod heavy;
 mod pool;
+mod starter;
 mod watch;
 
 use std::sync::LazyLock;
@@ -12,8 +14,9 @@ use std::sync::LazyLock;
 use proxyhost_types::Result;
 
 pub use crew::Crew;
+pub use heavy::is_heavy;
 pub use pool::{Place, Pool};
-pub use watch::{idle_while_pending, is_long, lower_long_work};
+pub use watch::{idle_while_pending, lower_long_work};
 
 /// Address space only: a thread's memory is the part that it has touched.
 const STACK_BYTES: usize = 8 << 20;
@@ -89,19 +92,20 @@ mod tests {
 
     #[cfg(target_os = "linux")]
     #[tokio::test]
-    async fn long_work_is_lowered_and_its_thread_is_not_used_again() {
+    async fn long_work_is_lowered_and_its_thread_serves_only_heavy_owners() {
         use proxyhost_os::thread::Id;
-        lower_long_work();
         static CREW: LazyLock<Crew> = LazyLock::new(|| Crew::new("test", STACK_BYTES));
-        let long = || {
-            while !is_long() {
-                std::thread::yield_now();
-            }
-            (std::thread::current().id(), Id::current().is_lowered())
+        lower_long_work();
+        let thread = || std::thread::current().id();
+        let long = move || {
+            let start = cpu_time::ThreadTime::now();
+            while !Id::current().is_lowered() || start.elapsed() < std::time::Duration::from_millis(100) {}
+            thread()
         };
-        let (first, is_lowered) = CREW.run("r1", (), long).await.unwrap();
-        assert!(is_lowered);
+        let lowered = CREW.run("busy", (), long).await.unwrap();
         assert!(!Id::current().is_lowered());
-        assert_ne!(CREW.run("r1", (), || std::thread::current().id()).await.unwrap(), first);
+        assert!(is_heavy("busy") && !is_heavy("other"));
+        assert_eq!(CREW.run("busy", (), thread).await, Ok(lowered));
+        assert_ne!(CREW.run("other", (), thread).await, Ok(lowered));
     }
 }

@@ -12,7 +12,7 @@ use proxyhost_os::thread;
 use crate::Place;
 
 /// Work that has run for this long is long.
-const SHORT: Duration = Duration::from_millis(4);
+pub(crate) const SHORT: Duration = Duration::from_millis(4);
 const LOOK_EVERY: Duration = Duration::from_millis(2);
 
 /// The work that is running, and still short.
@@ -40,10 +40,8 @@ pub fn lower_long_work() {
     LOWERS.store(true, Ordering::Relaxed);
 }
 
-/// Whether the work on this thread of a [`Crew`](crate::Crew) has turned out long.
-pub fn is_long() -> bool {
-    let key = std::thread::current().id();
-    !WATCHED.lock().iter().any(|watched| watched.key == key)
+pub(crate) fn lowers() -> bool {
+    LOWERS.load(Ordering::Relaxed)
 }
 
 /// For work on a [`Crew`](crate::Crew) that blocks on `future`: while that is pending, the work holds no turn and
@@ -76,7 +74,7 @@ pub(crate) fn end() -> Ended {
     let was_waiting = TIME_LEFT.take().is_some();
     match unwatch() {
         Some(watched) => Ended { turn: watched.turn, is_lowered: false },
-        None => Ended { turn: None, is_lowered: !was_waiting && LOWERS.load(Ordering::Relaxed) },
+        None => Ended { turn: None, is_lowered: !was_waiting && lowers() },
     }
 }
 
@@ -114,7 +112,7 @@ fn look() {
         let now = Instant::now();
         // The lock keeps each thread from going on to other work before it has been lowered.
         for long in all.extract_if(.., |watched| watched.due <= now) {
-            if LOWERS.load(Ordering::Relaxed) {
+            if lowers() {
                 long.thread.lower_priority();
             }
         }

@@ -27,7 +27,10 @@ impl Id {
     /// Makes the thread give way to the others, for good. Threads and programs that it starts inherit this.
     pub fn lower_priority(self) {
         #[cfg(target_os = "linux")]
-        linux::lower_priority(self.number);
+        {
+            linux::lower_priority(self.number);
+            linux::keep_off_one_core(self.number);
+        }
     }
 
     /// Whether it has a lower priority than the process's first thread.
@@ -78,6 +81,35 @@ mod linux {
         }
     }
 
+    /// Priority alone is not enough: once the kernel has given a core to a thread that computes, the others may
+    /// wait for the next tick of its clock. With one core that such threads never use, they do not have to.
+    pub fn keep_off_one_core(thread: Pid) {
+        let mut cores = cores_of(getpid());
+        if cores.len() < 2 {
+            return;
+        }
+        // Several hosts on one machine should not all spare the same core.
+        cores.remove(std::process::id() as usize % cores.len());
+        // SAFETY: zeroes are an empty set, each core is within it, and the call is told its size.
+        unsafe {
+            let mut set: libc::cpu_set_t = std::mem::zeroed();
+            for core in cores {
+                libc::CPU_SET(core, &mut set);
+            }
+            libc::sched_setaffinity(thread.as_raw(), size_of_val(&set), &raw const set);
+        }
+    }
+
+    /// The cores that a thread may run on. None, if the system does not say.
+    pub fn cores_of(thread: Pid) -> Vec<usize> {
+        // SAFETY: as above.
+        unsafe {
+            let mut set: libc::cpu_set_t = std::mem::zeroed();
+            libc::sched_getaffinity(thread.as_raw(), size_of_val(&set), &raw mut set);
+            (0..8 * size_of_val(&set)).filter(|core| libc::CPU_ISSET(*core, &set)).collect()
+        }
+    }
+
     /// A new thread maps a stack for signals after `spawn` has returned, and aborts the process if it cannot. So this
     /// first makes, and removes, more mappings than a thread needs.
     pub fn check_room_for_mappings() -> io::Result<()> {
@@ -101,5 +133,21 @@ mod linux {
             return Err(io::Error::new(io::ErrorKind::OutOfMemory, why));
         }
         Ok(())
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lowered_thread_leaves_one_core_to_the_others() {
+        let cores = || linux::cores_of(nix::unistd::gettid()).len();
+        let lowered = std::thread::spawn(move || {
+            Id::current().lower_priority();
+            Id::current().lower_priority();
+            cores()
+        });
+        assert_eq!(lowered.join().unwrap(), (cores() - 1).max(1));
     }
 }

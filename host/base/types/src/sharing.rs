@@ -198,7 +198,8 @@ fn is_same_map(one: &Entries, other: &Entries) -> bool {
 }
 
 fn is_same_patch(one: &Patch, other: &Patch) -> bool {
-    let is_same_change = |(one, other): (&(usize, Option<Slot>), &(usize, Option<Slot>))| match (one, other) {
+    type Change = (usize, Option<Slot>);
+    let is_same_change = |(one, other): (&Change, &Change)| match (one, other) {
         ((index, _), (other_index, _)) if index != other_index => false,
         ((_, Some(one)), (_, Some(other))) => is_same(one.get(), other.get()),
         ((_, one), (_, other)) => one.is_none() && other.is_none(),

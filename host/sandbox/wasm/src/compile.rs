@@ -50,6 +50,7 @@ impl Compiler {
             proxyhost_os::thread::spawn("wasm-compile", 16 << 20, move || {
                 _ = done.send(compiler.load_or_compile(&engine, &bytes));
                 drop(turn);
+                proxyhost_os::memory::give_back();
             })?;
             result.await.context("the compiler failed on it")?
         };

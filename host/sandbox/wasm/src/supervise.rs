@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use cpu_time::ThreadTime;
 use futures::FutureExt;
-use proxyhost_fair::{Crew, Pool};
-use proxyhost_types::{Error, Result};
+use proxyhost_fair::{Crew, Pool, is_heavy};
+use proxyhost_types::{Code, Error, Result};
 use tokio::sync::{Mutex, Notify};
 use tracing::Span;
 
@@ -61,10 +61,14 @@ async fn drive<T: Send + 'static>(
     let mut is_computing = false;
     loop {
         let mut call = metered.clone().lock_owned().await;
-        let stretch = if is_computing {
+        let stretch = if is_computing || is_heavy(env.owner()) {
             let span = Span::current();
             let run = move || span.in_scope(|| call.run_until_it_waits());
-            Box::pin(async { CREW.run(env.owner(), PLACES.take(env.owner()).await, run).await }).await?
+            match Box::pin(async { CREW.run(env.owner(), PLACES.take(env.owner()).await, run).await }).await {
+                // With no thread to be had it goes on here, since it may already have changed the device.
+                Err(error) if error.code == Code::Execution => metered.lock().await.run(),
+                stretch => stretch?,
+            }
         } else {
             call.run()
         };

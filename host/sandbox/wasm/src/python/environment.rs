@@ -40,9 +40,9 @@ impl PythonEnvironment {
         let (modules, name) = (self.modules.clone(), text(0));
         let on_disk = |look: fn(&Modules, &str) -> Result<Value>| {
             let (modules, name) = (modules.clone(), name.clone());
-            async move {
-                tokio::task::spawn_blocking(move || look(&modules, &name)).await.map_err(Error::exception)?
-            }
+            // In a task of its own, since a thread that the guest's thread started would inherit its priority.
+            let work = async move { tokio::task::spawn_blocking(move || look(&modules, &name)).await };
+            async move { tokio::spawn(work).await.flatten().map_err(Error::exception)? }
         };
         match (question, self.host()) {
             ("boot", _) => Ok(map! {

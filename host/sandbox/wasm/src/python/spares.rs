@@ -67,4 +67,5 @@ async fn sweep(spares: Weak<Spares>) {
     while let Some(next) = spares.upgrade().and_then(|spares| spares.drop_old()) {
         sleep_until(next).await;
     }
+    tokio::task::spawn_blocking(proxyhost_os::memory::give_back);
 }

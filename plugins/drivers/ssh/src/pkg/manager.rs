@@ -158,7 +158,7 @@ impl Manager {
             },
         )?;
         if let Self::Yum(_) = self {
-            return Ok(yum_table(&output.stdout).values().last().map(Value::to_string));
+            return Ok(yum_table(&output.stdout).values().next_back().map(Value::to_string));
         }
         Ok(rows(&output.stdout).find_map(|words| match (self, &words[..]) {
             (Self::Apt, &["Candidate:", version]) if version != "(none)" => Some(version.into()),
