@@ -65,7 +65,7 @@ test-wine:
 peers:
 	tests/install-peers
 
-# About half an hour. PARTS picks some; see docs/internals/performance.md.
+# About an hour. PARTS picks some; see docs/internals/performance.md.
 bench: peers
 	tests/install-peers salts rivals
 	$(CARGO) build --locked --release --package proxyhost

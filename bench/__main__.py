@@ -10,25 +10,36 @@ import tempfile
 from dataclasses import asdict
 from pathlib import Path
 
-from . import change, mastered, python, report, router, scale, ssh
-from .row import Row
+from . import change, isolation, junos, mastered, python, report, router, scale, session, ssh
+from .row import Row, median
 
 ROOT = Path(__file__).resolve().parents[1]
 RESULTS = ROOT / "target/bench"
-PARTS = {
-    part.__name__: part
-    for part in (
-        scale.dummies,
-        ssh.connections,
-        mastered.rivals,
-        ssh.nornir,
-        router.netmiko,
-        change.changes,
-        python.python,
-        mastered.thousand,
-        scale.unreachable,
-    )
+# How often each part runs. Those that run once take many minutes, or repeat their own jobs.
+RUNS = {
+    session.session: 3,
+    ssh.logins: 3,
+    ssh.connections: 3,
+    junos.junos: 3,
+    isolation.isolation: 3,
+    scale.multitude: 3,
+    mastered.deltaproxy: 3,
+    python.python: 1,
+    mastered.salts: 1,
+    router.netmiko: 1,
+    scale.dummies: 1,
+    change.changes: 1,
+    mastered.thousand: 1,
+    scale.unreachable: 1,
 }
+PARTS = {part.__name__: part for part in RUNS}
+
+
+def run_once(name: str) -> list[Row]:
+    with tempfile.TemporaryDirectory(prefix="bench-") as folder:
+        rows = PARTS[name](Path(folder))
+    print(report.table(rows), flush=True)
+    return rows
 
 
 def main() -> None:
@@ -40,9 +51,7 @@ def main() -> None:
     RESULTS.mkdir(parents=True, exist_ok=True)
     for name in names:
         print(f"{name}: {PARTS[name].__doc__}", flush=True)
-        with tempfile.TemporaryDirectory(prefix="bench-") as folder:
-            rows = PARTS[name](Path(folder))
-        print(report.table(rows), flush=True)
+        rows = median([run_once(name) for _ in range(RUNS[PARTS[name]])])
         result = {"rows": [asdict(row) for row in rows], "load": os.getloadavg()[1]}
         (RESULTS / f"{name}.json").write_text(json.dumps(result))
     files = [RESULTS / f"{name}.json" for name in PARTS]

@@ -1,11 +1,14 @@
 """Starts proxyhost as a user would, with nothing compiled beforehand."""
 
+import json
 import urllib.request
 from pathlib import Path
 from typing import Any
 
 from harness.host import Host
-from harness.util import free_port, wait_for
+from harness.util import CACHE, free_port, wait_for
+
+RIVALS = CACHE / "rivals/bin/python"
 
 
 def cold(folder: Path) -> dict[str, str]:
@@ -18,6 +21,11 @@ class Watched:
     def __init__(self, folder: Path, *args: str, **options: Any) -> None:
         self.port = free_port()
         config = options.pop("config", {}) | {"metrics_listen": self.port}
+        if isinstance(options.get("inventory"), dict):
+            # Python is slow to write a large inventory as YAML.
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / "inventory.json").write_text(json.dumps(options["inventory"]))
+            options["inventory"] = folder / "inventory.json"
         self.host = Host(folder, *args, config=config, env=cold(folder), **options)
 
     def metric(self, name: str) -> float | None:

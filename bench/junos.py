@@ -16,8 +16,8 @@ from harness.junos_cli import JunosCli
 from harness.lab import Lab
 from harness.scripted import RELAY
 from harness.sshd import Sshd
-from harness.util import CACHE
 
+from .hosts import RIVALS
 from .row import Row, compared
 
 LINES = 2_000
@@ -104,7 +104,7 @@ def _ours(folder: Path, device: Any, login: dict[str, Any], lines: list[str]) ->
 def _netmiko(folder: Path, device: Any, login: dict[str, Any], lines: list[str]) -> float:
     (folder / "login.json").write_text(json.dumps(login))
     (folder / "push.set").write_text("\n".join(lines))
-    client = [CACHE / "rivals/bin/python", Path(__file__).with_name("netmiko_client.py")]
+    client = [RIVALS, Path(__file__).with_name("netmiko_client.py")]
     seconds = subprocess.check_output([*client, folder / "login.json", folder / "push.set"])
     assert device.candidate == lines
     return float(seconds)

@@ -16,6 +16,9 @@ from .measure import MIB
 from .row import Row, compared, shown
 
 DEVICES = 50
+JOB = "CPU for one device's `test.ping`"
+START = "CPU to start 50 devices, cold"
+MEMORY = "PSS of 50 devices"
 STATES = """\
 {% for n in range(50) %}
 state-{{ n }}:
@@ -84,15 +87,18 @@ def _resources(folder: Path) -> Cost:
             return _cost(master, minion.process.pid, ids, 1, tgt="T@dummy", tgt_type="compound")
 
 
-def rivals(folder: Path) -> list[Row]:
+def _ours(folder: Path, master: Any) -> Cost:
+    (master.file_roots / "fifty.sls").write_text(STATES)
+    ids = _ids(master, "ours", DEVICES)
+    with Host(folder / "ours", "--proxyid", "ours", master=master, env=cold(folder)) as host:
+        started(master, "ours*", DEVICES + 1)
+        return _cost(master, host.pid, ids, 20, states=True)
+
+
+def deltaproxy(folder: Path) -> list[Row]:
     """50 `dummy` devices: starting, one job, and a state run."""
     with Master(folder / "master") as master:
-        (master.file_roots / "fifty.sls").write_text(STATES)
-        ids = _ids(master, "ours", DEVICES)
-        with Host(folder / "ours", "--proxyid", "ours", master=master, env=cold(folder)) as host:
-            started(master, "ours*", DEVICES + 1)
-            ours = _cost(master, host.pid, ids, 20, states=True)
-
+        ours = _ours(folder, master)
         ids = _ids(master, "delta", DEVICES)
         proxy = StockProxy(folder / "delta", master, "delta", metaproxy="deltaproxy")
         try:
@@ -100,39 +106,33 @@ def rivals(folder: Path) -> list[Row]:
             started(master, "delta", 1)
             spent = measure.cpu(proxy.process.pid)
             proxy.wait_ready()
-            delta = _cost(master, proxy.process.pid, ids, 2, states=True)
-            delta.start = spent
+            delta = _cost(master, proxy.process.pid, ids, 1, states=True)
         finally:
             proxy.close()
+    states = "CPU for one device's run of 50 states"
+    return [
+        compared(JOB, ours.job, "deltaproxy", delta.job, "ms", 300),
+        compared(START, ours.start, "deltaproxy", spent, "s", 100),
+        compared(MEMORY, ours.memory, "deltaproxy", delta.memory, "MiB"),
+        compared(states, ours.states, "deltaproxy", delta.states, "ms", 50),
+    ]
 
+
+def salts(folder: Path) -> list[Row]:
+    """The same devices, beside salt-proxy and Salt 3008's resources."""
+    with Master(folder / "master") as master:
+        ours = _ours(folder, master)
         master.set_pillar("lone", DUMMY)
         with StockProxy(folder / "lone", master, "lone") as proxy:
             lone = _cost(master, proxy.process.pid, ["lone"], 15)
     resources = _resources(folder / "resources")
-
-    job, start, memory = (
-        "CPU for one device's `test.ping`",
-        "CPU to start 50 devices, cold",
-        "PSS of 50 devices",
-    )
     return [
-        compared(job, ours.job, "deltaproxy", delta.job, "ms", 300),
-        compared(job, ours.job, "salt-proxy", lone.job, "ms"),
-        compared(job, ours.job, "3008 resources", resources.job, "ms"),
-        compared(start, ours.start, "deltaproxy", delta.start, "s", 30),
-        compared(start, ours.start, "salt-proxy, one times 50", lone.start * DEVICES, "s"),
-        compared(start, ours.start, "3008 resources", resources.start, "s"),
-        compared(memory, ours.memory, "deltaproxy", delta.memory, "MiB"),
-        compared(memory, ours.memory, "salt-proxy, one times 50", lone.memory * DEVICES, "MiB"),
-        compared(memory, ours.memory, "3008 resources", resources.memory, "MiB"),
-        compared(
-            "CPU for one device's run of 50 states",
-            ours.states,
-            "deltaproxy",
-            delta.states,
-            "ms",
-            50,
-        ),
+        compared(JOB, ours.job, "salt-proxy", lone.job, "ms"),
+        compared(JOB, ours.job, "3008 resources", resources.job, "ms"),
+        compared(START, ours.start, "salt-proxy, one times 50", lone.start * DEVICES, "s"),
+        compared(START, ours.start, "3008 resources", resources.start, "s"),
+        compared(MEMORY, ours.memory, "salt-proxy, one times 50", lone.memory * DEVICES, "MiB"),
+        compared(MEMORY, ours.memory, "3008 resources", resources.memory, "MiB"),
     ]
 
 

@@ -54,6 +54,11 @@ def page_tables(pid: int) -> float:
     return _total(pid, lambda member: _field(member, "status", "VmPTE"))
 
 
+def peak(pid: int) -> float:
+    """The most bytes that have been resident."""
+    return _total(pid, lambda member: _field(member, "status", "VmHWM"))
+
+
 def at_rest(pid: int) -> float:
     """PSS and page tables, once the process has given back what a burst left free."""
     time.sleep(6)

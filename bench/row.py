@@ -13,6 +13,17 @@ class Row:
     met: bool | None = None
     # The rival's figure over ours.
     ratio: float | None = None
+    # What to take the median of, if there is no ratio.
+    figure: float | None = None
+
+
+def median(runs: list[list[Row]]) -> list[Row]:
+    """Each row, from the run in which it came out in the middle."""
+    ranked = (
+        sorted(rows, key=lambda row: row.ratio or row.figure or 0)
+        for rows in zip(*runs, strict=True)
+    )
+    return [rows[len(rows) // 2] for rows in ranked]
 
 
 def shown(amount: float, unit: str) -> str:
@@ -24,5 +35,7 @@ def compared(
 ) -> Row:
     ratio = theirs / ours
     rival = f"{name}: {shown(theirs, unit)}"
-    target, met = (f"{goal:,} times less", ratio >= goal) if goal else ("", None)
-    return Row(measure, shown(ours, unit), rival, target, met, ratio)
+    if not goal:
+        return Row(measure, shown(ours, unit), rival, ratio=ratio)
+    target = "No more" if goal == 1 else f"{goal:,} times less"
+    return Row(measure, shown(ours, unit), rival, target, ratio >= goal, ratio)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from harness.util import free_port
 
-from . import measure
+from . import control, measure
 from .hosts import Watched
 from .measure import MIB
 from .row import Row, shown
@@ -59,6 +59,34 @@ def dummies(folder: Path) -> list[Row]:
             )
         )
     return rows
+
+
+def multitude(folder: Path) -> list[Row]:
+    """100,000 `dummy` devices in one process, under the kernel's default limits."""
+    count = 100_000
+    fleet = _dummies(folder, count)
+    with fleet.host as host:
+        fleet.wait("ready", count)
+        start = measure.cpu(host.pid)
+        pings = control.returns(control.begin(control.socket_of(folder), "*", "test.ping"))
+        answered = sum(returned is True for returned in pings)
+        job = measure.cpu(host.pid) - start
+        peak = (measure.peak(host.pid) + measure.page_tables(host.pid)) / MIB
+        rest = measure.at_rest(host.pid) / MIB
+    return [
+        Row(
+            "100,000 `dummy` devices: peak memory, with `test.ping` on all",
+            f"{shown(peak, 'MiB')}, and {shown(rest, 'MiB')} at rest; {answered:,} answers",
+            target="2 GiB, all answering",
+            met=peak <= 2048 and answered == count,
+            figure=peak,
+        ),
+        Row(
+            "100,000 `dummy` devices: CPU to start, and for that job",
+            f"{shown(start, 's')}, and {shown(job, 's')}",
+            figure=start + job,
+        ),
+    ]
 
 
 def unreachable(folder: Path) -> list[Row]:

@@ -6,13 +6,12 @@ from pathlib import Path
 
 from harness.host import environment, proxyhost
 from harness.sshd import PASSWORD, USER, Sshd
-from harness.util import CACHE
 
 from . import measure
-from .hosts import Watched, cold
+from .hosts import RIVALS, Watched, cold
 from .row import Row, compared, shown
 
-RIVALS = CACHE / "rivals/bin/python"
+MOST_KIB = 150
 
 
 def connections(folder: Path) -> list[Row]:
@@ -30,11 +29,20 @@ def connections(folder: Path) -> list[Row]:
                 assert server.connections() == server.logins() == count
                 each = measure.at_rest(host.pid) / count / 1024
                 name = f"1,000 SSH devices, {when}: PSS and page tables over 1,000"
-                rows.append(Row(name, shown(each, "KiB"), "", "200 KiB", each <= 200))
+                rows.append(
+                    Row(
+                        name,
+                        shown(each, "KiB"),
+                        "",
+                        f"{MOST_KIB} KiB",
+                        each <= MOST_KIB,
+                        figure=each,
+                    )
+                )
     return rows
 
 
-def nornir(folder: Path) -> list[Row]:
+def logins(folder: Path) -> list[Row]:
     """One command on 200 devices, from a cold start."""
     ids, file = [f"d{n}" for n in range(200)], folder / "inventory.json"
     with Sshd() as server:
@@ -47,7 +55,22 @@ def nornir(folder: Path) -> list[Row]:
             )
             assert json.loads(done.stdout) == dict.fromkeys(ids, "hello"), done.stderr
 
-        def theirs() -> None:
+        def run_rival(script: str, *args: str) -> None:
+            command = [str(RIVALS), "-I", str(Path(__file__).with_name(script)), str(file), *args]
+            output = subprocess.check_output(
+                [*command, "echo hello"],
+                text=True,
+                cwd=folder,
+                env=environment(folder),
+                timeout=900,
+            )
+            assert output.split() == ["hello"] * len(ids), output
+
+        def parallel_ssh() -> None:
+            file.write_text(json.dumps(server.settings()))
+            run_rival("parallel_ssh_client.py", str(len(ids)))
+
+        def nornir() -> None:
             extras = {
                 "allow_agent": False,
                 "look_for_keys": False,
@@ -62,23 +85,14 @@ def nornir(folder: Path) -> list[Row]:
             }
             host = login | {"connection_options": {"paramiko": {"extras": extras}}}
             file.write_text(json.dumps(dict.fromkeys(ids, host)))
-            command = [
-                str(RIVALS),
-                "-I",
-                str(Path(__file__).with_name("nornir_client.py")),
-                str(file),
-                "echo hello",
-            ]
-            output = subprocess.check_output(
-                command, text=True, cwd=folder, env=environment(folder), timeout=900
-            )
-            assert output.split() == ["hello"] * len(ids), output
+            run_rival("nornir_client.py")
 
-        first, again, rival = (measure.cpu_of_command(run) for run in (ours, ours, theirs))
+        runs = (ours, ours, parallel_ssh, nornir)
+        first, again, libssh2, paramiko = map(measure.cpu_of_command, runs)
     name = "Client CPU for one command on 200 SSH devices"
+    compiled = f"{name}, with the driver already compiled"
     return [
-        compared(f"{name}, cold", first, "Nornir with paramiko", rival, "s", 3),
-        compared(
-            f"{name}, with the driver already compiled", again, "Nornir with paramiko", rival, "s"
-        ),
+        compared(compiled, again, "parallel-ssh", libssh2, "s", 2),
+        compared(compiled, again, "Nornir with paramiko", paramiko, "s"),
+        compared(f"{name}, cold", first, "Nornir with paramiko", paramiko, "s", 3),
     ]
