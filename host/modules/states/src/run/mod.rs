@@ -257,11 +257,10 @@ impl<'a> Runner<'a> {
         }
         let mut reaction = chunk.reaction();
         // The list can be long, and of the built-in modules only `test` has a use for it.
-        if chunk.state == "test"
-            || !self.session.cx.functions().is_builtin(&Kind::State, &reaction.function())
-        {
-            reaction.low.insert("__reqs__", self.watched_with_changes(at));
-        }
+        let is_read = chunk.state == "test"
+            || !self.session.cx.functions().is_builtin(&Kind::State, &reaction.function());
+        let changed = if is_read { self.watched_with_changes(at) } else { Value::from(Vec::<Value>::new()) };
+        reaction.low.insert("__reqs__", changed);
         self.call(&reaction).await
     }
 
