@@ -46,6 +46,15 @@ pub fn fold(text: &str) -> String {
 
 /// Whether so many letters missing, added, wrong or swapped with a neighbour turn one text into the other.
 pub fn is_within(edits: usize, a: &str, b: &str) -> bool {
+    // Every argument of every state is asked this, so the plain cases are answered without the table.
+    if edits == 0 {
+        return a == b;
+    }
+    let differs_at_both_ends =
+        a.chars().next() != b.chars().next() && a.chars().next_back() != b.chars().next_back();
+    if edits == 1 && differs_at_both_ends && a.chars().nth(2).is_some() {
+        return false;
+    }
     a.chars().count().abs_diff(b.chars().count()) <= edits && strsim::osa_distance(a, b) <= edits
 }
 
@@ -117,6 +126,19 @@ fn sorted_words(text: &str) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_short_cuts_agree_with_the_distance_for_all_short_words() {
+        let mut words = vec![String::new()];
+        for at in 0..40 {
+            words.extend(['a', 'b', 'é'].map(|letter| format!("{}{letter}", words[at])));
+        }
+        for (a, b) in words.iter().flat_map(|a| words.iter().map(move |b| (a, b))) {
+            for edits in 0..3 {
+                assert_eq!(is_within(edits, a, b), strsim::osa_distance(a, b) <= edits, "{a} {b}");
+            }
+        }
+    }
 
     const NAMES: [&str; 8] =
         ["host", "port", "password", "runas", "ssh_port", "ipv6", "master_finger", "host_key_fingerprint"];

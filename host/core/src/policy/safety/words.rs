@@ -1,6 +1,7 @@
 //! The words that hold a change back, and the ways in which people get them wrong.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use proxyhost_options::near::{self, fold};
 use proxyhost_types::{Error, Map, Value};
@@ -128,12 +129,14 @@ pub(super) fn named_in(code: &str) -> BTreeSet<String> {
 
 /// The word that is at most one edit or one transposition away, by its own name or by a synonym.
 fn nearest(folded: &str) -> Option<&'static str> {
+    static FOLDED: LazyLock<Vec<String>> =
+        LazyLock::new(|| WORDS.iter().map(|(word, _)| fold(word)).collect());
     for edits in [0, 1] {
         let is_near = |name: &str| near::is_within(edits, name, folded);
-        for (word, synonyms) in WORDS {
+        for ((word, synonyms), own_name) in WORDS.iter().zip(&*FOLDED) {
             let mut usable =
                 synonyms.iter().filter(|name| edits == 0 || name.len() >= SHORTEST_FUZZY_SYNONYM);
-            if is_near(&word.replace('_', "")) || usable.any(|name| is_near(name)) {
+            if is_near(own_name) || usable.any(|name| is_near(name)) {
                 return Some(word);
             }
         }
