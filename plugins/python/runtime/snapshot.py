@@ -144,7 +144,8 @@ def _list_objects() -> None:
 def _fill_holes() -> None:
     """An instance's new objects then lie together, not each on a shared page that it must copy."""
     top = id(bytes(8 << 20))
-    for size in (32768, 4096, 1024, 400, 200, 100, 64, 48, 32, 16, 2):
+    # The allocator is sure to use a small hole only for an object of just that size.
+    for size in (32768, 4096, 1024, 400, *range(240, 0, -16), 2):
         misses = 0
         while misses < 20:
             filler = bytes(size)
