@@ -9,16 +9,20 @@ from harness.host import Host, binary, environment, proxyhost
 from harness.life import DUMMY
 from harness.process import Process
 from harness.python import serving
-from harness.sshd import Sshd
+from harness.sshd import Sshd, require_isolation
 from harness.util import wait_for
+
+
+def started_under(host, *wrapper):
+    command = [*wrapper, binary(), "run", "-c", host.config_dir, *host.args]
+    host.process = Process(command, host.log_file, env=environment(host.home))
+    return host
 
 
 def limited(host, *limits):
     """Starts the host under prlimit's limits, which even root then cannot raise."""
     without_right = ["setpriv", "--bounding-set=-sys_resource"] if os.getuid() == 0 else []
-    command = [*without_right, "prlimit", *limits, binary(), "run", "-c", host.config_dir]
-    host.process = Process([*command, *host.args], host.log_file, env=environment(host.home))
-    return host
+    return started_under(host, *without_right, "prlimit", *limits)
 
 
 def settled(host):
@@ -87,6 +91,21 @@ def test_connections_past_the_limit_are_refused_by_name(tmp_path):
             refused = [answer for answer in answers if "limit of 128 open files" in str(answer)]
             assert answers.count({"ret": True}) == 150 - len(refused) >= 60
             assert refused and "Too many open files" not in host.log()
+
+
+def test_devices_past_the_limit_of_memory_are_refused_by_name(tmp_path):
+    require_isolation()
+    (tmp_path / "meminfo").write_text("MemTotal: 65536 kB\n")
+    script = f'mount --bind {tmp_path}/meminfo /proc/meminfo; exec "$@"'
+    with serving(lambda *_: {"ret": True}) as rest:
+        device = {"proxytype": "rest_sample", "url": f"http://{rest.address}/"}
+        host = Host(tmp_path, inventory={f"d{n}": device for n in range(700)})
+        with started_under(host, "unshare", "--mount", "sh", "-ec", script, "sh"):
+            rows = settled(host)
+            ready = [id for id, row in rows.items() if row["state"] == "ready"]
+            errors = [row["error"] for row in rows.values() if row["state"] == "backoff"]
+            assert ready and errors and all("limit of 64 MiB of memory" in it for it in errors)
+            assert host.call(ready[0], "test.ping") == {ready[0]: True}
 
 
 @pytest.mark.parametrize(
