@@ -76,7 +76,8 @@ pub async fn run(fleet: &Arc<Fleet>, room: &Room, request: &Map, writer: &mut Wr
     let batch = request.read::<String>("batch")?.map(|batch| batch.parse::<Batch>());
     let batch = batch.transpose().map_err(|why| anyhow!(why))?;
     room.admit(&job, patience, writer).await?;
-    let Selection { aim, devices } = select(fleet, &job, writer).await?;
+    // A costly target may take long to match, and is given up if the client leaves meanwhile.
+    let Selection { aim, devices } = writer.probe_during(fleet.dispatcher().select(&job)).await??;
 
     let (mut queue, mut starting) = (VecDeque::new(), FuturesUnordered::new());
     for (minion, verdict) in devices {
@@ -170,17 +171,6 @@ async fn report(
         "id" => minion.id(), "return" => ret.value, "retcode" => ret.retcode, "success" => success, "out" => ret.out,
     };
     writer.send("return", fields).await
-}
-
-/// A costly target may take long to match, and is given up if the client leaves meanwhile.
-async fn select(fleet: &Fleet, job: &Arc<Job>, writer: &mut Writer) -> Result<Selection> {
-    let mut selecting = std::pin::pin!(fleet.dispatcher().select(job));
-    loop {
-        match timeout(HEARTBEAT, &mut selecting).await {
-            Ok(selection) => return Ok(selection?),
-            Err(_) => writer.probe().await?,
-        }
-    }
 }
 
 fn trouble(device: &Device) -> Map {

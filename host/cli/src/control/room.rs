@@ -5,7 +5,6 @@ use proxyhost_core::Job;
 use proxyhost_fair::Pool;
 use tokio::time::{Duration, timeout};
 
-use super::HEARTBEAT;
 use super::wire::Writer;
 use crate::lobby::Lobby;
 
@@ -32,15 +31,7 @@ impl Room {
         let pool = if job.is_urgent() { &self.urgent_calls } else { &self.calls };
         let target = job.load.get("tgt").map(ToString::to_string).unwrap_or_default();
         let visit = writer.leave_lobby().context("the caller has been admitted already")?;
-        let wait = async {
-            let mut place = std::pin::pin!(pool.take(&target));
-            loop {
-                match timeout(HEARTBEAT, &mut place).await {
-                    Ok(place) => return anyhow::Ok(place),
-                    Err(_) => writer.probe().await?,
-                }
-            }
-        };
+        let wait = writer.probe_during(pool.take(&target));
         let Some(Ok(place)) = visit.unless_crowded_out(timeout(patience, wait)).await else {
             writer.stay_in_lobby(visit);
             bail!("too many callers are waiting for this host, so the job was not run");

@@ -10,6 +10,7 @@ use tokio::io::{
     AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader, ReadHalf, WriteHalf,
 };
 
+use super::HEARTBEAT;
 use crate::lobby::Visit;
 
 /// Long, since the other end may be waiting for somebody to page through its output.
@@ -157,5 +158,16 @@ impl Writer {
     /// left from one that has only finished writing, as `socat` does.
     pub async fn probe(&mut self) -> Result<()> {
         self.send_now("waiting", Map::new()).await
+    }
+
+    /// Waits for `work`, with a probe at each heartbeat. It fails, and drops the work, if the other end has left.
+    pub async fn probe_during<T>(&mut self, work: impl Future<Output = T>) -> Result<T> {
+        let mut work = std::pin::pin!(work);
+        loop {
+            match tokio::time::timeout(HEARTBEAT, &mut work).await {
+                Ok(outcome) => return Ok(outcome),
+                Err(_) => self.probe().await?,
+            }
+        }
     }
 }
