@@ -184,6 +184,12 @@ impl<'a> Batch<'a> {
         for at in output_places(shown, &self.keys())? {
             answers.get_mut(turn_of(at))?.output.push(text[at]);
         }
+        // A line feed fits both the echo and the output, so the one before a prompt may have been taken for echo.
+        for Answer { output, .. } in &mut answers {
+            if output.last().is_some_and(|last| *last != b'\n') {
+                output.push(b'\n');
+            }
+        }
         Some(answers)
     }
 
@@ -250,6 +256,16 @@ mod tests {
             "set a 11\nset b$  22\nset cno\n$ 33\n$",
         ] {
             assert_eq!(outputs(shown), ["", "no\n", ""], "{shown:?}");
+        }
+    }
+
+    #[test]
+    fn output_keeps_its_last_line_feed_wherever_it_cuts_the_echo() {
+        let echo = "set a 11\nset b  22\nset c 33\n";
+        for at in "set a 11\n".len()..echo.len() {
+            let shown = format!("{}no\n${}ok\n$ok\n$", &echo[..at], &echo[at..]);
+            let outputs = outputs(&shown);
+            assert!(outputs.len() == 3 && outputs.iter().all(|output| output.ends_with('\n')), "{shown:?}");
         }
     }
 
