@@ -3,6 +3,7 @@
 import json
 import os
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from harness.host import Host, binary, environment, proxyhost
@@ -63,10 +64,16 @@ def test_instances_past_the_limit_are_refused_by_name(crowded):
     assert list(crowded.call("rest*", "test.ping").values()).count(True) == 47
 
 
+def test_threads_leave_the_address_space_of_the_passing_instances_free(crowded):
+    statm, page = Path(f"/proc/{crowded.worker_pid}/statm"), os.sysconf("SC_PAGESIZE")
+    # Idle threads end in time, and their stacks go with them.
+    wait_for(lambda: int(statm.read_text().split()[0]) * page + 15 * (66 << 20) < 5800 << 20)
+
+
 def test_stateless_drivers_take_turns_in_the_room_that_is_left(crowded):
     assert crowded.call("d7", "pkg.install", "vim") == {"d7": {"vim": "1.0"}}
     packages = crowded.call("d*", "pkg.list_pkgs")
-    assert len(packages) == 100 and all("apache" in each for each in packages.values())
+    assert len(packages) == 100 and not [each for each in packages.values() if "apache" not in each]
     assert [id for id, each in packages.items() if "vim" in each] == ["d7"]
 
 

@@ -7,7 +7,8 @@ pub use mimalloc::MiMalloc as Allocator;
 #[cfg(not(target_os = "linux"))]
 pub use std::alloc::System as Allocator;
 
-/// Has the allocator keep freed pages for a tenth of a second, and not for four. Call it before any thread starts.
+/// Has the allocator keep freed pages for a tenth of a second, and not for four, and spare a limited address space.
+/// Call it before any thread starts.
 #[cfg_attr(target_os = "linux", expect(unsafe_code))]
 pub fn prepare() {
     // SAFETY: it takes numbers, and no other thread is reading the options.
@@ -15,6 +16,12 @@ pub fn prepare() {
     unsafe {
         // In milliseconds, which mimalloc multiplies by four.
         libmimalloc_sys::mi_option_set_default(libmimalloc_sys::mi_option_purge_delay, 25);
+    }
+    // The C library still allocates a few bytes for each thread, and reserves 64 MiB of addresses to do so.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    if crate::capacity::address_space().is_some() {
+        // SAFETY: as above.
+        unsafe { nix::libc::mallopt(nix::libc::M_ARENA_MAX, 1) };
     }
 }
 
