@@ -50,6 +50,9 @@ def test_a_burst_over_the_limit_all_arrives(relayed, master, limit):
 def test_a_full_queue_holds_jobs_which_can_be_found_and_killed(relayed, master, tmp_path, limit):
     fleet, relay = relayed(f"held{limit}", 3, **LIMITS[limit])
     *busy, free = fleet.ids
+    # The control proxy's own start events would fill the queue too.
+    master.wait_event(f"salt/minion/{fleet.control}/start", 0)
+    wait_for(lambda: queue(fleet)["length"] == 0)
     relay.hold()
     big = master.publish(busy, "test.echo", [BIG], tgt_type="list")
     wait_for(lambda: queue(fleet)["full"] and queue(fleet)["length"] == 2)

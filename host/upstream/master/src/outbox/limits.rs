@@ -6,13 +6,12 @@
 //!
 //! An id that fills the queue by itself holds back only its own jobs.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::sleep;
 
-use super::state::{Body, Entry, State, Tally};
+use super::state::{Body, Entry, State};
 use super::{MAX_UNSAVED, Outbox};
 
 /// A master that has failed, and then taken nothing for this long, is away. A shorter break loses nothing.
@@ -60,21 +59,15 @@ impl Outbox {
         _ = self.filled_by.subscribe().wait_for(is_another).await;
     }
 
-    /// The id without which the queue would be at most half full.
-    fn sole_filler(&self, state: &State) -> Option<Arc<str>> {
-        let mut by_id = HashMap::<Arc<str>, Tally>::new();
-        for ((_, id), line) in &state.lines {
-            let tally = by_id.entry(id.clone()).or_default();
-            let entries = line.iter().filter_map(|number| state.entries.get(number));
-            entries.filter(|entry| !entry.is_stuck).for_each(|entry| tally.add(entry));
-        }
-        let all = &state.totals.moving;
-        let leaves_half = |own: &Tally| {
-            all.bytes - own.bytes <= self.options.queue_max_bytes / 2
-                && all.count - own.count <= self.options.queue_max_entries / 2
-                && all.unsaved_bytes - own.unsaved_bytes <= MAX_UNSAVED / 2
+    /// Whether the queue is full, and would be at most half full without this id.
+    pub(super) fn is_filled_by(&self, state: &State, id: &str) -> bool {
+        let (all, Some(own)) = (&state.totals.moving, state.totals.moving_by_id.get(id)) else {
+            return false;
         };
-        by_id.into_iter().find(|(_, own)| leaves_half(own)).map(|(id, _)| id)
+        *self.is_full.borrow()
+            && all.bytes - own.bytes <= self.options.queue_max_bytes / 2
+            && all.count - own.count <= self.options.queue_max_entries / 2
+            && all.unsaved_bytes - own.unsaved_bytes <= MAX_UNSAVED / 2
     }
 
     /// Notices masters that are away, and entries that are too old. Runs for ever.
@@ -88,8 +81,7 @@ impl Outbox {
             }
             self.expire(&mut state);
             self.gauge(&state);
-            let is_full = *self.is_full.borrow();
-            let filler = if is_full { self.sole_filler(&state) } else { None };
+            let filler = state.totals.moving_by_id.keys().find(|id| self.is_filled_by(&state, id)).cloned();
             self.filled_by.send_if_modified(|old| std::mem::replace(old, filler.clone()) != filler);
         }
     }
@@ -172,7 +164,7 @@ mod tests {
         for _ in 0..4 {
             outbox.push(&second, None, crate::load::Load::new(map! { "cmd" => "_return" }), false);
         }
-        assert_eq!((starts("sw1").await, starts("sw3").await), (false, false));
+        assert_eq!((starts("sw3").await, starts("sw1").await), (false, false));
     }
 
     #[tokio::test(start_paused = true)]

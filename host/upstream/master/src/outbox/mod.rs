@@ -105,6 +105,9 @@ impl Outbox {
             || moving.count > self.options.queue_max_entries
             || moving.unsaved_bytes > MAX_UNSAVED;
         self.is_full.send_if_modified(|was_full| std::mem::replace(was_full, is_full) != is_full);
+        // Finding such an id is left to the next review, but no job may pass on the strength of one that has ceased to be.
+        self.filled_by
+            .send_if_modified(|filler| filler.take_if(|id| !self.is_filled_by(state, id)).is_some());
     }
 
     fn wake(&self, lane: Lane) {

@@ -72,10 +72,16 @@ pub(super) struct Tally {
 }
 
 impl Tally {
-    pub fn add(&mut self, entry: &Entry) {
+    fn add(&mut self, entry: &Entry) {
         self.count += 1;
         self.bytes += entry.size;
         self.unsaved_bytes += entry.unsaved_bytes();
+    }
+
+    fn subtract(&mut self, entry: &Entry) {
+        self.count -= 1;
+        self.bytes -= entry.size;
+        self.unsaved_bytes -= entry.unsaved_bytes();
     }
 }
 
@@ -83,26 +89,34 @@ impl Tally {
 pub(super) struct Totals {
     pub moving: Tally,
     pub stuck: Tally,
+    /// Only the ids that have a moving entry.
+    pub moving_by_id: HashMap<Arc<str>, Tally>,
 }
 
 impl Totals {
     pub fn add(&mut self, entry: &Entry) {
-        self.tally_of(entry).add(entry);
+        if entry.is_stuck {
+            return self.stuck.add(entry);
+        }
+        self.moving.add(entry);
+        self.moving_by_id.entry(entry.member.shared_id()).or_default().add(entry);
     }
 
     pub fn subtract(&mut self, entry: &Entry) {
-        let tally = self.tally_of(entry);
-        tally.count -= 1;
-        tally.bytes -= entry.size;
-        tally.unsaved_bytes -= entry.unsaved_bytes();
+        if entry.is_stuck {
+            return self.stuck.subtract(entry);
+        }
+        self.moving.subtract(entry);
+        if let Slot::Occupied(mut own) = self.moving_by_id.entry(entry.member.shared_id()) {
+            own.get_mut().subtract(entry);
+            if own.get().count == 0 {
+                own.remove();
+            }
+        }
     }
 
     pub fn bytes(&self) -> u64 {
         self.moving.bytes + self.stuck.bytes
-    }
-
-    fn tally_of(&mut self, entry: &Entry) -> &mut Tally {
-        if entry.is_stuck { &mut self.stuck } else { &mut self.moving }
     }
 }
 
