@@ -220,6 +220,12 @@ async fn output_may_look_like_a_prompt_or_pager_and_a_message() {
 }
 
 #[tokio::test]
+async fn an_answer_that_stops_within_its_lines_may_stop_after_a_line_like_the_prompt() {
+    let script = vec![echo("show version\n"), say("one"), STALL, say("\nsw1#"), GAP, say("\ntwo\nsw1#")];
+    assert_output([script], "one\nsw1#\ntwo\n").await;
+}
+
+#[tokio::test]
 async fn the_end_of_an_earlier_answer_is_not_output() {
     let scripts = ["late\nsw1#", "\nlate\nsw1#\nlater\nsw1#"]
         .map(|stale| vec![hear("show version\n"), say(stale), GAP, say("show version\none\nsw1#")]);

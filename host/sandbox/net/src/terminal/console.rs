@@ -22,6 +22,8 @@ const LOOK_BACK: usize = 4096;
 const FEW_MESSAGES: usize = 5;
 /// A longer answer comes in pieces, any of which may end just after text that looks like the prompt.
 const SHORT_ANSWER: usize = 4096;
+/// The longest that a prompt is doubted because its answer has stopped within a line before.
+const MOST_FOR_STALLS: Duration = Duration::from_millis(100);
 
 pub(super) struct Console {
     pub line: Line,
@@ -45,6 +47,15 @@ struct Exchange<'a> {
     watch: Watch,
     deadline: Instant,
     has_paged: bool,
+    /// The longest stop within a line of the output. The next such stop may follow text that looks like the prompt.
+    stall: Option<Duration>,
+}
+
+impl Exchange<'_> {
+    /// The silence that this device is unlikely to keep within a line of this answer.
+    fn time_for_stall(&self) -> Duration {
+        (2 * self.stall.unwrap_or_default()).clamp(TICK, MOST_FOR_STALLS)
+    }
 }
 
 /// What the device seems to wait for, with the pause after which that is believed.
@@ -94,6 +105,7 @@ impl Console {
             watch: Watch::new(unsolicited, &self.line.screen),
             deadline: Instant::now() + request.timeout,
             has_paged: false,
+            stall: None,
         };
         let Ok(typed) = timeout_at(exchange.deadline, self.line.write(&request.keys)).await else {
             return Err(self.late(request));
@@ -177,14 +189,17 @@ impl Console {
                 if is_over && !self.line.listen(Duration::ZERO).await.unwrap_or(false) {
                     return Ok(());
                 }
-                return self.settle(exchange.deadline).await;
+                return self.settle(exchange).await;
             }
             let pause = match cue {
                 Cue::None => request.quiet,
                 Cue::NextPage(pause) | Cue::Input(pause) => Some(exchange.watch.remaining(&waiting, pause)),
             };
-            let left = exchange.deadline.saturating_duration_since(Instant::now());
+            let (since, is_stalled) =
+                (Instant::now(), !matches!(cue, Cue::NextPage(_)) && self.is_within_output_line());
+            let left = exchange.deadline.saturating_duration_since(since);
             if !left.is_zero() && self.line.listen(pause.unwrap_or(left).min(left)).await? {
+                exchange.stall = exchange.stall.max(is_stalled.then(|| since.elapsed()));
                 continue;
             }
             if pause.is_none_or(|pause| pause >= left) {
@@ -209,6 +224,11 @@ impl Console {
     /// Whether all that has come is the echo of the first line, which may hold anything.
     fn is_echoing(&self) -> bool {
         self.line.screen.lines().is_empty() && !self.is_mute()
+    }
+
+    fn is_within_output_line(&self) -> bool {
+        let screen = &self.line.screen;
+        !self.is_echoing() && screen.all().len() > screen.lines().len()
     }
 
     fn echo(&self, exchange: &Exchange) -> Option<Echo> {
@@ -282,14 +302,18 @@ impl Console {
         if !sure {
             return Cue::Input(DOUBT);
         }
-        Cue::Input(if self.is_plainly_over(exchange, waiting) { least } else { least.max(TICK) })
+        if !self.is_plainly_over(exchange, waiting) {
+            least = least.max(exchange.time_for_stall());
+        }
+        Cue::Input(least)
     }
 
-    /// Whether a short answer follows its echo and ends in the very prompt at which the command was typed, with
-    /// nothing like that prompt before. Only such an end is believed without any pause.
+    /// Whether a short answer follows its echo, comes in whole lines and ends in the very prompt at which the command
+    /// was typed, with nothing like that prompt before. Only such an end is believed without any pause.
     fn is_plainly_over(&self, exchange: &Exchange, waiting: &Waiting) -> bool {
         let screen = &self.line.screen;
-        if waiting.text != self.prompt || waiting.messages > 0 || screen.all().len() > SHORT_ANSWER {
+        let is_in_pieces = exchange.stall.is_some() || screen.all().len() > SHORT_ANSWER;
+        if waiting.text != self.prompt || waiting.messages > 0 || is_in_pieces {
             return false;
         }
         let Some(echo) = self.echo(exchange).filter(|echo| echo.sure) else { return false };
@@ -330,8 +354,9 @@ impl Console {
     }
 
     /// A pattern often matches a moment before the end of its line, or the prompt.
-    async fn settle(&mut self, deadline: Instant) -> Result<()> {
-        while Instant::now() < deadline && self.line.listen(DOUBT / 40).await.unwrap_or(false) {}
+    async fn settle(&mut self, exchange: &Exchange<'_>) -> Result<()> {
+        let pause = exchange.time_for_stall().max(DOUBT / 40);
+        while Instant::now() < exchange.deadline && self.line.listen(pause).await.unwrap_or(false) {}
         Ok(())
     }
 

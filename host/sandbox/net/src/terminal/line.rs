@@ -93,17 +93,14 @@ impl Line {
 
     /// Adds what arrives next to the screen. False if nothing does in that time.
     pub async fn listen(&mut self, wait: Duration) -> Result<bool> {
-        let read = if wait.is_zero() {
-            let Some(read) = self.read_arrived().await else { return Ok(false) };
-            read
-        } else {
-            self.channel.read(usize::MAX, wait).await
+        let in_time = if wait.is_zero() { None } else { Some(self.channel.read(usize::MAX, wait).await) };
+        let read = match in_time.filter(|read| !read.as_ref().is_err_and(|it| it.code == Code::Timeout)) {
+            // On a busy machine, the time may run out before the runtime has seen what came within it.
+            None => self.read_arrived().await,
+            read => read,
         };
-        let bytes = match read {
-            Err(error) if error.code == Code::Timeout => return Ok(false),
-            read => read?,
-        };
-        let owed = self.show(bytes)?;
+        let Some(read) = read else { return Ok(false) };
+        let owed = self.show(read?)?;
         self.answer(&owed).await?;
         Ok(true)
     }
