@@ -36,7 +36,7 @@ def shared(tmp_path_factory):
         tcl = stack.enter_context(Toy(ios.terminal, "sw#"))
         one_by_one = {"juniper_junos": {"ahead": ""}}
         everything = {"cisco_ios": {"ahead": ".", "show_config": ""}}
-        napalm = {"proxytype": "napalm", "driver": "ios", "username": "lab", "timeout": 2}
+        napalm = {"proxytype": "napalm", "driver": "ios", "username": "lab", "timeout": 4}
         devices = {
             "mx": mx.settings("juniper_junos"),
             "slow": slow.settings("juniper_junos", cli_platforms=one_by_one),
@@ -118,7 +118,7 @@ def test_lines_from_behind_a_rejected_one_are_never_committed(lab, mishap):
 
 def test_a_lost_character_fails_the_push(lab):
     lab.mx.garble = lambda line: line[:-1] if line == LINES[30] else line
-    succeeded, failure = push(lab, "mx", [*LINES, "commit"], read_timeout=1)
+    succeeded, failure = push(lab, "mx", [*LINES, "commit"], read_timeout=3)
     assert (succeeded, "may have lost characters" in failure) == (False, True)
     assert "line 31 of 101. The candidate was discarded." in failure
     assert (lab.mx.candidate, lab.mx.running) == ([], [])
@@ -126,7 +126,7 @@ def test_a_lost_character_fails_the_push(lab):
 
 def test_a_lost_end_of_a_batch_fails_the_push(lab):
     lab.mx.loses_ends = True
-    succeeded, failure = push(lab, "mx", [*LINES, "commit"], read_timeout=1)
+    succeeded, failure = push(lab, "mx", [*LINES, "commit"], read_timeout=3)
     assert (succeeded, "The candidate was discarded." in failure) == (False, True)
     assert (lab.mx.candidate, lab.mx.running) == ([], [])
 

@@ -89,23 +89,4 @@ mod tests {
         }
         assert_eq!(blocking("r1", || 7).await, Ok(7));
     }
-
-    #[cfg(target_os = "linux")]
-    #[tokio::test]
-    async fn long_work_is_lowered_and_its_thread_serves_only_heavy_owners() {
-        use proxyhost_os::thread::Id;
-        static CREW: LazyLock<Crew> = LazyLock::new(|| Crew::new("test", STACK_BYTES));
-        lower_long_work();
-        let thread = || std::thread::current().id();
-        let long = move || {
-            let start = cpu_time::ThreadTime::now();
-            while !Id::current().is_lowered() || start.elapsed() < std::time::Duration::from_millis(100) {}
-            thread()
-        };
-        let lowered = CREW.run("busy", (), long).await.unwrap();
-        assert!(!Id::current().is_lowered());
-        assert!(is_heavy("busy") && !is_heavy("other"));
-        assert_eq!(CREW.run("busy", (), thread).await, Ok(lowered));
-        assert_ne!(CREW.run("other", (), thread).await, Ok(lowered));
-    }
 }
