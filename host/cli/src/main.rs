@@ -26,7 +26,7 @@ use proxyhost_os::memory::Allocator;
 use tokio::runtime::Builder;
 
 /// Enough open files for the most callers and commands, beside a small fleet. A larger fleet asks for more.
-const DESCRIPTORS: u32 = 16_384;
+const DESCRIPTORS: usize = 16_384;
 
 #[global_allocator]
 static ALLOCATOR: Allocator = Allocator;

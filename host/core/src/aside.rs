@@ -139,10 +139,13 @@ pub fn has_more_than<'a>(most: usize, values: impl IntoIterator<Item = &'a Value
 }
 
 fn room_after(room: usize, value: &Value) -> Option<usize> {
-    let room = room.checked_sub(1 + value.as_bytes().map_or(0, <[u8]>::len) / BYTES_PER_VALUE)?;
+    let text = |value: &Value| value.as_bytes().map_or(0, <[u8]>::len) / BYTES_PER_VALUE;
+    let room = room.checked_sub(1 + text(value))?;
     match value {
         Value::List(items) => items.iter().try_fold(room, room_after),
-        Value::Map(map) => map.values().try_fold(room, room_after),
+        Value::Map(map) => {
+            map.iter().try_fold(room, |room, (key, it)| room_after(room.checked_sub(text(key))?, it))
+        }
         _ => Some(room),
     }
 }

@@ -13,12 +13,24 @@ pub fn limit() -> usize {
 
 /// Raises [`limit`] towards `wanted`, as far as any user may.
 #[cfg_attr(not(unix), expect(unused_variables))]
-pub fn raise_limit(wanted: u32) {
+pub fn raise_limit(wanted: usize) {
     #[cfg(unix)]
     {
         use nix::sys::resource::{Resource::RLIMIT_NOFILE, getrlimit, setrlimit};
         if let Ok((soft, hard)) = getrlimit(RLIMIT_NOFILE) {
-            _ = setrlimit(RLIMIT_NOFILE, soft.max(hard.min(wanted.into())), hard);
+            _ = setrlimit(RLIMIT_NOFILE, soft.max(hard.min(wanted as u64)), hard);
+        }
+    }
+}
+
+/// Lets [`raise_limit`] go as far as `wanted`. It does nothing for any user but root.
+#[cfg_attr(not(unix), expect(unused_variables))]
+pub fn raise_ceiling(wanted: usize) {
+    #[cfg(unix)]
+    {
+        use nix::sys::resource::{Resource::RLIMIT_NOFILE, getrlimit, setrlimit};
+        if let Ok((soft, hard)) = getrlimit(RLIMIT_NOFILE) {
+            _ = setrlimit(RLIMIT_NOFILE, soft, hard.max(wanted as u64));
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use proxyhost_core::aside;
 use proxyhost_fair::Place;
 use proxyhost_format::json;
 use proxyhost_types::{Map, Value, map};
@@ -17,6 +18,7 @@ use crate::lobby::Visit;
 const WRITE_TIME: Duration = Duration::from_secs(3600);
 /// A message of about this size takes long enough to read or write to do that off the runtime's threads.
 const LARGE_BYTES: usize = 64 << 10;
+const LARGE_VALUES: usize = 2048;
 /// Messages are gathered up to this size, to spare system calls.
 const BUFFER_BYTES: usize = 32 << 10;
 
@@ -80,20 +82,6 @@ pub async fn parse(line: Vec<u8>) -> Result<Map> {
     if is_large { proxyhost_fair::compute("control socket", parse).await? } else { parse() }
 }
 
-/// What is left of `room` after a value, or `None` if it is larger. Each item counts as 32 bytes.
-fn room_after(value: &Value, room: usize) -> Option<usize> {
-    let room = room.checked_sub(32)?;
-    match value {
-        Value::Str(text) => room.checked_sub(text.len()),
-        Value::Bytes(bytes) => room.checked_sub(bytes.len()),
-        Value::List(items) => items.iter().try_fold(room, |room, item| room_after(item, room)),
-        Value::Map(map) => {
-            map.iter().try_fold(room, |room, (key, item)| room_after(item, room_after(key, room)?))
-        }
-        _ => Some(room),
-    }
-}
-
 impl Writer {
     pub fn stay_in_lobby(&mut self, visit: Visit) {
         self.visit = Some(visit);
@@ -112,7 +100,7 @@ impl Writer {
         let mut message = map! { "kind" => kind };
         message.extend(fields);
         let message = Value::from(message);
-        let line = if room_after(&message, LARGE_BYTES).is_some() {
+        let line = if !aside::has_more_than(LARGE_VALUES, [&message]) {
             json::dump_exact(&message) + "\n"
         } else {
             let device = message.get("id").map(ToString::to_string).unwrap_or_default();

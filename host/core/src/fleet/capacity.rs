@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use proxyhost_os::capacity;
+use proxyhost_os::{capacity, descriptors};
 use proxyhost_types::{Error, Result};
 
 /// What a device takes without a connection or an instance, with its part of a job on all.
@@ -50,22 +50,14 @@ pub(super) fn linger(devices: usize, room_for_instances: usize) -> Option<Durati
 }
 
 /// Raises the limit on open files to what so many devices may need, as far as this process can.
-#[cfg(unix)]
 pub(super) fn raise_descriptors(devices: usize) {
-    use nix::sys::resource::{Resource::RLIMIT_NOFILE, getrlimit, setrlimit};
     // A connection to the device, one to a master that uses TCP, and one to spare.
-    const DESCRIPTORS_PER_DEVICE: u64 = 3;
-    const OTHER_DESCRIPTORS: u64 = 512;
-    let needed = devices as u64 * DESCRIPTORS_PER_DEVICE + OTHER_DESCRIPTORS;
-    let Ok((soft, hard)) = getrlimit(RLIMIT_NOFILE) else { return };
-    // Only root can raise the hard limit; anyone can raise the soft one to meet it.
-    if soft < needed && setrlimit(RLIMIT_NOFILE, needed, hard.max(needed)).is_err() {
-        _ = setrlimit(RLIMIT_NOFILE, hard, hard);
-    }
+    const DESCRIPTORS_PER_DEVICE: usize = 3;
+    const OTHER_DESCRIPTORS: usize = 512;
+    let needed = devices * DESCRIPTORS_PER_DEVICE + OTHER_DESCRIPTORS;
+    descriptors::raise_ceiling(needed);
+    descriptors::raise_limit(needed);
 }
-
-#[cfg(not(unix))]
-pub(super) fn raise_descriptors(_devices: usize) {}
 
 #[cfg(test)]
 mod tests {

@@ -10,6 +10,8 @@ use proxyhost_types::Result;
 use tokio::sync::OnceCell;
 
 const MAX_CELLS: usize = 1024;
+/// Dropping a deeply nested value takes some.
+const SWEEPER_STACK_BYTES: usize = 2 << 20;
 const MAX_BYTES: usize = 256 << 20;
 /// A cell that nobody has asked for in this time is dropped, so an idle host keeps nothing.
 const IDLE_TIME: Duration = Duration::from_secs(30);
@@ -44,7 +46,7 @@ impl<K: Hash + Eq + Send, V: Default + Send + Sync> Cache<K, V> {
         if !shelf.has_sweeper {
             // Without one the limits still hold, and the next call tries again.
             shelf.has_sweeper =
-                std::thread::Builder::new().name("cache".into()).spawn(|| self.sweep()).is_ok();
+                proxyhost_os::thread::spawn("cache", SWEEPER_STACK_BYTES, || self.sweep()).is_ok();
         }
         let evicted =
             if shelf.items.len() > MAX_CELLS { shelf.keep_newest(MAX_CELLS / 2) } else { Vec::new() };
