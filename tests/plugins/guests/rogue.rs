@@ -22,14 +22,16 @@ impl Rogue {
 
     /// Compute for some seconds, or for ever.
     pub fn spin(&mut self, seconds: Option<Duration>) -> bool {
-        let Some(seconds) = seconds else {
+        let Some(mut left) = seconds else {
             loop {
                 black_box(());
             }
         };
-        let end = time::monotonic() + seconds;
-        while time::monotonic() < end {
+        while !left.is_zero() {
+            let start = time::monotonic();
             (0..10_000).for_each(|step| _ = black_box(step));
+            // A round that took longer was mostly spent waiting for a core.
+            left = left.saturating_sub((time::monotonic() - start).min(Duration::from_micros(100)));
         }
         true
     }
