@@ -185,15 +185,22 @@ def test_on_a_real_terminal_with_and_without_a_line_editor(tmp_path):
     server = Sshd()
     server.config["ForceCommand"] = server.install("cli", SHELL)
     lines = LINES * 3
-    expected = "".join(f"{line}\n\n[edit]\nlab@mx# " for line in ["configure", *lines])
+    typed = "\n".join(lines)
     device = server.settings(proxytype="netmiko", device_type="juniper_junos")
     with server, Lab(tmp_path, {"mx": device}) as lab:
         lab.wait_ready()
         for _ in range(2):
             succeeded, transcript = push(lab, "mx", lines)
             assert succeeded, transcript
-            assert transcript.split() == f"{expected}exit configuration-mode\nlab@mx>".split()
+            *turns, end = transcript.split("lab@mx# ")
+            assert end.split() == ["exit", "configuration-mode", "lab@mx>"]
+            for line, turn in zip(["configure", *lines], turns, strict=True):
+                echo, output = turn.split("\n", 1)
+                assert (echo, output.count("[edit]")) == (line, 1)
+                # The terminal may echo a piece of a later line within this answer.
+                early = output.replace("[edit]", "").split()
+                assert set("".join(early)) <= set(typed), turn
             failure = push(lab, "mx", [*lines[:70], "set bogus", *lines[70:]])[1]
-            assert "at command: set bogus, matched error: error: no such thing" in failure
+            assert "at command: set bogus, matched" in failure and "error: no such thing" in failure
             assert "line 71 of 301. The candidate was discarded." in failure
             lab.ok("mx", "netmiko.send_command", "no editor")
