@@ -8,6 +8,7 @@ mod heavy;
 mod pool;
 mod starter;
 mod watch;
+mod workers;
 
 use std::sync::LazyLock;
 
@@ -17,6 +18,7 @@ pub use crew::Crew;
 pub use heavy::is_heavy;
 pub use pool::{Place, Pool};
 pub use watch::{idle_while_pending, lower_long_work};
+pub use workers::Workers;
 
 /// Address space only: a thread's memory is the part that it has touched.
 const STACK_BYTES: usize = 8 << 20;
@@ -30,9 +32,9 @@ const STACK_BYTES: usize = 8 << 20;
 /// begun is finished even if the future is dropped. The error is a panic, or a thread that could not start.
 pub async fn compute<T: Send + 'static>(owner: &str, work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
     // The total also bounds the memory of the work, when a job reaches every device at once.
-    static PLACES: LazyLock<Pool> = LazyLock::new(|| Pool::new(64, 2));
-    static CREW: LazyLock<Crew> = LazyLock::new(|| Crew::new("compute", STACK_BYTES));
-    CREW.run(owner, PLACES.take(owner).await, work).await
+    static WORKERS: LazyLock<Workers> =
+        LazyLock::new(|| Workers::new("compute", STACK_BYTES, Pool::new(64, 2)));
+    WORKERS.run(owner, work).await
 }
 
 /// Runs a call to the system that may hang, such as a name lookup or a read from a stalled mount.
@@ -42,9 +44,9 @@ pub async fn blocking<T: Send + 'static>(
     owner: &str,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T> {
-    static PLACES: LazyLock<Pool> = LazyLock::new(|| Pool::new(512, 8));
-    static CREW: LazyLock<Crew> = LazyLock::new(|| Crew::new("blocking", STACK_BYTES));
-    CREW.run(owner, PLACES.take(owner).await, work).await
+    static WORKERS: LazyLock<Workers> =
+        LazyLock::new(|| Workers::new("blocking", STACK_BYTES, Pool::new(512, 8)));
+    WORKERS.run(owner, work).await
 }
 
 #[cfg(test)]

@@ -21,7 +21,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
-use proxyhost_fair::Crew;
+use proxyhost_fair::Workers;
 use proxyhost_options as opt;
 use proxyhost_os::descriptors;
 use proxyhost_types::{Error, Map, Result};
@@ -210,9 +210,9 @@ async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
     // Threads of their own, so that other files on a stalled mount stop no login.
-    static PLACES: LazyLock<proxyhost_fair::Pool> = LazyLock::new(|| proxyhost_fair::Pool::new(256, 8));
-    static CREW: LazyLock<Crew> = LazyLock::new(|| Crew::new("login", 2 << 20));
-    CREW.run(&peer, PLACES.take(&peer).await, work).await?
+    static WORKERS: LazyLock<Workers> =
+        LazyLock::new(|| Workers::new("login", 2 << 20, proxyhost_fair::Pool::new(256, 8)));
+    WORKERS.run(&peer, work).await?
 }
 
 /// Libraries wrap the fact that helps in layers that only say which of them failed.

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use cpu_time::ThreadTime;
 use futures::FutureExt;
-use proxyhost_fair::{Crew, Pool, is_heavy};
+use proxyhost_fair::{Pool, Workers, is_heavy};
 use proxyhost_types::{Code, Error, Result};
 use tokio::sync::{Mutex, Notify};
 use tracing::Span;
@@ -23,9 +23,8 @@ const LONG_STRETCH: Duration = Duration::from_millis(2);
 const TURN: Duration = Duration::from_millis(100);
 
 /// Guests have threads of their own, or those that never end would hold up all other long work.
-static PLACES: LazyLock<Pool> = LazyLock::new(|| Pool::new(64, 2));
-/// A guest runs on its own stack.
-static CREW: LazyLock<Crew> = LazyLock::new(|| Crew::new("guest", 1 << 20));
+/// Their stacks are small, since a guest runs on its own.
+static WORKERS: LazyLock<Workers> = LazyLock::new(|| Workers::new("guest", 1 << 20, Pool::new(64, 2)));
 
 /// Runs a call until it ends, uses up its time, or is cancelled. By then the guest has stopped.
 pub async fn supervise<T: Send + 'static>(
@@ -64,7 +63,7 @@ async fn drive<T: Send + 'static>(
         let stretch = if is_computing || is_heavy(env.owner()) {
             let span = Span::current();
             let run = move || span.in_scope(|| call.run_until_it_waits());
-            match Box::pin(async { CREW.run(env.owner(), PLACES.take(env.owner()).await, run).await }).await {
+            match Box::pin(WORKERS.run(env.owner(), run)).await {
                 // With no thread to be had it goes on here, since it may already have changed the device.
                 Err(error) if error.code == Code::Execution => metered.lock().await.run(),
                 stretch => stretch?,
