@@ -158,13 +158,12 @@ impl Target {
     }
 
     pub fn reads_grains(&self) -> bool {
-        self.test.has(&|test| matches!(test, Test::Grain(_) | Test::Network(_)))
+        self.test.reads_grains()
     }
 
     /// Whether a device could match merely for lack of a grain, as with `not G@os:junos`.
     pub fn negates_grains(&self) -> bool {
-        let reads_grains = |test: &Test| matches!(test, Test::Grain(_) | Test::Network(_));
-        self.test.has(&|test| matches!(test, Test::Not(inner) if inner.has(&reads_grains)))
+        self.test.has(&|test| matches!(test, Test::Not(inner) if inner.reads_grains()))
     }
 
     /// The ids, each once, when the target only lists them: a fleet can look these up.
@@ -189,6 +188,10 @@ impl Test {
             _ => &[],
         };
         wanted(self) || parts.iter().any(|part| part.has(wanted))
+    }
+
+    fn reads_grains(&self) -> bool {
+        self.has(&|test| matches!(test, Self::Grain(_) | Self::Network(_)))
     }
 
     fn only_among(&self) -> Option<Vec<&str>> {
