@@ -195,8 +195,8 @@ impl Console {
                 Cue::None => request.quiet,
                 Cue::NextPage(pause) | Cue::Input(pause) => Some(exchange.watch.remaining(&waiting, pause)),
             };
-            let (since, is_stalled) =
-                (Instant::now(), !matches!(cue, Cue::NextPage(_)) && self.is_within_output_line());
+            let is_stalled = !matches!(cue, Cue::NextPage(_)) && self.is_within_output_line();
+            let since = Instant::now();
             let left = exchange.deadline.saturating_duration_since(since);
             if !left.is_zero() && self.line.listen(pause.unwrap_or(left).min(left)).await? {
                 exchange.stall = exchange.stall.max(is_stalled.then(|| since.elapsed()));

@@ -93,16 +93,21 @@ impl Line {
 
     /// Adds what arrives next to the screen. False if nothing does in that time.
     pub async fn listen(&mut self, wait: Duration) -> Result<bool> {
-        let in_time = if wait.is_zero() { None } else { Some(self.channel.read(usize::MAX, wait).await) };
-        let read = match in_time.filter(|read| !read.as_ref().is_err_and(|it| it.code == Code::Timeout)) {
-            // On a busy machine, the time may run out before the runtime has seen what came within it.
-            None => self.read_arrived().await,
-            read => read,
-        };
-        let Some(read) = read else { return Ok(false) };
+        let Some(read) = self.read_within(wait).await else { return Ok(false) };
         let owed = self.show(read?)?;
         self.answer(&owed).await?;
         Ok(true)
+    }
+
+    async fn read_within(&self, wait: Duration) -> Option<Result<Vec<u8>>> {
+        if wait.is_zero() {
+            return self.read_arrived().await;
+        }
+        match self.channel.read(usize::MAX, wait).await {
+            // On a busy machine, the time may run out before the runtime has seen what came within it.
+            Err(error) if error.code == Code::Timeout => self.read_arrived().await,
+            read => Some(read),
+        }
     }
 
     /// Reads without waiting. A timer would round even a wait of zero up to its next tick.
