@@ -67,7 +67,7 @@ def test_instances_past_the_limit_are_refused_by_name(crowded):
 def test_threads_leave_the_address_space_of_the_passing_instances_free(crowded):
     statm, page = Path(f"/proc/{crowded.worker_pid}/statm"), os.sysconf("SC_PAGESIZE")
     # Idle threads end in time, and their stacks go with them.
-    wait_for(lambda: int(statm.read_text().split()[0]) * page + 15 * (66 << 20) < 5800 << 20)
+    wait_for(lambda: int(statm.read_text().split()[0]) * page + 15 * (66 << 20) < 4900 << 20)
 
 
 def test_stateless_drivers_take_turns_in_the_room_that_is_left(crowded):
@@ -86,6 +86,15 @@ def test_a_login_outlasts_its_instance_and_keepalive_still_sees_it_drop(crowded,
     wait_for(lambda: server.connections() == 0)
     assert crowded.call("box", "status.proxy_reconnect", "ssh") == {"box": True}
     assert (server.logins(), server.grains_read()) == (logins + 1, grains + 1)
+
+
+@pytest.mark.parametrize("limit", ["data", "as"])
+@pytest.mark.parametrize("mebibytes", [1100, 1300])
+def test_the_allocator_leaves_a_small_limit_to_the_devices(tmp_path, limit, mebibytes):
+    host = Host(tmp_path, inventory={f"d{n}": DUMMY for n in range(5)})
+    with limited(host, f"--{limit}={mebibytes << 20}"):
+        host.wait_ready(*(f"d{n}" for n in range(5)))
+        assert list(host.call("*", "test.ping").values()) == [True] * 5
 
 
 def test_connections_past_the_limit_are_refused_by_name(tmp_path):

@@ -57,7 +57,6 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    proxyhost_os::memory::prepare();
     proxyhost_os::serve_as_helper();
     let arguments = arguments();
     let outcome = match Command::try_parse_from(&arguments) {

@@ -11,11 +11,11 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 const MAPPINGS_PER_PLACE: u64 = 4;
 const ADDRESSES_PER_PLACE: u64 = 66 << 20;
 const DATA_PER_PLACE: u64 = 2 << 20;
-/// For threads, code and the allocator.
+/// For threads and code.
 const KEPT_MAPPINGS: u64 = 6144;
 const KEPT_BYTES: u64 = 1 << 30;
-/// The allocator maps this much at the start, however little of it is used.
-const FIRST_ARENA_BYTES: u64 = 1 << 30;
+/// For the host's own heap to grow into.
+const HEAP_BYTES: u64 = 1 << 30;
 /// The places that standing instances leave for those of a single call.
 const MOST_PASSING: usize = 512;
 const FEWEST_PLACES: u64 = 16;
@@ -43,7 +43,7 @@ pub struct Room {
 impl Room {
     fn within(mappings: Option<u64>, addresses: Option<u64>, data: Option<u64>) -> Self {
         let places = |amount: u64, kept: u64, each: u64| (amount - kept.min(amount / 2)) / each;
-        let [addresses, data] = [addresses, data].map(|bytes| Some(bytes?.saturating_sub(FIRST_ARENA_BYTES)));
+        let [addresses, data] = [addresses, data].map(|bytes| Some(bytes?.saturating_sub(HEAP_BYTES)));
         let limits = [
             (mappings.map(|it| places(it, KEPT_MAPPINGS, MAPPINGS_PER_PLACE)), "mappings (vm.max_map_count)"),
             (addresses.map(|it| places(it, KEPT_BYTES, ADDRESSES_PER_PLACE)), "address space (ulimit -v)"),
