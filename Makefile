@@ -36,7 +36,7 @@ test: peers build test-rust test-plugins
 test-all: test test-slow
 
 test-slow: peers build
-	tests/install-peers systems salts frr10
+	tests/install-peers systems salts napalm frr10
 	"$(TOOLS)/pytest" -m slow $(PYTEST_ARGS)
 	$(MAKE) check-windows
 	tests/corpus/run

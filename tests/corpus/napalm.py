@@ -1,70 +1,75 @@
 """Replays NAPALM's recorded getter cases through the napalm driver, and counts those that match.
 
-    python tests/corpus/napalm.py FOLDER [--plugins-dir DIR] [--driver NAME]...
+    python tests/corpus/napalm.py FOLDER [--plugins-dir DIR] [--driver NAME]... [--getter NAME]...
 
-FOLDER is a checkout of napalm-automation/napalm. The terminals of `ios` and `nxos_ssh` need root.
+FOLDER is a checkout of napalm-automation/napalm. The terminals and NETCONF need root.
 """
 
 import argparse
 import contextlib
 import json
+import re
 import sys
 import tempfile
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from harness.host import Host
-from napalm_replay import Recording, serve
+from replay import RECORDINGS, Recording
+from replay.servers import serve
 
-DRIVERS = ["ios", "eos", "junos", "nxos", "nxos_ssh"]
-GETTERS = [
-    "get_facts",
-    "get_interfaces",
-    "get_interfaces_ip",
-    "get_arp_table",
-    "get_mac_address_table",
-    "get_lldp_neighbors",
-    "get_lldp_neighbors_detail",
-    "get_bgp_neighbors_detail",
-    "get_config",
-]
-# Its expected result lacks options that the reply shows. The table still counts it as a miss.
-FAULTY = "junos/mocked_data/test_get_bgp_neighbors_detail/normal"
 # NAPALM's own sanitizing leaves this in the two cases of IOS.
 LEAKED = "enable password cisco"
-# NAPALM's tests of NX-OS stop the clock here.
-FROZEN_CLOCK = 1_500_000_000
+# The arguments that NAPALM's tests pass.
+ARGUMENTS: dict[str, dict[str, Any]] = {
+    "get_arp_table_with_vrf": {"vrf": "TEST"},
+    "get_config_sanitized": {"sanitized": True},
+    "get_route_to": {"destination": "1.0.4.0/24", "protocol": "bgp"},
+    "get_route_to_longer": {"destination": "1.0.4.0/24", "protocol": "bgp", "longer": True},
+    "ping": {"destination": "8.8.8.8"},
+    "traceroute": {"destination": "8.8.8.8"},
+}
 
 Call = Callable[..., Any]
-# By getter, whether each case matched.
-Tally = dict[str, dict[Path, bool]]
 
 
-def run_test(variant: str, call: Call) -> Any:
-    """Calls the getter as the NAPALM test does whose name ends in `variant`."""
-    if variant == "_filtered":
+@dataclass(frozen=True)
+class Case:
+    driver: str
+    folder: Path
+
+    @property
+    def test(self) -> str:
+        return self.folder.parent.name.removeprefix("test_")
+
+    @property
+    def getter(self) -> str:
+        return re.sub("_with_vrf|_sanitized|_filtered|_longer", "", self.test)
+
+    @property
+    def name(self) -> str:
+        return f"{self.folder.parent.name}/{self.folder.name}"
+
+
+def run_test(case: Case, call: Call) -> Any:
+    """Calls the getter as NAPALM's test does."""
+    if case.test == "get_config_filtered":
         for store in ("running", "startup", "candidate"):
-            configs = call(retrieve=store)
+            configs = call(case.getter, retrieve=store)
             if any(text for name, text in configs.items() if name != store):
                 raise ValueError(f"retrieve={store} gave another config too")
         return configs
-    if variant == "_sanitized_filtered":
+    if case.test == "get_config_sanitized_filtered":
         stores = ("running", "startup")
-        return {"candidate": ""} | {s: call(retrieve=s, sanitized=True)[s] for s in stores}
-    return call(
-        **{"": {}, "_with_vrf": {"vrf": "TEST"}, "_sanitized": {"sanitized": True}}[variant]
-    )
-
-
-def cases(root: Path, getter: str) -> Iterator[tuple[str, Path]]:
-    for variant in ("", "_with_vrf", "_filtered", "_sanitized", "_sanitized_filtered"):
-        for expected in sorted(root.glob(f"test_{getter}{variant}/*/expected_result.json")):
-            yield variant, expected.parent
+        return {"candidate": ""} | {
+            store: call(case.getter, retrieve=store, sanitized=True)[store] for store in stores
+        }
+    return call(case.getter, **ARGUMENTS.get(case.test, {}))
 
 
 def differences(found: Any, expected: Any, path: str = "") -> Iterator[str]:
@@ -79,35 +84,27 @@ def differences(found: Any, expected: Any, path: str = "") -> Iterator[str]:
         yield f"{path}: {found!r:.200}, not {expected!r:.200}"
 
 
-def freeze_clock(interfaces: Any, expected: Any, start: float) -> None:
-    """Accepts a flap time that is right for some moment of the call: the host's clock runs."""
-    for name, interface in interfaces.items():
-        frozen = expected.get(name, {}).get("last_flapped", -1)
-        if start <= interface["last_flapped"] + FROZEN_CLOCK - frozen <= time.time():
-            interface["last_flapped"] = frozen
-
-
-def check(driver: str, getter: str, variant: str, folder: Path, call: Call) -> bool:
-    text = (folder / "expected_result.json").read_text()
-    if "sanitized" in variant:
+def matches(case: Case, recording: Recording, call: Call) -> bool:
+    text = (case.folder / "expected_result.json").read_text()
+    if "sanitized" in case.test:
         text = text.replace(LEAKED, "enable password <removed>")
-    expected = json.loads(text)
+    recording.folder = case.folder
     start = time.time()
     try:
-        found = run_test(variant, lambda **arguments: call(getter, arguments))
-        if (driver, getter) == ("nxos", "get_interfaces"):
-            freeze_clock(found, expected, start)
+        expected = json.loads(text)
+        found = run_test(case, call)
+        recording.allow_for_clock(case.getter, found, expected, start)
         problems = list(differences(found, expected))
     except ValueError as error:
         problems = [str(error)]
     for problem in problems[:3]:
-        print(f"{driver} {getter}{variant} {folder.name}: {problem}", flush=True)
+        print(f"{case.driver} {case.name}: {problem}", flush=True)
     return not problems
 
 
 @contextlib.contextmanager
 def device(recording: Recording, host_args: list[str]) -> Iterator[Call]:
-    def call(getter: str, arguments: dict[str, Any]) -> Any:
+    def call(getter: str, /, **arguments: Any) -> Any:
         words = [f"{name}={value}" for name, value in arguments.items()]
         answer = host.call("replay", "napalm.call", getter, *words)["replay"]
         if not isinstance(answer, dict) or not answer["result"]:
@@ -121,48 +118,51 @@ def device(recording: Recording, host_args: list[str]) -> Iterator[Call]:
             yield call
 
 
-def replay(driver: str, checkout: Path, host_args: list[str]) -> Tally:
+def replay(
+    driver: str, checkout: Path, getters: list[str] | None, host_args: list[str]
+) -> dict[Case, bool]:
     root = checkout / "test" / driver / "mocked_data"
+    cases = [Case(driver, path.parent) for path in sorted(root.glob("*/*/expected_result.json"))]
     # The driver reads its grains from this case as it starts.
-    recording = Recording(driver, root / "test_get_facts/normal")
-    tally: Tally = defaultdict(dict)
+    recording = RECORDINGS[driver](root / "test_get_facts/normal")
     with device(recording, host_args) as call:
-        for getter in GETTERS:
-            for variant, folder in cases(root, getter):
-                recording.folder = folder
-                tally[getter][folder] = check(driver, getter, variant, folder, call)
-    return tally
+        chosen = [case for case in cases if not getters or case.getter in getters]
+        return {case: matches(case, recording, call) for case in chosen}
 
 
-def report(tallies: dict[str, Tally]) -> None:
+def report(results: dict[Case, bool], drivers: list[str]) -> None:
     """Prints the table of docs/drivers/napalm-getters.md."""
 
-    def row(name: str, getters: list[str]) -> None:
-        columns = [[ok for g in getters for ok in tally[g].values()] for tally in tallies.values()]
-        cells = [f"{sum(oks)}/{len(oks)}" if oks else "-" for oks in (*columns, sum(columns, []))]
+    def row(name: str, cases: list[Case]) -> None:
+        columns = [[results[case] for case in cases if case.driver == driver] for driver in drivers]
+        columns.append([results[case] for case in cases])
+        cells = [f"{sum(oks)}/{len(oks)}" if oks else "-" for oks in columns]
         print(f"| {name} | {' | '.join(cells)} |")
 
-    print(f"| Getter | {' | '.join(f'`{driver}`' for driver in tallies)} | All |")
-    print("|---" * (len(tallies) + 2) + "|")
-    for getter in GETTERS:
-        row(f"`{getter}`", [getter])
-    row("All", GETTERS)
+    print(f"| Getter | {' | '.join(f'`{driver}`' for driver in drivers)} | All |")
+    print("|---" * (len(drivers) + 2) + "|")
+    for getter in sorted({case.getter for case in results}):
+        row(f"`{getter}`", [case for case in results if case.getter == getter])
+    row("All", list(results))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--plugins-dir", help="where to find a napalm.wasm that is not bundled")
-    parser.add_argument("--driver", action="append", choices=DRIVERS)
+    parser.add_argument("--driver", action="append", choices=RECORDINGS)
+    parser.add_argument("--getter", action="append")
     options = parser.parse_args()
-    drivers = options.driver or DRIVERS
+    drivers = options.driver or list(RECORDINGS)
     if not (options.folder / "test/ios/mocked_data").is_dir():
         sys.exit(f"{options.folder} is not a checkout of NAPALM: it has no test/ios/mocked_data")
     host_args = ["--plugins-dir", options.plugins_dir] if options.plugins_dir else []
-    tallies = {driver: replay(driver, options.folder, host_args) for driver in drivers}
-    report(tallies)
-    results = [each for tally in tallies.values() for got in tally.values() for each in got.items()]
-    if any(not ok and not folder.match(FAULTY) for folder, ok in results):
+    results: dict[Case, bool] = {}
+    for driver in drivers:
+        results |= replay(driver, options.folder, options.getter, host_args)
+    report(results, drivers)
+    missed = [case for case, ok in results.items() if not ok]
+    if any(case.name not in RECORDINGS[case.driver].misses for case in missed):
         sys.exit("Some cases do not give their expected result.")
 
 

@@ -18,6 +18,8 @@ from .util import CACHE, free_port, require, wait_for
 
 VERSIONS = ("3006.29", "3007.16", "3008.4")
 REFERENCE = "3007.16"
+# A version too: the reference, with NAPALM, netmiko, PyEZ and pyeapi beside it.
+WITH_NAPALM = "napalm"
 # For `parametrize`. The quick tier has only the reference.
 EACH_VERSION = [
     pytest.param(version, marks=() if version == REFERENCE else pytest.mark.slow)
@@ -252,11 +254,11 @@ class Master(_Daemon):
 class StockProxy(_Daemon):
     """Salt's own salt-proxy, the reference for proxyhost's behaviour."""
 
-    def __init__(self, directory, master, minion_id, **config):
+    def __init__(self, directory, master, minion_id, version=REFERENCE, **config):
         self.master = master
         self.id = minion_id
         defaults = master.proxy_config() | {"multiprocessing": False}
-        super().__init__(directory, REFERENCE, "proxy", defaults | config)
+        super().__init__(directory, version, "proxy", defaults | config)
 
     def start(self, wait=True):
         if not self.process or self.process.poll() is not None:

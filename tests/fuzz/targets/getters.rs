@@ -5,7 +5,6 @@ use proxyhost_getters::Device;
 use proxyhost_sdk::xml;
 use proxyhost_types::{Error, Map, Result, Value};
 
-const DRIVERS: [&str; 5] = ["eos", "ios", "junos", "nxos", "nxos_ssh"];
 const SECRET: &str = "hunter2-hunter2";
 
 /// Answers each command with the next section of the input.
@@ -33,7 +32,7 @@ impl Device for Recording<'_> {
 }
 
 libfuzzer_sys::fuzz_target!(|input: &str| {
-    for driver in DRIVERS {
+    for driver in proxyhost_getters::drivers() {
         for getter in proxyhost_getters::offered(driver) {
             let mut device = Recording(input.split(proxyhost_fuzz::DIVIDER));
             if let Ok(result) = proxyhost_getters::get(driver, getter, &mut device, &Map::new()) {

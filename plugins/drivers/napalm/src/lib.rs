@@ -152,6 +152,9 @@ impl Napalm {
     }
 
     fn get(&mut self, getter: &str, args: &Map) -> Result<Value> {
+        if getter == "is_alive" {
+            return Ok(map! { "is_alive" => self.alive() }.into());
+        }
         let driver = self.driver.clone();
         let answer = self.with(|link| match &*driver {
             "frr" => frr::get(getter, link, args),

@@ -12,13 +12,14 @@ pub mod model;
 pub mod names;
 mod nxos;
 mod nxos_ssh;
+mod odd;
 mod query;
 mod sanitize;
 mod scan;
 
 use proxyhost_sdk::{Error, Map, Result, Value, time};
 
-pub use query::Query;
+pub use query::{Query, parameters};
 pub use sanitize::sanitize;
 
 /// A way to ask a device. A command that the device rejects is an `execution` error that quotes the device.
@@ -30,6 +31,9 @@ pub trait Device {
     /// The XML of the reply to a NETCONF operation, which is given without `<rpc>` around it.
     fn rpc(&mut self, xml: &str) -> Result<String>;
 
+    /// Allows the next request this many more seconds than usual, as `ping` and `traceroute` need.
+    fn be_patient(&mut self, _seconds: f64) {}
+
     /// Seconds since 1970.
     fn now(&self) -> f64 {
         time::now().as_secs_f64()
@@ -37,39 +41,35 @@ pub trait Device {
 }
 
 type Getter = fn(&mut dyn Device, &Query) -> Result<Value>;
+/// A driver's getters, by NAPALM's names for them.
+type Getters = &'static [(&'static str, Getter)];
 
-/// Runs a getter, such as `get_facts`, with NAPALM's keyword arguments.
+const DRIVERS: &[(&str, Getters)] = &[
+    ("eos", eos::GETTERS),
+    ("ios", ios::GETTERS),
+    ("junos", junos::GETTERS),
+    ("nxos", nxos::GETTERS),
+    ("nxos_ssh", nxos_ssh::GETTERS),
+];
+
+fn getters_of(driver: &str) -> Getters {
+    DRIVERS.iter().find(|(name, _)| *name == driver).map_or(&[], |(_, getters)| getters)
+}
+
+/// Runs a getter, such as `get_facts` or `ping`, with NAPALM's keyword arguments.
 pub fn get(driver: &str, getter: &str, device: &mut dyn Device, args: &Map) -> Result<Value> {
-    let found = match driver {
-        "eos" => eos::getter(getter),
-        "ios" => ios::getter(getter),
-        "junos" => junos::getter(getter),
-        "nxos" => nxos::getter(getter),
-        "nxos_ssh" => nxos_ssh::getter(getter),
-        _ => None,
+    let Some((_, run)) = getters_of(driver).iter().find(|(name, _)| *name == getter) else {
+        return Err(Error::unavailable(format!("the {driver} driver does not offer {getter}")));
     };
-    let run =
-        found.ok_or_else(|| Error::unavailable(format!("the {driver} driver does not offer {getter}")))?;
     run(device, &Query::new(getter, args)?)
 }
 
+/// The drivers that have getters.
+pub fn drivers() -> impl Iterator<Item = &'static str> {
+    DRIVERS.iter().map(|(name, _)| *name)
+}
+
 /// The getters that a driver offers.
-pub fn offered(driver: &str) -> &'static [&'static str] {
-    let all = &[
-        "get_facts",
-        "get_interfaces",
-        "get_interfaces_ip",
-        "get_arp_table",
-        "get_mac_address_table",
-        "get_lldp_neighbors",
-        "get_lldp_neighbors_detail",
-        "get_config",
-        "get_bgp_neighbors_detail",
-    ];
-    let [without_bgp @ .., _] = all;
-    match driver {
-        "eos" | "ios" | "junos" => all,
-        "nxos" | "nxos_ssh" => without_bgp,
-        _ => &[],
-    }
+pub fn offered(driver: &str) -> Vec<&'static str> {
+    getters_of(driver).iter().map(|(name, _)| *name).collect()
 }

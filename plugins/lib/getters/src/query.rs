@@ -2,40 +2,90 @@
 
 use proxyhost_sdk::{Error, Map, Result, Value};
 
-/// An empty text means that the argument was left out.
+/// The names of a getter's parameters, in NAPALM's order.
+pub fn parameters(getter: &str) -> &'static [&'static str] {
+    match getter {
+        "get_arp_table" => &["vrf"],
+        "get_bgp_config" => &["group", "neighbor"],
+        "get_bgp_neighbors_detail" => &["neighbor_address"],
+        "get_config" => &["retrieve", "full", "sanitized", "format"],
+        "get_lldp_neighbors_detail" => &["interface"],
+        "get_network_instances" => &["name"],
+        "get_route_to" => &["destination", "protocol", "longer"],
+        "ping" => &["destination", "source", "ttl", "timeout", "size", "count", "vrf", "source_interface"],
+        "traceroute" => &["destination", "source", "ttl", "timeout", "vrf"],
+        _ => &[],
+    }
+}
+
+/// An empty text means that the argument was left out. Each text is one word that is safe in a command and in XML.
 #[derive(Default)]
 pub struct Query {
     pub vrf: String,
     pub interface: String,
-    /// In its canonical form.
+    /// In its canonical form. It is also `neighbor`, of `get_bgp_config`.
     pub neighbor_address: String,
+    pub group: String,
+    /// Of a network instance.
+    pub name: String,
     retrieve: String,
     pub full: bool,
     pub sanitized: bool,
     pub format: String,
+    pub destination: String,
+    /// In lower case.
+    pub protocol: String,
+    pub longer: bool,
+    pub source: String,
+    pub source_interface: String,
+    pub ttl: i64,
+    /// Seconds for each probe.
+    pub timeout: i64,
+    pub size: i64,
+    pub count: i64,
 }
 
 impl Query {
     pub fn new(getter: &str, args: &Map) -> Result<Self> {
-        let mut query = Self::default();
+        let mut query = Self { ttl: 255, timeout: 2, size: 100, count: 5, ..Self::default() };
         for (name, value) in args {
-            match (getter, name.as_str().unwrap_or_default()) {
-                ("get_arp_table", "vrf") => query.vrf = word(name, value)?,
-                ("get_lldp_neighbors_detail", "interface") => query.interface = word(name, value)?,
-                ("get_bgp_neighbors_detail", "neighbor_address") => {
-                    query.neighbor_address = address(&word(name, value)?)?;
-                }
-                ("get_config", "retrieve") => {
-                    query.retrieve = choice(name, value, &["all", "running", "startup", "candidate"])?;
-                }
-                ("get_config", "format") => query.format = choice(name, value, &["text", "set"])?,
-                ("get_config", "full") => query.full = args.read("full")?.unwrap_or(false),
-                ("get_config", "sanitized") => query.sanitized = args.read("sanitized")?.unwrap_or(false),
-                _ => {
-                    let message = format!("{getter}() got an unexpected keyword argument '{name}'");
-                    return Err(Error::arguments(message));
-                }
+            let key = name.as_str().unwrap_or_default();
+            if !parameters(getter).contains(&key) {
+                return Err(Error::arguments(format!(
+                    "{getter}() got an unexpected keyword argument '{name}'"
+                )));
             }
+            // Salt's functions pass None for an argument that was left out.
+            if value.is_nil() {
+                continue;
+            }
+            match key {
+                "vrf" => query.vrf = word(name, value)?,
+                "interface" => query.interface = word(name, value)?,
+                "neighbor" | "neighbor_address" => query.neighbor_address = address(name, value)?,
+                "group" => query.group = word(name, value)?,
+                "name" => query.name = word(name, value)?,
+                "retrieve" => {
+                    query.retrieve = choice(name, value, &["all", "running", "startup", "candidate"])?
+                }
+                "format" => query.format = choice(name, value, &["text", "set"])?,
+                "full" => query.full = args.read(key)?.unwrap_or(false),
+                "sanitized" => query.sanitized = args.read(key)?.unwrap_or(false),
+                "longer" => query.longer = args.read(key)?.unwrap_or(false),
+                "destination" => query.destination = word(name, value)?,
+                "protocol" => query.protocol = word(name, value)?.to_ascii_lowercase(),
+                "source" => query.source = word(name, value)?,
+                "source_interface" => query.source_interface = word(name, value)?,
+                "ttl" => query.ttl = amount(name, value, 255)?,
+                "timeout" => query.timeout = amount(name, value, 3600)?,
+                "size" => query.size = amount(name, value, 65_535)?,
+                "count" => query.count = amount(name, value, 100_000)?,
+                _ => {}
+            }
+        }
+        // With no destination, a device would start to ask questions.
+        if matches!(getter, "ping" | "traceroute") && query.destination.is_empty() {
+            return Err(Error::arguments(format!("{getter}() needs a destination")));
         }
         Ok(query)
     }
@@ -52,19 +102,28 @@ impl Query {
 
 /// A name that means nothing to a CLI or to XML.
 fn word(name: &Value, value: &Value) -> Result<String> {
-    let text = if value.is_nil() { String::new() } else { value.to_string() };
-    if text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:%@+=".contains(c)) {
+    let text = value.to_string();
+    // A shell would take a leading dash for an option.
+    if !text.starts_with('-') && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:%@+=".contains(c)) {
         return Ok(text);
     }
     Err(Error::invocation(format!("{name} must be one word of letters, digits and -_./:%@+=, not {text:?}")))
 }
 
-fn address(text: &str) -> Result<String> {
+fn address(name: &Value, value: &Value) -> Result<String> {
+    let text = word(name, value)?;
     if text.is_empty() {
-        return Ok(String::new());
+        return Ok(text);
     }
-    crate::names::ip(text)
-        .map_err(|_| Error::invocation(format!("neighbor_address must be an IP address, not {text:?}")))
+    crate::names::ip(&text)
+        .map_err(|_| Error::invocation(format!("{name} must be an IP address, not {text:?}")))
+}
+
+fn amount(name: &Value, value: &Value, most: i64) -> Result<i64> {
+    match value.to_string().parse() {
+        Ok(number) if (1..=most).contains(&number) => Ok(number),
+        _ => Err(Error::invocation(format!("{name} must be a whole number from 1 to {most}, not {value}"))),
+    }
 }
 
 fn choice(name: &Value, value: &Value, choices: &[&str]) -> Result<String> {

@@ -1,7 +1,7 @@
 //! Each file in `samples/` is one device. `>>> REQUEST` starts what it answers. `=== GETTER [ARG=VALUE]`
 //! starts lines of `PATH => VALUE`: a path's steps are joined by ` > `, and a value is as Python prints it.
 
-use proxyhost_getters::{Device, get, names, offered};
+use proxyhost_getters::{Device, get, names, offered, parameters};
 use proxyhost_sdk::{Code, Error, Map, Result, Value, json, map};
 
 const SAMPLES: [(&str, &str); 5] = [
@@ -45,11 +45,19 @@ impl<F: FnMut(&str) -> Result<String>> Device for Sample<F> {
 
 fn answering(driver: &str, getter: &str, answer: impl FnMut(&str) -> Result<String>) -> Result<Value> {
     let (_, sample) = SAMPLES.iter().find(|(name, _)| *name == driver).unwrap();
-    get(driver, getter, &mut Sample(sample, answer), &Map::new())
+    let needs_destination = parameters(getter).contains(&"destination");
+    let args = if needs_destination {
+        map! { "destination" => "192.0.2.9" }
+    } else {
+        Map::new()
+    };
+    get(driver, getter, &mut Sample(sample, answer), &args)
 }
 
 fn every_getter() -> impl Iterator<Item = (&'static str, &'static str)> {
-    SAMPLES.into_iter().flat_map(|(driver, _)| offered(driver).iter().map(move |getter| (driver, *getter)))
+    SAMPLES
+        .into_iter()
+        .flat_map(|(driver, _)| offered(driver).into_iter().map(move |getter| (driver, getter)))
 }
 
 #[test]
@@ -78,10 +86,10 @@ fn samples_give_their_values_with_either_line_end() {
 #[test]
 fn what_is_offered_has_a_sample_and_the_rest_is_unavailable() {
     for (driver, sample) in SAMPLES {
-        for getter in offered("ios").iter().chain(&["get_optics"]) {
+        for getter in offered(driver).iter().chain(&["get_weather"]) {
             let is_offered = offered(driver).contains(getter);
             assert_eq!(
-                blocks(sample, "=== ").any(|(call, _)| call == *getter),
+                blocks(sample, "=== ").any(|(call, _)| call.split(' ').next() == Some(getter)),
                 is_offered,
                 "{driver} {getter}"
             );
@@ -89,7 +97,7 @@ fn what_is_offered_has_a_sample_and_the_rest_is_unavailable() {
             assert_eq!(code, (!is_offered).then_some(Code::Unavailable), "{driver} {getter}");
         }
     }
-    assert!(offered("iosxr").is_empty());
+    assert!(offered("acme").is_empty());
 }
 
 #[test]

@@ -21,6 +21,16 @@ macro_rules! records {
     )*};
 }
 
+mod health;
+mod probes;
+mod routing;
+mod services;
+
+pub use self::health::*;
+pub use self::probes::*;
+pub use self::routing::*;
+pub use self::services::*;
+
 records! {
     Facts {
         hostname: String,
@@ -189,7 +199,8 @@ impl From<Addresses> for Value {
     }
 }
 
-fn branch<'a>(map: &'a mut Map, key: &str) -> &'a mut Map {
+/// The map under `key`, which is made if need be.
+pub fn branch<'a>(map: &'a mut Map, key: &str) -> &'a mut Map {
     fn as_map(slot: &mut Value) -> &mut Map {
         match slot {
             Value::Map(map) => map,
@@ -202,7 +213,8 @@ fn branch<'a>(map: &'a mut Map, key: &str) -> &'a mut Map {
     as_map(map.slot(key))
 }
 
-fn append(map: &mut Map, key: Value, item: Value) {
+/// Adds to the list under `key`, which is made if need be.
+pub fn append(map: &mut Map, key: Value, item: Value) {
     match map.slot(key) {
         Value::List(items) => items.push(item),
         empty => *empty = Value::List(vec![item]),

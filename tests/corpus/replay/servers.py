@@ -7,69 +7,16 @@ import socketserver
 import threading
 from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler
-from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 from harness.sshd import Sshd
 
+from .recording import Recording, Refused
+
 PROMPT = "replay#"
 END = "]]>]]>"
 NETCONF = "urn:ietf:params:xml:ns:netconf:base:1.0"
-
-# NAPALM's tests have no recordings of these: they replace PyEZ's facts with constants.
-JUNOS_FACTS = {
-    "get-software-information": "<software-information><host-name>vsrx</host-name>"
-    "<product-model>firefly-perimeter</product-model><package-information><name>junos</name>"
-    "<comment>JUNOS Software Release [12.1X47-D20.7]</comment></package-information>"
-    "</software-information>",
-    "get-chassis-inventory": "<chassis-inventory><chassis><serial-number>beb914a9cca3"
-    "</serial-number></chassis></chassis-inventory>",
-    "get-system-uptime-information": "<system-uptime-information><uptime-information>"
-    '<up-time junos:seconds="4380">1:13</up-time></uptime-information></system-uptime-information>',
-}
-
-
-class Refused(Exception):
-    """The device's answer to what it does not know."""
-
-
-class Recording:
-    """Answers from the files of whichever case `folder` is set to."""
-
-    def __init__(self, driver: str, folder: Path) -> None:
-        self.driver, self.folder = driver, folder
-
-    def file(self, request: str, suffix: str, refusal: str) -> str:
-        """File names spell a request with any punctuation between its words."""
-        wanted = re.findall("[a-zA-Z0-9]+", request)
-        for path in self.folder.glob(f"*.{suffix}"):
-            if re.findall("[a-zA-Z0-9]+", path.stem) == wanted:
-                return path.read_text()
-        raise Refused(refusal)
-
-    def text(self, command: str) -> str:
-        suffix = {"eos": "text", "nxos": "json"}.get(self.driver, "txt")
-        return self.file(command, suffix, "% Invalid input detected at '^' marker.")
-
-    def json(self, command: str) -> Any:
-        # The driver's keepalive may ask this during any case.
-        if command == "show hostname" and not (self.folder / "show_hostname.json").exists():
-            return {"hostname": "replay"}
-        body = json.loads(self.file(command, "json", "Invalid command") or "null")
-        if body and "exception" in body:
-            raise Refused(body["kwargs"]["message"])
-        return body
-
-    def rpc(self, operation: ElementTree.Element) -> str:
-        name = operation.tag.rpartition("}")[2]
-        if name in JUNOS_FACTS:
-            return JUNOS_FACTS[name]
-        request = name + operation.findtext("{*}instance", "")
-        if name == "get-configuration":
-            request = f"get config database {operation.get('database')} format "
-            request += operation.get("format", "xml")
-        return re.sub(r"^\s*<\?xml.*?\?>", "", self.file(request, "xml", "syntax error"))
 
 
 class Server(socketserver.ThreadingTCPServer):
@@ -167,14 +114,14 @@ class JsonRpc(BaseHTTPRequestHandler):
 @contextlib.contextmanager
 def serve(recording: Recording) -> Iterator[dict[str, Any]]:
     """Starts the kind of server that the driver talks to, and gives the device's settings."""
-    handler = {"eos": JsonRpc, "nxos": JsonRpc, "junos": Netconf}.get(recording.driver, Terminal)
+    handler = recording.handler
     settings = {"proxytype": "napalm", "driver": recording.driver, "host": "127.0.0.1"}
     with Server(("127.0.0.1", 0), handler) as server, contextlib.ExitStack() as stack:
         server.recording = recording
         port = server.server_address[1]
         threading.Thread(target=server.serve_forever, daemon=True).start()
         stack.callback(server.shutdown)
-        if handler is JsonRpc:
+        if issubclass(handler, BaseHTTPRequestHandler):
             login = {"username": "replay", "passwd": "replay-only"}
             yield settings | login | {"optional_args": {"transport": "http", "port": port}}
             return

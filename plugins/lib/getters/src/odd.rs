@@ -1,0 +1,39 @@
+//! What cannot be read spoils only itself: one value, or at most its row, and never the table.
+
+use proxyhost_sdk::{Error, Result};
+
+/// The value, or what NAPALM gives for an unknown one: -1, -1.0 or empty text.
+pub fn value<T>(read: Result<T>, unknown: T) -> T {
+    read.unwrap_or_else(|error| {
+        report("A value is given as unknown", &error);
+        unknown
+    })
+}
+
+/// The rows that can be read. If there are rows and none can be read, the output is of another kind, and that is an
+/// error rather than an empty table.
+pub fn rows<T>(read: impl IntoIterator<Item = Result<T>>) -> Result<Vec<T>> {
+    let (mut kept, mut first_error, mut left_out) = (Vec::new(), None, 0);
+    for row in read {
+        match row {
+            Ok(row) => kept.push(row),
+            Err(error) => {
+                left_out += 1;
+                first_error.get_or_insert(error);
+            }
+        }
+    }
+    match first_error {
+        Some(error) if kept.is_empty() => return Err(error),
+        Some(error) => report(&format!("A table is given without {left_out} of its rows"), &error),
+        None => {}
+    }
+    Ok(kept)
+}
+
+fn report(loss: &str, error: &Error) {
+    // Tests run this crate with no host, and so with no log.
+    if cfg!(target_family = "wasm") {
+        proxyhost_sdk::log::warning(format!("{loss}: {error}"));
+    }
+}
