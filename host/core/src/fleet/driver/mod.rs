@@ -1,5 +1,6 @@
 //! The task that owns one device's driver: it opens it, gives jobs their turns, keeps it alive and upgrades it.
 
+mod presence;
 mod thrift;
 mod undo;
 
@@ -56,6 +57,8 @@ pub(super) struct Driver<'a> {
     refused: Option<Arc<Loaded>>,
     grains_stale: bool,
     has_been_open: bool,
+    /// Whether the last event about the device said that it is down.
+    is_down: bool,
     /// Until the device is first usable, and is announced.
     unannounced: Option<Attached>,
 }
@@ -81,6 +84,7 @@ impl<'a> Driver<'a> {
             refused: None,
             grains_stale: true,
             has_been_open: false,
+            is_down: false,
             unannounced: Some(attached),
         }
     }
@@ -419,6 +423,7 @@ impl<'a> Driver<'a> {
             info!(device = self.device.id(), "Connected again");
         }
         self.backoff.reset();
+        self.note_up();
         if let Some(session) = &self.session {
             self.process().catalog().prove(&session.plugin);
         }
@@ -479,6 +484,7 @@ impl<'a> Driver<'a> {
             error!(device, "Cannot open the device: {cause}");
         }
         debug!(device, "Trying again in {wait:.1?}");
+        self.note_down(&cause);
         self.settle();
     }
 
