@@ -123,7 +123,7 @@ def test_what_only_others_run_is_left_out(tmp_path):
 def test_functions_are_those_of_the_proxytypes_in_use(tmp_path):
     files = {"salt/arp.sls": "{% do salt['net.arp']() %}\n"}
     assert examine(tmp_path, files) == {"blocker arp.sls:1 function net.arp"}
-    files["pillar/r1.sls"] = "proxy:\n  proxytype: napalm\n  driver: eos\n"
+    files["pillar/r1.sls"] = "proxy:\n  proxytype: napalm\n  driver: ios\n"
     assert examine(tmp_path, files) == set()
     files["pillar/r2.sls"] = "proxy:\n  proxytype: napalm\n  driver: acmeos\n"
     assert examine(tmp_path, files) == {"blocker r2.sls:3 proxytype acmeos"}

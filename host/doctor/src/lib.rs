@@ -3,7 +3,10 @@
 //! It knows no fleet. Nothing of the site's is rendered or run, no connection is opened and no file is written.
 //! Each reader notes what its files use, and `verdict` holds that against what `known` has found to exist.
 
+mod audience;
+mod calls;
 mod config;
+mod consult;
 mod files;
 mod grants;
 mod known;
@@ -20,7 +23,7 @@ mod verdict;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use proxyhost_types::{Kind, Map};
+use proxyhost_types::{Args, Kind, Map};
 
 use known::Known;
 pub use reference::reference;
@@ -52,6 +55,8 @@ struct Use {
     level: Level,
     /// A state's arguments, each with its line and whether it is certainly true.
     arguments: Vec<(usize, String, bool)>,
+    /// The arguments that are written out. One that a template computes is left out, with those placed after it.
+    given: Args,
     /// The Python module that makes the call, from inside the sandbox.
     caller: Option<String>,
 }
@@ -61,8 +66,10 @@ struct Use {
 struct Device {
     place: Place,
     proxytype: String,
-    /// The settings that choose a platform, each with its line. None is a secret.
-    platform: Vec<(usize, String, String)>,
+    /// Where its platform is chosen, and the name of that. Else where its proxytype is.
+    choice: (Place, String),
+    /// Without credentials. A value that a template computes is nil.
+    settings: Map,
 }
 
 /// What the readers have found so far.
@@ -78,6 +85,7 @@ struct Survey {
     pillar_grants: bool,
     /// All that the pillar files may give, merged.
     pillar: Map,
+    audience: audience::Audience,
 }
 
 impl Survey {
@@ -94,8 +102,22 @@ impl Survey {
         if !plain {
             return None;
         }
-        self.uses.push(Use { place, kind, name: name.into(), level, arguments: vec![], caller: None });
+        self.uses.push(Use {
+            place,
+            kind,
+            name: name.into(),
+            level,
+            arguments: vec![],
+            given: Args::default(),
+            caller: None,
+        });
         self.uses.last_mut()
+    }
+
+    fn calls(&mut self, place: Place, function: &str, level: Level, given: Args) {
+        if let Some(used) = self.uses(place, &Kind::Module, function, level) {
+            used.given = calls::written_out(given);
+        }
     }
 }
 
@@ -114,6 +136,7 @@ pub async fn examine(request: &Request) -> Result<Report> {
     templates::read_served(&site, &served, &mut survey);
     python::read(&site, &request.plugins_dir, &served, &mut known, &mut survey);
     verdict::judge(&site, &known, &mut survey).await;
+    survey.audience.excuse(&served, &mut survey.report);
     Ok(survey.report.finish())
 }
 

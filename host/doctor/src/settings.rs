@@ -4,14 +4,14 @@ use std::path::Path;
 
 use proxyhost_render::UNKNOWN;
 use proxyhost_settings::device::LITERAL_VALUES;
-use proxyhost_types::Kind;
+use proxyhost_types::{Kind, Map};
 
 use crate::report::{Level, Place};
-use crate::sketch::{Node, is_word};
-use crate::{Device, Survey};
+use crate::sketch::Node;
+use crate::{Device, Survey, calls};
 
 /// The keys under `proxy` by which a driver picks its platform.
-const PLATFORM: [&str; 3] = ["driver", "os", "device_type"];
+pub const PLATFORM: [&str; 3] = ["driver", "os", "device_type"];
 
 /// Whether a document describes a device.
 pub fn has_proxy(root: &Node) -> bool {
@@ -20,7 +20,7 @@ pub fn has_proxy(root: &Node) -> bool {
 
 /// `level` is for what is missing, other than a driver.
 pub fn read(path: &Path, root: &Node, level: Level, survey: &mut Survey) {
-    let mut uses = |kind, node: &Node, name: &str| {
+    let uses = |survey: &mut Survey, kind, node: &Node, name: &str| {
         for name in
             name.split(',').map(str::trim).filter(|name| (kind, *name) != (&Kind::Executor, "direct_call"))
         {
@@ -36,7 +36,16 @@ pub fn read(path: &Path, root: &Node, level: Level, survey: &mut Survey) {
             Node { line, value, ..Node::default() }
         };
         let (kind, names): (_, Vec<_>) = match section.key() {
-            "mine_functions" => (&Kind::Module, entries.map(|it| named(it, "mine_function")).collect()),
+            "mine_functions" => {
+                for entry in entries {
+                    let (function, mut given) = (named(entry, "mine_function"), calls::listed(entry));
+                    let is_for_mine =
+                        |key: &str| ["mine_function", "allow_tgt", "allow_tgt_type"].contains(&key);
+                    given.keywords.retain(|key, _| !key.as_str().is_some_and(is_for_mine));
+                    survey.calls(Place::new(path, function.line), &function.value, level, given);
+                }
+                continue;
+            }
             "engines" => (&Kind::Engine, entries.map(|it| named(it, "engine_module")).collect()),
             "beacons" => {
                 let entries = entries.filter(|entry| entry.key() != "enabled");
@@ -45,20 +54,24 @@ pub fn read(path: &Path, root: &Node, level: Level, survey: &mut Survey) {
             "schedule" => {
                 // Salt's own entries begin with two underscores.
                 for entry in entries.filter(|entry| !entry.key().starts_with("__")) {
-                    for (kind, key) in [(&Kind::Module, "function"), (&Kind::Returner, "returner")] {
-                        entry.all(key).flat_map(Node::scalars).for_each(|it| uses(kind, it, &it.value));
+                    for function in entry.all("function").flat_map(Node::scalars) {
+                        let given = calls::scheduled(entry, "args", "kwargs");
+                        survey.calls(Place::new(path, function.line), &function.value, level, given);
+                    }
+                    for returner in entry.all("returner").flat_map(Node::scalars) {
+                        uses(survey, &Kind::Returner, returner, &returner.value);
                     }
                 }
                 continue;
             }
             key @ ("return" | "schedule_returner" | "module_executors") if level == Level::Blocker => {
                 let kind = if key == "module_executors" { &Kind::Executor } else { &Kind::Returner };
-                section.scalars().filter(|it| it.is_on()).for_each(|it| uses(kind, it, &it.value));
+                section.scalars().filter(|it| it.is_on()).for_each(|it| uses(survey, kind, it, &it.value));
                 continue;
             }
             _ => continue,
         };
-        names.iter().for_each(|name| uses(kind, name, &name.value));
+        names.iter().for_each(|name| uses(survey, kind, name, &name.value));
     }
     for proxy in root.all("proxy") {
         read_proxy(path, proxy, survey);
@@ -77,15 +90,12 @@ fn read_proxy(path: &Path, proxy: &Node, survey: &mut Survey) {
             survey.cannot_see_proxytype(&Place::new(path, node.line));
             continue;
         }
-        let chosen = proxy.children.iter().filter(|it| sole && PLATFORM.contains(&it.key()) && it.is_on());
-        let plain = chosen.filter(|it| it.value.split('.').all(is_word));
-        // netmiko's `platform` describes a device_type of the site's own.
-        let known = plain.filter(|it| it.key() != "device_type" || proxy.all("platform").next().is_none());
-        let platform = known.map(|it| (it.line, it.key().into(), it.value.clone())).collect();
+        let chosen = proxy.children.iter().find(|it| sole && PLATFORM.contains(&it.key())).unwrap_or(node);
         survey.devices.push(Device {
             place: Place::new(path, node.line),
             proxytype: node.value.clone(),
-            platform,
+            choice: (Place::new(path, chosen.line), chosen.value.clone()),
+            settings: if sole { calls::settings(proxy) } else { Map::new() },
         });
     }
 }

@@ -1,22 +1,28 @@
 //! The states that an SLS file declares, and the functions and templates that those name.
 
 use proxyhost_render::UNKNOWN;
-use proxyhost_types::Kind;
+use proxyhost_types::{Args, Kind, Map, Value};
 
-use crate::Survey;
 use crate::files::File;
 use crate::report::Level;
 use crate::sketch::{Node, is_word};
+use crate::{Survey, calls};
 
 /// How the states of an orchestration and the reactions of a reactor begin.
 const ON_MASTER: [&str; 6] = ["salt.", "local.", "runner.", "wheel.", "caller.", "cmd.cmd."];
 
 /// Each `module.function` or `module` under an ID.
 fn declarations(root: &Node) -> impl Iterator<Item = &Node> {
+    with_ids(root).map(|(_, declaration)| declaration)
+}
+
+fn with_ids(root: &Node) -> impl Iterator<Item = (&Node, &Node)> {
     let plain = root.children.iter().filter(|id| !matches!(id.key(), "include" | "exclude" | "extend"));
     let ids = plain.chain(root.all("extend").flat_map(|extend| &extend.children)).filter(|id| !id.listed);
-    ids.flat_map(|id| id.children.iter().chain((id.key.is_some() && !id.value.is_empty()).then_some(id)))
-        .filter(|declaration| !declaration.listed)
+    ids.flat_map(|id| {
+        let all = id.children.iter().chain((id.key.is_some() && !id.value.is_empty()).then_some(id));
+        all.filter(|declaration| !declaration.listed).map(move |declaration| (id, declaration))
+    })
 }
 
 /// `ID: module.function` is short for a state with no arguments.
@@ -43,7 +49,7 @@ pub fn templates(root: &Node) -> Vec<&str> {
 
 /// Unless the text is `surely_states`, only what could hardly be data is taken for a state.
 pub fn read(file: &File, root: &Node, surely_states: bool, survey: &mut Survey) {
-    for state in declarations(root) {
+    for (id, state) in with_ids(root) {
         let name = declared(state);
         let has_arguments = state.children.iter().any(|argument| argument.listed && argument.key.is_some());
         let is_data = state.children.first().is_some_and(|child| !child.listed);
@@ -58,10 +64,13 @@ pub fn read(file: &File, root: &Node, surely_states: bool, survey: &mut Survey) 
             }
         };
         for (line, function) in functions.into_iter().filter(|(_, name)| is_function(name)) {
-            read_arguments(file, &function, state, survey);
+            read_arguments(file, &function, id, state, survey);
             if let Some(used) = survey.uses(file.at(line), &Kind::State, &function, Level::Blocker) {
                 let named = state.children.iter().filter(|it| it.listed && is_word(it.key()));
                 used.arguments = named.map(|it| (it.line, it.key().into(), it.is_on())).collect();
+                used.given = calls::written_out(calls::listed(state));
+                // The function's own name may be among them.
+                used.given.positional.clear();
             }
         }
     }
@@ -72,26 +81,57 @@ fn is_function(name: &str) -> bool {
     name.split_once('.').is_some_and(|(module, function)| is_name(module) && is_name(function))
 }
 
-fn read_arguments(file: &File, function: &str, state: &Node, survey: &mut Survey) {
-    let mut calls = slots(state);
+/// The execution functions that a state calls, each with its line and its arguments.
+fn calls_of<'a>(function: &str, id: &'a Node, state: &'a Node) -> Vec<(usize, &'a str, Args)> {
     let conditions = state.all("onlyif").chain(state.all("unless"));
-    calls.extend(conditions.flat_map(|it| it.all("fun")).map(|fun| (fun.line, &*fun.value)));
+    let checks = conditions.flat_map(|it| it.all("fun")).map(|fun| (fun.line, &*fun.value));
+    let mut found: Vec<_> =
+        slots(state).into_iter().chain(checks).map(|(line, name)| (line, name, Args::default())).collect();
     match function {
         "module.run" | "module.wait" | "module.watch" => {
             // A suffix after a colon lets one function be called twice.
-            let labels =
-                state.children.iter().map(|it| (it.line, it.label().split(':').next().unwrap_or_default()));
-            let newer: Vec<_> = labels.filter(|(_, name)| name.contains('.')).collect();
-            if newer.is_empty() {
-                calls.extend(state.all("name").map(|name| (name.line, &*name.value)));
+            let named =
+                state.children.iter().map(|it| (it, it.label().split(':').next().unwrap_or_default()));
+            let newer: Vec<_> = named.filter(|(_, name)| name.contains('.')).collect();
+            if newer.is_empty() && state.all("name").chain(state.all("names")).next().is_none() {
+                found.push((id.line, id.key(), older_arguments(state)));
+            } else if newer.is_empty() {
+                found.extend(state.all("name").map(|name| (name.line, &*name.value, older_arguments(state))));
             }
-            calls.extend(newer);
+            found.extend(newer.into_iter().map(|(node, name)| (node.line, name, calls::listed(node))));
         }
-        "schedule.present" => calls.extend(state.all("function").map(|it| (it.line, &*it.value))),
+        "schedule.present" => {
+            let given = || calls::scheduled(state, "job_args", "job_kwargs");
+            found.extend(state.all("function").map(|it| (it.line, &*it.value, given())));
+        }
         _ => {}
     }
-    for (line, name) in calls.into_iter().filter(|(_, name)| is_function(name)) {
-        survey.uses(file.at(line), &Kind::Module, name, Level::Blocker);
+    found
+}
+
+/// In the older syntax of `module.run`, the state's own arguments are the function's.
+fn older_arguments(state: &Node) -> Args {
+    let steering = proxyhost_states::steering();
+    let is_for_state = |key: &str| {
+        ["name", "kwargs", "test"].contains(&key)
+            || proxyhost_states::RESERVED.contains(&key)
+            || steering.contains(&key)
+    };
+    let own = state.children.iter().filter(|it| it.key.is_some() && !is_for_state(it.key()));
+    let mut keywords: Map = own.map(|it| (it.key().trim_start_matches("m_"), calls::value(it))).collect();
+    keywords.extend(calls::keywords(state.all("kwargs").flat_map(|kwargs| &kwargs.children)));
+    // The state passes over those that ask for nothing, and those that its checks may read.
+    let is_for_checks =
+        |key: &Value| key.as_str().is_some_and(|key| proxyhost_states::CHECK_OPTIONS.contains(&key));
+    keywords.retain(|key, value| !value.is_nil() && !is_for_checks(key));
+    Args { positional: Vec::new(), keywords }
+}
+
+fn read_arguments(file: &File, function: &str, id: &Node, state: &Node, survey: &mut Survey) {
+    for (line, name, given) in
+        calls_of(function, id, state).into_iter().filter(|(_, name, _)| is_function(name))
+    {
+        survey.calls(file.at(line), name, Level::Blocker, given);
     }
     let mut refuse = |node: &Node, key, problem: String, remedy| {
         survey.report.add(Level::Blocker, &file.at(node.line), ("argument", key), problem, remedy);

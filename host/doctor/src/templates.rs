@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use proxyhost_options as opt;
 use proxyhost_render::{Cause, Flaw, Outline, Template, UNKNOWN, normal_path};
-use proxyhost_types::{Kind, Map, map};
+use proxyhost_types::{Map, map};
 
 use crate::config::Site;
 use crate::files::File;
@@ -63,8 +63,8 @@ fn report_flaw(file: &File, flaw: &Flaw, may_quote: bool, report: &mut Report) {
 
 fn note_calls(file: &File, outline: &Outline, survey: &mut Survey) {
     let probed: HashSet<_> = outline.probed.iter().collect();
-    for (line, name) in outline.calls.iter().filter(|(_, name)| !probed.contains(name)) {
-        survey.uses(file.at(*line), &Kind::Module, name, Level::Blocker);
+    for (line, name, given) in outline.calls.iter().filter(|(_, name, _)| !probed.contains(name)) {
+        survey.calls(file.at(*line), name, Level::Blocker, given.clone());
     }
 }
 
@@ -93,6 +93,9 @@ pub fn read_pillar(site: &Site, files: &[File], survey: &mut Survey) {
             if let Some(outline) = &outline {
                 note_calls(file, outline, survey);
             }
+        }
+        for lines in outline.iter().flat_map(|outline| outline.text.first()) {
+            survey.audience.note_pillar(file, &sketch::of_lines(lines));
         }
         match outline {
             Some(outline) if file.name != "top.sls" => note_settings(file, &outline, survey),
@@ -163,6 +166,7 @@ pub fn read_served(site: &Site, files: &[File], survey: &mut Survey) {
             note_settings(file, &outline, survey);
             continue;
         }
+        roots.iter().for_each(|root| survey.audience.note_state(file, root));
         let imports: Vec<_> = outline.files.iter().flat_map(|(_, name)| index.find(file, name)).collect();
         let sources = roots.iter().flat_map(states::templates).flat_map(|name| index.find(file, name));
         waiting.extend(imports.iter().copied().chain(sources).filter(|at| seen.insert(*at)));

@@ -1,17 +1,14 @@
 //! Holds what the site uses against what exists.
 
-use std::collections::hash_map::Entry;
-use std::collections::{BTreeSet, HashMap};
-use std::sync::Arc;
+use std::collections::BTreeSet;
 
-use proxyhost_core::Call;
 use proxyhost_core::safety::{Slip, misspelt};
 use proxyhost_matcher::glob;
 use proxyhost_options as opt;
-use proxyhost_types::{Code, Kind, Map, Signature, map};
-use proxyhost_wasm::{Environment, Guest};
+use proxyhost_types::{Kind, Map, Signature, map};
 
 use crate::config::Site;
+use crate::consult::Consultant;
 use crate::known::{Known, Provider};
 use crate::report::{Level, Place, Report};
 use crate::{Device, Survey, Use, grants};
@@ -20,31 +17,16 @@ use crate::{Device, Survey, Use, grants};
 pub const CONTROL: &str = "deltaproxy";
 
 pub async fn judge(site: &Site, known: &Known, survey: &mut Survey) {
-    let Survey { report, uses, devices, proxies, unseen_devices, pillar_grants, .. } = survey;
+    let Survey { report, uses, devices, proxies, unseen_devices, pillar_grants, pillar, .. } = survey;
     proxies.iter().for_each(|block| block.judge(known, report));
-    let mut asked = HashMap::new();
     for device in devices.iter().filter(|device| device.proxytype != CONTROL) {
-        let Some(driver) = known.driver(&device.proxytype) else {
+        if known.driver(&device.proxytype).is_none() {
             report_driver(device, known, report);
-            continue;
-        };
-        for (line, key, value) in &device.platform {
-            let question = (&device.proxytype, key, value);
-            if let Entry::Vacant(unasked) = asked.entry(question) {
-                unasked.insert(refusal(driver, device, key, value).await);
-            }
-            if let Some(Some(why)) = asked.get(&question) {
-                let remedy = "Use a platform that the driver has, or keep this device on salt-proxy.";
-                report.add(
-                    Level::Blocker,
-                    &Place::new(&device.place.file, *line),
-                    ("proxytype", value),
-                    why,
-                    remedy,
-                );
-            }
         }
     }
+    let mut consultant = Consultant::new(known, &site.opts);
+    consultant.about_devices(devices, pillar, report).await;
+    consultant.about_calls(uses, Some(&devices[..]).filter(|_| !*unseen_devices), report).await;
     report.proxytypes = devices.iter().map(|device| device.proxytype.clone()).collect();
     let mut proxytypes = report.proxytypes.clone();
     proxytypes.retain(|name| name != CONTROL && !*unseen_devices);
@@ -88,23 +70,6 @@ fn report_driver(Device { place, proxytype, .. }: &Device, known: &Known, report
         format!("No driver serves {proxytype}"),
         remedy,
     );
-}
-
-/// It grants nothing, so a driver gets no further than reading its settings.
-struct NoDevice;
-
-impl Environment for NoDevice {}
-
-/// What the driver itself says against a platform.
-async fn refusal(driver: &Provider, device: &Device, key: &str, value: &str) -> Option<String> {
-    let mut settings = map! { "proxytype" => &device.proxytype };
-    settings.extend(device.platform.iter().filter(|it| it.1 != key).map(|(_, key, value)| (key, value)));
-    settings.insert(key, value);
-    let mut guest = Guest::new(driver.code.clone()?, None);
-    let error = guest.run(Arc::new(NoDevice), Call::Init(settings)).await.err()?;
-    let mut words = error.message.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c));
-    let is_about_it = words.any(|word| word.eq_ignore_ascii_case(value));
-    (error.code == Code::Invocation && is_about_it).then_some(error.message)
 }
 
 fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
@@ -193,7 +158,26 @@ impl Judge<'_> {
     }
 }
 
+/// A function that takes no further keywords fails with one.
+fn check_keywords(used: &Use, signature: &Signature, report: &mut Report) {
+    let is_taken =
+        |key: &String| signature.kwargs.is_some() || signature.params.iter().any(|it| it.name == *key);
+    for key in used.given.keywords.keys().map(ToString::to_string).filter(|key| !is_taken(key)) {
+        let problem = format!("{} does not take the keyword '{key}'", used.name);
+        report.add(
+            used.level,
+            &used.place,
+            ("argument", &key),
+            problem,
+            "Remove it: the call fails with it.",
+        );
+    }
+}
+
 fn check_arguments(used: &Use, signature: &Signature, report: &mut Report) {
+    if *used.kind == Kind::Module {
+        return check_keywords(used, signature, report);
+    }
     let checks = used.arguments.iter().any(|(_, key, _)| key == "onlyif" || key == "unless");
     let renders = used.arguments.iter().any(|(_, key, _)| key.starts_with("template"));
     // The compiler takes `names` apart before any state sees it.

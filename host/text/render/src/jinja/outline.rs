@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use proxyhost_types::{Map, Result};
+use proxyhost_types::{Args, Map, Result, Value};
 
 use super::File;
 use super::tree::{Action, Argument, Expr, Macro, Name, Stmt};
@@ -20,7 +20,8 @@ pub struct Outline {
     /// The lines of output: every branch in turn, and each loop once. Each macro's body is a further text.
     pub text: Vec<Vec<(usize, String)>>,
     /// The execution functions that it names.
-    pub calls: Vec<(usize, String)>,
+    /// With each are the arguments of its call, where [`UNKNOWN`] stands for any that is not a constant.
+    pub calls: Vec<(usize, String, Args)>,
     /// The functions that it asks about first, as in `'a.b' in salt`.
     pub probed: Vec<String>,
     /// The files that it imports, includes or extends, as it spells them.
@@ -57,6 +58,23 @@ struct Walk {
 
 fn constant(expr: &Expr) -> Option<&str> {
     if let Expr::Constant(value) = expr { value.as_str() } else { None }
+}
+
+fn constants(args: &[Argument]) -> Args {
+    let value = |expr: &Expr| match expr {
+        Expr::Constant(value) => value.clone(),
+        _ => Value::from(UNKNOWN),
+    };
+    let mut given = Args::default();
+    for argument in args {
+        match argument {
+            Argument::Positional(expr) => given.positional.push(value(expr)),
+            Argument::Keyword(name, expr) => drop(given.keywords.insert(&**name, value(expr))),
+            Argument::Spread(_) => given.positional.push(UNKNOWN.into()),
+            Argument::SpreadKeywords(_) => {}
+        }
+    }
+    given
 }
 
 /// The rest of `salt.a.b`, `salt['a.b']` or `salt['a'].b`.
@@ -208,7 +226,7 @@ impl Walk {
 
     fn expr(&mut self, expr: &Expr) {
         if let Some(name) = function(expr, 2).filter(|name| name.contains('.')) {
-            return self.found.calls.push((self.line, name));
+            return self.found.calls.push((self.line, name, Args::default()));
         }
         match expr {
             Expr::Variable(name) if !self.bound.contains(name) => {
@@ -241,6 +259,11 @@ impl Walk {
                     self.found.probed.extend(function(inner, 2));
                 }
                 self.call(inner, args);
+            }
+            Expr::Call(callee, args) if function(callee, 2).is_some_and(|name| name.contains('.')) => {
+                let at = self.found.calls.len();
+                self.call(callee, args);
+                self.found.calls[at].2 = constants(args);
             }
             Expr::Call(inner, args) | Expr::Filter(inner, _, args) => self.call(inner, args),
             Expr::Capture(body) => drop(self.apart(body)),
