@@ -280,10 +280,23 @@ cases:
     sls: "{a: {test.nop: [require: [b]]}, b: {test.fail_without_changes: [failhard: true]}, c: test.nop}"
   - state.apply failhard test=True
   - name: no_such_requisite
-    sls: "{a: test.nop, b: {test.nop: [require_all: [a]]}, c: {test.nop: [parallel: true]}}"
+    sls: "{a: test.nop, b: {test.nop: [require_all: [a]]}, c: {test.nop: [aggregate: true]}}"
     differs: Unsupported
-    says: ["does not support 'require_all' in state 'test.nop'", "does not support 'parallel'"]
+    says: ["does not support 'require_all' in state 'test.nop'", "does not support 'aggregate'"]
     retcode: 2
+  - name: side_by_side
+    sls: |
+      a: {test.succeed_with_changes: [parallel: true]}
+      b: {test.fail_without_changes: [parallel: true]}
+      c: {test.nop: [onchanges: [a]]}
+      d: {test.nop: [require: [b]]}
+  - state.check_request
+  - state.request plain
+  - state.run_request other
+  - state.clear_request other
+  - state.run_request
+  - state.check_request
+  - state.clear_request
   - name: watch_in_twice
     sls: "{a: {test.succeed_with_changes: [watch_in: [test: b, test: c]]}, b: test.nop, c: test.nop}"
     differs: A list under `watch_in`

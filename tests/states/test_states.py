@@ -252,7 +252,7 @@ def test_includes_have_a_limit(site):
 @pytest.mark.parametrize(
     ("state", "named"),
     [
-        ("test.nop: [parallel: true]", "'parallel'"),
+        ("test.nop: [aggregate: true]", "'aggregate'"),
         ("test.nop: [watch_any_in: [a]]", "'watch_any_in'"),
         ("module.run: [name: test.true, runas: nobody]", "'runas'"),
         ("cmd.wait: [root: /srv]", "'root'"),

@@ -50,14 +50,14 @@ const LOOSE: Names = Names { ours: &[], is_loose: true };
 
 pub(crate) const MODULES: Names = Names {
     ours: &[
-        "beacons cmd config cp defaults deferred event file grains log match mine minion net pillar saltutil schedule \
+        "beacons cmd config cp defaults deferred event file git grains log match mine minion net pillar saltutil schedule \
          slsutil state status sys test",
         "bgp junos napalm netconf netmiko nxos nxos_api pkg pyeapi redfish rest_sample_utils restconf service snmp",
     ],
     ..LOOSE
 };
 pub(crate) const STATES: Names = Names {
-    ours: &["cmd event file grains module netconfig pkg schedule service test", "junos netconf restconf"],
+    ours: &["cmd event file git grains module netconfig pkg schedule service test", "junos netconf restconf"],
     ..LOOSE
 };
 pub(crate) const EXACT_STATES: Names = Names { is_loose: false, ..STATES };

@@ -43,11 +43,22 @@ pub(crate) struct Run {
     retcode: AtomicI32,
     /// Held from the job's first use of the driver, so that an upgrade waits for the whole job.
     pin: Mutex<Option<OwnedRwLockReadGuard<()>>>,
+    /// The run that this one is a branch of, which holds the pin for both.
+    trunk: Option<Arc<Run>>,
 }
 
 impl Run {
     pub fn new(job: Option<Arc<Job>>) -> Self {
-        Self { job, retcode: AtomicI32::new(0), pin: Mutex::new(None) }
+        Self { job, retcode: AtomicI32::new(0), pin: Mutex::new(None), trunk: None }
+    }
+
+    /// A part of the same job that goes on beside the rest, and so needs a return code of its own.
+    pub fn branch(self: &Arc<Self>) -> Self {
+        Self { trunk: Some(self.trunk.as_ref().unwrap_or(self).clone()), ..Self::new(self.job.clone()) }
+    }
+
+    fn shared_pin(&self) -> &Mutex<Option<OwnedRwLockReadGuard<()>>> {
+        &self.trunk.as_deref().unwrap_or(self).pin
     }
 
     pub fn job(&self) -> Option<&Arc<Job>> {
@@ -64,7 +75,7 @@ impl Run {
 
     /// True if the pin is new, in which case an upgrade may just have ended.
     pub async fn pin(&self, driver: &DriverSlot, chain: &Chain) -> bool {
-        let mut pin = self.pin.lock().await;
+        let mut pin = self.shared_pin().lock().await;
         let new = pin.is_none() && !chain.in_driver;
         if new {
             *pin = Some(driver.pin().await);
@@ -73,6 +84,6 @@ impl Run {
     }
 
     pub async fn unpin(&self) {
-        self.pin.lock().await.take();
+        self.shared_pin().lock().await.take();
     }
 }

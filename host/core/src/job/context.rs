@@ -71,6 +71,11 @@ impl Context {
         self.process().upstream()
     }
 
+    /// The folder of what the device has saved.
+    pub fn saved_dir(&self) -> std::path::PathBuf {
+        self.device().store().saved_dir()
+    }
+
     /// `None` while a driver is starting or being probed.
     pub fn job(&self) -> Option<&Job> {
         self.run.job().map(Arc::as_ref)
@@ -229,6 +234,11 @@ impl Context {
     /// This context, with `pillar` in place of the device's.
     pub fn with_pillar(&self, pillar: Map) -> Self {
         self.clone().with_overlay(|overlay| overlay.pillar = Some(Arc::new(pillar)))
+    }
+
+    /// This context, for calls that run beside the job's others. Their return code is not the job's.
+    pub fn branch(&self) -> Self {
+        Self { run: Arc::new(self.run.branch()), ..self.clone() }
     }
 
     /// This context, for clearing up after a job that may have been killed.

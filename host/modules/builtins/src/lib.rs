@@ -10,6 +10,7 @@ mod defaults;
 mod deferred;
 pub mod digest;
 mod event;
+pub mod git;
 mod grains;
 mod log;
 mod lookup;
@@ -40,6 +41,7 @@ pub fn all() -> Vec<Builtin> {
         defaults::functions,
         deferred::functions,
         event::functions,
+        git::functions,
         grains::functions,
         log::functions,
         matching::functions,

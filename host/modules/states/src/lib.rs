@@ -12,6 +12,7 @@ mod file;
 mod modules;
 mod outcome;
 mod place;
+mod requests;
 mod run;
 mod session;
 mod shared;
@@ -19,12 +20,14 @@ mod turn;
 
 use proxyhost_core::Builtin;
 
+pub use run::CHECK_OPTIONS;
 pub use run::arguments::{RESERVED, argument_fault, is_unsupported, steering};
 
 /// The execution functions `state.*` and `file.*`.
 pub fn functions() -> Vec<Builtin> {
     let mut all = api::functions();
     all.extend(disabled::functions());
+    all.extend(requests::functions());
     #[cfg(unix)]
     all.extend(file::functions());
     all

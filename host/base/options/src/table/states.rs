@@ -23,6 +23,8 @@ crate::declare::options! {
     STATE_EVENTS "state_events": bool = false;
     /// The default of a run's `queue`: a flag or a number.
     STATE_QUEUE "state_queue": Value = false, form [forms::flag_or_number];
+    /// The most states of one run that `parallel` lets run at once. It is at most 64, which 0 also means.
+    STATE_MAX_PARALLEL "state_max_parallel": usize = 0;
     /// `terse` leaves unchanged states out of a highstate's return.
     STATE_DATA "state_data": Option<String>, one of ["terse", "full"];
     /// Requisites to ignore.

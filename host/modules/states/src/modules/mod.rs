@@ -2,6 +2,7 @@
 
 mod cmd;
 mod event;
+mod git;
 mod grains;
 pub mod module;
 mod netconfig;
@@ -16,6 +17,7 @@ pub fn all() -> Vec<Builtin> {
     let modules = [
         cmd::functions,
         event::functions,
+        git::functions,
         grains::functions,
         module::functions,
         netconfig::functions,

@@ -1,16 +1,16 @@
-//! One call of a state function, with its conditions, retries and bookkeeping: Salt's `State.call`.
+//! A chunk's call as a step of its run: its number, its time, its reloads and its event.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use proxyhost_core::Context;
 use proxyhost_options as opt;
-use proxyhost_types::{Args, Error, FromValue, Kind, Map, Result, Value, map};
+use proxyhost_types::{Kind, Map, Result, Value, map};
 
+use super::caller::Checks;
 use super::graph::{has_changes, result_of};
-use super::{Runner, arguments, checks, safety, slots};
+use super::retry::Retry;
+use super::{Runner, arguments};
 use crate::compile::{Chunk, FAULTS};
-use crate::outcome::{self, warn};
-use crate::place::Place;
 use crate::session::{Session, flag};
 
 /// The arguments with which any state may run a command, call a function or reach the master.
@@ -24,7 +24,7 @@ impl Runner<'_> {
             && chunk.state == "test"
             && chunk.marked.is_empty()
             && !REACHING_OUT.iter().any(|key| chunk.low.contains(key))
-            && self.conditions.is_empty()
+            && self.caller.conditions.is_empty()
             && !opt::STATE_EVENTS.get(&self.session.opts)
             && self.session.cx.functions().is_builtin(&Kind::State, &chunk.function())
     }
@@ -41,7 +41,7 @@ impl Runner<'_> {
         let chunk = &self.graph.node(at).chunk;
         match refusal(&self.session.cx, chunk) {
             Some(refusal) => refusal,
-            None => self.attempt(chunk, true).await,
+            None => self.caller.attempt(chunk, true, Checks::Due).await,
         }
     }
 
@@ -52,36 +52,12 @@ impl Runner<'_> {
             refusal.insert("__run_num__", self.next_number());
             return refusal;
         }
-        // A state can ask for a dry run, and cannot ask to be left out of one.
-        let dry = self.session.dry || chunk.low.get("test").is_some_and(Value::is_truthy);
-        let (start_time, started) = (time_of_day(), Instant::now());
-        let retry = chunk.low.get("retry").and_then(|given| Retry::read(given).ok());
-        let (mut history, mut attempt) = (String::new(), 1);
-        let mut result = loop {
-            let mut result = self.attempt(chunk, dry).await;
-            result.insert("__run_num__", self.next_number());
-            let Some(retry) = retry
-                .as_ref()
-                .filter(|retry| !dry && attempt < retry.attempts && result_of(&result) != Some(retry.until))
-            else {
-                break result;
-            };
-            let [verdict, comment] = ["result", "comment"].map(|key| result.get(key).unwrap_or(&Value::Nil));
-            history += &format!(
-                "Attempt {attempt}: Returned a result of \"{verdict}\", with the following comment: \"{comment}\"\n"
-            );
-            attempt += 1;
-            tokio::time::sleep(retry.interval + retry.splay.mul_f64(rand::random())).await;
-        };
-        if let Some(retry) = retry {
-            history += &result
-                .get("comment")
-                .filter(|comment| comment.is_truthy())
-                .map(Value::to_string)
-                .unwrap_or_default();
-            result.insert("comment", if dry { format!("{history}  {retry}") } else { history });
-        }
-        self.packages_refreshed |= !dry
+        let clock = Clock::start();
+        let (mut result, attempts) = self.caller.persist(chunk, Checks::Due).await;
+        // As in Salt, each attempt takes a number.
+        self.run_num += u64::from(attempts - 1);
+        result.insert("__run_num__", self.next_number());
+        self.caller.packages_refreshed |= !self.caller.is_dry(chunk)
             && chunk.state == "pkg"
             && (chunk.fun == "latest" || (chunk.fun == "installed" && has_changes(&result)));
         if let Err(error) = self.reload(chunk).await {
@@ -89,105 +65,8 @@ impl Runner<'_> {
             let comment = format!("{comment}\n{}", self.session.cx.scrub(&error.message));
             result.extend(map! { "result" => false, "comment" => comment.trim_start() });
         }
-        let duration = started.elapsed().as_micros() as f64 / 1000.0;
-        result.extend(map! { "start_time" => start_time, "duration" => duration });
-        result.extend(["__sls__", "__id__"].map(|key| (key, chunk.low.get(key))));
-        if result_of(&result) == Some(false) {
-            // The comment may repeat a command line, and so a secret.
-            tracing::warn!(
-                device = self.session.cx.id(),
-                "State {} ({}) failed; its result says why",
-                chunk.id,
-                chunk.function()
-            );
-        }
+        clock.sign(&self.session.cx, chunk, &mut result);
         result
-    }
-
-    pub(super) fn context_for(&self, chunk: &Chunk, dry: bool) -> Context {
-        let session = &*self.session;
-        let chosen =
-            chunk.low.get("saltenv").filter(|env| !env.is_nil() && !opt::LOCK_SALTENV.get(&session.opts));
-        let saltenv =
-            chosen.or(chunk.low.get("__env__")).map_or_else(|| session.env().to_owned(), Value::to_string);
-        session.cx.with_opts(map! { "test" => dry, "saltenv" => saltenv })
-    }
-
-    async fn attempt(&self, chunk: &Chunk, dry: bool) -> Map {
-        let cx = self.context_for(chunk, dry);
-        let mut result = self.invoke(&cx, chunk, dry).await.unwrap_or_else(|error| {
-            let comment = format!("An exception occurred in this state: {}", cx.scrub(&error.message));
-            map! { "result" => false, "changes" => Map::new(), "comment" => comment }
-        });
-        if !result.contains("name") {
-            result.insert("name", chunk.low.get("name"));
-        }
-        result
-    }
-
-    async fn invoke(&self, cx: &Context, chunk: &Chunk, dry: bool) -> Result<Map> {
-        let plain = |result: Option<bool>, comment: &str| {
-            Ok(map! { "result" => result, "comment" => comment, "changes" => Map::new() })
-        };
-        // A state that does not say where it acts is refused even if its conditions would have held it back.
-        let for_checks = match Place::of_state(cx, chunk) {
-            Ok(place) => place.map_or_else(|| cx.clone(), |place| place.for_commands(cx)),
-            Err(error) => return plain(Some(false), &error.message),
-        };
-        if let Some(skipped) = checks::before(&for_checks, chunk).await? {
-            return Ok(skipped);
-        }
-        if flag(&self.session.asked, "mock") {
-            return plain(Some(true), "Not called, mocked");
-        }
-        let function = chunk.function();
-        if !self.meets_conditions(cx, chunk, &function).await? {
-            return plain(None, "Failed to meet global state conditions. State not called.");
-        }
-        if let Err(error) = safety::vet_in_turn(cx, chunk).await {
-            return plain(Some(false), &cx.scrub(&error.message));
-        }
-        let select = cx.functions().with_signature(&Kind::State, &function, |signature| {
-            (arguments::select(chunk, signature), signature.params.iter().any(|param| param.name == "test"))
-        });
-        let ((mut keywords, mut warnings), takes_test) =
-            select.ok_or_else(|| Error::unavailable(format!("'{function}' is not available.")))?;
-        if takes_test && dry {
-            keywords.insert("test", true);
-        }
-        if self.packages_refreshed
-            && matches!(&*function, "pkg.installed" | "pkg.latest")
-            && !keywords.contains("refresh")
-        {
-            keywords.insert("refresh", false);
-        }
-        let checks_itself = keywords.contains("check_cmd");
-        warnings.extend(slots::fill_arguments(cx, chunk, &mut keywords).await?);
-        let name = keywords.get("name").cloned();
-        let mut result = normalise(
-            cx.call_kind(&Kind::State, &function, Args { positional: Vec::new(), keywords }).await?,
-        )?;
-        if !result.contains("name") {
-            result.extend(name.map(|name| ("name", name)));
-        }
-        warn(&mut result, warnings);
-        if !checks_itself && !dry {
-            checks::after(&for_checks, chunk, &mut result).await?;
-        }
-        Ok(result)
-    }
-
-    async fn meets_conditions(&self, cx: &Context, chunk: &Chunk, function: &str) -> Result<bool> {
-        let mut met = None;
-        for key in ["*", &chunk.state, function] {
-            for target in self.conditions.read::<Vec<String>>(key)?.unwrap_or_default() {
-                met = Some(
-                    met == Some(true)
-                        || outcome::call(cx, "match.compound", target, Map::new()).await?.is_truthy(),
-                );
-            }
-        }
-        Ok(met != Some(false))
     }
 
     /// Plugins are always the latest, so `reload_modules` needs nothing.
@@ -202,12 +81,13 @@ impl Runner<'_> {
         }
         if flag(&chunk.low, "reload_pillar") {
             self.session.reload_pillar().await.map_err(|error| error.context("reload_pillar failed"))?;
+            self.caller.cx = self.session.cx.clone();
         }
         Ok(())
     }
 }
 
-fn refusal(cx: &Context, chunk: &Chunk) -> Option<Map> {
+pub(super) fn refusal(cx: &Context, chunk: &Chunk) -> Option<Map> {
     let mut errors = arguments::verify(cx, chunk);
     errors.extend(chunk.low.get(FAULTS).and_then(Value::as_list).into_iter().flatten().map(Value::to_string));
     if let Some(given) = chunk.low.get("retry")
@@ -223,28 +103,32 @@ fn refusal(cx: &Context, chunk: &Chunk) -> Option<Map> {
     Some(map! { "result" => false, "name" => name, "changes" => Map::new(), "comment" => comment })
 }
 
-/// Checks what a state function returned, which may be anything if it is a plugin's.
-fn normalise(returned: Value) -> Result<Map> {
-    let Value::Map(mut result) = returned else {
-        return Err(Error::exception("Malformed state return. Data must be a dictionary type."));
-    };
-    if result.get("changes").and_then(Value::as_map).is_none() {
-        return Err(Error::exception("'Changes' should be a dictionary."));
+/// Times one state.
+pub(super) struct Clock {
+    start_time: String,
+    started: Instant,
+}
+
+impl Clock {
+    pub fn start() -> Self {
+        Self { start_time: time_of_day(), started: Instant::now() }
     }
-    let missing: Vec<_> = ["result", "comment"].into_iter().filter(|key| !result.contains(key)).collect();
-    if !missing.is_empty() {
-        return Err(Error::exception(format!(
-            "The following keys were not present in the state return: {}.",
-            missing.join(", ")
-        )));
+
+    /// Completes the result of a state that has been called.
+    pub fn sign(self, cx: &Context, chunk: &Chunk, result: &mut Map) {
+        let duration = self.started.elapsed().as_micros() as f64 / 1000.0;
+        result.extend(map! { "start_time" => self.start_time, "duration" => duration });
+        result.extend(["__sls__", "__id__"].map(|key| (key, chunk.low.get(key))));
+        if result_of(result) == Some(false) {
+            // The comment may repeat a command line, and so a secret.
+            tracing::warn!(
+                device = cx.id(),
+                "State {} ({}) failed; its result says why",
+                chunk.id,
+                chunk.function()
+            );
+        }
     }
-    if let Some(Value::List(lines)) = result.get("comment") {
-        result.insert("comment", lines.iter().map(Value::to_string).collect::<Vec<_>>().join("\n"));
-    }
-    if let Some(verdict) = result.get_mut("result").filter(|verdict| !verdict.is_nil()) {
-        *verdict = verdict.is_truthy().into();
-    }
-    Ok(result)
 }
 
 pub fn time_of_day() -> String {
@@ -269,50 +153,5 @@ pub async fn announce(session: &Session, chunk: &Chunk, result: &Map, count: usi
     let event = proxyhost_core::Event { jid: Some(jid.to_owned()), ..proxyhost_core::Event::new(tag, data) };
     if let Err(error) = cx.upstream().send_event(id, event).await {
         tracing::warn!(device = id, "Cannot send the event of state {}: {error}", chunk.id);
-    }
-}
-
-struct Retry {
-    attempts: u32,
-    until: bool,
-    interval: Duration,
-    splay: Duration,
-}
-
-impl Retry {
-    fn read(given: &Value) -> Result<Self> {
-        let mut retry =
-            Self { attempts: 2, until: true, interval: Duration::from_secs(30), splay: Duration::ZERO };
-        let Value::Map(settings) = given else {
-            let on = bool::from_value(given.clone())
-                .map_err(|_| Error::invocation("'retry' is neither True nor a mapping"))?;
-            retry.attempts *= u32::from(on || given.is_nil());
-            return Ok(retry);
-        };
-        for (key, value) in settings.clone() {
-            let read = match key.as_str() {
-                Some("attempts") => u32::from_value(value).map(|value| retry.attempts = value),
-                Some("until") => bool::from_value(value).map(|value| retry.until = value),
-                Some("interval") => Duration::from_value(value).map(|value| retry.interval = value),
-                Some("splay") => Duration::from_value(value).map(|value| retry.splay = value),
-                _ => Err(Error::invocation("is not attempts, until, interval or splay")),
-            };
-            read.map_err(|error| Error::invocation(format!("The retry setting '{key}' {error}")))?;
-        }
-        Ok(retry)
-    }
-}
-
-impl std::fmt::Display for Retry {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(
-            f,
-            "The state would be retried every {} seconds (with a splay of up to {} seconds) \
-             a maximum of {} times or until a result of {} is returned",
-            self.interval.as_secs_f64(),
-            self.splay.as_secs_f64(),
-            self.attempts,
-            Value::Bool(self.until)
-        )
     }
 }

@@ -2,12 +2,15 @@
 
 pub mod arguments;
 mod call;
+mod caller;
 mod checks;
 mod graph;
 mod groups;
 mod link;
 mod listen;
 mod pace;
+mod parallel;
+mod retry;
 mod safety;
 mod slots;
 pub mod templates;
@@ -20,12 +23,14 @@ use proxyhost_matcher::glob;
 use proxyhost_options as opt;
 use proxyhost_types::{Kind, Map, Value, map};
 
+use self::caller::Caller;
 pub use self::checks::CHECK_OPTIONS;
 use self::graph::{
     FAILED, Gap, Graph, HAS_CHANGES, Node, PENDING, Status, WOULD_FAIL, has_changes, result_of,
 };
 use self::groups::{Group, Walk};
 pub use self::pace::Pace;
+use self::parallel::Flights;
 use crate::compile::Chunk;
 use crate::disabled;
 use crate::session::{Session, flag};
@@ -49,10 +54,8 @@ pub struct Runner<'a> {
     run_num: u64,
     /// Set by `failhard`.
     halted: bool,
-    /// Package lists are refreshed once in a run, unless a state asks again.
-    packages_refreshed: bool,
-    /// The option `global_state_conditions`.
-    conditions: Map,
+    caller: Caller,
+    flights: Flights,
 }
 
 /// A chunk on its way to being run.
@@ -83,10 +86,8 @@ impl Frame {
 
 impl<'a> Runner<'a> {
     pub fn new(session: &'a mut Session, files: Vec<String>, pace: Pace) -> Self {
-        let conditions = proxyhost_builtins::setting(&session.cx, opt::GLOBAL_STATE_CONDITIONS.name)
-            .into_map()
-            .unwrap_or_default();
         Self {
+            caller: Caller::new(session),
             session,
             files,
             pace,
@@ -95,8 +96,7 @@ impl<'a> Runner<'a> {
             failed: false,
             run_num: 0,
             halted: false,
-            packages_refreshed: false,
-            conditions,
+            flights: Flights::default(),
         }
     }
 
@@ -139,12 +139,18 @@ impl<'a> Runner<'a> {
         (self.graph, self.halted) = (link::link(chunks, &self.files, &off, reacts), false);
         let mut visits = vec![0; self.graph.nodes().len()];
         for at in 0..self.graph.nodes().len() {
-            if !self.halted && self.graph.node(at).result.is_none() && wanted(&self.graph.node(at).chunk) {
+            self.land_ended().await;
+            if !self.halted && !self.has_begun(at) && wanted(&self.graph.node(at).chunk) {
                 self.settle(at, &mut visits).await;
             }
         }
+        self.land_all().await;
         self.pace.before_all().await;
         self.failed |= self.has_unhandled_failure();
+    }
+
+    fn has_begun(&self, at: usize) -> bool {
+        self.graph.node(at).result.is_some() || self.flights.has(at)
     }
 
     /// Runs a chunk, and before it whatever it waits for. `visits` counts each chunk's frames on the stack.
@@ -157,6 +163,7 @@ impl<'a> Runner<'a> {
             self.pace.before_step(self.only_computes(&self.graph.node(frame.at).chunk)).await;
             let done = match frame.next_awaited(&self.graph) {
                 None => self.advance(frame).await,
+                Some((next, _)) if self.flights.has(next) => continue,
                 Some((next, requisite)) => {
                     // A chunk that waits for a `prereq` of its own is entered again, for its forecast.
                     let allowed = if self.graph.is_prerequired(next) { 3 } else { 1 };
@@ -175,17 +182,21 @@ impl<'a> Runner<'a> {
                 visits[frame.at] -= 1;
             }
         }
-        if !self.halted && self.graph.node(at).result.is_none() {
+        if !self.halted && !self.has_begun(at) {
             self.recursive(at).await;
         }
     }
 
     /// Acts on what the requisites now say. False if there is more to wait for.
     async fn advance(&mut self, frame: &mut Frame) -> bool {
+        self.land_requisites(frame.at, frame.forecasting).await;
+        if self.halted {
+            return true;
+        }
         let (at, status) = (frame.at, self.graph.status(frame.at, frame.forecasting));
         let runs = matches!(status, Status::Met | Status::Watched);
         match status {
-            Status::Unmet | Status::Met | Status::Watched if self.graph.node(at).result.is_some() => {}
+            Status::Unmet | Status::Met | Status::Watched if self.has_begun(at) => {}
             _ if frame.forecasting && (runs || frame.rounds > 0) => {
                 let mut forecast = self.forecast(at).await;
                 // The reaction is a change too.
@@ -198,6 +209,7 @@ impl<'a> Runner<'a> {
                 self.graph.set_forecast(at, forecast);
             }
             Status::Unmet => return self.wait(frame).await,
+            Status::Met if self.may_fly(at) => self.launch(at).await,
             Status::Met | Status::Watched => {
                 let result = self.run(at, status == Status::Watched).await;
                 self.finish(at, result).await;

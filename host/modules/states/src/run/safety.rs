@@ -39,7 +39,7 @@ impl Runner<'_> {
             self.pace.before_step(self.only_computes(chunk)).await;
             self.prepare(chunk).await;
             if let Err(error) =
-                vet_chunk(&self.context_for(chunk, true), chunk, Moment::Start(&managed)).await
+                vet_chunk(&self.caller.context_for(chunk, true), chunk, Moment::Start(&managed)).await
             {
                 let place =
                     chunk.low.get("__sls__").map(|sls| format!(" in SLS '{sls}'")).unwrap_or_default();
