@@ -101,5 +101,8 @@ def test_a_file_that_the_top_files_keep_from_every_proxy_has_no_blockers(tmp_pat
     }
     blockers = {"blocker shared.sls:1 state pip.installed", "blocker ntp.sls:3 state pip.installed"}
     assert examine(tmp_path, files) == blockers | {"warning init.sls:1 state pip.installed"}
+    files["pillar/master.sls"] = "include:\n  - .sw1\n"
+    assert examine(tmp_path, files) == blockers | {"blocker init.sls:1 state pip.installed"}
+    files["pillar/master.sls"] = ""
     files["pillar/top.sls"] = "base:\n  'role:switch':\n    - match: grain\n    - sw1\n"
     assert examine(tmp_path, files) == blockers | {"blocker init.sls:1 state pip.installed"}

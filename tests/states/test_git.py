@@ -105,6 +105,12 @@ def test_a_password_reaches_the_server_and_no_return(site, tmp_path):
         web.shutdown()
     assert logins == ["Basic " + base64.b64encode(b"lab:hunter@2").decode()]
     assert "403" in said and "hunter" not in said
+    git(tmp_path, "init")
+    assert "hunter" not in site.call("sw1", "git.push", tmp_path, url, "main")["sw1"]
+    sls = f"'https://lab:hunter/2@127.0.0.1:1/a': {{git.latest: [target: {tmp_path}/b]}}"
+    (result,) = site.apply("sw1", sls).values()
+    assert "is not a URL" in result["comment"]
+    assert "hunter" not in result["comment"] + site.log()
 
 
 def test_a_name_is_never_taken_for_an_option(site, tmp_path):

@@ -87,9 +87,13 @@ def test_a_request_changes_nothing_until_it_is_run(site, tmp_path):
         return site.call(device, f"state.{fun}", *args)[device]
 
     (site.roots / "touch.sls").write_text(
-        f"a: {{cmd.run: [name: 'touch {tmp_path}/{{{{ pillar.file }}}}']}}"
+        f"a: {{cmd.run: [name: 'touch {tmp_path}/{{{{ pillar.file }}}}']}}\n"
+        "never: {cmd.run: [name: 'false', test: true]}"
     )
-    assert verdicts(by_id(call("request", "touch", "pillar={file: one}"))) == {"a": None}
+    assert verdicts(by_id(call("request", "touch", "pillar={file: one}"))) == {
+        "a": None,
+        "never": None,
+    }
     call("request", "touch", "name=second", "pillar={file: two}", "test=False")
     assert set(call("check_request")) == {"default", "second"}
     assert call("check_request", "second")["mods"] == "touch"
@@ -97,12 +101,12 @@ def test_a_request_changes_nothing_until_it_is_run(site, tmp_path):
     (saved,) = site.dir.glob("**/sw1/req_state.p")
     assert stat.S_IMODE(saved.stat().st_mode) == 0o600
 
-    assert verdicts(by_id(call("run_request", "test=True"))) == {"a": None}
+    assert verdicts(by_id(call("run_request", "test=True"))) == {"a": None, "never": None}
     assert "did you mean" in call("run_request", "tset=True")
     assert call("run_request", "other") == {}
     assert not list(tmp_path.iterdir())
 
-    assert verdicts(by_id(call("run_request"))) == {"a": True}
+    assert verdicts(by_id(call("run_request"))) == {"a": True, "never": None}
     assert [path.name for path in tmp_path.iterdir()] == ["one"]
     assert set(call("check_request")) == {"second"}
     assert [call("clear_request", "second") for _ in range(2)] == [True, False]

@@ -22,6 +22,8 @@ pub struct Audience {
     state_top: Vec<Entry>,
     /// The names of the pillar files that describe a device.
     proxy_pillars: Vec<String>,
+    /// What any pillar file includes.
+    pillar_includes: Vec<String>,
     /// Each SLS file's name, with one that it includes.
     includes: Vec<(String, String)>,
 }
@@ -37,6 +39,18 @@ fn entries(top: &Node) -> impl Iterator<Item = Entry> {
     })
 }
 
+fn included(root: &Node) -> impl Iterator<Item = String> {
+    let items = root.all("include").flat_map(|include| &include.children);
+    // An item with a key names an environment, or in pillar has options.
+    items.flat_map(|item| [item.key(), &item.value]).filter(|name| !name.is_empty()).map(Into::into)
+}
+
+/// Whether a name in a top file or an `include`, which may be relative, a glob or computed, can mean an SLS file.
+fn may_name(pattern: &str, sls: &str) -> bool {
+    let start = if pattern.starts_with('.') { "*" } else { "" };
+    glob(&format!("{start}{}", pattern.trim_start_matches('.').replace(UNKNOWN, "*")), sls)
+}
+
 fn sls_name(file: &File) -> String {
     file.name.trim_end_matches(".sls").trim_end_matches("/init").replace('/', ".")
 }
@@ -48,15 +62,14 @@ impl Audience {
         } else if crate::settings::has_proxy(root) {
             self.proxy_pillars.push(sls_name(file));
         }
+        self.pillar_includes.extend(included(root));
     }
 
     pub fn note_state(&mut self, file: &File, root: &Node) {
         if file.name == "top.sls" {
             self.state_top.extend(entries(root));
         }
-        for included in root.all("include").flat_map(Node::scalars) {
-            self.includes.push((sls_name(file), included.value.trim_start_matches('.').to_owned()));
-        }
+        self.includes.extend(included(root).map(|name| (sls_name(file), name)));
     }
 
     /// The globs that match every proxy. `None` if pillar's top file does not show them all.
@@ -64,10 +77,15 @@ impl Audience {
         let mut targets = Vec::new();
         for pillar in &self.proxy_pillars {
             let before = targets.len();
-            for entry in self.pillar_top.iter().filter(|entry| entry.names.contains(pillar)) {
+            for entry in self
+                .pillar_top
+                .iter()
+                .filter(|entry| entry.names.iter().any(|pattern| may_name(pattern, pillar)))
+            {
                 targets.push(entry.target.as_deref()?);
             }
-            if targets.len() == before {
+            if targets.len() == before || self.pillar_includes.iter().any(|pattern| may_name(pattern, pillar))
+            {
                 return None;
             }
         }
@@ -86,14 +104,17 @@ impl Audience {
                 None => shared.extend(names.iter().map(String::as_str)),
             }
         }
-        let includes =
-            self.includes.iter().filter(|(by, _)| !others.contains_key(&**by) || shared.contains(&**by));
-        let included: Vec<_> = includes.map(|(_, name)| name.as_str()).collect();
-        others.retain(|name, _| {
-            !shared.iter().any(|pattern| glob(pattern, name) || pattern.contains(UNKNOWN))
-                && !included.iter().any(|other| name.ends_with(other))
-        });
-        others
+        others.retain(|name, _| !shared.iter().any(|pattern| may_name(pattern, name)));
+        // What a proxy's file includes is a proxy's file too, at any depth.
+        loop {
+            let includes = self.includes.iter().filter(|(by, _)| !others.contains_key(&**by));
+            let (patterns, before): (Vec<_>, _) =
+                (includes.map(|(_, pattern)| pattern).collect(), others.len());
+            others.retain(|name, _| !patterns.iter().any(|pattern| may_name(pattern, name)));
+            if others.len() == before {
+                return others;
+            }
+        }
     }
 
     /// Turns the blockers in such files into warnings.

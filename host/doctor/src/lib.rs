@@ -136,7 +136,10 @@ pub async fn examine(request: &Request) -> Result<Report> {
     templates::read_served(&site, &served, &mut survey);
     python::read(&site, &request.plugins_dir, &served, &mut known, &mut survey);
     verdict::judge(&site, &known, &mut survey).await;
-    survey.audience.excuse(&served, &mut survey.report);
+    let has_other_pillar = site.master.as_ref().is_some_and(|master| master.contains("ext_pillar"));
+    if !survey.unseen_devices && !has_other_pillar {
+        survey.audience.excuse(&served, &mut survey.report);
+    }
     Ok(survey.report.finish())
 }
 

@@ -93,7 +93,10 @@ fn calls_of<'a>(function: &str, id: &'a Node, state: &'a Node) -> Vec<(usize, &'
             let named =
                 state.children.iter().map(|it| (it, it.label().split(':').next().unwrap_or_default()));
             let newer: Vec<_> = named.filter(|(_, name)| name.contains('.')).collect();
-            if newer.is_empty() && state.all("name").chain(state.all("names")).next().is_none() {
+            let is_named = |it: &Node| matches!(it.key(), "name" | "names") || it.label().contains(UNKNOWN);
+            // A state with nothing but requisites is one that `extend` adds to.
+            let only_extends = !state.children.is_empty() && older_arguments(state).keywords.is_empty();
+            if newer.is_empty() && !only_extends && !state.children.iter().any(is_named) {
                 found.push((id.line, id.key(), older_arguments(state)));
             } else if newer.is_empty() {
                 found.extend(state.all("name").map(|name| (name.line, &*name.value, older_arguments(state))));

@@ -160,8 +160,12 @@ impl Judge<'_> {
 
 /// A function that takes no further keywords fails with one.
 fn check_keywords(used: &Use, signature: &Signature, report: &mut Report) {
-    let is_taken =
-        |key: &String| signature.kwargs.is_some() || signature.params.iter().any(|it| it.name == *key);
+    let is_taken = |key: &String| {
+        signature.kwargs.is_some()
+            || signature.params.iter().any(|it| it.name == *key)
+            // The older syntax of `module.run` passes placed arguments so.
+            || signature.varargs.as_ref() == Some(key)
+    };
     for key in used.given.keywords.keys().map(ToString::to_string).filter(|key| !is_taken(key)) {
         let problem = format!("{} does not take the keyword '{key}'", used.name);
         report.add(

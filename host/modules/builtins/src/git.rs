@@ -4,7 +4,7 @@ mod run;
 
 pub use module::functions;
 use proxyhost_types::{Error, Result, Value};
-pub use run::{Git, plain};
+pub use run::{Git, plain, without_logins};
 
 /// Runs a command that has the user's `opts` between its own words.
 async fn with_opts(git: &Git, before: &[&str], opts: &Value, after: &[&str]) -> Result<String> {
@@ -216,11 +216,11 @@ mod module {
         https_pass: Option<String>,
     ) -> Result<String> {
         let mut git = Git::new(cx, Some(cwd), user, &git_opts)?.identity(&identity.unwrap_or_default())?;
-        let server = remote.as_deref().unwrap_or("origin");
-        git.login_to(server, https_user, https_pass).await?;
+        let server = git.login(remote.as_deref().unwrap_or("origin"), None, None)?;
+        git.login_to(&server, https_user, https_pass).await?;
         let mut names = Vec::new();
         if remote.is_some() || r#ref.is_some() {
-            names.push(plain(server)?);
+            names.push(plain(&server)?);
         }
         names.extend(r#ref.as_deref().map(plain).transpose()?);
         with_opts(&git, &["push"], &opts, &names).await

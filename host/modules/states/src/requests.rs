@@ -10,7 +10,7 @@ use proxyhost_core::store::{on_file, private_dir, write_private};
 use proxyhost_macros::module;
 use proxyhost_types::{Args, Error, Kwargs, Map, Result, Value, map, msgpack};
 
-use crate::outcome::is_dry;
+use crate::session::is_dry;
 
 pub use module::functions;
 
@@ -70,10 +70,13 @@ async fn apply(cx: &Context, mods: Value, mut keywords: Map) -> Result<Value> {
     cx.call("state.apply", Args { positional: vec![mods], keywords }).await
 }
 
-/// Whether the states were called in earnest, as opposed to a dry run or a run that could not start.
+/// Whether the states were called in earnest. A run may fail to start, or find `test` in a pillar that it fetches.
 fn was_applied(results: &Value) -> bool {
-    let is_verdict = |result: &Value| result.get("result").and_then(Value::as_bool).is_some();
-    results.as_map().is_some_and(|results| results.values().all(is_verdict))
+    let Some(results) = results.as_map() else { return false };
+    let is_held_back = |state: &Value| state.get("result").is_some_and(Value::is_nil);
+    let has_acted =
+        |state: &Value| !is_held_back(state) && state.get("changes").is_some_and(Value::is_truthy);
+    !results.values().any(is_held_back) || results.values().any(has_acted)
 }
 
 #[module(name = "state")]
@@ -132,7 +135,8 @@ mod module {
         let mut keywords = request.get("kwargs").and_then(Value::as_map).cloned().unwrap_or_default();
         keywords.remove("test");
         keywords.extend(kwargs.clean());
-        let is_dry = keywords.get("test").map_or_else(|| is_dry(cx), Value::is_truthy);
+        let inline_pillar = keywords.get("pillar").and_then(Value::as_map).cloned().unwrap_or_default();
+        let is_dry = is_dry(cx, &inline_pillar, &cx.opts(), &keywords);
         let results = apply(cx, request.get("mods").cloned().unwrap_or_default(), keywords).await?;
         if !is_dry && was_applied(&results) {
             // A request that was made anew meanwhile has not been approved, nor run.

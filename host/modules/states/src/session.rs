@@ -250,7 +250,7 @@ fn check_keywords(asked: &Map) -> Result<()> {
     Err(Error::invocation(message))
 }
 
-fn is_dry(cx: &Context, fresh_pillar: &Map, opts: &Map, asked: &Map) -> bool {
+pub fn is_dry(cx: &Context, fresh_pillar: &Map, opts: &Map, asked: &Map) -> bool {
     if cx.overlaid("test").is_some_and(Value::is_truthy) {
         return true;
     }

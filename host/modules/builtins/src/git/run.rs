@@ -42,6 +42,18 @@ pub fn plain(name: &str) -> Result<&str> {
     Ok(name)
 }
 
+/// The text, with what stands before the `@` of each URL hidden.
+pub fn without_logins(text: &str) -> String {
+    let hide = |word: &str| match word
+        .split_once("://")
+        .and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?)))
+    {
+        Some((scheme, (_, place))) if scheme.contains("http") => format!("{scheme}://<redacted>@{place}"),
+        _ => word.to_owned(),
+    };
+    text.split_inclusive(char::is_whitespace).map(hide).collect()
+}
+
 impl Git {
     pub fn new(cx: &Context, cwd: Option<&str>, user: Option<String>, git_opts: &Value) -> Result<Self> {
         Ok(Self {
@@ -76,21 +88,22 @@ impl Git {
 
     /// Takes the login for an HTTPS URL from the arguments, or else out of the URL. Gives the URL without it.
     pub fn login(&mut self, url: &str, user: Option<String>, password: Option<String>) -> Result<String> {
-        let Some(mut parsed) = url::Url::parse(url).ok().filter(|it| it.scheme().starts_with("http")) else {
-            return match (user, password) {
-                (None, None) => Ok(url.to_owned()),
-                _ => Err(Error::invocation("Basic Auth only supported for HTTPS")),
-            };
-        };
-        if parsed.scheme() != "https" && (user.is_some() || password.is_some()) {
+        let is_given = user.is_some() || password.is_some();
+        if is_given && !url.starts_with("https://") {
             return Err(Error::invocation("Basic Auth only supported for HTTPS"));
+        }
+        if !url.starts_with("https://") && !url.starts_with("http://") {
+            return Ok(url.to_owned());
+        }
+        let mut parsed = url::Url::parse(url)
+            .map_err(|why| Error::invocation(format!("{} is not a URL: {why}", without_logins(url))))?;
+        // With only a user's name, git asks its own helpers for the password.
+        if !is_given && parsed.password().is_none() {
+            return Ok(url.to_owned());
         }
         let decoded = |text| percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned();
         let user = user.unwrap_or_else(|| decoded(parsed.username()));
         let password = password.or_else(|| parsed.password().map(decoded));
-        if user.is_empty() && password.is_none() {
-            return Ok(url.to_owned());
-        }
         // Neither can fail for an HTTP URL.
         _ = (parsed.set_username(""), parsed.set_password(None));
         let login = STANDARD.encode(format!("{user}:{}", password.unwrap_or_default()));
@@ -165,6 +178,9 @@ impl Git {
         }
         // `git commit` says on standard output that there is nothing to commit.
         let said = Some(text("stderr")).filter(|said| !said.is_empty()).unwrap_or_else(|| text("stdout"));
-        Err(Error::execution(format!("Command '{}' failed: {said}", self.line(command).join(" "))))
+        Err(Error::execution(without_logins(&format!(
+            "Command '{}' failed: {said}",
+            self.line(command).join(" ")
+        ))))
     }
 }

@@ -5,7 +5,7 @@ mod checkout;
 use proxyhost_builtins::git::{Git, config_values, plain};
 use proxyhost_core::Context;
 use proxyhost_macros::module;
-use proxyhost_types::{Map, Result, Value, map};
+use proxyhost_types::{FromValue, Map, Result, Value, map};
 
 use self::checkout::Checkout;
 use crate::outcome::{Outcome, call, caught, is_dry};
@@ -28,7 +28,7 @@ mod states {
         user: Option<String>,
         #[default(false)] force_checkout: bool,
         #[default(false)] force_fetch: bool,
-        #[default(false)] force_reset: bool,
+        #[default(false)] force_reset: Value,
         #[default(false)] submodules: bool,
         #[default("origin")] remote: &str,
         depth: Option<u32>,
@@ -39,6 +39,9 @@ mod states {
         if !std::path::Path::new(target).is_absolute() {
             return Ok(Outcome::failed(format!("target '{target}' is not an absolute path")));
         }
+        let spares_current = force_reset.as_str() == Some("remote-changes");
+        let force_reset =
+            spares_current || bool::from_value(force_reset).map_err(|it| it.context("force_reset"))?;
         let mut git = Git::new(cx, None, user, &Value::Nil)?.identity(&identity.unwrap_or_default())?;
         let url = git.login(name, https_user, https_pass)?;
         let checkout = Checkout {
@@ -52,6 +55,7 @@ mod states {
             force_checkout,
             force_fetch,
             force_reset,
+            spares_current,
             submodules,
             is_dry: is_dry(cx),
         };

@@ -124,7 +124,7 @@ impl Clock {
             tracing::warn!(
                 device = cx.id(),
                 "State {} ({}) failed; its result says why",
-                chunk.id,
+                proxyhost_builtins::git::without_logins(&chunk.id),
                 chunk.function()
             );
         }

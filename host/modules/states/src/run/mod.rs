@@ -189,6 +189,7 @@ impl<'a> Runner<'a> {
 
     /// Acts on what the requisites now say. False if there is more to wait for.
     async fn advance(&mut self, frame: &mut Frame) -> bool {
+        self.land_ended().await;
         self.land_requisites(frame.at, frame.forecasting).await;
         if self.halted {
             return true;

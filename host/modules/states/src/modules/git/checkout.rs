@@ -19,6 +19,8 @@ pub struct Checkout<'a> {
     pub force_checkout: bool,
     pub force_fetch: bool,
     pub force_reset: bool,
+    /// Whether `force_reset` holds only when the remote repository has moved on.
+    pub spares_current: bool,
     pub submodules: bool,
     pub is_dry: bool,
 }
@@ -109,7 +111,10 @@ impl Checkout<'_> {
         let Self { url, target, .. } = *self;
         let depth = self.depth.map(|depth| format!("--depth={depth}"));
         let mut command = vec!["clone", "--origin", self.remote];
-        command.extend(depth.as_deref());
+        if let Some(depth) = &depth {
+            // A later run may ask for another branch.
+            command.extend([depth, "--no-single-branch"]);
+        }
         if depth.is_some() && self.rev != "HEAD" {
             command.extend(["--branch", self.rev]);
         }
@@ -149,7 +154,7 @@ impl Checkout<'_> {
         let old_url = git.ask(&["config", "--get", &format!("remote.{remote}.url")]).await?;
         let is_current =
             is_at(old.as_deref(), wanted) && new_branch.is_none() && old_url.as_deref() == Some(url);
-        if is_current && !(is_dirty && self.force_reset) {
+        if is_current && (!is_dirty || !self.force_reset || self.spares_current) {
             let caveat =
                 ", but with uncommitted changes. Set 'force_reset' to True to purge uncommitted changes.";
             return Ok(Outcome::ok(format!(
