@@ -10,6 +10,9 @@ use vendor_api::nxapi;
 use crate::os::Access;
 use crate::settings::{FORCE_NO_ENABLE, TIMEOUT};
 
+/// Seconds. The arguments of a ping can add up to years.
+const MOST_PATIENCE: f64 = 6.0 * 3600.0;
+
 /// The systems that are reached through a terminal.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Dialect {
@@ -21,7 +24,8 @@ pub enum Dialect {
 pub enum Link {
     Terminal(Box<Cli>, Dialect),
     Eapi(Eapi),
-    Nxapi,
+    /// With the time for each request.
+    Nxapi(Duration),
     Junos(Junos, Access),
 }
 
@@ -59,7 +63,7 @@ impl Link {
                 eapi.send_enable &= !FORCE_NO_ENABLE.read(settings)?;
                 Self::Eapi(eapi)
             }
-            "nxos" => Self::Nxapi,
+            "nxos" => Self::Nxapi(TIMEOUT.read(settings)?),
             _ => {
                 let known = "eos, frr, ios, junos, nxos and nxos_ssh";
                 return Err(Error::invocation(format!(
@@ -78,7 +82,26 @@ impl Link {
             // A killed job, or `net.cli`, may have left it in config mode.
             Self::Terminal(cli, _) => cli.ready().and_then(|()| cli.exit_config().map(drop)),
             Self::Junos(junos, access) => access.begin_session(junos),
-            Self::Eapi(_) | Self::Nxapi => Ok(()),
+            Self::Eapi(_) | Self::Nxapi(_) => Ok(()),
+        }
+    }
+
+    /// Sets the time for each request. A job starts with this, and so ends the patience of the job before it.
+    pub fn set_timeout(&mut self, timeout: Duration) {
+        match self {
+            Self::Terminal(cli, _) => cli.timeout = timeout,
+            Self::Eapi(eapi) => eapi.timeout = Some(timeout),
+            Self::Nxapi(usual) => *usual = timeout,
+            Self::Junos(junos, _) => junos.netconf.timeout = Some(timeout),
+        }
+    }
+
+    fn timeout(&self) -> Duration {
+        match self {
+            Self::Terminal(cli, _) => cli.timeout,
+            Self::Eapi(eapi) => eapi.timeout.unwrap_or_default(),
+            Self::Nxapi(timeout) => *timeout,
+            Self::Junos(junos, _) => junos.netconf.timeout.unwrap_or_default(),
         }
     }
 
@@ -86,13 +109,13 @@ impl Link {
         match self {
             Self::Terminal(cli, _) => cli.alive(),
             Self::Junos(junos, _) => junos.netconf.alive(),
-            Self::Eapi(_) | Self::Nxapi => true,
+            Self::Eapi(_) | Self::Nxapi(_) => true,
         }
     }
 
     pub fn probe(&mut self) -> Result<()> {
         match self {
-            Self::Eapi(_) | Self::Nxapi => self.json("show hostname").map(drop),
+            Self::Eapi(_) | Self::Nxapi(_) => self.json("show hostname").map(drop),
             _ => {
                 if self.alive() {
                     Ok(())
@@ -110,7 +133,7 @@ impl Link {
             Self::Junos(mut junos, _) => {
                 _ = junos.netconf.remember_locks().and_then(|()| junos.netconf.leave())
             }
-            Self::Eapi(_) | Self::Nxapi => {}
+            Self::Eapi(_) | Self::Nxapi(_) => {}
         }
     }
 
@@ -119,7 +142,7 @@ impl Link {
         match self {
             Self::Terminal(cli, _) if !shows_config(command) => cli.checked(command),
             Self::Terminal(cli, _) => cli.config(command),
-            Self::Eapi(_) | Self::Nxapi | Self::Junos(..) => self.text(command),
+            Self::Eapi(_) | Self::Nxapi(_) | Self::Junos(..) => self.text(command),
         }
     }
 }
@@ -130,7 +153,10 @@ impl Device for Link {
             Self::Terminal(cli, _) if shows_config(command) => cli.exactly(command),
             Self::Terminal(cli, _) => cli.command(command),
             Self::Eapi(eapi) => eapi.text(command),
-            Self::Nxapi => nxapi::text(command),
+            Self::Nxapi(timeout) => {
+                let output = nxapi::content_within(command, "cli_ascii", *timeout)?;
+                Ok(Option::from_value(output)?.unwrap_or_default())
+            }
             Self::Junos(junos, _) => junos.cli(command),
         }
     }
@@ -138,7 +164,7 @@ impl Device for Link {
     fn json(&mut self, command: &str) -> Result<Value> {
         let suffix = match self {
             Self::Eapi(eapi) => return eapi.json(command),
-            Self::Nxapi => return nxapi::json(command),
+            Self::Nxapi(timeout) => return nxapi::content_within(command, "cli", *timeout),
             Self::Terminal(_, Dialect::Frr) => "json",
             _ => "| json",
         };
@@ -149,6 +175,11 @@ impl Device for Link {
                 Err(Error::execution(format!("'{command}' gave: {}", text.lines().next().unwrap_or(text))))
             }
         }
+    }
+
+    fn be_patient(&mut self, seconds: f64) {
+        let more = Duration::try_from_secs_f64(seconds.min(MOST_PATIENCE)).unwrap_or_default();
+        self.set_timeout(self.timeout().saturating_add(more));
     }
 
     fn rpc(&mut self, xml: &str) -> Result<String> {

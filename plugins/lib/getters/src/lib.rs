@@ -31,7 +31,7 @@ pub trait Device {
     /// The XML of the reply to a NETCONF operation, which is given without `<rpc>` around it.
     fn rpc(&mut self, xml: &str) -> Result<String>;
 
-    /// Allows the next request this many more seconds than usual, as `ping` and `traceroute` need.
+    /// Allows each of the getter's further requests this many more seconds than usual, as `ping` and `traceroute` need.
     fn be_patient(&mut self, _seconds: f64) {}
 
     /// Seconds since 1970.

@@ -20,6 +20,8 @@ pub struct Eapi {
     pub send_enable: bool,
     /// Further members of each request's `params`, such as `autoComplete`.
     pub params: Map,
+    /// For each request, in place of the device's `timeout`.
+    pub timeout: Option<Duration>,
 }
 
 /// The device's refusal of a command.
@@ -32,7 +34,7 @@ pub struct Refused {
 impl Eapi {
     /// `config` is the device's settings.
     pub fn new(config: &Map) -> Result<Self> {
-        Ok(Self { send_enable: settings::SEND_ENABLE.read(config)?, params: Map::new() })
+        Ok(Self { send_enable: settings::SEND_ENABLE.read(config)?, params: Map::new(), timeout: None })
     }
 
     /// One result for each command. The device stops at the first that it rejects.
@@ -51,6 +53,9 @@ impl Eapi {
         if self.send_enable {
             commands.insert(0, "enable".into());
             request = request.eapi_enable();
+        }
+        if let Some(timeout) = self.timeout {
+            request = request.timeout(timeout);
         }
         let format = if format == Format::Text { "text" } else { "json" };
         let mut params = map! { "version" => 1, "cmds" => commands, "format" => format };

@@ -6,6 +6,10 @@ use proxyhost_sdk::prelude::*;
 
 /// The device's replies, errors included, each with its `command` added. `method` is `cli` or `cli_ascii`.
 pub fn rpc(commands: &[impl AsRef<str>], method: &str) -> Result<Vec<Value>> {
+    rpc_by(http::post("ins"), commands, method)
+}
+
+fn rpc_by(request: http::Request, commands: &[impl AsRef<str>], method: &str) -> Result<Vec<Value>> {
     if commands.is_empty() {
         return Ok(Vec::new());
     }
@@ -14,7 +18,7 @@ pub fn rpc(commands: &[impl AsRef<str>], method: &str) -> Result<Vec<Value>> {
         map! { "jsonrpc" => "2.0", "method" => method, "params" => params, "id" => id }
     };
     let calls: Value = commands.iter().map(AsRef::as_ref).zip(1..).map(call).collect();
-    let request = http::post("ins").json(calls).header("Content-Type", "application/json-rpc");
+    let request = request.json(calls).header("Content-Type", "application/json-rpc");
     let replies = Vec::<Map>::from_value(crate::json_rpc_reply(request.send()?)?)
         .map_err(|error| Error::execution(format!("NX-API's reply {error}")))?;
     let failed = replies.iter().any(|reply| reply.contains("error"));
@@ -31,14 +35,21 @@ pub fn rpc(commands: &[impl AsRef<str>], method: &str) -> Result<Vec<Value>> {
 
 /// Each command's `result`, which is nil if it printed nothing. The first rejection is the error.
 pub fn results(commands: &[impl AsRef<str>], method: &str) -> Result<Vec<Value>> {
-    let result = |reply: Value| {
-        let mut reply = Map::from_value(reply)?;
-        let Some(error) = reply.remove("error") else { return reply.take("result") };
-        let command: Value = reply.take("command")?;
-        let said = error.descend(["data", "msg"]).or(error.get("message")).unwrap_or(&error).to_string();
-        Err(Error::execution(format!("The command \"{command}\" raised the error \"{}\".", said.trim())))
-    };
     rpc(commands, method)?.into_iter().map(result).collect()
+}
+
+/// What one command gives, within a time that takes the place of the device's `timeout`.
+pub fn content_within(command: &str, method: &str, timeout: Duration) -> Result<Value> {
+    let reply = rpc_by(http::post("ins").timeout(timeout), &[command], method)?.pop();
+    Ok(content(result(reply.unwrap_or_default())?))
+}
+
+fn result(reply: Value) -> Result<Value> {
+    let mut reply = Map::from_value(reply)?;
+    let Some(error) = reply.remove("error") else { return reply.take("result") };
+    let command: Value = reply.take("command")?;
+    let said = error.descend(["data", "msg"]).or(error.get("message")).unwrap_or(&error).to_string();
+    Err(Error::execution(format!("The command \"{command}\" raised the error \"{}\".", said.trim())))
 }
 
 /// What a result holds: text for `cli_ascii`, data for `cli`, and nil if nothing.

@@ -144,7 +144,7 @@ impl Link {
         Rules::load(match self {
             Self::Terminal(_, Dialect::Frr) => "frr",
             Self::Terminal(_, Dialect::Ios) => "cisco_ios",
-            Self::Terminal(_, Dialect::Nxos) | Self::Nxapi => "cisco_nxos",
+            Self::Terminal(_, Dialect::Nxos) | Self::Nxapi(_) => "cisco_nxos",
             Self::Eapi(_) => "arista_eos",
             Self::Junos(..) => "generic",
         })
@@ -158,7 +158,7 @@ impl Link {
                 Box::new(ios::Ios::new(Console::new(cli, rules), settings, login)?)
             }
             Self::Terminal(cli, Dialect::Nxos) => Box::new(nxos::Nxos::Ssh(Console::new(cli, rules))),
-            Self::Nxapi => Box::new(nxos::Nxos::api(rules, settings)?),
+            Self::Nxapi(_) => Box::new(nxos::Nxos::api(rules, settings)?),
             Self::Eapi(eapi) => Box::new(eos::Eos::new(eapi, rules)),
             Self::Junos(device, access) => Box::new(junos::Junos::new(device, *access)),
         })
