@@ -16,6 +16,7 @@ mod odd;
 mod query;
 mod sanitize;
 mod scan;
+mod xml;
 
 use proxyhost_sdk::{Error, Map, Result, Value, time};
 

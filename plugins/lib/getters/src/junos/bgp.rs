@@ -3,6 +3,7 @@ use proxyhost_sdk::{Result, Value};
 
 use super::reply::{JunosElement, rpc};
 use crate::model::{Peer, peers_by_table};
+use crate::xml::Elements;
 use crate::{Device, Query, ask, names, scan};
 
 pub fn detail(device: &mut dyn Device, query: &Query) -> Result<Value> {

@@ -1,7 +1,8 @@
 use proxyhost_sdk::{Result, Value};
 
-use super::reply::{JunosElement, rpc};
+use super::reply::rpc;
 use crate::model::Configs;
+use crate::xml::Elements;
 use crate::{Device, Query, sanitize};
 
 /// Junos has no startup config: it boots from the committed one.

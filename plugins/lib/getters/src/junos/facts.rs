@@ -3,6 +3,7 @@ use proxyhost_sdk::{Result, Value};
 
 use super::reply::{JunosElement, rpc};
 use crate::model::Facts;
+use crate::xml::Elements;
 use crate::{Device, Query, ask};
 
 pub fn get(device: &mut dyn Device, _: &Query) -> Result<Value> {

@@ -3,6 +3,7 @@ use proxyhost_sdk::{Map, Result, Value};
 
 use super::reply::{JunosElement, rpc};
 use crate::model::{Addresses, Interface};
+use crate::xml::Elements;
 use crate::{Device, Query, names};
 
 pub fn physical(reply: &Element) -> Result<impl Iterator<Item = &Element>> {

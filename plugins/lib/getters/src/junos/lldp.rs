@@ -3,6 +3,7 @@ use proxyhost_sdk::{Map, Result, Value};
 
 use super::reply::{JunosElement, rpc};
 use crate::model::{self, Neighbor, brief_neighbor, neighbors_by_port};
+use crate::xml::Elements;
 use crate::{Device, Query, ask, names};
 
 fn entries(reply: &Element) -> Result<Vec<&Element>> {

@@ -5,6 +5,7 @@ use proxyhost_sdk::{Result, Value};
 
 use super::reply::{JunosElement, rpc};
 use crate::model::{MacEntry, arp_entry};
+use crate::xml::Elements;
 use crate::{Device, Query, ask, names};
 
 pub fn arp(device: &mut dyn Device, query: &Query) -> Result<Value> {
