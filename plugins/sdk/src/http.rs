@@ -144,7 +144,7 @@ impl Response {
 
     #[cfg(feature = "json")]
     pub fn json(&self) -> Result<Value> {
-        crate::json::parse(&self.body)
+        crate::json::parse_lenient(&self.body)
     }
 }
 

@@ -102,6 +102,12 @@ fn xml_keeps_namespaces_and_refuses_entities() {
 }
 
 #[test]
+fn xml_keeps_a_character_that_it_cannot_hold_as_text() {
+    let root = list!["a", "", map! { "k" => "&#0;" }, "\0\u{1b}&#xD800;", Value::List(vec![])];
+    assert_eq!(xml::parse("<a k='&#0;'>\0&#27;&#xD800;</a>", &mut budget()).unwrap(), root);
+}
+
+#[test]
 fn damaged_input_is_an_error_that_names_its_place() {
     let mut rng = StdRng::seed_from_u64(7);
     let mut damage = |text: &str| -> String {

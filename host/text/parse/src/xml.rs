@@ -1,7 +1,7 @@
 //! XML as a tree of values. Nothing is fetched, and no entity is defined beyond XML's own five.
 
 use proxyhost_types::{Error, Map, Result, Value, list};
-use quick_xml::escape::unescape;
+use quick_xml::escape::{EscapeError, unescape};
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::name::ResolveResult;
 use quick_xml::reader::NsReader;
@@ -73,8 +73,13 @@ fn lossy(bytes: impl AsRef<[u8]>) -> String {
     String::from_utf8_lossy(bytes.as_ref()).into_owned()
 }
 
+/// A reference to a character that XML cannot hold, such as `&#0;`, stays as it is written.
 fn resolved(text: &str) -> Result<String> {
-    unescape(text).map(Into::into).map_err(Error::execution)
+    match unescape(text) {
+        Ok(plain) => Ok(plain.into()),
+        Err(EscapeError::InvalidCharRef(_)) => Ok(text.into()),
+        Err(error) => Err(Error::execution(error)),
+    }
 }
 
 impl Element {

@@ -170,7 +170,7 @@ impl Device for Link {
         };
         match self.checked(&format!("{command} {suffix}"))?.trim() {
             "" => Ok(Value::Nil),
-            text if text.starts_with(['{', '[']) => json::parse(text),
+            text if text.starts_with(['{', '[']) => json::parse_lenient(text),
             text => {
                 Err(Error::execution(format!("'{command}' gave: {}", text.lines().next().unwrap_or(text))))
             }

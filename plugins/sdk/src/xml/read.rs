@@ -21,9 +21,27 @@ pub fn parse(text: &str) -> Result<Element> {
     build(text, Tree::default())
 }
 
-/// As [`parse`], but an `&` that begins no known entity is text. Some devices do not escape descriptions.
+/// As [`parse`], for a device's reply. Some devices do not escape descriptions, so an `&` that begins no known
+/// entity or legal character is text, and so is a `<` that cannot begin a tag.
 pub fn parse_lenient(text: &str) -> Result<Element> {
-    build(text, Tree { keeps_stray_ampersands: true, ..Tree::default() })
+    let lenient = |text: &str| build(text, Tree { keeps_stray_ampersands: true, ..Tree::default() });
+    lenient(text).or_else(|error| match escape_stray_brackets(text) {
+        Some(mended) => lenient(&mended).map_err(|_| error),
+        None => Err(error),
+    })
+}
+
+/// `None` if there are none.
+fn escape_stray_brackets(text: &str) -> Option<String> {
+    let mut pieces = text.split('<');
+    let mut mended = pieces.next()?.to_owned();
+    let mut in_cdata = false;
+    for piece in pieces {
+        let is_markup = piece.starts_with(|c: char| c.is_alphabetic() || "_/!?".contains(c));
+        mended.extend([if is_markup || in_cdata { "<" } else { "&lt;" }, piece]);
+        in_cdata = (in_cdata || piece.starts_with("![CDATA[")) && !piece.contains("]]>");
+    }
+    (mended.len() > text.len()).then_some(mended)
 }
 
 fn build(text: &str, tree: Tree) -> Result<Element> {
@@ -164,6 +182,18 @@ mod tests {
         let root = parse_lenient(text)?;
         assert_eq!((&*root.text, root.attribute("b")), ("AT&T & a&nbsp;b &", Some("x&y")));
         assert!(parse(text).is_err());
+        Ok(())
+    }
+
+    #[test]
+    fn what_xml_cannot_hold_stays_in_its_own_text() -> Result<()> {
+        for odd in
+            ["\0", "\u{1b}[0m", "\u{ffff}", "&#0;", "&#xD800;", "&#x110000;", "&#;", "a <-> b", "1 << 2"]
+        {
+            let root = parse_lenient(&format!("<a><b>{odd}</b><c><![CDATA[< x]]>&#27;</c></a>"))?;
+            assert_eq!((&*root.children[0].text, &*root.children[1].text), (odd, "< x\u{1b}"));
+        }
+        assert!(parse_lenient("<a>1 < 2").is_err());
         Ok(())
     }
 

@@ -38,8 +38,8 @@ impl From<ChangeError> for Error {
 }
 
 pub(super) fn parse(text: &str) -> Result<Element> {
-    match xml::parse(text) {
-        Err(error) if text.contains(ENGINE) => xml::parse(&close_engines(text)).map_err(|_| error),
+    match xml::parse_lenient(text) {
+        Err(error) if text.contains(ENGINE) => xml::parse_lenient(&close_engines(text)).map_err(|_| error),
         parsed => parsed,
     }
     .map_err(|error| Error::execution(format!("the reply cannot be read: {error}")))
