@@ -8,13 +8,17 @@ use crate::near;
 
 /// Salt's loader goes by a module's file. These are the files whose names are not their modules', by module, with the
 /// proxytype that they serve if it is only one.
-pub const SALT_FILES: [(&str, Option<&str>, &[&str]); 18] = [
+pub const SALT_FILES: [(&str, Option<&str>, &[&str]); 22] = [
     ("cmd", None, &["cmdmod"]),
     ("log", None, &["logmod"]),
     ("sys", None, &["sysmod"]),
     ("net", None, &["napalm_network"]),
     ("napalm", None, &["napalm_mod"]),
     ("bgp", None, &["napalm_bgp"]),
+    ("ntp", None, &["napalm_ntp"]),
+    ("probes", None, &["napalm_probes"]),
+    ("route", None, &["napalm_route"]),
+    ("users", None, &["napalm_users"]),
     ("snmp", Some("napalm"), &["napalm_snmp"]),
     ("netmiko", None, &["netmiko_mod"]),
     ("pyeapi", None, &["arista_pyeapi"]),
@@ -44,7 +48,7 @@ pub(crate) struct Names {
 const PROXYTYPES: &str = "dummy junos napalm netconf netmiko nxos nxos_api pyeapi redfish rest_sample restconf snmp ssh ssh_sample";
 
 /// Salt's own, which are spelt much like one of ours.
-const NEIGHBOURS: [&str; 3] = ["ssh_pki", "cmd.shells", "file.get_pgroup"];
+const NEIGHBOURS: [&str; 4] = ["user", "ssh_pki", "cmd.shells", "file.get_pgroup"];
 
 const LOOSE: Names = Names { ours: &[], is_loose: true };
 
@@ -53,11 +57,16 @@ pub(crate) const MODULES: Names = Names {
         "beacons cmd config cp defaults deferred event file grains log match mine minion net pillar saltutil schedule \
          slsutil state status sys test",
         "bgp junos napalm netconf netmiko nxos nxos_api pkg pyeapi redfish rest_sample_utils restconf service snmp",
+        "napalm_formula ntp probes route users",
     ],
     ..LOOSE
 };
 pub(crate) const STATES: Names = Names {
-    ours: &["cmd event file grains module netconfig pkg schedule service test", "junos netconf restconf"],
+    ours: &[
+        "cmd event file grains module netconfig pkg schedule service test",
+        "junos netconf restconf",
+        "netntp netsnmp netusers probes",
+    ],
     ..LOOSE
 };
 pub(crate) const EXACT_STATES: Names = Names { is_loose: false, ..STATES };

@@ -1,6 +1,6 @@
 //! Salt's `cp` module. As in Salt, local paths are on the proxy's machine, not on the device.
 
-mod disk;
+pub(crate) mod disk;
 mod server;
 pub(crate) mod source;
 mod transfer;

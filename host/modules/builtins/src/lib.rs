@@ -16,6 +16,7 @@ mod lookup;
 mod matching;
 mod mine;
 mod minion;
+mod napalm;
 mod net;
 mod pillar;
 pub mod rendering;
@@ -45,6 +46,7 @@ pub fn all() -> Vec<Builtin> {
         matching::functions,
         minion::functions,
         mine::functions,
+        napalm::functions,
         net::functions,
         pillar::functions,
         saltutil::functions,

@@ -1,11 +1,14 @@
-//! `net.load_template`, for any device that has a `net.load_config`.
+//! The `net` functions that need what a driver may not have: pillar's credentials, and the proxy's files.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use proxyhost_core::Context;
+use proxyhost_core::store::on_file;
 use proxyhost_render::config::{self, Origin, Request};
 use proxyhost_types::{Error, Map, Result, Value, map};
 
+use crate::cp::disk;
 use crate::rendering;
 
 pub use module::functions;
@@ -30,6 +33,26 @@ fn origin(names: Vec<String>, source: Option<String>) -> Result<Origin> {
         None if names.is_empty() => Err(Error::invocation("Give template_name or template_source")),
         None => Ok(Origin::Urls(names)),
     }
+}
+
+/// A config holds a device's secrets, so only its owner may read the file. With no `path`, it is a new temporary one.
+async fn write_privately(path: Option<String>, config: Vec<u8>) -> Result<String> {
+    let path = match path.filter(|path| !path.is_empty()) {
+        Some(path) => PathBuf::from(path),
+        None => {
+            on_file(std::env::temp_dir(), |folder| {
+                let file = tempfile::Builder::new().prefix("proxyhost-config-").tempfile_in(folder)?;
+                file.into_temp_path().keep().map_err(|failure| failure.error)
+            })
+            .await?
+        }
+    };
+    let name = path.to_string_lossy().into_owned();
+    if !path.is_absolute() {
+        return Err(Error::invocation(format!("Path '{name}' is not absolute")));
+    }
+    on_file(path, move |file| disk::write_with_mode(file, &config, 0o600)).await?;
+    Ok(name)
 }
 
 #[proxyhost_macros::module(name = "net")]
@@ -65,6 +88,7 @@ mod module {
         commit_at: Option<Value>,
         revert_in: Option<Value>,
         revert_at: Option<Value>,
+        _inherit_napalm_device: Option<Value>,
         template_vars: Kwargs,
     ) -> Result<Value> {
         if cx.functions().signature("net.load_config").is_none() {
@@ -104,5 +128,32 @@ mod module {
             cx.call_with_rendered("net.load_config", Args { positional: Vec::new(), keywords }).await;
         cx.sight().scrub_failure(&mut loaded, &variables);
         loaded
+    }
+
+    /// Write the config that `net.config` gives to a file on the proxy's machine, with mode 0600.
+    ///
+    /// `source` is `running`, `startup` or `candidate`. With no `path`, the file is a new temporary one.
+    ///
+    /// ```text
+    /// salt sw1 net.save_config path=/srv/backups/sw1.conf
+    /// ```
+    pub async fn save_config(cx: &Context, source: Option<String>, path: Option<String>) -> Result<Value> {
+        if cx.functions().signature("net.config").is_none() {
+            return Err(Error::unavailable("'net.save_config' is not available."));
+        }
+        let source = source.filter(|source| !source.is_empty()).unwrap_or_else(|| "running".to_owned());
+        let read = cx.call("net.config", Args::new([source.clone()])).await?;
+        if !read.get("result").is_some_and(Value::is_truthy) {
+            return Ok(read);
+        }
+        let config = read.get("out").and_then(|configs| configs.get(&source)).and_then(Value::as_bytes);
+        let config = config.unwrap_or_default().to_vec();
+        if config.is_empty() {
+            let comment = format!("The device has no {source} config");
+            return Ok(map! { "result" => false, "out" => (), "comment" => comment }.into());
+        }
+        let path = write_privately(path, config).await?;
+        let comment = format!("{source} config saved to {path}");
+        Ok(map! { "result" => true, "out" => path, "comment" => comment }.into())
     }
 }

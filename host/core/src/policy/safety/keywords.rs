@@ -93,7 +93,8 @@ const FUNCTIONS: &[Family] = &[
     Family { members: "net.load_template", unheeded: ANOTHER_LOGIN, has_variables: true, ..PLAIN },
     Family {
         members: "net.cli",
-        known: "cli_kwargs textfsm_parse textfsm_template textfsm_template_dict textfsm_path platform_grain_name saltenv",
+        known: "cli_kwargs textfsm_parse textfsm_template textfsm_template_dict textfsm_path platform_grain_name saltenv \
+                index_file platform_column_name include_empty include_pat exclude_pat",
         unheeded: ANOTHER_DEVICE,
         ..PLAIN
     },
@@ -103,7 +104,12 @@ const FUNCTIONS: &[Family] = &[
         unheeded: ANOTHER_DEVICE,
         ..PLAIN
     },
-    Family { members: "net bgp", unheeded: ANOTHER_DEVICE, ..PLAIN },
+    Family {
+        members: "net bgp ntp users route probes snmp.config snmp.update_config snmp.remove_config napalm.alive \
+                  napalm.reconnect",
+        unheeded: ANOTHER_DEVICE,
+        ..PLAIN
+    },
 ];
 
 const STATES: &[Family] = &[

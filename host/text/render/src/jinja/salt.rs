@@ -105,7 +105,8 @@ fn changed_argument(name: &str, call: &Call) -> Outcome<Option<Val>> {
             .or_else(|| call.keywords.iter().find(|(key, _)| &**key == name).map(|(_, val)| val))
     };
     let in_place = match name {
-        "slsutil.update" => true,
+        "slsutil.update" | "napalm_formula.dictupdate" => true,
+        "napalm_formula.setval" => return Ok(find(2, "dict_").cloned()),
         "defaults.merge" | "defaults.update" => find(3, "in_place").map_or(Ok(true), Val::truth)?,
         _ => false,
     };
