@@ -17,7 +17,7 @@ use crate::aside;
 use crate::catalog::Loaded;
 use crate::config::{Overlay, module_of};
 use crate::deferred::{Admission, Firing};
-use crate::policy::safety;
+use crate::policy::{named_output, safety};
 use crate::runtime::{Call, Guest};
 
 /// The longest chain of functions calling functions.
@@ -80,7 +80,12 @@ pub(crate) fn invoke<'a>(
         check_place(caller, function)?;
         caller.facts().check_for(function).await?;
         let cx = if rehearses { caller.with_opts(map! { "test" => true }) } else { caller.clone() };
-        let cx = cx.with_chain(|chain| chain.names.push(function.signature().name.clone()));
+        let cx = cx.with_chain(|chain| {
+            chain.names.push(function.signature().name.clone());
+            if let Some(path) = named_output(function.signature(), &args, chain.sandbox.as_deref()) {
+                chain.output = Some(path);
+            }
+        });
         check_depth(&cx.chain().names)?;
         match function {
             Function::Builtin(_, builtin) => {

@@ -22,6 +22,8 @@ pub(crate) struct Chain {
     pub turn: Option<Turn>,
     /// The innermost guest among them.
     pub sandbox: Option<Arc<Sandbox>>,
+    /// The file that one of them was asked to write.
+    pub output: Option<String>,
 }
 
 impl Chain {

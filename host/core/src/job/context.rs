@@ -92,6 +92,11 @@ impl Context {
         self.chain.names.len() == 1 && !self.is_guest() && self.job().is_some_and(|job| !job.is_scheduled())
     }
 
+    /// The file on this machine that a caller has asked the running plugin to write.
+    pub fn named_output(&self) -> Option<&str> {
+        self.chain.output.as_deref()
+    }
+
     /// The device's other jobs, each as published, plus `pid`.
     pub fn other_jobs(&self) -> Vec<Map> {
         let own = self.job().map(|job| &job.jid);

@@ -3,10 +3,12 @@
 //! It judges what it is handed. It knows no running device and no job, and it calls nothing.
 
 mod callee;
+mod outputs;
 pub mod safety;
 mod sandbox;
 mod settings;
 
 pub(crate) use self::callee::Callee;
+pub(crate) use self::outputs::named_output;
 pub(crate) use self::sandbox::Sandbox;
 pub(crate) use self::settings::{check_no_host_option, check_settings, check_without_driver};

@@ -1,6 +1,7 @@
 //! Salt's `cp` module. As in Salt, local paths are on the proxy's machine, not on the device.
 
 pub(crate) mod disk;
+mod output;
 mod server;
 pub(crate) mod source;
 mod transfer;
@@ -8,7 +9,7 @@ mod transfer;
 pub use server::clear_cache;
 
 pub fn functions() -> Vec<proxyhost_core::Builtin> {
-    [module::functions(), transfer::functions()].into_iter().flatten().collect()
+    [module::functions(), output::functions(), transfer::functions()].into_iter().flatten().collect()
 }
 
 #[proxyhost_macros::module(name = "cp")]
