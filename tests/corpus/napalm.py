@@ -7,7 +7,6 @@ FOLDER is a checkout of napalm-automation/napalm. The terminals and NETCONF need
 
 import argparse
 import contextlib
-import json
 import re
 import sys
 import tempfile
@@ -69,6 +68,8 @@ def run_test(case: Case, call: Call) -> Any:
         return {"candidate": ""} | {
             store: call(case.getter, retrieve=store, sanitized=True)[store] for store in stores
         }
+    if case.test == "get_checkpoint_file":
+        return call("_get_checkpoint_file")
     return call(case.getter, **ARGUMENTS.get(case.test, {}))
 
 
@@ -91,7 +92,7 @@ def matches(case: Case, recording: Recording, call: Call) -> bool:
     recording.folder = case.folder
     start = time.time()
     try:
-        expected = json.loads(text)
+        expected = recording.expected(text)
         found = run_test(case, call)
         recording.allow_for_clock(case.getter, found, expected, start)
         problems = list(differences(found, expected))

@@ -21,6 +21,18 @@ class NxosSsh(Recording):
 class Nxos(Recording):
     driver, handler, text_suffix = "nxos", JsonRpc, "json"
 
+    def text(self, command: str) -> str:
+        # NAPALM's stand-in takes these without a recording.
+        if command.startswith(("checkpoint file ", "delete ")):
+            return ""
+        return super().text(command)
+
+    def expected(self, text: str) -> Any:
+        """A checkpoint is kept as plain text."""
+        if self.folder.parent.name == "test_get_checkpoint_file":
+            return text
+        return super().expected(text)
+
     def allow_for_clock(self, getter: str, found: Any, expected: Any, start: float) -> None:
         """Accepts a flap time that is right for some moment of the call."""
         if getter != "get_interfaces":

@@ -47,5 +47,9 @@ class Recording:
     def rpc(self, operation: ElementTree.Element) -> str:
         raise Refused("syntax error")
 
+    def expected(self, text: str) -> Any:
+        """The result that a case's file asks for."""
+        return json.loads(text)
+
     def allow_for_clock(self, getter: str, found: Any, expected: Any, start: float) -> None:
         """Adjusts `found` where NAPALM's tests stop the clock. The call began at `start`."""

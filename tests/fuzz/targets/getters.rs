@@ -6,6 +6,9 @@ use proxyhost_sdk::xml;
 use proxyhost_types::{Error, Map, Result, Value};
 
 const SECRET: &str = "hunter2-hunter2";
+/// NX-OS gives a checkpoint only by way of a file. `ping` and `traceroute` get no destination here, and send nothing.
+const CHECKPOINT: [&str; 2] =
+    ["checkpoint file temp_cp_file_from_napalm", "delete temp_cp_file_from_napalm no-prompt"];
 
 /// Answers each command with the next section of the input.
 struct Recording<'a>(std::str::Split<'a, &'static str>);
@@ -13,7 +16,8 @@ struct Recording<'a>(std::str::Split<'a, &'static str>);
 impl Device for Recording<'_> {
     fn text(&mut self, command: &str) -> Result<String> {
         // Some commands hold words from an earlier answer.
-        assert!(command.starts_with("show ") && !command.contains(char::is_control), "{command:?}");
+        let only_reads = command.starts_with("show ") || CHECKPOINT.contains(&command);
+        assert!(only_reads && !command.contains(char::is_control), "{command:?}");
         Ok(self.0.next().unwrap_or_default().to_owned())
     }
 
@@ -36,7 +40,8 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
         for getter in proxyhost_getters::offered(driver) {
             let mut device = Recording(input.split(proxyhost_fuzz::DIVIDER));
             if let Ok(result) = proxyhost_getters::get(driver, getter, &mut device, &Map::new()) {
-                assert!(matches!(result, Value::Map(_) | Value::List(_)), "{driver} {getter}");
+                let is_data = matches!(result, Value::Map(_) | Value::List(_));
+                assert!(is_data || getter == "_get_checkpoint_file", "{driver} {getter}");
             }
         }
     }

@@ -162,23 +162,10 @@ impl Napalm {
             _ => proxyhost_getters::get(&driver, getter, link, args),
         });
         let mut answer = netconfig::bytes::faithful(answer?);
-        if (&*driver, getter) == ("ios", "get_mac_address_table")
-            && settings::CANONICAL_INT.read(&self.settings)?
-        {
-            spell_out_interfaces(&mut answer);
+        if settings::CANONICAL_INT.read(&self.settings)? {
+            proxyhost_getters::spell_out_interfaces(&driver, getter, &mut answer);
         }
         Ok(answer)
-    }
-}
-
-fn spell_out_interfaces(table: &mut Value) {
-    let Value::List(rows) = table else { return };
-    for row in rows {
-        if let Value::Map(row) = row
-            && let Some(Value::Str(name)) = row.get_mut("interface")
-        {
-            *name = proxyhost_getters::names::interface(name);
-        }
     }
 }
 

@@ -65,6 +65,13 @@ pub fn get(driver: &str, getter: &str, device: &mut dyn Device, args: &Map) -> R
     run(device, &Query::new(getter, args)?)
 }
 
+/// Applies NAPALM's option `canonical_int` to a getter's answer. NAPALM heeds it in this one table.
+pub fn spell_out_interfaces(driver: &str, getter: &str, answer: &mut Value) {
+    if (driver, getter) == ("ios", "get_mac_address_table") {
+        ios::tables::spell_out_ports(answer);
+    }
+}
+
 /// The drivers that have getters.
 pub fn drivers() -> impl Iterator<Item = &'static str> {
     DRIVERS.iter().map(|(name, _)| *name)

@@ -58,8 +58,12 @@ pub fn as_number(text: &str) -> Result<i64> {
 }
 
 /// Cisco's kinds of interface, and the shorter names that its tables use.
-const KINDS: [(&str, &[&str]); 17] = [
+const KINDS: &[(&str, &[&str])] = &[
     ("AppGigabitEthernet", &["Ap"]),
+    ("ATM", &["AT"]),
+    ("BDI", &["BD"]),
+    ("BVI", &["BV"]),
+    ("Dialer", &["Di"]),
     ("Ethernet", &["Et", "Eth", "eth"]),
     ("FastEthernet", &["Fa", "Fas"]),
     ("Management", &["Ma", "Mgmt", "mgmt"]),
@@ -69,12 +73,17 @@ const KINDS: [(&str, &[&str]); 17] = [
     ("GigabitEthernet", &["Gi", "Gig"]),
     ("HundredGigabitEthernet", &["Hu", "HundredGigE"]),
     ("Loopback", &["Lo", "loopback"]),
+    ("Multilink", &["Mu"]),
+    ("nve", &["nv"]),
+    ("POS", &["PO"]),
     ("Port-channel", &["Po", "po", "port-channel"]),
     ("Serial", &["Se"]),
     ("TenGigabitEthernet", &["Te", "Ten"]),
     ("Tunnel", &["Tu"]),
     ("TwentyFiveGigE", &["Twe"]),
     ("TwoGigabitEthernet", &["Tw"]),
+    ("Virtual-Access", &["Vi"]),
+    ("Virtual-Template", &["Vt"]),
     ("VLAN", &["Vl"]),
 ];
 

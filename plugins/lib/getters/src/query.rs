@@ -46,8 +46,17 @@ pub struct Query {
 }
 
 impl Query {
+    pub const DEFAULT_TTL: i64 = 255;
+    pub const DEFAULT_TIMEOUT: i64 = 2;
+
     pub fn new(getter: &str, args: &Map) -> Result<Self> {
-        let mut query = Self { ttl: 255, timeout: 2, size: 100, count: 5, ..Self::default() };
+        let mut query = Self {
+            ttl: Self::DEFAULT_TTL,
+            timeout: Self::DEFAULT_TIMEOUT,
+            size: 100,
+            count: 5,
+            ..Self::default()
+        };
         for (name, value) in args {
             let key = name.as_str().unwrap_or_default();
             if !parameters(getter).contains(&key) {

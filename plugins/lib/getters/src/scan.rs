@@ -2,6 +2,8 @@
 
 use proxyhost_sdk::{Error, Result};
 
+use crate::odd;
+
 /// Says what was expected, and quotes the start of what stood in its place.
 pub fn expected(what: &str, found: &str) -> Error {
     let line = found.trim().lines().next().unwrap_or_default();
@@ -15,6 +17,20 @@ pub fn words(line: &str) -> Vec<&str> {
 /// The first word, which a comma or a semicolon also ends.
 pub fn first_word(text: &str) -> &str {
     text.trim_start().split([' ', '\t', '\n', ',', ';']).next().unwrap_or_default()
+}
+
+/// The text up to the first space, and the rest.
+pub fn split_word(text: &str) -> (&str, &str) {
+    let text = text.trim();
+    text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
+}
+
+/// A word of a device's answer, if it can go into the next command and mean nothing more there.
+pub fn safe_word(word: &str) -> Result<&str> {
+    if word.is_empty() || !word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:%@+=#".contains(c)) {
+        return Err(expected("a plain word", word));
+    }
+    Ok(word)
 }
 
 /// The lines that are not blank.
@@ -35,6 +51,11 @@ pub fn word_after<'a>(text: &'a str, label: &str) -> Option<&'a str> {
     after(text, label).map(first_word)
 }
 
+/// The word that ends where `label` first starts.
+pub fn word_before<'a>(text: &'a str, label: &str) -> Option<&'a str> {
+    text.split_once(label)?.0.split_whitespace().next_back()
+}
+
 /// The rest of each line that starts with `label`, after any indentation.
 pub fn labelled<'a>(text: &'a str, label: &str) -> impl Iterator<Item = &'a str> {
     text.lines().filter_map(move |line| Some(line.trim_start().strip_prefix(label)?.trim()))
@@ -44,18 +65,43 @@ pub fn number(text: &str) -> Result<i64> {
     text.trim().parse().map_err(|_| expected("a number", text))
 }
 
+pub fn number_or_unknown(text: &str) -> i64 {
+    odd::value(number(text), -1)
+}
+
+pub fn float(text: &str) -> Result<f64> {
+    text.trim()
+        .parse()
+        .ok()
+        .filter(|number: &f64| number.is_finite())
+        .ok_or_else(|| expected("a number", text))
+}
+
+pub fn float_or_unknown(text: &str) -> f64 {
+    odd::value(float(text), -1.0)
+}
+
 /// The number after `label`, or 0 if there is no such label.
 pub fn count_after(text: &str, label: &str) -> Result<i64> {
     word_after(text, label).map_or(Ok(0), number)
 }
 
-/// The first line that has `label` and then two numbers, such as those sent and received. Else zeros.
+/// As [`count_after`], with -1 if something else follows the label.
+pub fn count_or_unknown(text: &str, label: &str) -> i64 {
+    odd::value(count_after(text, label), -1)
+}
+
+/// As [`find_pair`], with zeros if there is no such line.
 pub fn pair(text: &str, label: &str) -> (i64, i64) {
-    let mut pairs = labelled(text, label).filter_map(|rest| {
+    find_pair(text, label).unwrap_or_default()
+}
+
+/// The first line that has `label` and then two numbers, such as those sent and received.
+pub fn find_pair(text: &str, label: &str) -> Option<(i64, i64)> {
+    labelled(text, label).find_map(|rest| {
         let mut numbers = rest.split_whitespace().map(|word| word.parse().ok());
         Some((numbers.next()??, numbers.next()??))
-    });
-    pairs.next().unwrap_or_default()
+    })
 }
 
 /// Cuts `text` before each line that `is_header`, and drops what comes before the first.
@@ -108,4 +154,9 @@ pub fn duration(text: &str) -> Option<f64> {
         rest = unit.trim_start_matches(|c: char| !c.is_ascii_digit());
     }
     total
+}
+
+/// The whole seconds in a [`duration`], or in `0.73`, as NX-OS shows a very short one. -1 for `never`.
+pub fn seconds(text: &str) -> i64 {
+    duration(text).or_else(|| float(text).ok()).map_or(-1, |seconds| seconds as i64)
 }

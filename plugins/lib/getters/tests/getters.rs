@@ -31,7 +31,10 @@ impl<F: FnMut(&str) -> Result<String>> Device for Sample<F> {
     }
 
     fn json(&mut self, command: &str) -> Result<Value> {
-        json::parse(self.text(command)?)
+        // A terminal may give the same command as text too.
+        let piped = format!("{command} | json");
+        let is_piped = blocks(self.0, ">>> ").any(|(request, _)| request == piped);
+        json::parse(self.text(if is_piped { &piped } else { command })?)
     }
 
     fn rpc(&mut self, xml: &str) -> Result<String> {
@@ -52,6 +55,10 @@ fn answering(driver: &str, getter: &str, answer: impl FnMut(&str) -> Result<Stri
         Map::new()
     };
     get(driver, getter, &mut Sample(sample, answer), &args)
+}
+
+fn names_a_command(error: &Error) -> bool {
+    ["'show ", "'get-", "'ping ", "'traceroute "].iter().any(|opening| error.message.contains(opening))
 }
 
 fn every_getter() -> impl Iterator<Item = (&'static str, &'static str)> {
@@ -75,7 +82,7 @@ fn samples_give_their_values_with_either_line_end() {
             let found =
                 get(driver, getter, &mut device, &args).unwrap_or_else(|e| panic!("{driver} {call}: {e}"));
             for (path, value) in checks.lines().filter_map(|line| line.split_once(" =>")) {
-                let part = found.descend(path.split(" > ")).unwrap_or(&Value::Nil).to_string();
+                let part = found.descend(path.split_terminator(" > ")).unwrap_or(&Value::Nil).to_string();
                 let part = part.replace('\r', "").replace('\n', "\\n");
                 assert_eq!(part, value.trim_start(), "{driver} {call}: {path} in {found}");
             }
@@ -106,7 +113,7 @@ fn foreign_output_is_an_error_that_names_the_command() {
         for answer in [r#"{"motd": "back soon"}"#, "<rpc-reply><motd>back soon</motd></rpc-reply>"] {
             let error =
                 answering(driver, getter, |_| Ok(answer.into())).expect_err(&format!("{driver} {getter}"));
-            assert!(error.message.contains("'show ") || error.message.contains("'get-"), "{error}");
+            assert!(names_a_command(&error), "{error}");
         }
     }
 }
@@ -218,7 +225,7 @@ fn cut_or_shuffled_output_never_panics() {
         match found {
             Ok(_) => read += 1,
             Err(error) => {
-                assert!(error.message.contains("'show ") || error.message.contains("'get-"), "{error}");
+                assert!(names_a_command(&error), "{error}");
                 refused += 1;
             }
         }

@@ -3,8 +3,8 @@
 use proxyhost_sdk::Result;
 
 use crate::model::MacEntry;
-use crate::names;
 use crate::scan::{self, expected};
+use crate::{names, odd};
 
 /// One address with all of its ports.
 pub struct Row<'a> {
@@ -33,8 +33,8 @@ impl Row<'_> {
     }
 
     /// 0 for an address that belongs to no one VLAN.
-    pub fn vlan_number(&self) -> Result<i64> {
-        if ["All", "-", "---", "N/A"].contains(&self.vlan) { Ok(0) } else { scan::number(self.vlan) }
+    pub fn vlan_number(&self) -> i64 {
+        if ["All", "-", "---", "N/A"].contains(&self.vlan) { 0 } else { scan::number_or_unknown(self.vlan) }
     }
 }
 
@@ -50,7 +50,7 @@ fn ports<'a>(words: &[&'a str]) -> Vec<&'a str> {
 }
 
 pub fn parse(text: &str) -> Result<Vec<Row<'_>>> {
-    let mut rows: Vec<Row> = Vec::new();
+    let mut rows: Vec<Result<Row>> = Vec::new();
     // Whether the line above belongs to a row, whose ports may then go on.
     let mut in_row = false;
     for line in scan::rows(text, |line| line.starts_with("----"))? {
@@ -59,9 +59,9 @@ pub fn parse(text: &str) -> Result<Vec<Row<'_>>> {
         let Some((at, mac)) = found else {
             let goes_on = in_row && line.starts_with(&" ".repeat(20));
             match rows.last_mut() {
-                Some(row) if goes_on => row.ports.extend(ports(&words)),
+                Some(Ok(row)) if goes_on => row.ports.extend(ports(&words)),
                 _ if words.iter().any(|word| word.matches('.').count() == 2 && word.len() == 14) => {
-                    return Err(expected("a MAC address", line));
+                    rows.push(Err(expected("a MAC address", line)));
                 }
                 // Headings and legends come again for each module, and for multicast.
                 _ => in_row = false,
@@ -70,12 +70,15 @@ pub fn parse(text: &str) -> Result<Vec<Row<'_>>> {
         };
         let (vlan, kind, rest) = match (&words[..at], &words[at + 1..]) {
             ([], [kind, vlan, rest @ ..]) | ([.., vlan], [kind, rest @ ..]) => (*vlan, kind, rest),
-            _ => return Err(expected("a VLAN and a type", line)),
+            _ => {
+                rows.push(Err(expected("a VLAN and a type", line)));
+                continue;
+            }
         };
         let details = rest.iter().take_while(|word| is_detail(word)).count();
         let vlan = vlan.trim_start_matches(['*', '+']);
-        rows.push(Row { mac, vlan, kind: kind.to_ascii_lowercase(), ports: ports(&rest[details..]) });
+        rows.push(Ok(Row { mac, vlan, kind: kind.to_ascii_lowercase(), ports: ports(&rest[details..]) }));
         in_row = true;
     }
-    Ok(rows)
+    odd::rows(rows)
 }

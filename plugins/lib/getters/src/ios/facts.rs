@@ -1,7 +1,7 @@
 use proxyhost_sdk::{Result, Value};
 
 use crate::model::Facts;
-use crate::scan::{self, after, expected, first_word, word_after};
+use crate::scan::{self, after, expected, word_after};
 use crate::{Device, Query, ask};
 
 const UNKNOWN: &str = "Unknown";
@@ -12,10 +12,7 @@ pub fn get(device: &mut dyn Device, _: &Query) -> Result<Value> {
     let domain = hosts.as_ref().and_then(|hosts| after(&hosts.body, "Default domain is "));
     // With no domain this is `NAME.not set`, as in NAPALM.
     facts.fqdn = domain.map_or(UNKNOWN.into(), |domain| format!("{}.{domain}", facts.hostname));
-    facts.interface_list = ask::text(device, "show ip interface brief")?.read(|text| {
-        let rows = scan::rows(text, |line| line.starts_with("Interface "))?;
-        Ok(rows.map(|row| first_word(row).to_owned()).collect())
-    })?;
+    facts.interface_list = super::interfaces::list(device)?;
     Ok(facts.into())
 }
 
@@ -34,7 +31,7 @@ fn version(text: &str) -> Result<Facts> {
         model: model.unwrap_or(UNKNOWN).into(),
         os_version: software.or(after(text, "IOS (tm) ")).unwrap_or(UNKNOWN).into(),
         serial_number: word_after(text, "Processor board ID ").unwrap_or(UNKNOWN).into(),
-        uptime: scan::duration(uptime).ok_or_else(|| expected("an uptime", uptime))?,
+        uptime: scan::seconds(uptime) as f64,
         ..Facts::default()
     })
 }

@@ -1,7 +1,7 @@
 use proxyhost_sdk::{Error, Result, Value};
 
 use crate::model::{Neighbor, brief_neighbor, neighbors_by_port};
-use crate::scan::{self, expected, first_word};
+use crate::scan::{self, first_word};
 use crate::{Device, Query, ask, cisco, names};
 
 pub fn detail(device: &mut dyn Device, query: &Query) -> Result<Value> {
@@ -42,9 +42,9 @@ fn neighbors(device: &mut dyn Device, query: &Query) -> Result<Vec<(String, Neig
 fn local_ports(text: &str) -> Result<Vec<String>> {
     // A name fills its column to the brim, and may hold spaces.
     const NAME_WIDTH: usize = 20;
-    scan::rows(text, |line| line.starts_with("Device ID"))?
+    let rows = scan::rows(text, |line| line.starts_with("Device ID"))?;
+    let rests = rows
         .take_while(|row| !row.starts_with("Total entries"))
-        .map(|row| row.get(NAME_WIDTH..).ok_or_else(|| expected("a neighbour", row)))
-        .map(|rest| Ok(names::interface(first_word(rest?))))
-        .collect()
+        .map(|row| row.char_indices().nth(NAME_WIDTH).map_or("", |(end, _)| &row[end..]));
+    Ok(rests.map(|rest| names::interface(first_word(rest))).collect())
 }

@@ -5,22 +5,22 @@ use proxyhost_sdk::{Result, Value};
 use super::rows::{rows, table};
 use crate::fields::Fields;
 use crate::model::{MacEntry, arp_entry};
-use crate::{Device, Query, ask, names, scan};
+use crate::{Device, Query, ask, names, odd, scan};
 
 pub fn arp(device: &mut dyn Device, query: &Query) -> Result<Value> {
     let vrf = if query.vrf.is_empty() { String::new() } else { format!(" vrf {}", query.vrf) };
     ask::json(device, &format!("show ip arp{vrf}"))?.read(|reply| {
         let entries = table(reply, "vrf")?.into_iter().flat_map(|vrf| rows(vrf, "adj")).map(|row| {
             // An incomplete entry has no address.
-            let mac = names::mac(row.optional("mac")).unwrap_or_default();
+            let mac = names::mac_or_text(row.optional("mac"));
             arp_entry(
-                row.string("intf-out")?,
+                row.optional("intf-out"),
                 mac,
                 row.string("ip-addr-out")?,
                 age(row.optional("time-stamp")),
             )
         });
-        entries.collect::<Result<_>>().map(Value::List)
+        odd::rows(entries).map(Value::List)
     })
 }
 
@@ -37,7 +37,7 @@ pub fn mac(device: &mut dyn Device, _: &Query) -> Result<Value> {
             let flag = row.get("disp_is_static").map(Value::to_string).unwrap_or_default();
             Ok(Value::from(MacEntry {
                 mac: names::mac(row.string("disp_mac_addr")?)?,
-                interface: row.string("disp_port")?.into(),
+                interface: row.optional("disp_port").into(),
                 // The switch's own address has a dash.
                 vlan: row.integer("disp_vlan").unwrap_or(0),
                 r#static: ["enabled", "1"].contains(&flag.as_str()) || row.optional("disp_type") == "static",
@@ -45,6 +45,6 @@ pub fn mac(device: &mut dyn Device, _: &Query) -> Result<Value> {
                 ..MacEntry::default()
             }))
         });
-        entries.collect::<Result<_>>().map(Value::List)
+        odd::rows(entries).map(Value::List)
     })
 }

@@ -35,7 +35,7 @@ fn version(text: &str) -> Result<Facts> {
         vendor: "Cisco",
         model: model.unwrap_or_default().into(),
         os_version: release.unwrap_or_default().into(),
-        uptime: scan::duration(uptime).ok_or_else(|| expected("an uptime", uptime))?,
+        uptime: scan::seconds(uptime) as f64,
         ..Facts::default()
     })
 }

@@ -2,7 +2,7 @@ use proxyhost_sdk::{Result, Value};
 
 use crate::model::Addresses;
 use crate::scan::{self, first_word, labelled, word_after};
-use crate::{Device, Query, ask, cisco, names};
+use crate::{Device, Query, ask, cisco, names, odd};
 
 /// As in NAPALM, a VLAN interface has no MAC address: it is the switch's own, and labelled otherwise.
 pub fn get(device: &mut dyn Device, _: &Query) -> Result<Value> {
@@ -34,8 +34,8 @@ fn ipv4(text: &str, addresses: &mut Addresses) -> Result<()> {
         for line in labelled(section, "IP address:") {
             addresses.family(name, "ipv4");
             if line != "none" {
-                let length = names::prefix_length(word_after(line, "IP subnet:").unwrap_or(line))?;
-                addresses.add(name, first_word(line), length)?;
+                let length = names::prefix_length(word_after(line, "IP subnet:").unwrap_or(line));
+                odd::value(addresses.add(name, first_word(line), odd::value(length, -1)), ());
             }
         }
     }
@@ -47,7 +47,8 @@ fn ipv6(text: &str, addresses: &mut Addresses) -> Result<()> {
         let name = first_word(section);
         addresses.family(name, "ipv6");
         for line in section.lines().filter(|line| line.contains("[VALID]")) {
-            addresses.add_network(name, word_after(line, "address:").unwrap_or(first_word(line)), 64)?;
+            let network = word_after(line, "address:").unwrap_or(first_word(line));
+            odd::value(addresses.add_network(name, network, 64), ());
         }
     }
     Ok(())

@@ -5,7 +5,7 @@ use proxyhost_sdk::{Result, Value};
 use crate::cisco::mac_table;
 use crate::model::{MacEntry, arp_entry};
 use crate::scan::{self, expected};
-use crate::{Device, Query, ask, names, nxos};
+use crate::{Device, Query, ask, names, nxos, odd};
 
 pub fn arp(device: &mut dyn Device, query: &Query) -> Result<Value> {
     let vrf = if query.vrf.is_empty() { "all" } else { &query.vrf };
@@ -13,11 +13,11 @@ pub fn arp(device: &mut dyn Device, query: &Query) -> Result<Value> {
         let entries =
             scan::rows(text, |line| line.starts_with("Address "))?.map(|row| match scan::words(row)[..] {
                 [ip, age, mac, interface, ..] => {
-                    arp_entry(interface, names::mac(mac)?, ip, nxos::tables::age(age))
+                    arp_entry(interface, names::mac_or_text(mac), ip, nxos::tables::age(age))
                 }
                 _ => Err(expected("an ARP entry", row)),
             });
-        entries.collect::<Result<_>>().map(Value::List)
+        odd::rows(entries).map(Value::List)
     })
 }
 
@@ -26,7 +26,7 @@ pub fn mac(device: &mut dyn Device, _: &Query) -> Result<Value> {
         let text = text.replace("vPC Peer-Link", "vPC-Peer-Link");
         let mut entries = Vec::new();
         for row in mac_table::parse(&text)? {
-            let (vlan, active) = (row.vlan_number()?, row.kind == "dynamic");
+            let (vlan, active) = (row.vlan_number(), row.kind == "dynamic");
             entries.extend(
                 row.ports.iter().map(|port| MacEntry { active, ..row.entry(vlan, &names::interface(port)) }),
             );
