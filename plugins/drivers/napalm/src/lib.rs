@@ -1,7 +1,6 @@
 //! Salt's `napalm` proxy: one set of functions and states for routers and switches.
 
 mod change;
-mod frr;
 mod functions;
 mod link;
 mod os;
@@ -157,10 +156,7 @@ impl Napalm {
             return Ok(map! { "is_alive" => self.alive() }.into());
         }
         let driver = self.driver.clone();
-        let answer = self.with(|link| match &*driver {
-            "frr" => frr::get(getter, link, args),
-            _ => proxyhost_getters::get(&driver, getter, link, args),
-        });
+        let answer = self.with(|link| proxyhost_getters::get(&driver, getter, link, args));
         let mut answer = netconfig::bytes::faithful(answer?);
         if settings::CANONICAL_INT.read(&self.settings)? {
             proxyhost_getters::spell_out_interfaces(&driver, getter, &mut answer);

@@ -177,6 +177,15 @@ impl Device for Link {
         }
     }
 
+    fn interrupted(&mut self, command: &str, enough: &str, silence: f64) -> Result<String> {
+        let Self::Terminal(cli, _) = self else { return self.text(command) };
+        let reply = cli.line(command).until(enough).quiet(Duration::from_secs_f64(silence)).send()?;
+        if reply.prompt.is_none() {
+            cli.line("\x03").raw().send()?;
+        }
+        Ok(reply.output)
+    }
+
     fn be_patient(&mut self, seconds: f64) {
         let more = Duration::try_from_secs_f64(seconds.min(MOST_PATIENCE)).unwrap_or_default();
         self.set_timeout(self.timeout().saturating_add(more));

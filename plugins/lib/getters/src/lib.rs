@@ -6,6 +6,7 @@ mod ask;
 mod cisco;
 mod eos;
 mod fields;
+mod frr;
 mod ios;
 mod junos;
 pub mod model;
@@ -13,9 +14,12 @@ pub mod names;
 mod nxos;
 mod nxos_ssh;
 mod odd;
+mod peer_groups;
 mod query;
+mod router_bgp;
 mod sanitize;
 mod scan;
+mod unix;
 mod xml;
 
 use proxyhost_sdk::{Error, Map, Result, Value, time};
@@ -35,6 +39,12 @@ pub trait Device {
     /// Allows each of the getter's further requests this many more seconds than usual, as `ping` and `traceroute` need.
     fn be_patient(&mut self, _seconds: f64) {}
 
+    /// The text of a command that has no end of its own. Ctrl-C stops it once the text matches the pattern
+    /// `enough`, or once it has been silent for that many seconds.
+    fn interrupted(&mut self, command: &str, _enough: &str, _silence: f64) -> Result<String> {
+        self.text(command)
+    }
+
     /// Seconds since 1970.
     fn now(&self) -> f64 {
         time::now().as_secs_f64()
@@ -47,6 +57,7 @@ type Getters = &'static [(&'static str, Getter)];
 
 const DRIVERS: &[(&str, Getters)] = &[
     ("eos", eos::GETTERS),
+    ("frr", frr::GETTERS),
     ("ios", ios::GETTERS),
     ("junos", junos::GETTERS),
     ("nxos", nxos::GETTERS),
@@ -62,7 +73,10 @@ pub fn get(driver: &str, getter: &str, device: &mut dyn Device, args: &Map) -> R
     let Some((_, run)) = getters_of(driver).iter().find(|(name, _)| *name == getter) else {
         return Err(Error::unavailable(format!("the {driver} driver does not offer {getter}")));
     };
-    run(device, &Query::new(getter, args)?)
+    // FRR knows an unnumbered BGP peer by its interface.
+    let query =
+        if driver == "frr" { Query::with_named_peers(getter, args) } else { Query::new(getter, args) };
+    run(device, &query?)
 }
 
 /// Applies NAPALM's option `canonical_int` to a getter's answer. NAPALM heeds it in this one table.

@@ -46,17 +46,23 @@ pub struct Query {
 }
 
 impl Query {
+    /// NAPALM's defaults.
     pub const DEFAULT_TTL: i64 = 255;
     pub const DEFAULT_TIMEOUT: i64 = 2;
+    pub const DEFAULT_SIZE: i64 = 100;
 
     pub fn new(getter: &str, args: &Map) -> Result<Self> {
-        let mut query = Self {
-            ttl: Self::DEFAULT_TTL,
-            timeout: Self::DEFAULT_TIMEOUT,
-            size: 100,
-            count: 5,
-            ..Self::default()
-        };
+        Self::read(getter, args, address)
+    }
+
+    /// As `new`, where a neighbour may have a name in place of an address.
+    pub fn with_named_peers(getter: &str, args: &Map) -> Result<Self> {
+        Self::read(getter, args, |name, value| Ok(crate::names::ip_or_text(&word(name, value)?)))
+    }
+
+    fn read(getter: &str, args: &Map, peer: fn(&Value, &Value) -> Result<String>) -> Result<Self> {
+        let (ttl, timeout, size) = (Self::DEFAULT_TTL, Self::DEFAULT_TIMEOUT, Self::DEFAULT_SIZE);
+        let mut query = Self { ttl, timeout, size, count: 5, ..Self::default() };
         for (name, value) in args {
             let key = name.as_str().unwrap_or_default();
             if !parameters(getter).contains(&key) {
@@ -71,7 +77,7 @@ impl Query {
             match key {
                 "vrf" => query.vrf = word(name, value)?,
                 "interface" => query.interface = word(name, value)?,
-                "neighbor" | "neighbor_address" => query.neighbor_address = address(name, value)?,
+                "neighbor" | "neighbor_address" => query.neighbor_address = peer(name, value)?,
                 "group" => query.group = word(name, value)?,
                 "name" => query.name = word(name, value)?,
                 "retrieve" => {
@@ -102,6 +108,20 @@ impl Query {
     /// Whether `get_config` was asked for this store.
     pub fn retrieves(&self, store: &str) -> bool {
         ["", "all", store].contains(&self.retrieve.as_str())
+    }
+
+    /// `ipv4` or `ipv6`, for a device that looks up only an address or a prefix.
+    pub fn destination_family(&self) -> Result<&'static str> {
+        let address = self.destination.split('/').next().unwrap_or_default();
+        if crate::names::ip(address).is_err() {
+            let message = format!("destination must be an address or a prefix, not {:?}", self.destination);
+            return Err(Error::invocation(message));
+        }
+        Ok(if address.contains(':') { "ipv6" } else { "ipv4" })
+    }
+
+    pub fn wants_instance(&self, name: &str) -> bool {
+        ["", name].contains(&self.name.as_str())
     }
 
     pub fn wants_neighbor(&self, address: &str) -> bool {

@@ -109,6 +109,6 @@ impl Elements for Element {
     }
 
     fn float(&self, path: &str) -> Option<f64> {
-        self.text_at(path)?.parse().ok().filter(|number: &f64| number.is_finite())
+        scan::float(self.text_at(path)?).ok()
     }
 }

@@ -4,9 +4,10 @@
 use proxyhost_getters::{Device, get, names, offered, parameters};
 use proxyhost_sdk::{Code, Error, Map, Result, Value, json, map};
 
-const SAMPLES: [(&str, &str); 5] = [
+const SAMPLES: [(&str, &str); 6] = [
     ("ios", include_str!("samples/ios.txt")),
     ("eos", include_str!("samples/eos.txt")),
+    ("frr", include_str!("samples/frr.txt")),
     ("junos", include_str!("samples/junos.txt")),
     ("nxos", include_str!("samples/nxos.txt")),
     ("nxos_ssh", include_str!("samples/nxos_ssh.txt")),
@@ -58,7 +59,9 @@ fn answering(driver: &str, getter: &str, answer: impl FnMut(&str) -> Result<Stri
 }
 
 fn names_a_command(error: &Error) -> bool {
-    ["'show ", "'get-", "'ping ", "'traceroute "].iter().any(|opening| error.message.contains(opening))
+    ["'show ", "'get-", "'ping ", "'bash ", "'traceroute "]
+        .iter()
+        .any(|opening| error.message.contains(opening))
 }
 
 fn every_getter() -> impl Iterator<Item = (&'static str, &'static str)> {

@@ -2,10 +2,10 @@
 
 use proxyhost_sdk::{Result, Value};
 
-use crate::fields::Fields;
+use super::{commands, sessions};
 use crate::model::{Peer, peers_by_table};
-use crate::scan::{self, count_after, expected, first_word, labelled, pair, word_after};
-use crate::{Device, Query, ask, names};
+use crate::scan::{self, count_or_unknown, first_word, labelled, pair, word_after};
+use crate::{Device, Query, ask, names, odd};
 
 pub fn detail(device: &mut dyn Device, query: &Query) -> Result<Value> {
     let address = &query.neighbor_address;
@@ -15,61 +15,58 @@ pub fn detail(device: &mut dyn Device, query: &Query) -> Result<Value> {
             continue;
         }
         let command = format!("show {family} bgp {noun} {address}");
-        let reply = ask::text(device, &format!("{} vrf all", command.trim_end()));
-        let Some(reply) = ask::unless(&["bgp inactive"], reply)? else { continue };
+        let reply = commands::text(device, &format!("{} vrf all", command.trim_end()));
+        let Some(reply) = ask::unless(sessions::INACTIVE, reply)? else { continue };
         let mut found = reply.read(|text| {
             let sections =
                 scan::sections(text, "a BGP neighbour", |line| line.starts_with("BGP neighbor is "))?;
-            sections.into_iter().map(parse_peer).collect::<Result<Vec<_>>>()
+            Ok(sections.into_iter().map(parse_peer).collect::<Vec<_>>())
         })?;
         if found.is_empty() {
             continue;
         }
-        ask::json(device, &format!("show {family} bgp summary vrf all"))?.read(|summary| {
-            let vrfs = summary.field("vrfs")?;
-            for peer in &mut found {
-                if let Some(row) = vrfs.descend([&*peer.routing_table, "peers", &peer.remote_address]) {
-                    peer.accepted_prefix_count = row.integer_or("prefixAccepted", 0)?;
-                }
-            }
-            Ok(())
-        })?;
+        let summary = sessions::summary(device, family)?;
+        for peer in &mut found {
+            peer.accepted_prefix_count =
+                sessions::accepted(&summary, &peer.routing_table, &peer.remote_address);
+        }
         peers.append(&mut found);
     }
     Ok(peers_by_table(peers))
 }
 
-fn parse_peer(text: &str) -> Result<Peer> {
+fn parse_peer(text: &str) -> Peer {
     let line = |label| labelled(text, label).next().unwrap_or_default();
     let word = |label| first_word(line(label)).to_owned();
-    let timers = |label| -> Result<_> {
-        let Some(rest) = labelled(text, label).next() else { return Ok((0, 0)) };
-        Ok((scan::number(first_word(rest))?, count_after(rest, "keepalive interval is ")?))
+    let as_number = |word: &str| odd::value(names::as_number(word), -1);
+    let timers = |label| {
+        let Some(rest) = labelled(text, label).next() else { return (0, 0) };
+        (scan::number_or_unknown(first_word(rest)), count_or_unknown(rest, "keepalive interval is "))
     };
 
-    let state = labelled(text, "BGP state is ").next().ok_or_else(|| expected("a BGP state", text))?;
+    let state = line("BGP state is ");
     let identity = line("BGP version ");
-    let (holdtime, keepalive) = timers("Hold time is ")?;
-    let (configured_holdtime, configured_keepalive) = timers("Configured hold time is ")?;
+    let (holdtime, keepalive) = timers("Hold time is ");
+    let (configured_holdtime, configured_keepalive) = timers("Configured hold time is ");
     let (output_messages, input_messages) = pair(text, "Total messages:");
     let (output_updates, input_updates) = pair(text, "Updates:");
     let (ipv4, ipv6) = (pair(text, "IPv4 Unicast:"), pair(text, "IPv6 Unicast:"));
     let local_address = names::ip(&word("Local TCP address is ")).unwrap_or_default();
     // The multi-agent routing model shows the socket's queue, as `USED/SIZE`.
     let queue = word_after(text, "OutQ depth is ").or(line("Send-Q:").split('/').next());
-    Ok(Peer {
+    Peer {
         up: first_word(state) == "Established",
-        local_as: names::as_number(&word("Local AS is "))?,
-        remote_as: names::as_number(word_after(text, "remote AS ").unwrap_or_default())?,
+        local_as: as_number(&word("Local AS is ")),
+        remote_as: as_number(word_after(text, "remote AS ").unwrap_or_default()),
         router_id: word_after(identity, "remote router ID ").unwrap_or_default().into(),
         routing_table: word_after(identity, "VRF ").unwrap_or("default").into(),
         local_address_configured: !local_address.is_empty(),
         local_address,
-        local_port: count_after(text, ", local port is ")?,
-        remote_address: names::ip(&word("BGP neighbor is "))?,
-        remote_port: count_after(text, ", remote port is ")?,
+        local_port: count_or_unknown(text, ", local port is "),
+        remote_address: names::ip_or_text(&word("BGP neighbor is ")),
+        remote_port: count_or_unknown(text, ", remote port is "),
         // NAPALM's reading, although this counts dropped paths.
-        multihop: count_after(text, "Nexthop matches local IP address: ")? > 0,
+        multihop: count_or_unknown(text, "Nexthop matches local IP address: ") > 0,
         import_policy: word("Inbound route map is "),
         export_policy: word("Outbound route map is "),
         input_messages,
@@ -87,5 +84,5 @@ fn parse_peer(text: &str) -> Result<Peer> {
         advertised_prefix_count: ipv4.0.saturating_add(ipv6.0),
         received_prefix_count: ipv4.1.saturating_add(ipv6.1),
         ..Peer::default()
-    })
+    }
 }

@@ -1,7 +1,8 @@
 use proxyhost_sdk::{Result, Value};
 
+use super::commands;
 use crate::model::Configs;
-use crate::{Device, Query, ask, sanitize};
+use crate::{Device, Query, ask, peer_groups, router_bgp, sanitize};
 
 /// There is no candidate: the driver leaves no configuration session open.
 pub fn get(device: &mut dyn Device, query: &Query) -> Result<Value> {
@@ -17,4 +18,9 @@ pub fn get(device: &mut dyn Device, query: &Query) -> Result<Value> {
         configs.startup = hide(ask::text(device, "show startup-config")?.body);
     }
     Ok(configs.into())
+}
+
+pub fn bgp(device: &mut dyn Device, query: &Query) -> Result<Value> {
+    let config = commands::section(device, "router bgp")?;
+    Ok(peer_groups::chosen(router_bgp::groups(&config), query))
 }

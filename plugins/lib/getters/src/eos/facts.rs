@@ -10,14 +10,14 @@ pub fn get(device: &mut dyn Device, _: &Query) -> Result<Value> {
         Ok(Facts {
             vendor: "Arista",
             model: version.string("modelName")?.into(),
-            os_version: version.string("internalVersion")?.into(),
-            serial_number: version.string("serialNumber")?.into(),
+            os_version: version.optional("internalVersion").into(),
+            serial_number: version.optional("serialNumber").into(),
             uptime: booted.map_or(-1.0, |booted| device.now() - booted),
             ..Facts::default()
         })
     })?;
     (facts.hostname, facts.fqdn) = ask::json(device, "show hostname")?
-        .read(|names| Ok((names.string("hostname")?.into(), names.string("fqdn")?.into())))?;
+        .read(|names| Ok((names.string("hostname")?.into(), names.optional("fqdn").into())))?;
     facts.interface_list = ask::json(device, "show interfaces")?.read(|reply| {
         let names = reply.entries("interfaces")?.into_iter().map(|(name, _)| name.to_owned());
         Ok(names.filter(|name| !name.contains('.')).collect())

@@ -2,16 +2,16 @@ use proxyhost_sdk::{Result, Value};
 
 use crate::fields::Fields;
 use crate::model::{self, Neighbor, brief_neighbor, neighbors_by_port};
-use crate::{Device, Query, ask, names};
+use crate::{Device, Query, ask, names, odd};
 
 pub fn brief(device: &mut dyn Device, _: &Query) -> Result<Value> {
     ask::json(device, "show lldp neighbors")?.read(|reply| {
         reply.field("lldpNeighbors")?;
         let neighbors = reply.items("lldpNeighbors").iter().map(|entry| {
-            let neighbor = brief_neighbor(entry.string("neighborDevice")?, entry.string("neighborPort")?);
+            let neighbor = brief_neighbor(entry.optional("neighborDevice"), entry.optional("neighborPort"));
             Ok((entry.string("port")?.to_owned(), neighbor))
         });
-        neighbors.collect::<Result<Vec<_>>>().map(neighbors_by_port)
+        odd::rows(neighbors).map(neighbors_by_port)
     })
 }
 
@@ -25,7 +25,7 @@ pub fn detail(device: &mut dyn Device, query: &Query) -> Result<Value> {
 }
 
 fn neighbor(port: &str, entry: &Value) -> Neighbor {
-    let remote_port = entry.get("neighborInterfaceInfo").unwrap_or(&Value::Nil);
+    let remote_port = entry.under("neighborInterfaceInfo");
     let flags = entry.entries("systemCapabilities").unwrap_or_default();
     let flag =
         |word: &str| flags.iter().find(|(name, _)| name.starts_with(word)).map(|(_, on)| on.is_truthy());

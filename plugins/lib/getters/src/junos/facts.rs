@@ -1,7 +1,7 @@
 use proxyhost_sdk::xml::Element;
 use proxyhost_sdk::{Result, Value};
 
-use super::reply::{JunosElement, rpc};
+use super::reply::{JunosElement, configured, rpc};
 use crate::model::Facts;
 use crate::xml::Elements;
 use crate::{Device, Query, ask};
@@ -12,7 +12,7 @@ pub fn get(device: &mut dyn Device, _: &Query) -> Result<Value> {
         Ok(Facts {
             hostname: software.field("host-name"),
             vendor: "Juniper",
-            model: software.required("product-model")?.to_ascii_uppercase(),
+            model: software.field("product-model").to_ascii_uppercase(),
             os_version: release(software),
             ..Facts::default()
         })
@@ -26,14 +26,16 @@ pub fn get(device: &mut dyn Device, _: &Query) -> Result<Value> {
             .find(|serial| !serial.is_empty())
             .unwrap_or_default())
     })?;
-    facts.uptime = rpc(device, "get-system-uptime-information", "")?
-        .read(|reply| Ok(reply.first("up-time")?.seconds().map_or(-1.0, f64::from)))?;
+    facts.uptime = rpc(device, "get-system-uptime-information", "")?.read(|reply| {
+        let uptime = reply.first("system-uptime-information")?.first("up-time").ok();
+        Ok(uptime.and_then(Element::seconds).map_or(-1.0, f64::from))
+    })?;
     facts.fqdn = match domain(device)? {
         Some(domain) => format!("{}.{domain}", facts.hostname),
         None => facts.hostname.clone(),
     };
     facts.interface_list = rpc(device, "get-interface-information", "<terse/>")?
-        .read(|reply| super::interfaces::physical(reply)?.map(|port| port.required("name")).collect())?;
+        .read(|reply| Ok(super::interfaces::physical(reply)?.into_iter().map(|(name, _)| name).collect()))?;
     Ok(facts.into())
 }
 
@@ -48,8 +50,8 @@ fn release(software: &Element) -> String {
 
 /// A login that may not read the config still gets its facts.
 fn domain(device: &mut dyn Device) -> Result<Option<String>> {
-    let operation = r#"get-configuration database="committed" inherit="inherit""#;
-    let reply = rpc(device, operation, "<configuration><system><domain-name/></system></configuration>");
-    let Some(reply) = ask::unless(ask::REFUSED, reply)? else { return Ok(None) };
-    reply.read(|reply| Ok(reply.first("system").and_then(|system| system.required("domain-name")).ok()))
+    let found = configured(device, "system/domain-name", |found| {
+        Ok(found.first().map(|it| it.text.trim().to_owned()))
+    });
+    Ok(ask::unless(ask::REFUSED, found)?.flatten().filter(|domain| !domain.is_empty()))
 }

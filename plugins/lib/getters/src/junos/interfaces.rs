@@ -2,27 +2,32 @@ use proxyhost_sdk::xml::Element;
 use proxyhost_sdk::{Map, Result, Value};
 
 use super::reply::{JunosElement, rpc};
-use crate::model::{Addresses, Interface};
+use crate::model::{Addresses, Counters, Interface};
 use crate::xml::Elements;
-use crate::{Device, Query, names};
+use crate::{Device, Query, names, odd};
 
-pub fn physical(reply: &Element) -> Result<impl Iterator<Item = &Element>> {
-    Ok(reply.first("interface-information")?.children("physical-interface"))
+/// Each port, with its name.
+pub fn physical(reply: &Element) -> Result<Vec<(String, &Element)>> {
+    let ports = reply.first("interface-information")?.children("physical-interface");
+    odd::rows(ports.map(|port| Ok((port.required("name")?, port))))
+}
+
+/// Each unit of a port, with its name.
+fn units(port: &Element) -> impl Iterator<Item = (String, &Element)> {
+    let units = port.children("logical-interface");
+    units.filter_map(|unit| Some((odd::value(unit.required("name").map(Some), None)?, unit)))
 }
 
 pub fn get(device: &mut dyn Device, _: &Query) -> Result<Value> {
     rpc(device, "get-interface-information", "")?.read(|reply| {
         let mut interfaces = Map::new();
-        for port in physical(reply)? {
+        for (name, port) in physical(reply)? {
             let interface = interface(port);
-            interfaces.insert(port.required("name")?, interface.clone());
-            for unit in port.children("logical-interface") {
+            interfaces.insert(name, interface.clone());
+            for (name, unit) in units(port) {
                 let is_enabled = unit.find("if-config-flags/iff-down").is_none();
                 let description = unit.field("description");
-                interfaces.insert(
-                    unit.required("name")?,
-                    Interface { is_enabled, description, ..interface.clone() },
-                );
+                interfaces.insert(name, Interface { is_enabled, description, ..interface.clone() });
             }
         }
         Ok(interfaces.into())
@@ -66,7 +71,7 @@ fn megabits(speed: &str) -> Option<f64> {
 pub fn addresses(device: &mut dyn Device, _: &Query) -> Result<Value> {
     rpc(device, "get-interface-information", "<terse/>")?.read(|reply| {
         let mut addresses = Addresses::default();
-        for unit in physical(reply)?.flat_map(|port| port.children("logical-interface")) {
+        for (name, unit) in physical(reply)?.into_iter().flat_map(|(_, port)| units(port)) {
             for family in unit.children("address-family") {
                 let host_length = match family.field("address-family-name").as_str() {
                     "inet" => 32,
@@ -74,10 +79,42 @@ pub fn addresses(device: &mut dyn Device, _: &Query) -> Result<Value> {
                     _ => continue,
                 };
                 for address in family.outermost("ifa-local") {
-                    addresses.add_network(&unit.required("name")?, address.text.trim(), host_length)?;
+                    odd::value(addresses.add_network(&name, address.text.trim(), host_length), ());
                 }
             }
         }
         Ok(addresses.into())
     })
+}
+
+pub fn counters(device: &mut dyn Device, _: &Query) -> Result<Value> {
+    // NAPALM's choice of names, which takes in the Ethernet ports such as `ge`, `xe`, `et`, `em` and `vme`.
+    let arguments = "<extensive/><interface-name>[vmfgxe][mlet]*</interface-name>";
+    rpc(device, "get-interface-information", arguments)?.read(|reply| {
+        let mut found = Map::new();
+        for (name, port) in physical(reply)? {
+            found.insert(name, counted(port));
+            found.extend(units(port).map(|(name, unit)| (name, counted(unit))));
+        }
+        Ok(found.into())
+    })
+}
+
+fn counted(interface: &Element) -> Counters {
+    let count = |group, name| interface.child(group).map_or(-1, |group| group.count_or(name, -1));
+    let frames = |name| count("ethernet-mac-statistics", name);
+    Counters {
+        tx_errors: count("output-error-list", "output-errors"),
+        rx_errors: count("input-error-list", "input-errors"),
+        tx_discards: count("output-error-list", "output-drops"),
+        rx_discards: count("input-error-list", "input-discards"),
+        tx_octets: count("traffic-statistics", "output-bytes"),
+        rx_octets: count("traffic-statistics", "input-bytes"),
+        tx_unicast_packets: frames("output-unicasts"),
+        rx_unicast_packets: frames("input-unicasts"),
+        tx_multicast_packets: frames("output-multicasts"),
+        rx_multicast_packets: frames("input-multicasts"),
+        tx_broadcast_packets: frames("output-broadcasts"),
+        rx_broadcast_packets: frames("input-broadcasts"),
+    }
 }

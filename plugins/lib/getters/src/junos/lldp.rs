@@ -1,10 +1,12 @@
+use std::collections::BTreeSet;
+
 use proxyhost_sdk::xml::{Element, escape};
 use proxyhost_sdk::{Map, Result, Value};
 
 use super::reply::{JunosElement, rpc};
 use crate::model::{self, Neighbor, brief_neighbor, neighbors_by_port};
 use crate::xml::Elements;
-use crate::{Device, Query, ask, names};
+use crate::{Device, Query, ask, names, odd};
 
 fn entries(reply: &Element) -> Result<Vec<&Element>> {
     reply.rows("lldp-neighbors-information", "lldp-neighbor-information")
@@ -25,18 +27,17 @@ fn summary(device: &mut dyn Device) -> Result<Vec<(String, Map)>> {
             let remote_port = entry.first_field(&["lldp-remote-port-id", "lldp-remote-port-description"]);
             Ok((port, brief_neighbor(&entry.field("lldp-remote-system-name"), &remote_port)))
         });
-        neighbors.collect()
+        odd::rows(neighbors)
     })
 }
 
 pub fn detail(device: &mut dyn Device, query: &Query) -> Result<Value> {
     let mut ports = Vec::new();
     if query.interface.is_empty() {
-        for (port, _) in summary(device)? {
-            if !ports.contains(&port) {
-                ports.push(port);
-            }
-        }
+        let mut seen = BTreeSet::new();
+        ports.extend(
+            summary(device)?.into_iter().map(|(port, _)| port).filter(|port| seen.insert(port.clone())),
+        );
     } else {
         ports.push(query.interface.clone());
     }

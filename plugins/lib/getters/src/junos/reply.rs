@@ -6,10 +6,29 @@ use proxyhost_sdk::xml::Element;
 use crate::xml::{self, Answer, Elements};
 use crate::{Device, scan};
 
+/// What Junos says of an operation for which a platform has no hardware, or no daemon running.
+pub const NOT_HERE: &[&str] = &["syntax error", "not valid on", "not running", "l2-learning subsystem"];
+
 /// `operation` is a name, which attributes may follow.
 pub fn rpc(device: &mut dyn Device, operation: &str, arguments: &str) -> Result<Answer> {
     let name = scan::first_word(operation);
     xml::ask(device, name, &format!("<{operation}>{arguments}</{name}>"))
+}
+
+/// Reads the statements at a path of the committed config, with what they inherit from groups.
+pub fn configured<R>(
+    device: &mut dyn Device,
+    path: &str,
+    read: impl FnOnce(&[&Element]) -> Result<R>,
+) -> Result<R> {
+    let filter = path.rsplit('/').chain(["configuration"]).fold(String::new(), |inner, name| {
+        if inner.is_empty() { format!("<{name}/>") } else { format!("<{name}>{inner}</{name}>") }
+    });
+    let operation = r#"get-configuration database="committed" inherit="inherit" groups="groups""#;
+    rpc(device, operation, &filter)?.read(|reply| {
+        let configs = reply.rows("configuration", "configuration")?;
+        read(&configs.first().map(|config| config.find_all(path)).unwrap_or_default())
+    })
 }
 
 pub trait JunosElement {
