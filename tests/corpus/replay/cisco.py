@@ -1,7 +1,7 @@
 """The recordings of IOS and NX-OS."""
 
 import time
-from typing import Any
+from typing import Any, ClassVar
 
 from .recording import Recording
 from .servers import JsonRpc, Terminal
@@ -12,14 +12,25 @@ FROZEN_CLOCK = 1_500_000_000
 
 class Ios(Recording):
     driver, handler = "ios", Terminal
+    misses: ClassVar = {
+        "test_get_bgp_config/mixed_with_without_groups": "its result has 0 for a limit of 500",
+        "test_get_interfaces_counters/no_canonical_for_mgmt": "its result has 6 for 416 multicasts",
+        "test_get_optics/vss_setup": "its result has the power sent as the power received",
+    }
 
 
 class NxosSsh(Recording):
     driver, handler = "nxos_ssh", Terminal
+    misses: ClassVar = {
+        "test_get_bgp_neighbors/multiple_vrfs_ipv6": "its result lacks three IPv4 peers of one VRF",
+    }
 
 
 class Nxos(Recording):
     driver, handler, text_suffix = "nxos", JsonRpc, "json"
+    misses: ClassVar = {
+        "test_get_environment/pre_7.0": "its result has a fault for each fan and sensor that is ok",
+    }
 
     def text(self, command: str) -> str:
         # NAPALM's stand-in takes these without a recording.

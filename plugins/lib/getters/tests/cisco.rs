@@ -63,6 +63,12 @@ fn an_odd_value_is_unknown_and_its_row_stays() {
 }
 
 #[test]
+fn a_switch_in_aci_mode_has_a_model() {
+    let version = "  cisco N9K-C9396PX (\"supervisor\")\nKernel uptime is a while\n";
+    check("nxos_ssh", "get_facts", &[version], &[("model", "N9K-C9396PX"), ("uptime", "-1.0")]);
+}
+
+#[test]
 fn a_row_without_a_key_is_left_out_and_the_others_stay() {
     let arp = "Protocol Address Age\n*Jan  1 10:00:00: %LINK-3-UPDOWN: Interface Vlan2, changed state to up\n\
                Internet 192.0.2.2 1 0200.0000.0002 ARPA Vlan1\n";
@@ -141,7 +147,7 @@ fn the_checkpoint_is_deleted_even_if_it_cannot_be_read() {
 }
 
 #[test]
-fn canonical_int_spells_out_the_mac_table_of_ios_alone() {
+fn canonical_int_spells_out_the_mac_table_alone() {
     for (driver, getter, name) in
         [("ios", "get_mac_address_table", "GigabitEthernet1/1"), ("ios", "get_ipv6_neighbors_table", "Gi1/1")]
     {

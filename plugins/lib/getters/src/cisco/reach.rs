@@ -60,8 +60,16 @@ pub fn round_trips(times: &str) -> [f64; 3] {
     std::array::from_fn(|_| scan::float_or_unknown(times.next().unwrap_or_default()))
 }
 
-/// The hops of a traceroute, or `None` if it has none. `silence` stands for a probe that got no answer.
-pub fn hops(text: &str, silence: &HopProbe) -> Option<Value> {
+/// How NAPALM gives a probe that got no answer.
+#[derive(Default)]
+pub struct Silence {
+    pub probe: HopProbe,
+    /// Whether the next answer gets the same address and name, unless the device names its router again.
+    pub lingers: bool,
+}
+
+/// The hops of a traceroute, or `None` if it has none.
+pub fn hops(text: &str, silence: &Silence) -> Option<Value> {
     let mut hops: Vec<(i64, Vec<&str>)> = Vec::new();
     for line in text.lines() {
         let words = without_remarks(line);
@@ -101,14 +109,17 @@ fn without_remarks(line: &str) -> Vec<&str> {
     words
 }
 
-fn probes(words: &[&str], silence: &HopProbe) -> Vec<HopProbe> {
+fn probes(words: &[&str], silence: &Silence) -> Vec<HopProbe> {
     let mut probes = Vec::new();
     // A router is named once for all the answers that it gives in a row.
-    let mut router = silence.clone();
+    let mut router = silence.probe.clone();
     let mut words = words.iter().copied().peekable();
     while let Some(word) = words.next() {
         if word == "*" || word == "?" {
-            probes.push(silence.clone());
+            probes.push(silence.probe.clone());
+            if silence.lingers {
+                router = silence.probe.clone();
+            }
         } else if let Some(unit) = words.next_if(|next| is_unit(next)) {
             probes.push(HopProbe { rtt: scan::float_or_unknown(word), ..router.clone() });
             // NX-OS puts a mark such as `!H` after the time, where IOS puts it in place of the time.
@@ -123,7 +134,7 @@ fn probes(words: &[&str], silence: &HopProbe) -> Vec<HopProbe> {
         }
     }
     if probes.len() < PROBES_PER_HOP {
-        probes.resize(PROBES_PER_HOP, silence.clone());
+        probes.resize(PROBES_PER_HOP, silence.probe.clone());
     }
     probes
 }

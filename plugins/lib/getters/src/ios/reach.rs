@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use proxyhost_sdk::{Result, Value};
 
-use crate::cisco::reach::{self, PROBES_PER_HOP, option};
-use crate::model::{Echo, HopProbe, Ping};
+use crate::cisco::reach::{self, PROBES_PER_HOP, Silence, option};
+use crate::model::{Echo, Ping};
 use crate::scan::{self, after, word_after};
 use crate::{Device, Query, names};
 
@@ -65,5 +65,5 @@ pub fn traceroute(device: &mut dyn Device, query: &Query) -> Result<Value> {
     let (vrf, source) = (option("vrf", &query.vrf), option("source", &query.source));
     let command = format!("traceroute{vrf} {destination}{source} ttl 0 {ttl} timeout {timeout}");
     let seconds = ttl * timeout * PROBES_PER_HOP as i64;
-    reach::run(device, &command, seconds, |text| reach::hops(text, &HopProbe::default()))
+    reach::run(device, &command, seconds, |text| reach::hops(text, &Silence::default()))
 }

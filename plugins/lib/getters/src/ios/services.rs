@@ -34,14 +34,16 @@ pub fn users(device: &mut dyn Device, _: &Query) -> Result<Value> {
 }
 
 fn read_account(user: &mut User, mut options: &str) {
-    loop {
+    while !options.is_empty() {
         let (keyword, rest) = split_word(options);
         match keyword {
             "privilege" => user.level = scan::number_or_unknown(first_word(rest)),
-            // These take the rest of the line.
-            "password" | "secret" => return user.password = config::password(rest).into(),
-            "autocommand" | "description" | "" => return,
+            "password" | "secret" => user.password = config::password(rest).into(),
             _ => {}
+        }
+        // These take the rest of the line.
+        if ["password", "secret", "autocommand", "description"].contains(&keyword) {
+            return;
         }
         options = rest;
     }

@@ -2,7 +2,7 @@
 
 use proxyhost_sdk::{Result, Value};
 
-use crate::cisco::reach::{self, PROBES_PER_HOP, option, refuse_if};
+use crate::cisco::reach::{self, PROBES_PER_HOP, Silence, option, refuse_if};
 use crate::model::{Echo, HopProbe, Ping};
 use crate::scan::{self, word_after, word_before};
 use crate::{Device, Query, names};
@@ -56,8 +56,9 @@ pub fn traceroute(device: &mut dyn Device, query: &Query) -> Result<Value> {
     refuse_if(![Query::DEFAULT_TIMEOUT, PROBE_SECONDS].contains(&query.timeout), "timeout", "traceroute")?;
     let (source, vrf) = (option("source", &query.source), option("vrf", &query.vrf));
     let command = format!("traceroute{} {}{source}{vrf}", version(query), query.destination);
-    let silence =
+    let probe =
         HopProbe { rtt: PROBE_SECONDS as f64 * 1000.0, ip_address: "*".into(), host_name: "*".into() };
+    let silence = Silence { probe, lingers: true };
     let seconds = MOST_HOPS * PROBE_SECONDS * PROBES_PER_HOP as i64;
     reach::run(device, &command, seconds, |text| reach::hops(text, &silence))
 }

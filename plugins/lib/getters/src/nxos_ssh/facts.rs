@@ -12,7 +12,8 @@ pub fn get(device: &mut dyn Device, _: &Query) -> Result<Value> {
     (facts.hostname, facts.fqdn) = host_names(name.trim(), domain);
     facts.serial_number = serial_number(device)?;
     facts.interface_list = ask::text(device, "show interface status")?.read(|text| {
-        let is_heading = |line: &str| line.starts_with("Port ");
+        // Tunnels have a table of their own.
+        let is_heading = |line: &str| line.starts_with("Port ") || line.starts_with("Interface ");
         let is_port = |line: &&str| !is_heading(line) && !line.starts_with([' ', '-']);
         Ok(scan::rows(text, is_heading)?
             .filter(is_port)
@@ -31,6 +32,8 @@ fn version(text: &str) -> Result<Facts> {
     let model = labelled(text, "cisco ")
         .find(|line| line.contains("hassis"))
         .and_then(|line| line.split_inclusive("hassis").next());
+    // A switch in ACI mode says only `N9K-C9396PX ("supervisor")`.
+    let model = model.or_else(|| labelled(text, "cisco ").find_map(|line| Some(line.split_once(" (\"")?.0)));
     Ok(Facts {
         vendor: "Cisco",
         model: model.unwrap_or_default().into(),

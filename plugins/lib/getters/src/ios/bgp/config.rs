@@ -1,6 +1,6 @@
 //! `get_bgp_config`, from the section `router bgp` of the running config.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use proxyhost_sdk::{Map, Result, Value, map};
 
@@ -18,8 +18,8 @@ struct Router<'a> {
     /// Peers and peer groups, in the config's order.
     neighbors: Vec<Neighbor<'a>>,
     places: HashMap<&'a str, usize>,
-    /// Whether each address family uses several paths.
-    multipath: HashMap<&'a str, bool>,
+    /// The address families that use several paths.
+    multipath: HashSet<&'a str>,
 }
 
 /// A peer or a peer group.
@@ -63,7 +63,7 @@ impl<'a> Router<'a> {
                 // NAPALM's shape has no place for a VRF, whose peers may have the addresses of others.
                 _ if family.contains(" vrf ") => {}
                 "neighbor" => router.add(family, rest),
-                "maximum-paths" => _ = router.multipath.insert(family, !rest.ends_with(" 1") && rest != "1"),
+                "maximum-paths" => _ = router.multipath.insert(family),
                 _ => {}
             }
         }
@@ -92,7 +92,7 @@ impl<'a> Router<'a> {
                 Some("") => 255,
                 Some(ttl) => scan::number_or_unknown(ttl),
             },
-            multipath: group.lines.iter().any(|(family, _)| self.multipath.get(family) == Some(&true)),
+            multipath: group.lines.iter().any(|(family, _)| self.multipath.contains(family)),
             local_address: shared.local_address,
             local_as: shared.local_as,
             remote_as: shared.remote_as,

@@ -4,14 +4,14 @@ use std::collections::HashMap;
 
 use proxyhost_sdk::{Result, Value};
 
-use super::{BGP_IS_OFF, FAMILY, peer_sections, routing_table, summaries};
+use super::{FAMILY, NOT_ACTIVE, peer_sections, routing_table, summaries};
 use crate::cisco::bgp_summary::Row;
 use crate::model::{Peer, peers_by_table};
 use crate::scan::{self, after, count_or_unknown, expected, labelled, pair, word_after};
 use crate::{Device, Query, ask, names, odd};
 
 pub fn get(device: &mut dyn Device, query: &Query) -> Result<Value> {
-    let Some(reply) = ask::unless(BGP_IS_OFF, ask::text(device, "show ip bgp all sum"))? else {
+    let Some(reply) = ask::unless(&[NOT_ACTIVE], ask::text(device, "show ip bgp all sum"))? else {
         return Ok(peers_by_table(Vec::new()));
     };
     let mut peers = Vec::new();

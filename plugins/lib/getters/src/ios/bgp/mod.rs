@@ -11,8 +11,7 @@ use crate::odd;
 use crate::scan::{self, after};
 
 const FAMILY: &str = "For address family: ";
-/// For [`crate::ask::unless`]. Some images have no BGP at all.
-const BGP_IS_OFF: &[&str] = &["bgp not active", "invalid input"];
+const NOT_ACTIVE: &str = "bgp not active";
 
 /// The summary of each address family, with the family's name.
 fn summaries(text: &str) -> Result<Vec<(&str, Summary<'_>)>> {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 
 use proxyhost_sdk::{Error, Result, Value};
 
-use super::{BGP_IS_OFF, FAMILY, peer_sections, routing_table, summaries};
+use super::{FAMILY, NOT_ACTIVE, peer_sections, routing_table, summaries};
 use crate::cisco::bgp_summary::{Row, Summary, Tables, add_peer};
 use crate::model::{Prefixes, Session};
 use crate::scan::{self, labelled, word_after};
@@ -32,7 +32,9 @@ type Details<'a> = HashMap<(String, String), VecDeque<Detail<'a>>>;
 
 pub fn get(device: &mut dyn Device, _: &Query) -> Result<Value> {
     let mut tables = Tables::default();
-    let Some(reply) = ask::unless(BGP_IS_OFF, ask::text(device, "show bgp all summary"))? else {
+    // Some images have no BGP at all.
+    let Some(reply) = ask::unless(&[NOT_ACTIVE, "invalid input"], ask::text(device, "show bgp all summary"))?
+    else {
         return Ok(tables.0.into());
     };
     let summaries = reply.read(|text| summaries(text))?;
