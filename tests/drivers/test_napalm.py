@@ -144,7 +144,7 @@ def test_grains_and_reads_have_salts_shapes(salt, id):
     assert "router bgp 65001" in config["running"] and config["candidate"] == ""
     out = salt("net.cli", "show version", "show nonsense", id=id)["out"]
     assert out["show version"].startswith("FRRouting") and "% Unknown" in out["show nonsense"]
-    assert salt("net.arp", id=id)["comment"] == "the frr driver does not offer get_arp_table"
+    assert "get_arp_table is not implemented" in salt("net.arp", id=id)["comment"]
 
 
 def test_bgp_neighbors_of_a_live_session(salt, router):

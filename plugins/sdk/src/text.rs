@@ -78,7 +78,12 @@ pub fn find_all(pattern: &str, text: &str) -> Result<Vec<Match>> {
 
 /// Python's `re.sub`: `with` may refer to groups as `\1` or `\g<name>`.
 pub fn replace(pattern: &str, with: &str, text: &str) -> Result<String> {
-    Ok(host::text::replace(pattern, with, text, 0)?)
+    replace_first(pattern, with, text, 0)
+}
+
+/// As [`replace`], for only the first `count` matches. 0 means all of them.
+pub fn replace_first(pattern: &str, with: &str, text: &str, count: u32) -> Result<String> {
+    Ok(host::text::replace(pattern, with, text, count)?)
 }
 
 /// The hunks of a unified diff, with this many lines of context. It is empty if the lines are the same.

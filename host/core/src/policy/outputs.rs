@@ -18,6 +18,10 @@ const OUTPUTS: &[(&str, &str)] = &[
     ("napalm.junos_cli", "dest"),
     ("napalm.junos_rpc", "dest"),
     ("napalm.rpc", "dest"),
+    ("net.blockreplace", "path"),
+    ("net.patch", "path"),
+    ("net.replace_pattern", "path"),
+    ("netconfig.replace_pattern", "path"),
 ];
 
 /// `bound` is the call's arguments. `caller` is the guest among its callers, which needs a grant to name a file.

@@ -2,13 +2,15 @@
 
 mod change;
 mod functions;
+mod lines;
 mod link;
 mod os;
+mod outline;
+mod rewrite;
 mod settings;
 
 use proxyhost_sdk::prelude::*;
 
-use crate::functions::{bgp, commit, load, read, states};
 use crate::link::Link;
 
 pub struct Napalm {
@@ -23,8 +25,33 @@ pub struct Napalm {
 #[proxy(
     name = "napalm",
     settings(settings, cli::settings, vendor_api::eapi::settings),
-    needs(terminal, http, netconf, calls("cp.get_file_str", "deferred.*", "slsutil.deserialize")),
-    modules(bgp::module, commit::module, load::module, states::module, read::module)
+    needs(
+        terminal,
+        http,
+        netconf,
+        calls("cp.get_file_str", "cp.write_output", "deferred.*", "slsutil.deserialize")
+    ),
+    modules(
+        functions::call::module,
+        functions::commands::module,
+        functions::commit::module,
+        functions::edit::module,
+        functions::formula::module,
+        functions::inspect::module,
+        functions::load::module,
+        functions::ntp::module,
+        functions::ntp::states,
+        functions::probes::module,
+        functions::probes::states,
+        functions::read::module,
+        functions::routing::bgp,
+        functions::routing::route,
+        functions::snmp::module,
+        functions::snmp::states,
+        functions::states::module,
+        functions::users::module,
+        functions::users::states
+    )
 )]
 impl Napalm {
     fn init(config: Map) -> Result<Self> {
@@ -74,15 +101,6 @@ impl Napalm {
         self.link.take().into_iter().for_each(Link::close);
     }
 
-    /// Call one of NAPALM's getters by its name, with keyword arguments.
-    ///
-    /// ```text
-    /// salt sw1 napalm.call get_arp_table vrf=mgmt
-    /// ```
-    pub fn call(&mut self, method: &str, kwargs: Kwargs) -> Map {
-        reply(self.get(method, &kwargs.clean()))
-    }
-
     /// A config of this device's kind, without its secrets.
     #[kind("proxy")]
     pub fn sanitize_config(&mut self, text: Value) -> Result<String> {
@@ -91,12 +109,6 @@ impl Napalm {
             text => String::from_value(text)?,
         };
         proxyhost_getters::sanitize(&self.driver, &text)
-    }
-
-    /// Whether the connection stands.
-    #[name = "alive"]
-    pub fn is_alive(&mut self) -> Map {
-        reply(Ok(map! { "is_alive" => self.alive() }))
     }
 
     /// Run an RPC on Junos. Keywords are its arguments, and `format` is xml, text or json.
@@ -151,9 +163,36 @@ impl Napalm {
         outcome
     }
 
+    /// Ends the session. The next piece of work opens a new one.
+    fn disconnect(&mut self) {
+        if let Some(Link::Junos(junos, _)) = &mut self.link {
+            // Otherwise a session that holds a lock is handed on.
+            junos.netconf.close();
+        }
+        self.link.take().into_iter().for_each(Link::close);
+    }
+
+    fn offers(&self, getter: &str) -> bool {
+        getter == "is_alive" || proxyhost_getters::offered(&self.driver).contains(&getter)
+    }
+
+    /// The running, startup or candidate config, in a form that keeps its bytes.
+    fn config(&mut self, source: &str) -> Result<String> {
+        if !matches!(source, "running" | "startup" | "candidate") {
+            return Err(Error::invocation("source must be running, startup or candidate"));
+        }
+        let configs = self.get("get_config", &map! { "retrieve" => source })?;
+        Ok(netconfig::bytes::decode(configs.get(source).and_then(Value::as_bytes).unwrap_or_default()))
+    }
+
     fn get(&mut self, getter: &str, args: &Map) -> Result<Value> {
         if getter == "is_alive" {
             return Ok(map! { "is_alive" => self.alive() }.into());
+        } else if !self.offers(getter) {
+            let driver = &self.driver;
+            return Err(Error::unavailable(format!(
+                "{getter} is not implemented for the NAPALM {driver} driver!"
+            )));
         }
         let driver = self.driver.clone();
         let answer = self.with(|link| proxyhost_getters::get(&driver, getter, link, args));

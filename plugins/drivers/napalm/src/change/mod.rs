@@ -5,6 +5,7 @@ pub mod journal;
 mod push;
 mod record;
 mod undo;
+mod waiting;
 
 use netconfig::{Login, Rules, Script, bytes};
 use proxyhost_sdk::prelude::*;

@@ -6,8 +6,8 @@ use super::load::preview;
 use super::staged::Staged;
 use super::when;
 use crate::Napalm;
-use crate::change::Load;
 use crate::change::journal::{self, Task};
+use crate::change::{Load, Outcome};
 use crate::link::is_lost;
 
 /// The key in `__context__` of the last jid that has served as an id.
@@ -36,7 +36,7 @@ fn verdict(outcome: Result<String>) -> Map {
 }
 
 /// The usual envelope, with any notes as its comment.
-fn finished(outcome: Result<Vec<String>>) -> Map {
+pub(super) fn finished(outcome: Result<Vec<String>>) -> Map {
     match outcome {
         Ok(notes) => map! { "out" => (), "result" => true, "comment" => notes.join("\n") },
         failed => crate::reply(failed),
@@ -47,7 +47,7 @@ fn missing(jid: &str) -> Error {
     Error::execution(format!("Unable to find commit #{jid}."))
 }
 
-fn for_real() -> Result<()> {
+pub(super) fn for_real() -> Result<()> {
     if state::is_dry_run() {
         return Err(Error::execution("Nothing was done, as this is a dry run"));
     }
@@ -55,7 +55,11 @@ fn for_real() -> Result<()> {
 }
 
 /// These functions have no dry run, and no timer, so no keyword may seem to ask for one.
-fn refuse_keywords(function: &str, kwargs: &Kwargs) -> Result<()> {
+fn refuse_keywords(function: &str, placed: Option<Value>, kwargs: &Kwargs) -> Result<()> {
+    // Salt's modules hand their connection on in this place. Anything else there, such as `test`, would be lost.
+    if placed.is_some_and(|value| value.as_map().is_none()) {
+        return Err(Error::invocation(format!("{function} takes no argument")));
+    }
     let keywords = Kwargs(kwargs.0.clone()).clean();
     match keywords.iter().find(|(key, value)| value.is_truthy() || key.as_str() != Some("test")) {
         Some((key, _)) if key.as_str() == Some("test") => {
@@ -64,6 +68,53 @@ fn refuse_keywords(function: &str, kwargs: &Kwargs) -> Result<()> {
         Some((key, _)) => Err(Error::invocation(format!("'{key}' is not an argument of {function}"))),
         None => Ok(()),
     }
+}
+
+/// Commits what was loaded with `commit=False`, and gives any notes.
+pub(super) fn commit_staged(
+    device: &mut Napalm,
+    kwargs: &Map,
+    revert: Option<Duration>,
+) -> Result<Vec<String>> {
+    for_real()?;
+    let (staged, id) = (Staged::read()?, new_id(kwargs)?);
+    staged.check_whole()?;
+    if staged.loads.is_empty() {
+        return Ok(Vec::new());
+    }
+    staged.consume(|| Ok(device.change(|engine| engine.commit(&id, &staged.loads, revert))?.notes))
+}
+
+/// What a commit of the staged config would do.
+fn forecast(device: &mut Napalm) -> Result<Outcome> {
+    let staged = Staged::read()?;
+    if staged.loads.is_empty() { Ok(Outcome::default()) } else { preview(device, &staged.loads) }
+}
+
+pub(super) fn compare(device: &mut Napalm) -> Map {
+    match forecast(device) {
+        Ok(it) => map! { "out" => it.diff, "result" => true, "comment" => it.notes.join("\n") },
+        Err(error) => crate::reply(Err::<Value, _>(error)),
+    }
+}
+
+/// Fails unless a commit of the staged config would do something.
+fn check_changed(device: &mut Napalm) -> Result<()> {
+    let outcome = forecast(device)?;
+    if outcome.is_already_so || Staged::read()?.loads.is_empty() {
+        return Err(Error::execution("Configuration was not changed on the device."));
+    }
+    Ok(())
+}
+
+/// The pair that Salt's `config_changed` and `config_control` return.
+fn pair(outcome: Result<String>) -> Vec<Value> {
+    vec![outcome.is_ok().into(), outcome.unwrap_or_else(|error| error.message).into()]
+}
+
+pub(super) fn roll_back(device: &mut Napalm) -> Result<Vec<String>> {
+    for_real()?;
+    device.change(|engine| engine.rollback())
 }
 
 fn run_commit(device: &mut Napalm, name: &str, id: &str, mut data: Map) -> Result<String> {
@@ -87,40 +138,56 @@ pub mod module {
     use crate::reply;
 
     /// Commit what was loaded with `commit=False`.
-    pub fn commit(device: &mut Napalm, kwargs: Kwargs) -> Map {
-        finished(for_real().and_then(|()| {
-            refuse_keywords("net.commit", &kwargs)?;
-            let (staged, id) = (Staged::read()?, new_id(&kwargs.0)?);
-            staged.check_whole()?;
-            if staged.loads.is_empty() {
-                return Ok(Vec::new());
-            }
-            staged.consume(|| Ok(device.change(|engine| engine.commit(&id, &staged.loads, None))?.notes))
-        }))
+    pub fn commit(device: &mut Napalm, inherit_napalm_device: Option<Value>, kwargs: Kwargs) -> Map {
+        finished(
+            refuse_keywords("net.commit", inherit_napalm_device, &kwargs)
+                .and_then(|()| commit_staged(device, &kwargs.0, None)),
+        )
     }
 
     /// Forget what was loaded with `commit=False`.
-    pub fn discard_config(_device: &mut Napalm, kwargs: Kwargs) -> Map {
-        reply(refuse_keywords("net.discard_config", &kwargs).and_then(|()| Staged::discard()))
+    pub fn discard_config(_device: &mut Napalm, inherit_napalm_device: Option<Value>, kwargs: Kwargs) -> Map {
+        reply(
+            refuse_keywords("net.discard_config", inherit_napalm_device, &kwargs)
+                .and_then(|()| Staged::discard()),
+        )
     }
 
     /// The diff that `net.commit` would make.
-    pub fn compare_config(device: &mut Napalm, kwargs: Kwargs) -> Map {
-        if let Err(error) = vendor_api::job::refuse_sanitized(&kwargs.0) {
-            return crate::reply(Err::<Value, _>(error));
-        }
-        let forecast = Staged::read().and_then(|staged| {
-            if staged.loads.is_empty() { Ok(Default::default()) } else { preview(device, &staged.loads) }
-        });
-        match forecast {
-            Ok(it) => map! { "out" => it.diff, "result" => true, "comment" => it.notes.join("\n") },
-            Err(error) => reply(Err::<Value, _>(error)),
+    pub fn compare_config(device: &mut Napalm, _inherit_napalm_device: Option<Value>, kwargs: Kwargs) -> Map {
+        match vendor_api::job::refuse_sanitized(&kwargs.0) {
+            Ok(()) => compare(device),
+            refusal => reply(refusal),
         }
     }
 
+    /// Whether `net.commit` would change anything, and if not why, as a pair.
+    pub fn config_changed(
+        device: &mut Napalm,
+        _inherit_napalm_device: Option<Value>,
+        _kwargs: Kwargs,
+    ) -> Vec<Value> {
+        pair(check_changed(device).map(|()| String::new()))
+    }
+
+    /// Commit what was loaded with `commit=False`, if it changes anything. It returns whether it has, and a comment.
+    pub fn config_control(
+        device: &mut Napalm,
+        inherit_napalm_device: Option<Value>,
+        kwargs: Kwargs,
+    ) -> Result<Vec<Value>> {
+        refuse_keywords("net.config_control", inherit_napalm_device, &kwargs)?;
+        Ok(pair(check_changed(device).and_then(|()| {
+            let notes = commit_staged(device, &kwargs.0, None);
+            notes.map(|notes| notes.join("\n")).map_err(|error| error.context("Unable to commit the changes"))
+        })))
+    }
+
     /// Undo the last commit.
-    pub fn rollback(device: &mut Napalm) -> Map {
-        finished(for_real().and_then(|()| device.change(|engine| engine.rollback())))
+    pub fn rollback(device: &mut Napalm, inherit_napalm_device: Option<Value>, kwargs: Kwargs) -> Map {
+        finished(
+            refuse_keywords("net.rollback", inherit_napalm_device, &kwargs).and_then(|()| roll_back(device)),
+        )
     }
 
     /// Keep a commit that was made with `revert_in` or `revert_at`.

@@ -54,7 +54,7 @@ impl Request {
 }
 
 /// A config copied from IOS may have a real Ctrl-C around each banner.
-fn tidy(text: &Value) -> String {
+pub(super) fn tidy(text: &Value) -> String {
     let text = match text {
         Value::Bytes(raw) => bytes::decode(raw),
         other => bytes::decode(other.to_string().as_bytes()),
@@ -180,9 +180,16 @@ pub mod module {
         commit_at: Option<Value>,
         revert_in: Option<Value>,
         revert_at: Option<Value>,
+        commit_jid: Option<Value>,
+        _inherit_napalm_device: Option<Value>,
         #[default("base")] _saltenv: Value,
         kwargs: Kwargs,
     ) -> Map {
+        if commit_jid.is_some_and(|jid| jid.is_truthy()) {
+            return failure(
+                "commit_jid belongs to a commit that salt-proxy has scheduled, which is not made here",
+            );
+        }
         let options = map! {
             "test" => test, "commit" => commit, "debug" => debug, "replace" => replace,
             "commit_in" => commit_in, "commit_at" => commit_at, "revert_in" => revert_in, "revert_at" => revert_at,
@@ -195,13 +202,13 @@ pub mod module {
     }
 }
 
-fn failure(comment: &str) -> Map {
+pub(super) fn failure(comment: &str) -> Map {
     map! {
         "result" => false, "comment" => comment, "already_configured" => false, "diff" => "", "loaded_config" => "",
     }
 }
 
-fn load(device: &mut Napalm, text: Value, options: Map) -> Map {
+pub(super) fn load(device: &mut Napalm, text: Value, options: Map) -> Map {
     let is_debug = options.get("debug").is_some_and(Value::is_truthy);
     let shown = if is_debug { bytes::readable(&tidy(&text)) } else { String::new() };
     let attempt = Request::read(&text, options).and_then(|request| {

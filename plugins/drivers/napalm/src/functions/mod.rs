@@ -1,9 +1,20 @@
 //! Salt's functions and states, with their arguments and the shapes of their returns.
 
-pub mod bgp;
+pub mod call;
+pub mod commands;
 pub mod commit;
+mod compliance;
+pub mod edit;
+pub mod formula;
+pub mod inspect;
 pub mod load;
+pub mod ntp;
+pub mod probes;
 pub mod read;
+pub mod routing;
+mod service;
+pub mod snmp;
 mod staged;
 pub mod states;
+pub mod users;
 mod when;

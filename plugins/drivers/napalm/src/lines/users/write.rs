@@ -1,0 +1,214 @@
+//! The lines that make, change and remove an account on each OS.
+
+use proxyhost_sdk::prelude::*;
+
+use super::{Account, Edit, Password, keys_beyond, level_of};
+use crate::lines::{Lines, Syntax};
+
+fn head_of(lines: &Lines, name: &str) -> Result<String> {
+    let name = lines.word("the name", name)?;
+    Ok(if lines.syntax == Syntax::Junos {
+        format!("system login user {name}")
+    } else {
+        format!("username {name}")
+    })
+}
+
+pub fn remove(lines: &mut Lines, name: &str, present: Option<&Account>) -> Result<()> {
+    if lines.syntax == Syntax::Junos && name == "root" {
+        return Err(Error::invocation("Junos cannot do without it"));
+    }
+    let head = head_of(lines, name)?;
+    if lines.syntax == Syntax::Ios && present.is_some_and(|account| !account.keys.is_empty()) {
+        lines.add("ip ssh pubkey-chain");
+        lines.add(&format!(" no {head}"));
+    }
+    lines.remove(&head);
+    Ok(())
+}
+
+pub fn edit(lines: &mut Lines, name: &str, edit: &Edit, present: Option<&Account>) -> Result<()> {
+    if lines.syntax == Syntax::Junos && name == "root" {
+        return authenticate_on_junos(lines, "system root-authentication", edit, present);
+    }
+    if edit.level.is_some_and(|level| !(0..=15).contains(&level)) {
+        return Err(Error::invocation("the level must be from 0 to 15"));
+    }
+    if edit.role.is_some() && lines.syntax != Syntax::Eos {
+        return Err(Error::invocation("only EOS takes a role; give a level"));
+    }
+    let head = head_of(lines, name)?;
+    match lines.syntax {
+        Syntax::Eos | Syntax::Ios => in_one_line(lines, &head, edit, present)?,
+        Syntax::Nxos | Syntax::Xr => with_roles(lines, &head, edit, present)?,
+        Syntax::Junos => {
+            let class = edit.level.or(present.is_none().then_some(0)).map(|level| match level {
+                15 => "super-user",
+                5.. => "operator",
+                1.. => "read-only",
+                _ => "unauthorized",
+            });
+            if let Some(class) = class {
+                lines.add(&format!("{head} class {class}"));
+            }
+            return authenticate_on_junos(lines, &format!("{head} authentication"), edit, present);
+        }
+    }
+    match &edit.keys {
+        Some(keys) => set_keys(lines, &head, keys, present.map_or(&[], |account| &account.keys)),
+        None => Ok(()),
+    }
+}
+
+/// IOS and EOS show an account as one line, so the new line has all that is to stay of the old one.
+fn in_one_line(lines: &mut Lines, head: &str, edit: &Edit, present: Option<&Account>) -> Result<()> {
+    let credential = match (&edit.password, present) {
+        (Some(password), _) => password.words(lines)?,
+        (None, Some(account)) => {
+            lines.secrets.extend(Some(account.hash().to_owned()).filter(|hash| hash.len() > 1));
+            Some(account.credential.join(" ")).filter(|words| !words.is_empty())
+        }
+        (None, None) => Password::Locked.words(lines)?,
+    };
+    let mut words = vec![head.to_owned()];
+    let old_level = present.map_or(1, |account| account.level);
+    let level = edit.level.unwrap_or(old_level);
+    // The config does not show the usual level.
+    if level != 1 || old_level != 1 {
+        words.push(format!("privilege {level}"));
+    }
+    if let Some(role) = edit.role.as_ref().or(present.and_then(|account| account.roles.first())) {
+        words.push(format!("role {}", lines.word("the role", role)?));
+    }
+    words.extend(present.iter().flat_map(|account| account.others.clone()));
+    words.extend(credential);
+    lines.add(&words.join(" "));
+    Ok(())
+}
+
+/// On NX-OS and IOS XR the rights of all roles add up, so a new level takes the roles of other levels away.
+fn with_roles(lines: &mut Lines, head: &str, edit: &Edit, present: Option<&Account>) -> Result<()> {
+    let is_nxos = lines.syntax == Syntax::Nxos;
+    let keyword = if is_nxos { "role" } else { "group" };
+    let level = edit.level.filter(|level| present.is_none_or(|account| account.level != *level));
+    let role = match level {
+        Some(level) if is_nxos => Some(format!("priv-{level}")),
+        None | Some(0) => None,
+        Some(level) => {
+            let groups = ["root-lr", "operator", "serviceadmin", "sysadmin"];
+            let group = groups.into_iter().find(|group| level_of(group) == Some(level));
+            Some(
+                group
+                    .ok_or_else(|| Error::invocation("IOS XR has groups for the levels 1, 2, 5 and 15"))?
+                    .into(),
+            )
+        }
+    };
+    let credential = edit.password.as_ref().map(|password| password.words(lines)).transpose()?.flatten();
+    let settings: Vec<_> =
+        credential.into_iter().chain(role.map(|role| format!("{keyword} {role}"))).collect();
+    if is_nxos && !settings.is_empty() {
+        // A new account that is not given its role at once gets network-operator too.
+        lines.add(&format!("{head} {}", settings.join(" ")));
+    } else if settings.is_empty() && present.is_none() {
+        lines.add(head);
+    } else {
+        settings.iter().for_each(|setting| lines.add(&format!("{head} {setting}")));
+    }
+    let Some(account) = present else { return Ok(()) };
+    for role in account.roles.iter().filter(|role| level.is_some() && level_of(role).is_some()) {
+        if level_of(role) != level {
+            lines.remove(&format!("{head} {keyword} {role}"));
+        }
+    }
+    if let (Some(Password::Locked), Some(kind)) = (&edit.password, account.credential.first()) {
+        lines.remove(&format!("{head} {kind}"));
+    }
+    Ok(())
+}
+
+/// A key as it is typed: its type, its body and any comment.
+fn typable_key(lines: &Lines, key: &str) -> Result<String> {
+    let is_typed = ["ssh-", "ecdsa-"].iter().any(|start| key.starts_with(start)) && key.contains(' ');
+    if !is_typed {
+        return Err(Error::invocation("a key must start with its type, as in 'ssh-rsa AAAA...'"));
+    }
+    lines.phrase("a key", key)
+}
+
+fn set_keys(lines: &mut Lines, head: &str, keys: &[String], present: &[String]) -> Result<()> {
+    let slots: &[&str] = match lines.syntax {
+        Syntax::Eos => &["ssh-key", "ssh-key secondary"],
+        Syntax::Nxos => &["sshkey"],
+        Syntax::Ios => return set_key_hashes(lines, head, keys, present),
+        Syntax::Junos | Syntax::Xr => &[],
+    };
+    if keys.len() > slots.len() {
+        return Err(Error::invocation(format!("this OS's config has room for {} of its keys", slots.len())));
+    }
+    for (at, slot) in slots.iter().enumerate() {
+        match keys.get(at) {
+            // It may be given without its type, as the getter shows it.
+            Some(key) if present.get(at).is_some_and(|old| old.ends_with(key)) => {}
+            Some(key) => lines.add(&format!("{head} {slot} {}", typable_key(lines, key)?)),
+            None if at < present.len() => lines.remove(&format!("{head} {slot}")),
+            None => {}
+        }
+    }
+    Ok(())
+}
+
+/// IOS keeps only the MD5 hash of a key.
+fn set_key_hashes(lines: &mut Lines, head: &str, keys: &[String], present: &[String]) -> Result<()> {
+    let (added, removed) = (keys_beyond(keys, present), keys_beyond(present, keys));
+    if added.is_empty() && removed.is_empty() {
+        return Ok(());
+    }
+    lines.add("ip ssh pubkey-chain");
+    lines.add(&format!(" {head}"));
+    // It has room for two, so the old ones go first.
+    removed.iter().for_each(|key| lines.add(&format!("  no key-hash {key}")));
+    for key in added {
+        let hash = super::body_of(&key);
+        if hash.len() != 32 || !hash.chars().all(|c| c.is_ascii_hexdigit()) {
+            return Err(Error::invocation(
+                "IOS takes a key as its type and its MD5 hash, as users.config shows it",
+            ));
+        }
+        lines.add(&format!("  key-hash {}", typable_key(lines, &key)?));
+    }
+    Ok(())
+}
+
+fn authenticate_on_junos(
+    lines: &mut Lines,
+    head: &str,
+    edit: &Edit,
+    present: Option<&Account>,
+) -> Result<()> {
+    if let Some(password) = &edit.password {
+        match password.words(lines)? {
+            Some(words) => lines.add(&format!("{head} {words}")),
+            None => lines.remove(&format!("{head} encrypted-password")),
+        }
+    }
+    let Some(keys) = &edit.keys else { return Ok(()) };
+    let statement = |lines: &Lines, key: &str| -> Result<String> {
+        let kind = match key.split(' ').next().unwrap_or_default() {
+            "ssh-dss" => "ssh-dsa",
+            "ssh-rsa" => "ssh-rsa",
+            "ssh-ed25519" => "ssh-ed25519",
+            kind if kind.starts_with("ecdsa-") => "ssh-ecdsa",
+            _ => return Err(Error::invocation("Junos takes keys of the types RSA, DSA, ECDSA and Ed25519")),
+        };
+        Ok(format!("{head} {kind} {}", typable_key(lines, key)?))
+    };
+    let present = present.map_or(&[][..], |account| &account.keys);
+    for key in keys_beyond(keys, present) {
+        lines.add(&statement(lines, &key)?);
+    }
+    for key in keys_beyond(present, keys) {
+        lines.remove(&statement(lines, &key)?);
+    }
+    Ok(())
+}
