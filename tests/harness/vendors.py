@@ -247,7 +247,7 @@ class Eos(Device):
             case ["configure", "session", name, *action]:
                 self.session = name
                 self.sessions.setdefault(name, self.config.copy()).path = []
-                return self.run(action[0]) if action else {}
+                return self.run(" ".join(action)) if action else {}
             case ["abort"]:
                 del self.sessions[self.session]
             case ["commit", *timer]:

@@ -2,9 +2,10 @@
 
 from .cisco import Ios, Nxos, NxosSsh
 from .eos import Eos
+from .iosxr import Iosxr, IosxrNetconf
 from .junos import Junos
 from .recording import Recording
 
 RECORDINGS: dict[str, type[Recording]] = {
-    kind.driver: kind for kind in (Ios, Eos, Junos, Nxos, NxosSsh)
+    kind.driver: kind for kind in (Ios, Eos, Junos, Nxos, NxosSsh, Iosxr, IosxrNetconf)
 }

@@ -47,6 +47,10 @@ class Recording:
     def rpc(self, operation: ElementTree.Element) -> str:
         raise Refused("syntax error")
 
+    def response(self, operations: str) -> str:
+        """What the XML agent of IOS XR answers."""
+        raise Refused("syntax error")
+
     def expected(self, text: str) -> Any:
         """The result that a case's file asks for."""
         return json.loads(text)

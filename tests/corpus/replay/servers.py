@@ -45,6 +45,26 @@ class Terminal(socketserver.StreamRequestHandler):
             yield from lines
 
 
+class XmlAgent(Terminal):
+    """IOS XR's terminal, on which `xml` starts an agent that echoes nothing."""
+
+    def handle(self) -> None:
+        prompt = f"RP/0/RP0/CPU0:{PROMPT}"
+        self.wfile.write(f"\r\n{prompt}".encode())
+        for line in self.lines():
+            if request := re.search("<Request [^>]*>(.*)</Request>", line):
+                shown = [*self.response(request[1]).splitlines(), "XML> "]
+            else:
+                shown = [line, "XML> " if line == "xml" else prompt]
+            self.wfile.write("\r\n".join(shown).encode())
+
+    def response(self, operations: str) -> str:
+        try:
+            return self.server.recording.response(operations)
+        except Refused as refusal:
+            return f'<Response ErrorCode="0x1" ErrorMsg="{refusal}"/>'
+
+
 class Netconf(socketserver.StreamRequestHandler):
     server: Server
 
@@ -65,6 +85,7 @@ class Netconf(socketserver.StreamRequestHandler):
             body = self.server.recording.rpc(rpc[0])
         except Refused as refusal:
             body = "<rpc-error><error-severity>error</error-severity>"
+            body += "<error-tag>unknown-element</error-tag>"
             body += f"<error-message>{refusal}</error-message></rpc-error>"
         self.send(
             f'<rpc-reply xmlns="{NETCONF}" xmlns:junos="http://xml.juniper.net/junos/12.1X47/junos"'

@@ -8,6 +8,7 @@ mod os;
 mod outline;
 mod rewrite;
 mod settings;
+mod xr;
 
 use proxyhost_sdk::prelude::*;
 
@@ -21,7 +22,7 @@ pub struct Napalm {
     link: Option<Link>,
 }
 
-/// Routers and switches, with NAPALM's drivers ios, eos, junos, nxos and nxos_ssh, and frr.
+/// Routers and switches, with NAPALM's drivers ios, iosxr, iosxr_netconf, eos, junos, nxos and nxos_ssh, and frr.
 #[proxy(
     name = "napalm",
     settings(settings, cli::settings, vendor_api::eapi::settings),

@@ -1,4 +1,4 @@
-//! The four ways to reach a device.
+//! The ways to reach a device.
 
 use cli::{Cli, Platform};
 use proxyhost_getters::Device;
@@ -8,7 +8,8 @@ use vendor_api::junos::Junos;
 use vendor_api::nxapi;
 
 use crate::os::Access;
-use crate::settings::{FORCE_NO_ENABLE, TIMEOUT};
+use crate::settings::{FORCE_NO_ENABLE, TIMEOUT, TRANSPORT};
+use crate::xr;
 
 /// Seconds. The arguments of a ping can add up to years.
 const MOST_PATIENCE: f64 = 6.0 * 3600.0;
@@ -16,6 +17,7 @@ const MOST_PATIENCE: f64 = 6.0 * 3600.0;
 /// The systems that are reached through a terminal.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Dialect {
+    Eos,
     Frr,
     Ios,
     Nxos,
@@ -27,6 +29,7 @@ pub enum Link {
     /// With the time for each request.
     Nxapi(Duration),
     Junos(Junos, Access),
+    Xr(Box<dyn xr::Router>),
 }
 
 /// Whether the device may have done something that we did not see.
@@ -37,6 +40,32 @@ pub fn is_lost(error: &Error) -> bool {
 /// Such output has to keep its bytes, since it may be put back one day.
 fn shows_config(command: &str) -> bool {
     matches!(command, "show running-config" | "show running-config all" | "show startup-config")
+}
+
+fn is_on_terminal(settings: &Map) -> Result<bool> {
+    let transport = TRANSPORT.read(settings)?.unwrap_or_default();
+    Ok(["ssh", "telnet"].iter().any(|name| transport.trim().eq_ignore_ascii_case(name)))
+}
+
+/// The data in what a command has printed on a terminal.
+pub fn json_in(command: &str, output: &str) -> Result<Value> {
+    let mut text = output.trim();
+    // EOS may print warnings first.
+    while text.starts_with('!') {
+        text = text.split_once('\n').map_or("", |(_, rest)| rest.trim_start());
+    }
+    let gave = |words: &str| Error::execution(format!("'{command}' gave: {words}"));
+    if text.is_empty() {
+        return Ok(Value::Nil);
+    } else if !text.starts_with(['{', '[']) {
+        return Err(gave(text.lines().next().unwrap_or(text)));
+    }
+    let data = json::parse_lenient(text)?;
+    // That is how EOS refuses a command when it was asked for JSON.
+    match data.get("errors").and_then(Value::as_list) {
+        Some([first, ..]) => Err(gave(&first.to_string())),
+        _ => Ok(data),
+    }
 }
 
 impl Link {
@@ -58,6 +87,9 @@ impl Link {
                 access.begin_session(&mut junos)?;
                 return Ok(Self::Junos(junos, access));
             }
+            "iosxr" => return Ok(Self::Xr(Box::new(xr::Agent::open(settings)?))),
+            "iosxr_netconf" => return Ok(Self::Xr(Box::new(xr::Netconf::open(settings)?))),
+            "eos" if is_on_terminal(settings)? => return terminal("arista_eos", Dialect::Eos),
             "eos" => {
                 let mut eapi = Eapi::new(settings)?;
                 eapi.send_enable &= !FORCE_NO_ENABLE.read(settings)?;
@@ -65,7 +97,7 @@ impl Link {
             }
             "nxos" => Self::Nxapi(TIMEOUT.read(settings)?),
             _ => {
-                let known = "eos, frr, ios, junos, nxos and nxos_ssh";
+                let known = "eos, frr, ios, iosxr, iosxr_netconf, junos, nxos and nxos_ssh";
                 return Err(Error::invocation(format!(
                     "there is no napalm driver '{driver}'; there are {known}"
                 )));
@@ -82,6 +114,7 @@ impl Link {
             // A killed job, or `net.cli`, may have left it in config mode.
             Self::Terminal(cli, _) => cli.ready().and_then(|()| cli.exit_config().map(drop)),
             Self::Junos(junos, access) => access.begin_session(junos),
+            Self::Xr(router) => router.ready(),
             Self::Eapi(_) | Self::Nxapi(_) => Ok(()),
         }
     }
@@ -93,15 +126,17 @@ impl Link {
             Self::Eapi(eapi) => eapi.timeout = Some(timeout),
             Self::Nxapi(usual) => *usual = timeout,
             Self::Junos(junos, _) => junos.netconf.timeout = Some(timeout),
+            Self::Xr(router) => *router.timeout() = timeout,
         }
     }
 
-    fn timeout(&self) -> Duration {
+    fn timeout(&mut self) -> Duration {
         match self {
             Self::Terminal(cli, _) => cli.timeout,
             Self::Eapi(eapi) => eapi.timeout.unwrap_or_default(),
             Self::Nxapi(timeout) => *timeout,
             Self::Junos(junos, _) => junos.netconf.timeout.unwrap_or_default(),
+            Self::Xr(router) => *router.timeout(),
         }
     }
 
@@ -109,6 +144,7 @@ impl Link {
         match self {
             Self::Terminal(cli, _) => cli.alive(),
             Self::Junos(junos, _) => junos.netconf.alive(),
+            Self::Xr(router) => router.alive(),
             Self::Eapi(_) | Self::Nxapi(_) => true,
         }
     }
@@ -133,6 +169,7 @@ impl Link {
             Self::Junos(mut junos, _) => {
                 _ = junos.netconf.remember_locks().and_then(|()| junos.netconf.leave())
             }
+            Self::Xr(mut router) => router.leave(),
             Self::Eapi(_) | Self::Nxapi(_) => {}
         }
     }
@@ -142,7 +179,7 @@ impl Link {
         match self {
             Self::Terminal(cli, _) if !shows_config(command) => cli.checked(command),
             Self::Terminal(cli, _) => cli.config(command),
-            Self::Eapi(_) | Self::Nxapi(_) | Self::Junos(..) => self.text(command),
+            Self::Eapi(_) | Self::Nxapi(_) | Self::Junos(..) | Self::Xr(_) => self.text(command),
         }
     }
 }
@@ -158,6 +195,7 @@ impl Device for Link {
                 Ok(Option::from_value(output)?.unwrap_or_default())
             }
             Self::Junos(junos, _) => junos.cli(command),
+            Self::Xr(router) => router.text(command),
         }
     }
 
@@ -165,16 +203,11 @@ impl Device for Link {
         let suffix = match self {
             Self::Eapi(eapi) => return eapi.json(command),
             Self::Nxapi(timeout) => return nxapi::content_within(command, "cli", *timeout),
+            Self::Xr(router) => return router.json(command),
             Self::Terminal(_, Dialect::Frr) => "json",
             _ => "| json",
         };
-        match self.checked(&format!("{command} {suffix}"))?.trim() {
-            "" => Ok(Value::Nil),
-            text if text.starts_with(['{', '[']) => json::parse_lenient(text),
-            text => {
-                Err(Error::execution(format!("'{command}' gave: {}", text.lines().next().unwrap_or(text))))
-            }
-        }
+        json_in(command, &self.checked(&format!("{command} {suffix}"))?)
     }
 
     fn interrupted(&mut self, command: &str, enough: &str, silence: f64) -> Result<String> {
@@ -188,12 +221,18 @@ impl Device for Link {
 
     fn be_patient(&mut self, seconds: f64) {
         let more = Duration::try_from_secs_f64(seconds.min(MOST_PATIENCE)).unwrap_or_default();
-        self.set_timeout(self.timeout().saturating_add(more));
+        let timeout = self.timeout().saturating_add(more);
+        self.set_timeout(timeout);
+    }
+
+    fn has_xml_config(&self) -> bool {
+        matches!(self, Self::Xr(router) if router.has_xml_config())
     }
 
     fn rpc(&mut self, xml: &str) -> Result<String> {
         match self {
             Self::Junos(junos, _) => junos.netconf.raw(xml),
+            Self::Xr(router) => router.rpc(xml),
             _ => Err(Error::unavailable("this driver does not speak NETCONF")),
         }
     }

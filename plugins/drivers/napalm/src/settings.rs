@@ -3,7 +3,7 @@ use std::time::Duration;
 use proxyhost_sdk::{NoEffect, Refused};
 
 proxyhost_sdk::settings! {
-    /// `eos`, `frr`, `ios`, `junos`, `nxos` or `nxos_ssh`.
+    /// `eos`, `frr`, `ios`, `iosxr`, `iosxr_netconf`, `junos`, `nxos` or `nxos_ssh`.
     DRIVER("driver", "os"): String;
     /// The time for a command on a terminal. It also limits the login and each request, where the default is 30.
     TIMEOUT("timeout"): Duration = 60;
@@ -13,12 +13,17 @@ proxyhost_sdk::settings! {
     DEST_FILE_SYSTEM("dest_file_system"): Option<String>;
     /// On IOS, spell out the interfaces of `net.mac`.
     CANONICAL_INT("canonical_int"): bool = false;
-    /// On Junos, hold the config's lock for the whole session.
+    /// On Junos and IOS XR, hold the config's lock for the whole session.
     CONFIG_LOCK("config_lock"): bool = false;
     /// On Junos, make changes in a private candidate.
     CONFIG_PRIVATE("config_private"): bool = false;
     /// On Junos, the same as `config_private`, and it turns `config_lock` off.
     LOCK_DISABLE("lock_disable"): bool = false;
+    /// On `iosxr_netconf`, the form of configs and diffs: `cli` for lines, or `xml`.
+    CONFIG_ENCODING("config_encoding"): String = "cli";
+    /// On `eos`, `https`, which is the default, `http` or `ssh`. On `nxos`, `https` or `http`. For a terminal, `ssh`,
+    /// which is the default, or `telnet`.
+    TRANSPORT("transport", "eos_transport", "nxos_protocol"): Option<String>;
     /// It names a Python library, which cannot be loaded.
     PROVIDER("provider"): Refused;
     /// A change is typed and not copied as a file, and a failed one is always undone.

@@ -8,6 +8,7 @@ mod eos;
 mod fields;
 mod frr;
 mod ios;
+pub mod iosxr;
 mod junos;
 pub mod model;
 pub mod names;
@@ -45,6 +46,11 @@ pub trait Device {
         self.text(command)
     }
 
+    /// Whether the site has asked for configs as XML, on a device that can also give them as lines.
+    fn has_xml_config(&self) -> bool {
+        false
+    }
+
     /// Seconds since 1970.
     fn now(&self) -> f64 {
         time::now().as_secs_f64()
@@ -59,6 +65,8 @@ const DRIVERS: &[(&str, Getters)] = &[
     ("eos", eos::GETTERS),
     ("frr", frr::GETTERS),
     ("ios", ios::GETTERS),
+    ("iosxr", iosxr::AGENT_GETTERS),
+    ("iosxr_netconf", iosxr::NETCONF_GETTERS),
     ("junos", junos::GETTERS),
     ("nxos", nxos::GETTERS),
     ("nxos_ssh", nxos_ssh::GETTERS),

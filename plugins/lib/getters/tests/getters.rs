@@ -4,10 +4,12 @@
 use proxyhost_getters::{Device, get, names, offered, parameters};
 use proxyhost_sdk::{Code, Error, Map, Result, Value, json, map};
 
-const SAMPLES: [(&str, &str); 6] = [
+const SAMPLES: [(&str, &str); 8] = [
     ("ios", include_str!("samples/ios.txt")),
     ("eos", include_str!("samples/eos.txt")),
     ("frr", include_str!("samples/frr.txt")),
+    ("iosxr", include_str!("samples/iosxr.txt")),
+    ("iosxr_netconf", include_str!("samples/iosxr_netconf.txt")),
     ("junos", include_str!("samples/junos.txt")),
     ("nxos", include_str!("samples/nxos.txt")),
     ("nxos_ssh", include_str!("samples/nxos_ssh.txt")),
@@ -59,7 +61,7 @@ fn answering(driver: &str, getter: &str, answer: impl FnMut(&str) -> Result<Stri
 }
 
 fn names_a_command(error: &Error) -> bool {
-    ["'show ", "'get-", "'ping ", "'bash ", "'traceroute "]
+    ["'show ", "'get-", "'ping ", "'bash ", "'traceroute", "'Get ", "'get "]
         .iter()
         .any(|opening| error.message.contains(opening))
 }

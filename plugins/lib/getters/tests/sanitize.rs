@@ -2,8 +2,9 @@
 
 use proxyhost_getters::sanitize;
 
-const SAMPLES: [(&str, &str); 2] = [
+const SAMPLES: [(&str, &str); 3] = [
     ("ios", include_str!("samples/secrets_cisco.txt")),
+    ("iosxr", include_str!("samples/secrets_iosxr.txt")),
     ("junos", include_str!("samples/secrets_junos.txt")),
 ];
 
@@ -47,6 +48,7 @@ fn a_very_long_line_is_still_hidden() {
 #[test]
 fn an_unknown_platform_is_refused() {
     assert!(sanitize("other", "password a").is_err());
+    assert!(sanitize("iosxr_netconf", "<data>\n  <community-name>zq1</community-name>").is_err());
 }
 
 #[test]

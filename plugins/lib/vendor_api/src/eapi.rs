@@ -104,19 +104,14 @@ impl Eapi {
     /// What a commit would change, without the two lines of file names. Empty if nothing.
     pub fn session_diff(&self, session: &str) -> Result<String> {
         enter(session)?;
-        let diff = self.text(&format!("show session-config named {session} diffs"))?;
-        let is_name = |line: &&str| line.starts_with("--- ") || line.starts_with("+++ ");
-        Ok(diff.lines().skip_while(is_name).collect::<Vec<_>>().join("\n").trim().to_owned())
+        Ok(without_file_names(&self.text(&format!("show session-config named {session} diffs"))?))
     }
 
     /// With a timer, the device undoes the commit unless it is committed again in time.
     /// If the answer is missing or unclear, the error starts with [`UNSURE`].
     pub fn commit(&self, session: &str, timer: Option<Duration>) -> Result<()> {
-        let commands = match timer.map(|timer| timer.as_secs()) {
-            Some(all) => {
-                let (hours, minutes, seconds) = (all / 3600, all / 60 % 60, all % 60);
-                vec![enter(session)?, format!("commit timer {hours:02}:{minutes:02}:{seconds:02}")]
-            }
+        let commands = match timer {
+            Some(_) => vec![enter(session)?, commit_command(timer)],
             None => vec![enter(session)? + " commit"],
         };
         match self.attempt(commands.into_iter().map(Value::from).collect(), Format::Json) {
@@ -129,6 +124,17 @@ impl Eapi {
     pub fn abort(&self, session: &str) -> Result<()> {
         self.run(&[enter(session)? + " abort"], Format::Json).map(drop)
     }
+}
+
+/// A session's diff without its two lines of file names.
+pub fn without_file_names(diff: &str) -> String {
+    let is_name = |line: &&str| line.starts_with("--- ") || line.starts_with("+++ ");
+    diff.lines().skip_while(is_name).collect::<Vec<_>>().join("\n").trim().to_owned()
+}
+
+pub fn commit_command(timer: Option<Duration>) -> String {
+    let Some(all) = timer.map(|timer| timer.as_secs()) else { return "commit".into() };
+    format!("commit timer {:02}:{:02}:{:02}", all / 3600, all / 60 % 60, all % 60)
 }
 
 fn enter(session: &str) -> Result<String> {

@@ -98,6 +98,12 @@ pub fn unfinished() -> Result<String> {
     Ok(Task::Undo.pending()?.into_iter().map(line).chain(held()?).collect::<Vec<_>>().join("\n"))
 }
 
+/// A text's FNV-1a hash, which stays the same from one release to the next.
+pub fn fingerprint(text: &str) -> String {
+    let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    format!("{:016x}", text.bytes().fold(0xcbf2_9ce4_8422_2325, step))
+}
+
 pub fn no_host(what: &str) -> Error {
     Error::invocation(format!("Nothing was changed: only a running host (proxyhost run) can {what} later"))
 }

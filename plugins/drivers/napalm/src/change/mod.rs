@@ -1,6 +1,7 @@
 //! Changes to a device's config, for every OS. No candidate or lock is held from one job to the next: what waits for
 //! a later commit is kept as text, and loaded again.
 
+mod history;
 pub mod journal;
 mod push;
 mod record;

@@ -101,11 +101,11 @@ impl<'a> Engine<'a> {
         }
         let timer = self.prepare_revert(staged, revert)?;
         if self.os.keeps_history() {
+            self.check_no_revert_waits()?;
             if !start.claim(change.id)? {
                 return Ok(Outcome::cancelled());
             }
-            let diff = self.os.commit(&mut change, staged, timer)?.diff;
-            return Ok(Outcome { diff, notes: self.remarks(), reverts_in: timer, ..Outcome::default() });
+            return self.commit_into_history(&mut change, staged, revert, timer);
         }
         let mut record = Record {
             id: change.id.to_owned(),
@@ -283,7 +283,7 @@ impl<'a> Engine<'a> {
         Error::execution(format!("{error}\n{outcome}"))
     }
 
-    fn remarks(&mut self) -> Vec<String> {
+    pub(super) fn remarks(&mut self) -> Vec<String> {
         listing("The device said:", &self.os.remarks()).into_iter().collect()
     }
 

@@ -49,7 +49,7 @@ impl Engine<'_> {
     pub fn rollback(&mut self) -> Result<Vec<String>> {
         journal::lock()?;
         if self.os.keeps_history() {
-            return self.os.restore("").map(|()| self.os.remarks());
+            return self.roll_back_history();
         }
         // That is the last commit, and so the one that was meant.
         let cut_off = self.finish_cut_off()?;
@@ -69,6 +69,9 @@ impl Engine<'_> {
     /// on it.
     pub fn run_revert(&mut self, id: &str) -> Result<String> {
         journal::lock()?;
+        if self.os.keeps_history() {
+            return self.revert_from_history(id);
+        }
         let mut notes = self.finish_cut_off()?;
         let due: Vec<_> = Task::Revert.pending()?.into_iter().skip_while(|older| older != id).collect();
         let mut is_complete = true;

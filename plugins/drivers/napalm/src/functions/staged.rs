@@ -18,11 +18,9 @@ pub struct Staged {
     exists: bool,
 }
 
-/// An id may be too long for a name, so this is its FNV-1a hash, which stays the same from one release to the next.
+/// An id may be too long for a name.
 fn name() -> String {
-    let id = salt::opts("id").unwrap_or_default().to_string();
-    let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    format!("staged_{:016x}", id.bytes().fold(0xcbf2_9ce4_8422_2325, step))
+    format!("staged_{}", journal::fingerprint(&salt::opts("id").unwrap_or_default().to_string()))
 }
 
 impl Staged {

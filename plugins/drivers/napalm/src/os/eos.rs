@@ -1,39 +1,69 @@
 //! Arista EOS. Each change and each typed undo goes into a config session, which takes effect whole.
 
-use netconfig::{Forecast, Refusal, Rules, Running, Timing, Tree, blame, bytes};
-use proxyhost_sdk::prelude::*;
-use vendor_api::eapi::{self, Eapi, Format};
+mod api;
+mod typed;
 
+use netconfig::{Forecast, Refusal, Rules, Running, Timing, Tree, blame};
+use proxyhost_sdk::prelude::*;
+use vendor_api::eapi::without_file_names;
+
+pub use self::api::Api;
+pub use self::typed::Typed;
 use super::{Change, Committed, Os, Staged, Timer, if_allowed, parse_running};
 
 /// The key in `__context__` of the open session, which a killed job leaves behind. EOS allows only five.
 const OPEN: &str = "open_session";
 const PREFIX: &str = "proxyhost_";
 
+/// A way to run EOS's commands. One that the device rejects is an `execution` error that quotes it.
+pub trait Commands {
+    fn reconnect(&mut self) -> Result<()>;
+
+    fn json(&mut self, command: &str) -> Result<Value>;
+
+    fn text(&mut self, command: &str) -> Result<String>;
+
+    /// For a command that does something, and whose output says no more than that.
+    fn order(&mut self, command: &str) -> Result<()>;
+
+    /// Enters each batch of lines from the top of a session, and stops at the first line that is refused.
+    fn load(&mut self, session: &str, batches: &[Vec<String>]) -> Result<Option<Refusal>>;
+
+    fn commit(&mut self, session: &str, timer: Option<Duration>) -> Result<()>;
+
+    fn save(&mut self) -> Result<()>;
+
+    fn remarks(&mut self) -> Vec<String>;
+}
+
+/// In a session the order of the lines does no harm, so anything may be in the way.
+fn refusal(at: usize, answer: String) -> Refusal {
+    Refusal { at, answer, is_conflict: true, is_absent: false }
+}
+
 pub struct Eos<'a> {
-    eapi: &'a Eapi,
+    device: Box<dyn Commands + 'a>,
     rules: &'a Rules,
     /// The open session.
     session: Option<String>,
-    warnings: Vec<String>,
 }
 
 impl<'a> Eos<'a> {
-    pub fn new(eapi: &'a Eapi, rules: &'a Rules) -> Self {
-        Self { eapi, rules, session: None, warnings: Vec::new() }
+    pub fn new(device: impl Commands + 'a, rules: &'a Rules) -> Self {
+        Self { device: Box::new(device), rules, session: None }
     }
 
-    fn run(&self, command: &str) -> Result<Value> {
-        self.eapi.json(command)
+    fn abort(&mut self, session: &str) -> Result<()> {
+        self.device.order(&format!("configure session {session} abort"))
     }
 
     /// Never a session whose commit timer runs: to abort that would revert it.
     fn abort_open(&mut self) -> Result<()> {
         self.session = None;
         if let Some(Value::Str(session)) = salt::context(OPEN) {
-            let sessions = self.run("show configuration sessions")?;
+            let sessions = self.device.json("show configuration sessions")?;
             if sessions.descend(["sessions", &session, "state"]).and_then(Value::as_str) == Some("pending") {
-                self.eapi.abort(&session)?;
+                self.abort(&session)?;
             }
         }
         salt::remove_context(OPEN)
@@ -48,25 +78,12 @@ impl<'a> Eos<'a> {
 
     fn commit_session(&mut self, timer: Option<Duration>) -> Result<()> {
         if let Some(session) = &self.session {
-            self.eapi.commit(session, timer)?;
+            self.device.commit(session, timer)?;
             self.session = None;
             salt::remove_context(OPEN)?;
         }
         Ok(())
     }
-}
-
-/// Commands that are carried out in a session, from its top.
-fn in_session(session: &str, commands: &[String]) -> Result<Vec<Value>> {
-    if commands.iter().any(|command| bytes::has_strays(command)) {
-        return Err(Error::invocation("the config is not UTF-8, which eAPI cannot carry"));
-    }
-    let commands = commands.iter().map(|command| eapi::with_input(command));
-    Ok([format!("configure session {session}").into()]
-        .into_iter()
-        .chain(commands)
-        .chain(["end".into()])
-        .collect())
 }
 
 impl Running for Eos<'_> {
@@ -76,7 +93,7 @@ impl Running for Eos<'_> {
             Some(session) => format!("show session-config named {session}"),
             None => "show running-config".to_owned(),
         };
-        parse_running(&self.eapi.text(&command)?, self.rules)
+        parse_running(&self.device.text(&command)?, self.rules)
     }
 
     fn write(&mut self, sections: &[String], lines: &[String]) -> Result<Option<Refusal>> {
@@ -84,15 +101,7 @@ impl Running for Eos<'_> {
             Some(session) => session,
             None => self.open(&time::now().as_micros().to_string())?,
         };
-        let commands = in_session(&session, &[sections, lines].concat())?;
-        // In a session the order of the lines does no harm, so anything may be in the way.
-        let refusal = |refused: eapi::Refused| Refusal {
-            at: refused.at.saturating_sub(1),
-            answer: refused.message,
-            is_conflict: true,
-            is_absent: false,
-        };
-        Ok(self.eapi.attempt(commands, Format::Json)?.err().map(refusal))
+        self.device.load(&session, &[[sections, lines].concat()])
     }
 }
 
@@ -102,6 +111,7 @@ impl Os for Eos<'_> {
     }
 
     fn reconnect(&mut self) -> Result<()> {
+        self.device.reconnect()?;
         self.abort_open()
     }
 
@@ -112,19 +122,21 @@ impl Os for Eos<'_> {
             return Ok(Staged { is_idle: true, ..Staged::default() });
         }
         let session = self.open(change.id)?;
-        let mut commands = Vec::new();
+        let mut batches = Vec::new();
         if script.replaces {
-            commands.extend(in_session(&session, &["rollback clean-config".to_owned()])?);
+            batches.push(vec!["rollback clean-config".to_owned()]);
         }
         let mut at = 0;
         while at < script.len() {
             let batch = script.batch(at, usize::MAX);
             at += batch.lines.len();
-            commands.extend(in_session(&session, &[batch.sections, batch.lines].concat())?);
+            batches.push([batch.sections, batch.lines].concat());
         }
-        let results = self.eapi.run_values(commands, Format::Json)?;
-        self.warnings.extend(eapi::warnings(&results));
-        let diff = self.eapi.session_diff(&session)?;
+        if let Some(refusal) = self.device.load(&session, &batches)? {
+            return Err(Error::execution(refusal.answer));
+        }
+        let diff =
+            without_file_names(&self.device.text(&format!("show session-config named {session} diffs"))?);
         let irreversible = Forecast::irreversible(&change.before, script, self.rules);
         Ok(Staged { is_idle: diff.is_empty(), disturbs: false, diff, irreversible })
     }
@@ -152,7 +164,7 @@ impl Os for Eos<'_> {
 
     /// From 4.32 such a session reads `committed`, and the timer is a field of its own.
     fn running_timer(&mut self) -> Result<Option<Timer>> {
-        let shown = self.run("show configuration sessions detail")?;
+        let shown = self.device.json("show configuration sessions detail")?;
         let named = shown.get("commitTimerSessionName").filter(|name| name.is_truthy());
         let mut sessions = shown.get("sessions").and_then(Value::as_map).into_iter().flatten();
         let is_timed =
@@ -165,32 +177,27 @@ impl Os for Eos<'_> {
 
     fn stop_timer(&mut self, id: &str, revert: bool) -> Result<()> {
         let session = format!("{PREFIX}{id}");
-        if revert { self.eapi.abort(&session) } else { self.eapi.commit(&session, None) }
+        if revert { self.abort(&session) } else { self.device.commit(&session, None) }
     }
 
     fn checkpoint(&mut self, id: &str) -> Result<Option<String>> {
         let path = format!("flash:proxyhost-{id}");
-        Ok(if_allowed(self.run(&format!("copy running-config {path}")))?.map(|_| path))
+        Ok(if_allowed(self.device.order(&format!("copy running-config {path}")))?.map(|()| path))
     }
 
     fn restore(&mut self, checkpoint: &str) -> Result<()> {
-        self.run(&format!("configure replace {checkpoint}")).map(drop)
+        self.device.order(&format!("configure replace {checkpoint}"))
     }
 
     fn delete_checkpoint(&mut self, checkpoint: &str) -> Result<()> {
-        if_allowed(self.run(&format!("delete {checkpoint}"))).map(drop)
+        if_allowed(self.device.order(&format!("delete {checkpoint}"))).map(drop)
     }
 
-    /// A result without any message is its word of success too.
     fn save(&mut self) -> Result<()> {
-        let result = self.run("write memory")?;
-        match result.get("messages").filter(|messages| messages.is_truthy()).map(Value::to_string) {
-            Some(said) if !said.contains("Copy completed successfully") => Err(Error::execution(said)),
-            _ => Ok(()),
-        }
+        self.device.save()
     }
 
     fn remarks(&mut self) -> Vec<String> {
-        std::mem::take(&mut self.warnings)
+        self.device.remarks()
     }
 }

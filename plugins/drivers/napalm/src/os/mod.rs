@@ -7,6 +7,7 @@ mod ios;
 mod junos;
 mod nxos;
 mod typed;
+mod xr;
 
 use netconfig::{Login, Rules, Running, Script, Tree};
 use proxyhost_sdk::prelude::*;
@@ -80,6 +81,11 @@ pub trait Os: Running {
         false
     }
 
+    /// Whether the lock stays taken after the device's timer has run out, so that the host has to come back then.
+    fn timer_holds_lock(&self) -> bool {
+        false
+    }
+
     /// Whether the device may go on with a push after its connection has broken.
     fn runs_ahead(&self) -> bool {
         false
@@ -123,6 +129,7 @@ pub trait Os: Running {
     }
 
     /// Has the device go back to a checkpoint, whole. Only reading the config back shows whether it has.
+    /// One that keeps its history is given the id of the commit to undo instead, or none for our last.
     fn restore(&mut self, _checkpoint: &str) -> Result<()> {
         Err(Error::unavailable("this device has no checkpoints"))
     }
@@ -145,8 +152,8 @@ impl Link {
             Self::Terminal(_, Dialect::Frr) => "frr",
             Self::Terminal(_, Dialect::Ios) => "cisco_ios",
             Self::Terminal(_, Dialect::Nxos) | Self::Nxapi(_) => "cisco_nxos",
-            Self::Eapi(_) => "arista_eos",
-            Self::Junos(..) => "generic",
+            Self::Terminal(_, Dialect::Eos) | Self::Eapi(_) => "arista_eos",
+            Self::Junos(..) | Self::Xr(_) => "generic",
         })
     }
 
@@ -159,7 +166,9 @@ impl Link {
             }
             Self::Terminal(cli, Dialect::Nxos) => Box::new(nxos::Nxos::Ssh(Console::new(cli, rules))),
             Self::Nxapi(_) => Box::new(nxos::Nxos::api(rules, settings)?),
-            Self::Eapi(eapi) => Box::new(eos::Eos::new(eapi, rules)),
+            Self::Terminal(cli, Dialect::Eos) => Box::new(eos::Eos::new(eos::Typed::new(cli, rules), rules)),
+            Self::Eapi(eapi) => Box::new(eos::Eos::new(eos::Api::new(eapi), rules)),
+            Self::Xr(router) => Box::new(xr::Xr::new(&mut **router, settings)),
             Self::Junos(device, access) => Box::new(junos::Junos::new(device, *access)),
         })
     }

@@ -3,6 +3,7 @@
 //! A platform has more commands than any list here, so what is not known to be harmless is hidden.
 
 mod cisco;
+mod iosxr;
 mod junos;
 
 use proxyhost_sdk::{Error, Result};
@@ -37,6 +38,7 @@ const LOOK_ALIKES: [&str; 6] = ["bypass", "compass", "hockey", "monkey", "overpa
 pub fn sanitize(driver: &str, config: &str) -> Result<String> {
     match driver {
         "eos" | "frr" | "ios" | "nxos" | "nxos_ssh" => Ok(cisco(config)),
+        "iosxr" | "iosxr_netconf" if !config.trim_start().starts_with('<') => Ok(iosxr(config)),
         "junos" => Ok(junos(config)),
         _ => Err(Error::unavailable(format!("the {driver} driver cannot hide the secrets in a config"))),
     }
@@ -45,6 +47,11 @@ pub fn sanitize(driver: &str, config: &str) -> Result<String> {
 /// For the platforms whose config is in the style of IOS.
 pub(crate) fn cisco(config: &str) -> String {
     let mut reader = cisco::Reader::default();
+    each_line(config, |line| reader.hide(line))
+}
+
+pub(crate) fn iosxr(config: &str) -> String {
+    let mut reader = iosxr::Reader::default();
     each_line(config, |line| reader.hide(line))
 }
 
