@@ -89,6 +89,17 @@ impl<'a> Xr<'a> {
         Ok(())
     }
 
+    /// Notes a commit that was made. The connection may not have survived it, so the config is read last.
+    fn record(&mut self, mut last: Last, timer: Option<Duration>) -> Result<()> {
+        if let Some(timer) = timer {
+            self.is_open = false;
+            Trial { id: last.id.clone(), ends: (time::now() + timer).as_secs_f64() }.keep()?;
+        }
+        last.keep()?;
+        last.after = Some(self.snapshot()?);
+        last.keep()
+    }
+
     /// Puts a refusal into words, after a look at whether it has left the config alone.
     fn refused(&mut self, refusal: &Error, before: &Snapshot) -> Error {
         let outcome = match self.snapshot() {
@@ -158,7 +169,7 @@ impl Os for Xr<'_> {
 
     fn commit(&mut self, change: &mut Change, staged: &Staged, timer: Option<Duration>) -> Result<Committed> {
         let before = self.snapshot()?;
-        let mut last = Last {
+        let last = Last {
             id: change.id.into(),
             before: before.settings.clone(),
             after: None,
@@ -174,19 +185,10 @@ impl Os for Xr<'_> {
                 return Err(error);
             }
         }
-        let recorded = (|| {
-            if let Some(timer) = timer {
-                self.is_open = false;
-                Trial { id: last.id.clone(), ends: (time::now() + timer).as_secs_f64() }.keep()?;
-            }
-            last.keep()?;
-            last.after = Some(self.snapshot()?);
-            last.keep()
-        })();
-        // It is no refusal, whatever its own code.
-        recorded.map_err(|error| {
-            Error::exception(error.context("The commit was made, but could not be read back"))
-        })?;
+        // That is no refusal, whatever its own code.
+        let unread =
+            |error: Error| Error::exception(error.context("The commit was made, but could not be read back"));
+        self.record(last, timer).map_err(unread)?;
         Ok(Committed { diff: staged.diff.clone(), ..Committed::default() })
     }
 

@@ -114,7 +114,7 @@ impl Agent {
     }
 }
 
-/// Some errors that the agent prints in place of a response end it, and others mean that it is out of step.
+/// `None` if the agent has printed an error in its place, which means that it has ended or is out of step.
 fn response_in(transcript: &str) -> Option<&str> {
     let end = transcript.rfind("</Response>").map(|at| at + "</Response>".len());
     let start = transcript.find("<Response")?;

@@ -90,12 +90,17 @@ fn slowly<R: Router, T>(router: &mut R, work: impl FnOnce(&mut R) -> T) -> T {
     outcome
 }
 
+/// A config from its heading on. A router may print the time before that.
+pub fn from_heading(shown: &str) -> &str {
+    shown.find("!! IOS XR Configuration").filter(|at| *at < 200).map_or(shown, |at| &shown[at..])
+}
+
 /// A config or a diff, without the lines that XR prints around it.
 pub fn bare(shown: &str) -> String {
     let is_heading = |line: &&str| {
         line.trim().is_empty() || line.starts_with("Building configuration") || line.starts_with("!!")
     };
-    let mut lines: Vec<_> = shown.trim_end().lines().skip_while(is_heading).collect();
+    let mut lines: Vec<_> = from_heading(shown).trim_end().lines().skip_while(is_heading).collect();
     lines.pop_if(|last| *last == "end");
     lines.join("\n").trim_end().to_owned()
 }

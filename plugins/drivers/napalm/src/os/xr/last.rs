@@ -3,7 +3,7 @@
 use proxyhost_sdk::prelude::*;
 
 use crate::change::journal::{self, fingerprint};
-use crate::xr::bare;
+use crate::xr::{bare, from_heading};
 
 const NAME: &str = "last_xr";
 
@@ -20,7 +20,7 @@ impl Snapshot {
         if config.trim().is_empty() {
             return Err(Error::execution("the device showed no running config"));
         }
-        Ok(Self { settings: fingerprint(&bare(config)), whole: fingerprint(config) })
+        Ok(Self { settings: fingerprint(&bare(config)), whole: fingerprint(from_heading(config)) })
     }
 }
 
