@@ -1,6 +1,7 @@
 """napalm's two drivers for IOS XR on a simulator, and `config_encoding: xml` on netconfd."""
 
 import contextlib
+import json
 
 import pytest
 from harness.agents import netconfd
@@ -119,7 +120,8 @@ def test_a_commit_without_an_answer_is_no_verdict(call, router, driver):
 @both
 def test_s20_the_router_waits_for_a_confirmation(call, router):
     id = call("net.load_config", text=TEXT, revert_in="5m")["commit_id"]
-    assert router.trial[1] == 300
+    call("saltutil.refresh_pillar", wait=True)
+    assert call("net.facts")["result"] is True and router.trial[1] == 300
     assert WAITING in call("net.load_config", text="ntp server 192.0.2.9", test=True)["comment"]
     assert call("net.confirm_commit", "1")["result"] is False and router.trial
     assert call("net.confirm_commit", id)["result"] is True
@@ -155,6 +157,16 @@ def test_the_host_reverts_where_the_session_will_not_last(lab):
     assert lab.ok("brief", "net.load_config", text=TEXT, revert_in="1s")["commit_id"]
     wait_for(lambda: router.commits == [START, CHANGED, START], 60, lab.log)
     assert "Rollback" in router.seen
+
+
+@pytest.mark.slow
+@both
+def test_no_timer_is_set_without_a_running_host(tmp_path, router, driver):
+    inventory = tmp_path / "devices.json"
+    inventory.write_text(json.dumps({"xr": router.settings(driver)}))
+    job = ["xr", "net.load_config", "text=hostname xr2", "revert_in=1m"]
+    refusal = Lab(tmp_path, None).run("call", "--inventory", inventory, *job).stdout
+    assert "only a running host" in refusal and router.commits == [START]
 
 
 @pytest.mark.parametrize("driver", ["iosxr"])
