@@ -127,6 +127,7 @@ def test_ping_is_stopped_and_the_session_goes_on(get):
     ping = get("ping", destination="127.0.0.1", count=2, timeout=60)["success"]
     assert (ping["probes_sent"], ping["packet_loss"]) == (2, 0)
     assert [echo["ip_address"] for echo in ping["results"]] == ["127.0.0.1"] * 2
+    assert "ping" in get("ping", destination="::1%nosuch", timeout=60)["error"]
     assert get("get_facts")["hostname"] == "r1"
 
 

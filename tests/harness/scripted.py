@@ -45,6 +45,9 @@ class _Api(contextlib.ExitStack):
 
     down = False
 
+    def encode(self, reply):
+        return json.dumps(reply).encode()
+
     def __enter__(self):
         device = self
         login = "Basic " + base64.b64encode(f"{USER}:{PASSWORD}".encode()).decode()
@@ -56,7 +59,7 @@ class _Api(contextlib.ExitStack):
                     status, reply = 503 if device.down else 401, None
                 else:
                     status, reply = device.answer(self, json.loads(body or "null"))
-                data = b"" if reply is None else json.dumps(reply).encode()
+                data = b"" if reply is None else device.encode(reply)
                 self.send_response(status)
                 self.send_header("Content-Length", str(len(data)))
                 self.end_headers()
@@ -266,7 +269,7 @@ class Junos(contextlib.ExitStack):
                     said = self._hello() if rpc.tag == "hello" else self._reply(rpc, stream)
                     if said is None:
                         return
-                    stream.sendall(said.encode())
+                    stream.sendall(said.encode(errors="surrogateescape"))
         finally:
             self.private.pop(stream, None)
             if self.holder is stream:
