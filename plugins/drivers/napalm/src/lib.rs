@@ -196,7 +196,8 @@ impl Napalm {
             )));
         }
         let driver = self.driver.clone();
-        let answer = self.with(|link| proxyhost_getters::get(&driver, getter, link, args));
+        let options = Some(settings::junos_config_options(&self.settings)?);
+        let answer = self.with(|link| proxyhost_getters::get_with(&driver, getter, link, args, options));
         let mut answer = netconfig::bytes::faithful(answer?);
         if settings::CANONICAL_INT.read(&self.settings)? {
             proxyhost_getters::spell_out_interfaces(&driver, getter, &mut answer);

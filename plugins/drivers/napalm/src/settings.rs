@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use proxyhost_sdk::{NoEffect, Refused};
+use proxyhost_sdk::{Map, NoEffect, Refused, Result};
 
 proxyhost_sdk::settings! {
     /// `eos`, `frr`, `ios`, `iosxr`, `iosxr_netconf`, `junos`, `nxos` or `nxos_ssh`.
@@ -24,6 +24,14 @@ proxyhost_sdk::settings! {
     /// On `eos`, `https`, which is the default, `http` or `ssh`. On `nxos`, `https` or `http`. For a terminal, `ssh`,
     /// which is the default, or `telnet`.
     TRANSPORT("transport", "eos_transport", "nxos_protocol"): Option<String>;
+    /// The config that Junos's getters read: `committed` or `candidate`.
+    JUNOS_CONFIG_DATABASE("junos_config_database"): String = "committed";
+    /// Whether they see what is inherited from groups: `inherit` or `defaults`, or empty for neither.
+    JUNOS_CONFIG_INHERIT("junos_config_inherit"): String = "inherit";
+    /// `groups`, which has Junos mark what is inherited, or empty.
+    JUNOS_CONFIG_GROUPS("junos_config_groups"): String = "groups";
+    /// The attributes of their `get-configuration`, in place of the three settings above.
+    JUNOS_CONFIG_OPTIONS("junos_config_options"): Option<Map>;
     /// It names a Python library, which cannot be loaded.
     PROVIDER("provider"): Refused;
     /// A change is typed and not copied as a file, and a failed one is always undone.
@@ -32,9 +40,21 @@ proxyhost_sdk::settings! {
     ): NoEffect;
     /// They tune libraries that are not used.
     LIBRARIES(
-        "auto_probe", "huge_tree", "ignore_warning", "junos_config_database", "junos_config_groups",
-        "junos_config_inherit", "junos_config_options", "eos_autoComplete", "force_cfg_session_invalid",
+        "auto_probe", "huge_tree", "ignore_warning",
+        "eos_autoComplete", "force_cfg_session_invalid",
     ): NoEffect;
     /// As a last choice, allow SHA-1 key exchange, `ssh-rsa`, AES-CBC and `hmac-sha1`, as Salt's proxy of this type does.
     LEGACY_ALGORITHMS("legacy_algorithms"): bool = true;
+}
+
+pub fn junos_config_options(settings: &Map) -> Result<Map> {
+    if let Some(options) = JUNOS_CONFIG_OPTIONS.read(settings)? {
+        return Ok(options);
+    }
+    let options = [
+        ("database", JUNOS_CONFIG_DATABASE.read(settings)?),
+        ("inherit", JUNOS_CONFIG_INHERIT.read(settings)?),
+        ("groups", JUNOS_CONFIG_GROUPS.read(settings)?),
+    ];
+    Ok(options.into_iter().filter(|(_, value)| !value.is_empty()).collect())
 }

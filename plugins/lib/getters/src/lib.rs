@@ -78,13 +78,27 @@ fn getters_of(driver: &str) -> Getters {
 
 /// Runs a getter, such as `get_facts` or `ping`, with NAPALM's keyword arguments.
 pub fn get(driver: &str, getter: &str, device: &mut dyn Device, args: &Map) -> Result<Value> {
+    get_with(driver, getter, device, args, None)
+}
+
+/// As [`get`]. `config_options` are NAPALM's `junos_config_options`: the attributes with which Junos is asked
+/// for parts of its config.
+pub fn get_with(
+    driver: &str,
+    getter: &str,
+    device: &mut dyn Device,
+    args: &Map,
+    config_options: Option<Map>,
+) -> Result<Value> {
     let Some((_, run)) = getters_of(driver).iter().find(|(name, _)| *name == getter) else {
         return Err(Error::unavailable(format!("the {driver} driver does not offer {getter}")));
     };
     // FRR knows an unnumbered BGP peer by its interface.
     let query =
         if driver == "frr" { Query::with_named_peers(getter, args) } else { Query::new(getter, args) };
-    run(device, &query?)
+    let mut query = query?;
+    query.config_options = config_options;
+    run(device, &query)
 }
 
 /// Applies NAPALM's option `canonical_int` to a getter's answer. NAPALM heeds it in this one table.

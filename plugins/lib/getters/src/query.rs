@@ -43,6 +43,8 @@ pub struct Query {
     pub timeout: i64,
     pub size: i64,
     pub count: i64,
+    /// The device's setting, where it has one, and not an argument.
+    pub config_options: Option<Map>,
 }
 
 impl Query {

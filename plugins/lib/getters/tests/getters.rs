@@ -37,7 +37,7 @@ impl<F: FnMut(&str) -> Result<String>> Device for Sample<F> {
         // A terminal may give the same command as text too.
         let piped = format!("{command} | json");
         let is_piped = blocks(self.0, ">>> ").any(|(request, _)| request == piped);
-        json::parse(self.text(if is_piped { &piped } else { command })?)
+        json::parse_lenient(self.text(if is_piped { &piped } else { command })?)
     }
 
     fn rpc(&mut self, xml: &str) -> Result<String> {
@@ -236,4 +236,43 @@ fn cut_or_shuffled_output_never_panics() {
         }
     }
     assert!(read > 1000 && refused > 1000, "{read} read, {refused} refused");
+}
+
+/// Where each value is: the text of an XML element, or a number or a text after a key of JSON.
+fn values_in(reply: &str) -> Vec<std::ops::Range<usize>> {
+    let (opening, closings) =
+        if reply.starts_with('<') { (">", &['<'][..]) } else { ("\": ", &[',', '}'][..]) };
+    let spans = reply.match_indices(opening).map(|(at, _)| {
+        let start = at + opening.len();
+        start..start + reply[start..].find(closings).unwrap_or(0)
+    });
+    spans.filter(|span| reply[span.clone()].starts_with(|c: char| c.is_alphanumeric() || c == '"')).collect()
+}
+
+#[test]
+fn any_one_value_of_xml_or_json_may_be_odd() {
+    let mut tried = 0;
+    for (driver, getter) in every_getter().filter(|(driver, _)| ["eos", "frr", "junos"].contains(driver)) {
+        for place in 0.. {
+            let mut passed = 0;
+            let mut is_changed = false;
+            let found = answering(driver, getter, |text| {
+                let mut reply = text.to_owned();
+                let values = if text.starts_with(['<', '{']) { values_in(text) } else { Vec::new() };
+                if !is_changed && let Some(span) = values.get(place - passed) {
+                    reply
+                        .replace_range(span.clone(), if text.starts_with('<') { "\0&#0;" } else { "\"\0\"" });
+                    is_changed = true;
+                }
+                passed += values.len();
+                Ok(reply)
+            });
+            if !is_changed {
+                break;
+            }
+            tried += 1;
+            assert_eq!(found.err(), None, "{driver} {getter}, value {place}");
+        }
+    }
+    assert!(tried > 300, "{tried}");
 }

@@ -9,12 +9,14 @@ use crate::{Device, Query, odd};
 
 const TOP: &str = "show processes top once";
 
+type Add = fn(&Value, &mut Environment) -> Result<()>;
+
 pub fn get(device: &mut dyn Device, _: &Query) -> Result<Value> {
     let model =
         ask::json(device, "show version")?.read(|it| Ok(it.string("modelName")?.to_ascii_lowercase()))?;
     let is_virtual = model.starts_with("veos") || model.starts_with("ceos");
     let mut found = Environment::default();
-    let parts: [(&str, fn(&Value, &mut Environment) -> Result<()>); 3] =
+    let parts: [(&str, Add); 3] =
         [("cooling", add_fans), ("temperature", add_sensors), ("power", add_supplies)];
     for (part, add) in parts {
         if is_virtual && part == "power" {

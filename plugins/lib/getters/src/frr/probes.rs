@@ -65,9 +65,8 @@ fn first_probes(text: &str, query: &Query) -> Ping {
     }
     let answers = responses.values().filter(|response| response.is_answer);
     let times: Vec<f64> = answers.clone().map(|answer| answer.echo.rtt).filter(|rtt| *rtt >= 0.0).collect();
-    let count = times.len().max(1) as f64;
-    let average = times.iter().fold(0.0, |sum, time| sum + time) / count;
-    let variance = times.iter().fold(0.0, |sum, time| sum + (time - average).powi(2)) / count;
+    let average = mean(&times);
+    let variance = mean(&times.iter().map(|time| (time - average).powi(2)).collect::<Vec<_>>());
     let rounded = |milliseconds: f64| (milliseconds * 1000.0).round() / 1000.0;
     Ping {
         probes_sent: query.count,
@@ -78,6 +77,10 @@ fn first_probes(text: &str, query: &Query) -> Ping {
         rtt_stddev: rounded(variance.sqrt()),
         results: responses.into_values().map(|response| response.echo).collect(),
     }
+}
+
+fn mean(numbers: &[f64]) -> f64 {
+    if numbers.is_empty() { 0.0 } else { numbers.iter().sum::<f64>() / numbers.len() as f64 }
 }
 
 /// The hops beyond `ttl` are probed, and left out.

@@ -17,7 +17,10 @@ impl Instances {
     pub fn read(device: &mut dyn Device) -> Result<Self> {
         rpc(device, "get-instance-information", "")?.read(|reply| {
             let cores = reply.first("instance-information")?.children("instance-core");
-            Ok(Self(odd::rows(cores.map(|core| core.required("instance-name")))?.into_iter().collect()))
+            // A name goes back to the device in the next request.
+            let name =
+                |core: &Element| core.required("instance-name").and_then(|name| escape(&name).map(|_| name));
+            Ok(Self(odd::rows(cores.map(name))?.into_iter().collect()))
         })
     }
 

@@ -14,16 +14,16 @@ use crate::{Device, Query, names, odd};
 const USUAL_HOPS: i64 = 64;
 
 pub fn get(device: &mut dyn Device, query: &Query) -> Result<Value> {
-    let system_as = configured(device, "routing-options/autonomous-system", |found| {
+    let system_as = configured(device, query, "routing-options/autonomous-system", |found| {
         Ok(found.first().map_or(0, |system| as_number(system, "as-number", 0)))
     })?;
-    let self_policies = configured(device, "policy-options/policy-statement", |policies| {
+    let self_policies = configured(device, query, "policy-options/policy-statement", |policies| {
         let sets_self = |policy: &&&Element| {
             policy.find("then/next-hop/self").is_some() || policy.find("term/then/next-hop/self").is_some()
         };
         Ok(policies.iter().filter(sets_self).map(|policy| policy.field("name")).collect())
     })?;
-    let mut groups = configured(device, "protocols/bgp/group", |groups| {
+    let mut groups = configured(device, query, "protocols/bgp/group", |groups| {
         odd::rows(groups.iter().map(|entry| group(entry, system_as, &self_policies)))
     })?;
     if system_as != 0 || !groups.is_empty() {

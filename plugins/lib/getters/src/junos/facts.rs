@@ -50,7 +50,7 @@ fn release(software: &Element) -> String {
 
 /// A login that may not read the config still gets its facts.
 fn domain(device: &mut dyn Device) -> Result<Option<String>> {
-    let found = configured(device, "system/domain-name", |found| {
+    let found = configured(device, &Query::default(), "system/domain-name", |found| {
         Ok(found.first().map(|it| it.text.trim().to_owned()))
     });
     Ok(ask::unless(ask::REFUSED, found)?.flatten().filter(|domain| !domain.is_empty()))

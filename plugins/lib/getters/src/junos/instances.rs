@@ -15,7 +15,7 @@ const DEFAULT: &str = "default";
 
 pub fn get(device: &mut dyn Device, query: &Query) -> Result<Value> {
     let (mut found, mut taken) = (Map::new(), BTreeSet::new());
-    configured(device, "routing-instances/instance", |instances| {
+    configured(device, query, "routing-instances/instance", |instances| {
         for (name, instance) in odd::rows(instances.iter().map(|it| Ok((it.required("name")?, it))))? {
             let mut members = instance.fields("interface/name");
             members.extend(instance.fields("bridge-domains/domain/interface/name"));

@@ -48,7 +48,7 @@ pub fn detail(device: &mut dyn Device, query: &Query) -> Result<Value> {
     ];
     let mut neighbors = Vec::new();
     for port in ports {
-        let name = escape(&port)?;
+        let Some(name) = odd::value(escape(&port).map(Some), None) else { continue };
         let mut send = |(operation, tag)| rpc(device, operation, &format!("<{tag}>{name}</{tag}>"));
         let reply = match ask::unless(&["syntax error"], send(forms[0]))? {
             Some(reply) => reply,

@@ -1,10 +1,10 @@
 //! Asking Junos, and the conventions of its replies.
 
-use proxyhost_sdk::Result;
-use proxyhost_sdk::xml::Element;
+use proxyhost_sdk::xml::{Element, escape};
+use proxyhost_sdk::{Error, Result, map};
 
 use crate::xml::{self, Answer, Elements};
-use crate::{Device, scan};
+use crate::{Device, Query, scan};
 
 /// What Junos says of an operation for which a platform has no hardware, or no daemon running.
 pub const NOT_HERE: &[&str] = &["syntax error", "not valid on", "not running", "l2-learning subsystem"];
@@ -15,17 +15,27 @@ pub fn rpc(device: &mut dyn Device, operation: &str, arguments: &str) -> Result<
     xml::ask(device, name, &format!("<{operation}>{arguments}</{name}>"))
 }
 
-/// Reads the statements at a path of the committed config, with what they inherit from groups.
+/// Reads the statements at a path of the config. By default that is the committed one, with what it
+/// inherits from groups.
 pub fn configured<R>(
     device: &mut dyn Device,
+    query: &Query,
     path: &str,
     read: impl FnOnce(&[&Element]) -> Result<R>,
 ) -> Result<R> {
     let filter = path.rsplit('/').chain(["configuration"]).fold(String::new(), |inner, name| {
         if inner.is_empty() { format!("<{name}/>") } else { format!("<{name}>{inner}</{name}>") }
     });
-    let operation = r#"get-configuration database="committed" inherit="inherit" groups="groups""#;
-    rpc(device, operation, &filter)?.read(|reply| {
+    let usual = map! { "database" => "committed", "inherit" => "inherit", "groups" => "groups" };
+    let mut operation = "get-configuration".to_owned();
+    for (name, value) in query.config_options.as_ref().unwrap_or(&usual) {
+        let (name, value) = (name.to_string(), escape(&value.to_string())?);
+        if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphabetic() || c == '-') {
+            return Err(Error::invocation(format!("junos_config_options cannot have the key {name:?}")));
+        }
+        operation += &format!(r#" {name}="{value}""#);
+    }
+    rpc(device, &operation, &filter)?.read(|reply| {
         let configs = reply.rows("configuration", "configuration")?;
         read(&configs.first().map(|config| config.find_all(path)).unwrap_or_default())
     })

@@ -17,8 +17,8 @@ fn by_probe<T: Into<Value>>(tests: impl IntoIterator<Item = Result<(String, Stri
     Ok(probes.into())
 }
 
-pub fn config(device: &mut dyn Device, _: &Query) -> Result<Value> {
-    let found = configured(device, "services/rpm/probe", |probes| {
+pub fn config(device: &mut dyn Device, query: &Query) -> Result<Value> {
+    let found = configured(device, query, "services/rpm/probe", |probes| {
         let mut tests = Vec::new();
         for probe in probes {
             let owner = probe.required("name");

@@ -11,16 +11,16 @@ use crate::{Device, Query, names, odd, unix};
 /// NAPALM's level for root, which is above that of any class.
 const ROOT_LEVEL: i64 = 20;
 
-pub fn ntp_peers(device: &mut dyn Device, _: &Query) -> Result<Value> {
-    time_sources(device, "system/ntp/peer")
+pub fn ntp_peers(device: &mut dyn Device, query: &Query) -> Result<Value> {
+    time_sources(device, query, "system/ntp/peer")
 }
 
-pub fn ntp_servers(device: &mut dyn Device, _: &Query) -> Result<Value> {
-    time_sources(device, "system/ntp/server")
+pub fn ntp_servers(device: &mut dyn Device, query: &Query) -> Result<Value> {
+    time_sources(device, query, "system/ntp/server")
 }
 
-fn time_sources(device: &mut dyn Device, path: &str) -> Result<Value> {
-    configured(device, path, |sources| {
+fn time_sources(device: &mut dyn Device, query: &Query, path: &str) -> Result<Value> {
+    configured(device, query, path, |sources| {
         let addresses = odd::rows(sources.iter().map(|source| source.required("name")))?;
         Ok(addresses.iter().map(|address| (names::ip_or_text(address), Map::new())).collect::<Map>().into())
     })
@@ -30,8 +30,8 @@ pub fn ntp_stats(device: &mut dyn Device, _: &Query) -> Result<Value> {
     unix::ntpq::associations(device, "show ntp associations no-resolve")
 }
 
-pub fn snmp(device: &mut dyn Device, _: &Query) -> Result<Value> {
-    configured(device, "snmp", |found| {
+pub fn snmp(device: &mut dyn Device, query: &Query) -> Result<Value> {
+    configured(device, query, "snmp", |found| {
         let Some(snmp) = found.first() else { return Ok(Map::new().into()) };
         let communities = snmp.children("community").map(|community| {
             let mode = if community.field("authorization") == "read-write" { "rw" } else { "ro" };
@@ -46,16 +46,17 @@ pub fn snmp(device: &mut dyn Device, _: &Query) -> Result<Value> {
     })
 }
 
-pub fn users(device: &mut dyn Device, _: &Query) -> Result<Value> {
-    let mut users = configured(device, "system/login/user", |accounts| {
+pub fn users(device: &mut dyn Device, query: &Query) -> Result<Value> {
+    let mut users = configured(device, query, "system/login/user", |accounts| {
         let users = accounts.iter().map(|account| {
             let level = level(&account.field("class"));
             Ok((account.required("name")?, user(level, account.child("authentication"))))
         });
         Ok(odd::rows(users)?.into_iter().collect::<Map>())
     })?;
-    let root =
-        configured(device, "system/root-authentication", |it| Ok(user(ROOT_LEVEL, it.first().copied())))?;
+    let root = configured(device, query, "system/root-authentication", |it| {
+        Ok(user(ROOT_LEVEL, it.first().copied()))
+    })?;
     users.insert("root", root);
     Ok(users.into())
 }
