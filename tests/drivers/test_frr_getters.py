@@ -139,6 +139,6 @@ def test_traceroute(get):
 
 
 def test_what_frr_cannot_answer_fails_by_name(lab):
-    assert "does not offer get_interfaces_counters" in lab.fails(
+    assert "get_interfaces_counters is not implemented" in lab.fails(
         "r1", "napalm.call", "get_interfaces_counters"
     )

@@ -9,8 +9,8 @@ SERVER = """<configuration><system>
 CASES = {
     "usual": ({}, {"database": "committed", "inherit": "inherit", "groups": "groups"}),
     "each": (
-        {"junos_config_database": "candidate", "junos_config_groups": ""},
-        {"database": "candidate", "inherit": "inherit"},
+        {"junos_config_database": "candidate", "junos_config_inherit": "defaults"},
+        {"database": "candidate", "inherit": "defaults", "groups": "groups"},
     ),
     "all": ({"junos_config_options": {"database": "committed"}}, {"database": "committed"}),
 }

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use proxyhost_sdk::{Map, NoEffect, Refused, Result};
+use proxyhost_sdk::{Map, NoEffect, Refused, Result, map};
 
 proxyhost_sdk::settings! {
     /// `eos`, `frr`, `ios`, `iosxr`, `iosxr_netconf`, `junos`, `nxos` or `nxos_ssh`.
@@ -26,9 +26,9 @@ proxyhost_sdk::settings! {
     TRANSPORT("transport", "eos_transport", "nxos_protocol"): Option<String>;
     /// The config that Junos's getters read: `committed` or `candidate`.
     JUNOS_CONFIG_DATABASE("junos_config_database"): String = "committed";
-    /// Whether they see what is inherited from groups: `inherit` or `defaults`, or empty for neither.
+    /// What they see of groups: `inherit`, or `defaults` to see those of Junos too.
     JUNOS_CONFIG_INHERIT("junos_config_inherit"): String = "inherit";
-    /// `groups`, which has Junos mark what is inherited, or empty.
+    /// Their attribute `groups`, which has Junos mark what is inherited.
     JUNOS_CONFIG_GROUPS("junos_config_groups"): String = "groups";
     /// The attributes of their `get-configuration`, in place of the three settings above.
     JUNOS_CONFIG_OPTIONS("junos_config_options"): Option<Map>;
@@ -51,10 +51,9 @@ pub fn junos_config_options(settings: &Map) -> Result<Map> {
     if let Some(options) = JUNOS_CONFIG_OPTIONS.read(settings)? {
         return Ok(options);
     }
-    let options = [
-        ("database", JUNOS_CONFIG_DATABASE.read(settings)?),
-        ("inherit", JUNOS_CONFIG_INHERIT.read(settings)?),
-        ("groups", JUNOS_CONFIG_GROUPS.read(settings)?),
-    ];
-    Ok(options.into_iter().filter(|(_, value)| !value.is_empty()).collect())
+    Ok(map! {
+        "database" => JUNOS_CONFIG_DATABASE.read(settings)?,
+        "inherit" => JUNOS_CONFIG_INHERIT.read(settings)?,
+        "groups" => JUNOS_CONFIG_GROUPS.read(settings)?,
+    })
 }

@@ -17,6 +17,7 @@ mod nxos_ssh;
 mod odd;
 mod peer_groups;
 mod query;
+mod reach;
 mod router_bgp;
 mod sanitize;
 mod scan;

@@ -6,7 +6,6 @@ pub mod health;
 pub mod interfaces;
 pub mod lldp;
 pub mod mac_table;
-pub mod reach;
 pub mod route;
 
 use proxyhost_sdk::Result;

@@ -1,15 +1,14 @@
 //! `ping` and `traceroute`. Each is one command, since `cli vrf` would outlast the job on a terminal.
 
-use proxyhost_sdk::{Error, Result, Value};
+use proxyhost_sdk::{Result, Value};
 
 use crate::model::success;
+use crate::reach::{self, Silence, option, refuse_if};
 use crate::{Device, Query, ask, unix};
 
 pub fn ping(device: &mut dyn Device, query: &Query) -> Result<Value> {
     let Query { destination, timeout, size, count, .. } = query;
-    if query.ttl != Query::DEFAULT_TTL {
-        return Err(Error::invocation("ping on eos cannot set ttl"));
-    }
+    refuse_if(query.ttl != Query::DEFAULT_TTL, "ttl", "ping")?;
     let vrf = option("vrf", &query.vrf);
     let (source, interface) = (option("source", &query.source), option("interface", &query.source_interface));
     let command =
@@ -31,10 +30,5 @@ pub fn traceroute(device: &mut dyn Device, query: &Query) -> Result<Value> {
     let (seconds, source) = (ttl * timeout, option("-s", &query.source));
     let command =
         format!("bash timeout {seconds}{namespace} traceroute {destination}{source} -m {ttl} -w {timeout}");
-    device.be_patient(seconds as f64);
-    ask::text(device, &command)?.read(|text| unix::traceroute::read(text, query))
-}
-
-fn option(name: &str, value: &str) -> String {
-    if value.is_empty() { String::new() } else { format!(" {name} {value}") }
+    reach::run(device, &command, seconds, |text| reach::hops(text, &Silence::of_timeout(query)))
 }

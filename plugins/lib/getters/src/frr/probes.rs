@@ -2,35 +2,27 @@
 
 use std::collections::BTreeMap;
 
-use proxyhost_sdk::{Error, Result, Value};
+use proxyhost_sdk::{Result, Value};
 
-use crate::ask::{self, Reply};
+use crate::ask::Reply;
 use crate::model::{Ping, success};
+use crate::reach::{self, Silence, refuse_if};
 use crate::{Device, Query, unix};
 
 /// Without options, `traceroute` may wait 5 seconds for each of 3 probes at each of 30 hops.
-const LONGEST_TRACE: f64 = 450.0;
+const LONGEST_TRACE: i64 = 450;
 
-/// Refuses the first option that was given.
-fn refuse(tool: &str, query: &Query, more: &[(&str, bool)]) -> Result<()> {
-    let common =
-        [("source", !query.source.is_empty()), ("vrf", !["", "default"].contains(&query.vrf.as_str()))];
-    match common.iter().chain(more).find(|(_, is_given)| *is_given) {
-        Some((name, _)) => {
-            Err(Error::invocation(format!("{tool} on frr cannot set {name}: vtysh has no such option")))
-        }
-        None => Ok(()),
-    }
+fn refuse_origin(query: &Query, tool: &str) -> Result<()> {
+    refuse_if(!query.source.is_empty(), "source", tool)?;
+    refuse_if(!query.source_interface.is_empty(), "source_interface", tool)?;
+    refuse_if(!["", "default"].contains(&query.vrf.as_str()), "vrf", tool)
 }
 
 /// vtysh's ping sends a probe each second until it is interrupted.
 pub fn ping(device: &mut dyn Device, query: &Query) -> Result<Value> {
-    let options = [
-        ("source_interface", !query.source_interface.is_empty()),
-        ("ttl", query.ttl != Query::DEFAULT_TTL),
-        ("size", query.size != Query::DEFAULT_SIZE),
-    ];
-    refuse("ping", query, &options)?;
+    refuse_origin(query, "ping")?;
+    refuse_if(query.ttl != Query::DEFAULT_TTL, "ttl", "ping")?;
+    refuse_if(query.size != Query::DEFAULT_SIZE, "size", "ping")?;
     let command = format!("ping {}", query.destination);
     // The prompt comes back if the tool gives up.
     let enough = format!(r"seq=(?:{})\b.*\n|[#>] \Z", at_least(query.count));
@@ -85,8 +77,11 @@ fn mean(numbers: &[f64]) -> f64 {
 
 /// The hops beyond `ttl` are probed, and left out.
 pub fn traceroute(device: &mut dyn Device, query: &Query) -> Result<Value> {
-    refuse("traceroute", query, &[("timeout", query.timeout != Query::DEFAULT_TIMEOUT)])?;
-    device.be_patient(LONGEST_TRACE);
-    ask::text(device, &format!("traceroute {}", query.destination))?
-        .read(|text| unix::traceroute::read(text, query))
+    refuse_origin(query, "traceroute")?;
+    refuse_if(query.timeout != Query::DEFAULT_TIMEOUT, "timeout", "traceroute")?;
+    reach::run(device, &format!("traceroute {}", query.destination), LONGEST_TRACE, |text| {
+        let mut hops = reach::hops(text, &Silence::of_timeout(query))?.into_map()?;
+        hops.retain(|hop, _| hop.as_i64().is_some_and(|hop| hop <= query.ttl));
+        Some(hops.into())
+    })
 }

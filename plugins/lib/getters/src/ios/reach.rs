@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use proxyhost_sdk::{Result, Value};
 
-use crate::cisco::reach::{self, PROBES_PER_HOP, Silence, option};
 use crate::model::{Echo, Ping};
+use crate::reach::{self, PROBES_PER_HOP, Silence, option};
 use crate::scan::{self, after, word_after};
 use crate::{Device, Query, names};
 

@@ -27,8 +27,8 @@ pub fn get(device: &mut dyn Device, _: &Query) -> Result<Value> {
             .unwrap_or_default())
     })?;
     facts.uptime = rpc(device, "get-system-uptime-information", "")?.read(|reply| {
-        let uptime = reply.first("system-uptime-information")?.first("up-time").ok();
-        Ok(uptime.and_then(Element::seconds).map_or(-1.0, f64::from))
+        let uptime = reply.first("up-time").or_else(|_| reply.first("system-uptime-information"))?;
+        Ok(uptime.seconds().map_or(-1.0, f64::from))
     })?;
     facts.fqdn = match domain(device)? {
         Some(domain) => format!("{}.{domain}", facts.hostname),

@@ -2,8 +2,8 @@
 
 use proxyhost_sdk::{Result, Value};
 
-use crate::cisco::reach::{self, PROBES_PER_HOP, Silence, option, refuse_if};
 use crate::model::{Echo, HopProbe, Ping};
+use crate::reach::{self, PROBES_PER_HOP, Silence, option, refuse_if};
 use crate::scan::{self, word_after, word_before};
 use crate::{Device, Query, names};
 

@@ -2,4 +2,3 @@
 
 pub mod ntpq;
 pub mod ping;
-pub mod traceroute;

@@ -1,4 +1,4 @@
-//! What `ping` and `traceroute` have in common on IOS and NX-OS.
+//! What `ping` and `traceroute` have in common on the systems that show them as text.
 
 use proxyhost_sdk::{Code, Error, Result, Value};
 
@@ -6,7 +6,7 @@ use crate::ask::Reply;
 use crate::model::{self, HopProbe};
 use crate::{Device, Query, names, scan};
 
-/// Neither system is asked for another number.
+/// No system is asked for another number.
 pub const PROBES_PER_HOP: usize = 3;
 
 /// Refuses an argument for which the command has no word.
@@ -48,8 +48,16 @@ pub fn run(
 }
 
 fn is_complaint(line: &str) -> bool {
-    const OPENINGS: [&str; 7] =
-        ["%", "ping", "traceroute", "connect:", "error", "syntax error", "command authorization failed"];
+    const OPENINGS: [&str; 8] = [
+        "%",
+        "ping",
+        "traceroute",
+        "connect:",
+        "cannot ",
+        "error",
+        "syntax error",
+        "command authorization failed",
+    ];
     let line = line.trim_start().to_ascii_lowercase();
     OPENINGS.iter().any(|opening| line.starts_with(opening)) || line.contains("invalid ")
 }
@@ -66,6 +74,14 @@ pub struct Silence {
     pub probe: HopProbe,
     /// Whether the next answer gets the same address and name, unless the device names its router again.
     pub lingers: bool,
+}
+
+impl Silence {
+    /// Stars for the address and the name, and the whole `timeout` as the time.
+    pub fn of_timeout(query: &Query) -> Self {
+        let rtt = query.timeout as f64 * 1000.0;
+        Self { probe: HopProbe { rtt, ip_address: "*".into(), host_name: "*".into() }, lingers: false }
+    }
 }
 
 /// The hops of a traceroute, or `None` if it has none.
