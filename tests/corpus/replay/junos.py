@@ -30,7 +30,7 @@ class Junos(Recording):
     driver, handler = "junos", Netconf
     misses: ClassVar = {
         "test_get_bgp_neighbors_detail/normal": "its result lacks options that the reply shows",
-        "test_get_ntp_stats/normal": "its result lacks the first association that the reply shows",
+        "test_get_ntp_stats/normal": "its result lacks 31 of the 96 associations in the reply",
     }
 
     def rpc(self, operation: ElementTree.Element) -> str:
