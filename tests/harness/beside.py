@@ -62,6 +62,7 @@ class Job:
         return self
 
     def check(self, stock, ours):
+        stock, ours = (it | {"return": self.view(it["return"])} for it in (stock, ours))
         if self.subject:
             assert exact(ours) != exact(stock), "this is no longer a difference"
         wanted = dict(stock)
@@ -135,7 +136,7 @@ class DevicePair(Pair):
             (returned,) = returned.values()
             returned = {key: value for key, value in returned.items() if key[:2] != "__"}
         device = job.look(self.devices[minion]) if job.look else None
-        return outcome | {"return": job.view(returned), "device": device}
+        return outcome | {"return": returned, "device": device}
 
     def _normalise(self, text):
         return re.sub(r"(127\.0\.0\.1|localhost):\d+", r"\1:<port>", super()._normalise(text))

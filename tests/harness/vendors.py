@@ -235,7 +235,8 @@ class Eos(Device):
         if self.version < (4, 32):
             return {"sessions": sessions | {self.timer[0]: {"state": "pendingCommitTimer"}}}
         sessions[self.timer[0]] = {"state": "committed"}
-        return {"sessions": sessions, "commitTimerSessionName": self.timer[0]}
+        timer = {"commitTimerSessionName": self.timer[0], "commitTimerExpireTime": 600}
+        return {"sessions": sessions} | timer
 
     def run(self, line):
         self.commands.append(line)
@@ -294,16 +295,29 @@ class _Api(BaseHTTPRequestHandler):
 
 
 @contextlib.contextmanager
-def vendors():
-    """Gives a device for each of napalm's drivers, and an inventory that names them so."""
-    devices = {"ios": Ios(), "nxos_ssh": Nxos(), "nxos": Nxos(), "eos": Eos()}
+def serving_apis(devices):
+    """An HTTP server with a device at each of these paths."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), _Api) as api:
+        api.devices = devices
+        threading.Thread(target=api.serve_forever, args=[0.05], daemon=True).start()
+        try:
+            yield api
+        finally:
+            api.shutdown()
+
+
+@contextlib.contextmanager
+def vendors(**others):
+    """Gives a device for each of napalm's drivers, and an inventory that names them so.
+
+    `others` are devices to use in place of the usual ones.
+    """
+    devices = {"ios": Ios(), "nxos_ssh": Nxos(), "nxos": Nxos(), "eos": Eos()} | others
     with (
-        ThreadingHTTPServer(("127.0.0.1", 0), _Api) as api,
+        serving_apis({"/ins": devices["nxos"], "/command-api": devices["eos"]}) as api,
         Toy(devices["ios"].terminal, "sw#") as ios,
         Toy(devices["nxos_ssh"].terminal, "sw#") as nxos,
     ):
-        api.devices = {"/ins": devices["nxos"], "/command-api": devices["eos"]}
-        threading.Thread(target=api.serve_forever, args=[0.05], daemon=True).start()
         inventory = {}
         for driver, server in {"ios": ios, "nxos_ssh": nxos, "nxos": api, "eos": api}.items():
             # The two APIs are devices of their own, although they share a server.
@@ -315,10 +329,7 @@ def vendors():
                 "port": server.server_address[1],
                 "transport": transport,
             }
-        try:
-            yield devices, inventory
-        finally:
-            api.shutdown()
+        yield devices, inventory
 
 
 def load(lab, text, driver="ios", **more):

@@ -93,6 +93,7 @@ impl Link {
             "eos" => {
                 let mut eapi = Eapi::new(settings)?;
                 eapi.send_enable &= !FORCE_NO_ENABLE.read(settings)?;
+                eapi.params = crate::settings::eapi_params(settings)?;
                 Self::Eapi(eapi)
             }
             "nxos" => Self::Nxapi(TIMEOUT.read(settings)?),

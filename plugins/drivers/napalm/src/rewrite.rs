@@ -140,10 +140,12 @@ pub fn patch(config: &str, diff: &str, options: &str) -> Result<String> {
         reverse = patch.clone();
         patch = reverse.reverse();
     }
-    let whole = ended(config);
-    match diffy::apply(&whole, &patch) {
+    // The patch may have been made from a copy whose last line an editor has ended.
+    let apply = |patch| diffy::apply(config, patch).or_else(|_| diffy::apply(&ended(config), patch));
+    let undo = patch.reverse();
+    match apply(&patch) {
         Ok(edited) => Ok(edited),
-        Err(_) if diffy::apply(&whole, &patch.reverse()).is_ok() => Ok(config.to_owned()),
+        Err(_) if apply(&undo).is_ok() => Ok(config.to_owned()),
         Err(error) => Err(Error::execution(format!("the patch does not fit the config: {error}"))),
     }
 }

@@ -1,11 +1,10 @@
-use std::time::Duration;
-
-use proxyhost_sdk::{Map, NoEffect, Refused, Result, map};
+use proxyhost_sdk::prelude::*;
+use proxyhost_sdk::{NoEffect, Refused};
 
 proxyhost_sdk::settings! {
     /// `eos`, `frr`, `ios`, `iosxr`, `iosxr_netconf`, `junos`, `nxos` or `nxos_ssh`.
     DRIVER("driver", "os"): String;
-    /// The time for a command on a terminal. It also limits the login and each request, where the default is 30.
+    /// The time for each command and request. It also limits the login, where the default is 30.
     TIMEOUT("timeout"): Duration = 60;
     /// Do not ask for privilege with `enable`.
     FORCE_NO_ENABLE("force_no_enable"): bool = false;
@@ -14,7 +13,7 @@ proxyhost_sdk::settings! {
     /// On IOS, spell out the interfaces of `net.mac`.
     CANONICAL_INT("canonical_int"): bool = false;
     /// On Junos and IOS XR, hold the config's lock for the whole session.
-    CONFIG_LOCK("config_lock"): bool = false;
+    CONFIG_LOCK("config_lock"): Value = false;
     /// On Junos, make changes in a private candidate.
     CONFIG_PRIVATE("config_private"): bool = false;
     /// On Junos, the same as `config_private`, and it turns `config_lock` off.
@@ -38,11 +37,24 @@ proxyhost_sdk::settings! {
     FILES(
         "auto_file_prompt", "auto_rollback_on_error", "candidate_cfg", "merge_cfg", "rollback_cfg", "inline_transfer",
     ): NoEffect;
-    /// They tune libraries that are not used.
-    LIBRARIES(
-        "auto_probe", "huge_tree", "ignore_warning",
-        "eos_autoComplete", "force_cfg_session_invalid",
+    /// On `eos`, let eAPI take commands that are cut short, such as `int Et1`.
+    AUTO_COMPLETE("eos_autoComplete"): bool = false;
+    /// On `eos`, where eAPI is. Any other path is refused.
+    EAPI_PATH("path"): String = "/command-api";
+    /// A warning of Junos never fails a job, and the job's comment shows it.
+    IGNORE_WARNING("ignore_warning"): NoEffect;
+    /// The only limit on a reply is `reply_mb`.
+    HUGE_TREE("huge_tree"): NoEffect;
+    /// A device that cannot be reached is always tried again.
+    AUTO_PROBE("auto_probe"): NoEffect;
+    /// Each change on EOS has a config session of its own, so none is kept.
+    SESSION_INVALID("force_cfg_session_invalid"): NoEffect;
+    /// They tune ncclient, which is not used. The keys in `~/.ssh` are tried if no password or key is set.
+    NCCLIENT(
+        "look_for_keys", "environment", "errors_params", "manager_params", "nc_params", "use_libssh",
     ): NoEffect;
+    /// They check a host key in ncclient's way. Use `host_key_fingerprint`.
+    NCCLIENT_HOST_KEYS("hostkey_b64", "unknown_host_cb"): Refused;
     /// As a last choice, allow SHA-1 key exchange, `ssh-rsa`, AES-CBC and `hmac-sha1`, as Salt's proxy of this type does.
     LEGACY_ALGORITHMS("legacy_algorithms"): bool = true;
 }
@@ -55,5 +67,25 @@ pub fn junos_config_options(settings: &Map) -> Result<Map> {
         "database" => JUNOS_CONFIG_DATABASE.read(settings)?,
         "inherit" => JUNOS_CONFIG_INHERIT.read(settings)?,
         "groups" => JUNOS_CONFIG_GROUPS.read(settings)?,
+    })
+}
+
+/// A pillar that NAPALM's authors published, and that sites have copied, has this flag in a list of one.
+pub fn config_lock(settings: &Map) -> Result<bool> {
+    match Vec::<bool>::from_value(CONFIG_LOCK.read(settings)?).as_deref() {
+        Ok([flag]) => Ok(*flag),
+        _ => Err(Error::invocation("'config_lock' must be true or false")),
+    }
+}
+
+/// The further members of each eAPI request's `params`.
+pub fn eapi_params(settings: &Map) -> Result<Map> {
+    if EAPI_PATH.read(settings)?.trim_matches('/') != "command-api" {
+        return Err(Error::invocation("'path' is refused: eAPI is only reached at /command-api"));
+    }
+    Ok(if AUTO_COMPLETE.read(settings)? {
+        map! { "autoComplete" => true }
+    } else {
+        Map::new()
     })
 }

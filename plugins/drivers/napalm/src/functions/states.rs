@@ -10,7 +10,12 @@ fn settle(verb: &str, jid: &str) -> Result<Outcome> {
         return Ok(Outcome::pending(format!("It would {verb} commit #{jid}")));
     }
     let mut answer = Map::from_value(salt::call(&format!("net.{verb}_commit"), Args::new([jid]))?)?;
-    Ok(Outcome { result: answer.take("result")?, ..Outcome::ok(answer.take::<String>("comment")?) })
+    let comment: String = answer.take("comment")?;
+    if !answer.take::<bool>("result")? {
+        return Ok(Outcome::failed(comment));
+    }
+    // Salt reports the job that it has taken off its schedule, which sets off `onchanges`.
+    Ok(Outcome::ok(comment).with_changes(map! { format!("__napalm_commit_{jid}") => "removed" }))
 }
 
 /// A push as a state reports it, in the words of `netconfig.managed`.

@@ -20,16 +20,22 @@ fn each_user(users: &Map) -> Result<Vec<(String, Map, Edit)>> {
     users.iter().map(named).collect()
 }
 
+/// All the keys that an account has once these are added. `None` if it has them already.
+fn with_added(present: &[String], mut keys: Vec<String>, syntax: Syntax) -> Option<Vec<String>> {
+    if keys_beyond(&keys, present).is_empty() {
+        return None;
+    }
+    // EOS and NX-OS have fixed places for keys, and a new key takes the place of the old one.
+    let replaced = if matches!(syntax, Syntax::Eos | Syntax::Nxos) { keys.len() } else { 0 };
+    keys.extend(keys_beyond(present.get(replaced..).unwrap_or_default(), &keys));
+    Some(keys)
+}
+
 fn set(device: &mut Napalm, lines: &mut Lines, given: &Map) -> Result<()> {
     let (given, users) = (each_user(given)?, Users::read(device, lines.syntax)?);
     for (name, _, mut edit) in given {
-        edit.keys = edit.keys.filter(|keys| !keys.is_empty());
-        // EOS and NX-OS have fixed places for keys, and a new key takes the place of the old one.
-        if let (Some(keys), Some(account), Syntax::Ios | Syntax::Junos) =
-            (&mut edit.keys, users.present.get(&name), lines.syntax)
-        {
-            keys.extend(keys_beyond(&account.keys, keys));
-        }
+        let present = users.present.get(&name).map_or(&[][..], |account| &account.keys);
+        edit.keys = edit.keys.and_then(|keys| with_added(present, keys, lines.syntax));
         users.edit(lines, &name, &edit)?;
     }
     Ok(())

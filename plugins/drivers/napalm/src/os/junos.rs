@@ -5,7 +5,7 @@ use proxyhost_sdk::prelude::*;
 use vendor_api::junos::{self, Commit};
 
 use super::{Change, Committed, Os, Staged, Timer};
-use crate::settings::{CONFIG_LOCK, CONFIG_PRIVATE, LOCK_DISABLE};
+use crate::settings::{CONFIG_PRIVATE, LOCK_DISABLE, config_lock};
 
 const LOG: &str = "proxyhost commit ";
 const CONFIRMED: &str = " confirmed";
@@ -27,7 +27,7 @@ impl Access {
         if LOCK_DISABLE.read(settings)? {
             return Ok(Self::Private);
         }
-        match (CONFIG_LOCK.read(settings)?, CONFIG_PRIVATE.read(settings)?) {
+        match (config_lock(settings)?, CONFIG_PRIVATE.read(settings)?) {
             (true, true) => Err(Error::invocation(
                 "config_lock and config_private exclude each other: Junos opens no private candidate under a lock",
             )),

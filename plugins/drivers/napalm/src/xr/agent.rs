@@ -7,7 +7,7 @@ use proxyhost_sdk::terminal::Terminal;
 
 use super::{Router, Trial, UNSURE, bare, marked_diff, slowly, unified_diff};
 use crate::change::Load;
-use crate::settings::{CONFIG_LOCK, TIMEOUT};
+use crate::settings::{TIMEOUT, config_lock};
 
 const PROMPT: &str = r"^(?:XML>|[^\s#>][^#>]{0,120}#) ?\Z";
 /// A response holds lines that look like a prompt. The agent may also give up, and leave the router's own prompt.
@@ -33,7 +33,7 @@ fn log_in() -> Result<Terminal> {
 
 impl Agent {
     pub fn open(settings: &Map) -> Result<Self> {
-        let (timeout, always_locks) = (TIMEOUT.read(settings)?, CONFIG_LOCK.read(settings)?);
+        let (timeout, always_locks) = (TIMEOUT.read(settings)?, config_lock(settings)?);
         let is_locked = Trial::read().is_some();
         let mut agent = Self { terminal: log_in()?, timeout, always_locks, is_locked, is_untried: false };
         // A job that was killed may have left its lock and its candidate there.

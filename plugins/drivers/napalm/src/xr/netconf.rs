@@ -8,7 +8,7 @@ use vendor_api::netconf::{CANDIDATE, Client, fragment};
 
 use super::{Router, Trial, marked_diff, slowly, unified_diff};
 use crate::change::Load;
-use crate::settings::{CONFIG_ENCODING, CONFIG_LOCK, TIMEOUT};
+use crate::settings::{CONFIG_ENCODING, TIMEOUT, config_lock};
 
 pub struct Netconf {
     client: Client,
@@ -27,7 +27,7 @@ impl Netconf {
                 return Err(Error::invocation(format!("config_encoding must be cli or xml, not '{other}'")));
             }
         };
-        let (timeout, always_locks) = (TIMEOUT.read(settings)?, CONFIG_LOCK.read(settings)?);
+        let (timeout, always_locks) = (TIMEOUT.read(settings)?, config_lock(settings)?);
         let mut router = Self { client: Client::open()?, timeout, always_locks, is_xml };
         router.ready()?;
         Ok(router)

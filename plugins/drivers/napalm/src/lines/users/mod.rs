@@ -32,7 +32,8 @@ impl Account {
             words = match words {
                 ["autocommand" | "access-class" | "description" | "passphrase", ..] => return,
                 ["ssh-key", "secondary", key @ ..] | ["ssh-key" | "sshkey" | "key-hash", key @ ..] => {
-                    return self.keys.push(key.join(" "));
+                    self.keys.push(key.join(" "));
+                    return;
                 }
                 ["privilege", level, rest @ ..] => {
                     self.level = level.parse().unwrap_or(self.level);
@@ -41,6 +42,11 @@ impl Account {
                 ["role" | "group", role, rest @ ..] => {
                     self.roles.push((*role).to_owned());
                     rest
+                }
+                // A plain password may have spaces in it.
+                ["secret" | "password", "0", ..] => {
+                    self.credential = owned(words);
+                    return;
                 }
                 ["secret" | "password", kind, _, rest @ ..] if password::is_kind(kind) => {
                     self.credential = owned(&words[..3]);
@@ -128,7 +134,7 @@ impl Edit {
         };
         Self {
             level: self.level.filter(|level| *level != present.level),
-            password: self.password.filter(|password| password.text() != present.hash()),
+            password: self.password.filter(|password| !password.is_shown_as(present.hash())),
             keys: self.keys.filter(differs),
             role: self.role.filter(|role| !present.roles.contains(role)),
         }

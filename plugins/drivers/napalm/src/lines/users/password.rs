@@ -41,8 +41,12 @@ impl Password {
         }
     }
 
-    /// As a config would show it.
-    pub fn text(&self) -> &str {
+    /// Whether a config that shows this has the password already.
+    pub fn is_shown_as(&self, shown: &str) -> bool {
+        self.text() == shown || (*self == Self::Locked && shown == "!")
+    }
+
+    fn text(&self) -> &str {
         match self {
             Self::Plain(text) | Self::Hashed { hash: text, .. } => text,
             Self::Locked => "*",

@@ -14,11 +14,18 @@ fn head_of(lines: &Lines, name: &str) -> Result<String> {
     })
 }
 
+/// The comment of a push that fails may quote the account's old line.
+fn hide_hash(lines: &mut Lines, present: Option<&Account>) {
+    // `*` and `!` stand for no password.
+    lines.secrets.extend(present.map(|account| account.hash().to_owned()).filter(|hash| hash.len() > 1));
+}
+
 pub fn remove(lines: &mut Lines, name: &str, present: Option<&Account>) -> Result<()> {
     if lines.syntax == Syntax::Junos && name == "root" {
         return Err(Error::invocation("Junos cannot do without it"));
     }
     let head = head_of(lines, name)?;
+    hide_hash(lines, present);
     if lines.syntax == Syntax::Ios && present.is_some_and(|account| !account.keys.is_empty()) {
         lines.add("ip ssh pubkey-chain");
         lines.add(&format!(" no {head}"));
@@ -28,6 +35,7 @@ pub fn remove(lines: &mut Lines, name: &str, present: Option<&Account>) -> Resul
 }
 
 pub fn edit(lines: &mut Lines, name: &str, edit: &Edit, present: Option<&Account>) -> Result<()> {
+    hide_hash(lines, present);
     if lines.syntax == Syntax::Junos && name == "root" {
         return authenticate_on_junos(lines, "system root-authentication", edit, present);
     }
@@ -64,10 +72,7 @@ pub fn edit(lines: &mut Lines, name: &str, edit: &Edit, present: Option<&Account
 fn in_one_line(lines: &mut Lines, head: &str, edit: &Edit, present: Option<&Account>) -> Result<()> {
     let credential = match (&edit.password, present) {
         (Some(password), _) => password.words(lines)?,
-        (None, Some(account)) => {
-            lines.secrets.extend(Some(account.hash().to_owned()).filter(|hash| hash.len() > 1));
-            Some(account.credential.join(" ")).filter(|words| !words.is_empty())
-        }
+        (None, Some(account)) => Some(account.credential.join(" ")).filter(|words| !words.is_empty()),
         (None, None) => Password::Locked.words(lines)?,
     };
     let mut words = vec![head.to_owned()];
