@@ -109,7 +109,7 @@ fn prepare(device: &mut Napalm, plan: &mut Plan, wanted: &[Test]) -> Result<()> 
         return Err(Error::unavailable(no_template("set_probes", &device.driver)));
     }
 
-    for (probe, tests) in Test::to_map(removed.iter().copied()) {
+    for (probe, tests) in Test::nested(removed.iter().copied()) {
         let stays = wanted.iter().any(|test| probe.as_str() == Some(&test.probe));
         delete(&mut plan.lines, &map! { probe => stays.then_some(tests) }.into())?;
     }
@@ -129,9 +129,9 @@ fn prepare(device: &mut Napalm, plan: &mut Plan, wanted: &[Test]) -> Result<()> 
     plan.done = "Probes updated successfully!".into();
     // As in Salt, what cannot happen for lack of old or of new probes is None.
     plan.changes = map! {
-        "added" => (!wanted.is_empty()).then(|| Test::to_map(added)),
-        "updated" => (!wanted.is_empty() && !present.is_empty()).then(|| Test::to_map(updated)),
-        "removed" => (!present.is_empty()).then(|| Test::to_map(removed)),
+        "added" => (!wanted.is_empty()).then(|| Test::nested(added)),
+        "updated" => (!wanted.is_empty() && !present.is_empty()).then(|| Test::nested(updated)),
+        "removed" => (!present.is_empty()).then(|| Test::nested(removed)),
     };
     Ok(())
 }

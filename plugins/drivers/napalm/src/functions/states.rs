@@ -28,11 +28,14 @@ fn outcome_of(mut loaded: Map, is_dry: bool) -> Result<Outcome> {
             changes.insert(key, text);
         }
     }
-    Ok(match (loaded.take("result")?, loaded.take("already_configured")?) {
-        (false, _) => Outcome::failed(report),
-        (true, true) => Outcome::ok(report),
-        _ if is_dry => Outcome::pending(report),
-        _ => Outcome::ok(format!("Configuration changed!\n{comment}")).with_changes(changes),
+    Ok(if !loaded.take::<bool>("result")? {
+        Outcome::failed(report)
+    } else if loaded.take("already_configured")? {
+        Outcome::ok(report)
+    } else if is_dry {
+        Outcome::pending(report)
+    } else {
+        Outcome::ok(format!("Configuration changed!\n{comment}")).with_changes(changes)
     })
 }
 

@@ -39,7 +39,7 @@ impl Test {
     }
 
     /// The reverse of [`Test::all`].
-    pub fn to_map<'a>(tests: impl IntoIterator<Item = &'a Self>) -> Map {
+    pub fn nested<'a>(tests: impl IntoIterator<Item = &'a Self>) -> Map {
         let mut probes = Map::new();
         for test in tests {
             probes.merge(map! { &test.probe => map! { &test.name => test.details.clone() } }, false);
