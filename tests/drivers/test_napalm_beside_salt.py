@@ -439,7 +439,8 @@ def test_every_difference_is_in_the_manual():
 
 OPTIONAL_ARGS = r"""
 import inspect, pathlib, re, napalm, ncclient.transport, netmiko, pyeapi.client
-source = "".join(file.read_text() for file in pathlib.Path(napalm.__file__).parent.glob("*/*.py"))
+files = pathlib.Path(napalm.__file__).parent.glob("*/*.py")
+source = "".join(file.read_text() for file in files if file.stem != "mock")
 print(*re.findall(r'optional_args\.(?:get|pop)\(\s*"(\w+)"', source))
 takers = [netmiko.BaseConnection.__init__, ncclient.transport.SSHSession.connect]
 for taker in takers + [kind.__init__ for kind in pyeapi.client.TRANSPORTS.values()]:
@@ -453,5 +454,6 @@ def test_each_key_of_optional_args_is_declared():
     # NAPALM passes the first itself, and the second must be a Python object.
     keys -= {"key_filename", "context"}
     reference = proxyhost("generate", "--reference").stdout
-    assert len(keys) > 70
-    assert {key for key in keys if f"`{key}`" not in reference} == set()
+    tables = re.findall(r"(?ms)^## (?:Device settings|Driver napalm)$(.*?)^## ", reference)
+    declared = re.findall(r"`(\w+)`", "".join(re.findall(r"(?m)^\| (.*?) \|", "".join(tables))))
+    assert len(keys) > 70 and keys - set(declared) == set()
