@@ -3,6 +3,7 @@
 //! This crate knows no device. All that a template can reach outside itself is a [`Host`].
 
 mod cache;
+pub mod condition;
 pub mod config;
 mod fault;
 mod filters;
@@ -25,6 +26,7 @@ use async_trait::async_trait;
 use proxyhost_types::{Args, Error, Kind, Map, Result, Value};
 
 pub use cache::Cache;
+pub use filters::{Address, regex_escape};
 pub use flaw::{Cause, Flaw};
 pub use jinja::{Outline, UNKNOWN, normal_path};
 pub use merge::Merge;

@@ -35,7 +35,7 @@ impl Host for World {
         self.calls.fetch_add(1, Ordering::SeqCst);
         match name {
             "test.hang" => std::future::pending().await,
-            "cmd.run" => Err(Error::denied("not granted")),
+            "cmd.run" | "file.get_hash" => Err(Error::denied("not granted")),
             _ => Ok(Value::Nil),
         }
     }
@@ -193,7 +193,7 @@ async fn a_template_reaches_only_what_its_host_allows() {
         ("{% include '/absolute' %}", "was not found"),
         ("{% include 'a/../../above' %}", "was not found"),
         ("{% include '../above' %}", "was not found"),
-        ("{{ 'x' | file_hashsum }}", "cannot reach this machine"),
+        ("{{ 'x' | file_hashsum }}", "not granted"),
         ("{{ ''.__class__ }}", "has no attribute"),
     ] {
         assert!(render(text).await.unwrap_err().message.contains(why), "{text}");
@@ -368,5 +368,25 @@ async fn no_template_panics() {
         };
         let result = render_with(map! { "render_timeout" => 0.02 }, &text).await;
         assert!(!matches!(&result, Err(error) if error.code == Code::Exception), "{text}: {result:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_query_keeps_order_and_no_query_panics() {
+    let data = "[{'z': 0, 'a': ['x', 2.5]}, {'z': none}, 'é']";
+    let query = |expression: &str| format!("{{{{ {data} | json_query({expression:?}) }}}}");
+    assert_eq!(render(&query("[?z].*")).await.unwrap(), "[[0, ['x', 2.5]]]");
+    let doubling = "[@, @][] | ".repeat(60) + "@";
+    assert!(render(&query(&doubling)).await.unwrap_err().message.contains("MiB"));
+
+    let pieces =
+        "a z @ * . [ ] [] [? ( ) { } , : | || && ! & == < -1 0 99999999999999999999 ' ` \" é sort_by( avg(";
+    let (pieces, mut rng) = (Vec::from_iter(pieces.split(' ')), rand::rngs::StdRng::seed_from_u64(7));
+    for _ in 0..2000 {
+        let expression: String =
+            (0..rng.random_range(1..7)).map(|_| *pieces.choose(&mut rng).unwrap()).collect();
+        if let Err(error) = render(&query(&expression)).await {
+            assert_eq!(error.code, Code::Execution, "{expression}");
+        }
     }
 }

@@ -56,18 +56,18 @@ pub const FILTERS: Table = &[
 
 const PRIVATE: &str = "0.0.0.0/8 10.0.0.0/8 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.0.0.0/24 192.0.2.0/24 \
     192.168.0.0/16 198.18.0.0/15 198.51.100.0/24 203.0.113.0/24 240.0.0.0/4 \
-    ::/127 ::ffff:0:0/96 100::/64 2001::/23 2001:db8::/32 fc00::/7 fe80::/10";
+    ::/127 100::/64 2001::/23 2001:db8::/32 fc00::/7 fe80::/10";
 const RESERVED: &str = "240.0.0.0/4 ::/3 4000::/2 8000::/2 c000::/3 e000::/4 f000::/5 f800::/6 fe00::/9";
 
-struct Address {
-    net: IpNet,
+/// What Python's `ip_interface` reads.
+pub struct Address {
+    pub net: IpNet,
     /// Such as `%eth0`.
     zone: String,
-    has_prefix: bool,
+    pub has_prefix: bool,
 }
 
 impl Address {
-    /// An address, with or without a prefix length or a mask.
     fn read(val: &Val) -> Option<Self> {
         let bare = |ip: IpAddr| Self { net: ip.into(), zone: String::new(), has_prefix: false };
         if let Some(number) = val.as_int() {
@@ -76,7 +76,11 @@ impl Address {
                 u32::try_from(number).map_or(Ipv6Addr::from(number).into(), |n| Ipv4Addr::from(n).into()),
             ));
         }
-        let text = val.as_str()?;
+        Self::parse(val.as_str()?)
+    }
+
+    /// An address, with or without a prefix length or a mask.
+    pub fn parse(text: &str) -> Option<Self> {
         let (host, prefix) = text.split_once('/').map_or((text, None), |(host, prefix)| (host, Some(prefix)));
         let (host, zone) = match host.find('%') {
             Some(at) if host.contains(':') => host.split_at(at),
@@ -112,17 +116,19 @@ impl Address {
     }
 
     fn is_in(&self, networks: &str) -> bool {
-        networks
-            .split(' ')
-            .filter_map(|net| net.parse::<IpNet>().ok())
-            .any(|net| net.contains(&self.net.addr()))
+        is_among(self.net.addr(), networks)
+    }
+
+    /// An IPv4 address that is mapped into IPv6 counts as itself.
+    pub fn is_private(&self) -> bool {
+        is_among(self.net.addr().to_canonical(), PRIVATE)
     }
 
     /// As in Salt, an option that is not known asks for nothing.
     fn fits(&self, option: &str) -> bool {
         match option.trim() {
-            "private" => self.is_in(PRIVATE),
-            "global" | "public" => !self.is_in(PRIVATE),
+            "private" => self.is_private(),
+            "global" | "public" => !self.is_private(),
             "link-local" | "link_local" | "linklocal" | "ll" => self.is_in("169.254.0.0/16 fe80::/10"),
             "site-local" | "site_local" | "sl" => self.is_in("fec0::/10"),
             "loopback" | "lo" => self.net.addr().is_loopback(),
@@ -132,6 +138,10 @@ impl Address {
             _ => true,
         }
     }
+}
+
+fn is_among(address: IpAddr, networks: &str) -> bool {
+    networks.split(' ').filter_map(|net| net.parse::<IpNet>().ok()).any(|net| net.contains(&address))
 }
 
 /// The addresses among `items` that pass, those of version 4 first.

@@ -65,6 +65,7 @@ pub const FILTERS: Table = &[
         };
         vm.member(val.defined()?, name.text()?).map_or(Ok(Val::None), |method| vm.call(&method, call))
     }),
+    ("mysql_to_dict", rows_of_table),
     ("permutations", |_, val, call| choose(&val, &call.bind(["r"])?[0].or(val.len()?), |_| 0, true)),
     ("product", product),
     ("random_sample", |_, val, call| {
@@ -241,6 +242,32 @@ fn from_entries(_: &Vm, val: Val, call: Call) -> Outcome {
         }
     }
     Ok(Val::Dict(dict))
+}
+
+/// The rows of a table that is drawn with `+` and `|`, by their value in one column.
+fn rows_of_table(vm: &Vm, val: Val, call: Call) -> Outcome {
+    let (column, rows, mut titles) = (call.one("key")?, Dict::blank(), Vec::new());
+    for line in val.items()? {
+        let line = line.text()?;
+        if line.is_empty() || line.starts_with('+') {
+            continue;
+        }
+        let Some((inner, _)) = line.split_once('|').and_then(|(_, rest)| rest.rsplit_once('|')) else {
+            continue;
+        };
+        let cells = Val::gather(inner.split('|').map(str::trim))?.items()?;
+        if titles.is_empty() {
+            titles = cells;
+            continue;
+        }
+        let row = Dict::blank();
+        for (title, cell) in titles.iter().zip(cells) {
+            row.set(title.text()?, super::numbers::to_number(vm, cell, Call::default())?);
+        }
+        let Some(key) = row.lookup(&column)? else { bail!("{}", column.repr()?) };
+        rows.set(Key::new(key)?, Val::Dict(row));
+    }
+    Ok(Val::Dict(rows))
 }
 
 /// Salt's `traverse_dict_and_list`. What it finds is shared, not copied.

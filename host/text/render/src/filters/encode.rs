@@ -13,8 +13,8 @@ use super::{Table, on_text};
 use crate::fault::{Fault, Outcome, bail};
 use crate::jinja::Vm;
 use crate::mark;
-use crate::python::budget::{Out, reserve_text};
-use crate::python::{Call, Counted, Val, containers};
+use crate::python::budget::{Out, descend, reserve_text};
+use crate::python::{Call, Counted, Dict, Key, Val, containers, gather};
 use crate::reuse::trace::note_difference;
 
 pub const FILTERS: Table = &[
@@ -40,6 +40,10 @@ pub const FILTERS: Table = &[
         Ok((STANDARD.encode(sign(&val, secret.need()?)?).as_bytes() == challenge.need()?.bytes()?).into())
     }),
     ("hmac_compute", |_, val, call| Ok(hex::encode(sign(&val, &call.one("shared_secret")?)?).into())),
+    ("json_decode_dict", encode_all),
+    ("json_decode_list", encode_all),
+    ("json_encode_dict", encode_all),
+    ("json_encode_list", encode_all),
     ("md5", digest::<md5::Md5>),
     ("quote", |_, val, call| {
         let is_plain = |text: &str| {
@@ -74,10 +78,32 @@ fn input(val: &Val) -> Outcome<Cow<'_, [u8]>> {
 }
 
 fn escape(_: &Vm, val: Val, call: Call) -> Outcome {
-    let entities = [("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("'", "&#39;"), ("\"", "&#34;")];
-    on_text(&val, call, |text| {
-        entities.iter().fold(text.to_owned(), |text, (plain, entity)| text.replace(plain, entity))
-    })
+    on_text(&val, call, super::html::escape)
+}
+
+/// Salt's `encode_list` and `encode_dict`, which turn each text in the data into bytes.
+fn encode_all(_: &Vm, val: Val, call: Call) -> Outcome {
+    let [encoding, _errors, _keep] = call.bind(["encoding", "errors", "keep"])?;
+    if !matches!(&*encoding.text_or("utf-8")?.to_lowercase(), "utf-8" | "utf8") {
+        bail!("the only encoding is utf-8");
+    }
+    encoded(&val, 0)
+}
+
+fn encoded(val: &Val, depth: usize) -> Outcome {
+    let depth = descend(depth)?;
+    match val.defined()? {
+        Val::Str(_) => Ok(Val::Bytes(Counted::new(&*input(val)?))),
+        Val::Dict(dict) => {
+            let copy = Dict::blank();
+            for (key, item) in dict.entries() {
+                copy.set(Key::new(encoded(&key.val(), depth)?)?, encoded(&item, depth)?);
+            }
+            Ok(Val::Dict(copy))
+        }
+        Val::Seq(_) => gather(val.items()?.iter().map(|item| encoded(item, depth))).map(Val::from),
+        _ => Ok(val.clone()),
+    }
 }
 
 fn digest<D: Digest>(_: &Vm, val: Val, call: Call) -> Outcome {

@@ -27,6 +27,7 @@ pub fn global(name: &str) -> Option<Global> {
         },
         "raise" => |_, call| bail!("{}", &*call.one("msg")?.string()?),
         "show_full_context" => |vm, call| call.none().map(|()| vm.full_context()),
+        "lipsum" => |_, call| super::html::lorem_ipsum(call),
         "ifelse" => if_else,
         _ => return None,
     })

@@ -1,15 +1,20 @@
-//! Filters, tests and global functions: Jinja2's and Salt's. None reaches a file, the network or the environment.
+//! Filters, tests and global functions: Jinja2's and Salt's. Those in `machine` reach outside the template, and
+//! only through functions.
 
 mod address;
 mod data;
 mod encode;
 mod globals;
+mod html;
+mod jmespath;
 mod lists;
+mod machine;
 mod numbers;
 mod regex;
 mod serialize;
 mod tests;
 mod text;
+mod xml;
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -17,7 +22,9 @@ use std::sync::LazyLock;
 use crate::fault::{Fault, Outcome};
 use crate::jinja::Vm;
 use crate::python::{Call, Val, budget};
+pub use address::Address;
 pub use globals::{Global, global};
+pub use regex::escape as regex_escape;
 pub use tests::{names as test_names, test};
 
 pub type Filter = fn(&Vm, Val, Call) -> Outcome;
@@ -28,29 +35,20 @@ static FILTERS: LazyLock<BTreeMap<&str, Filter>> = LazyLock::new(|| {
         address::FILTERS,
         data::FILTERS,
         encode::FILTERS,
+        html::FILTERS,
+        jmespath::FILTERS,
         lists::FILTERS,
+        machine::FILTERS,
         numbers::FILTERS,
         regex::FILTERS,
         serialize::FILTERS,
         text::FILTERS,
+        xml::FILTERS,
     ]
     .concat()
     .into_iter()
     .collect()
 });
-
-/// Salt's filters that would act outside the grants of a plugin.
-const WITHHELD: [&str; 9] = [
-    "dns_check",
-    "file_hashsum",
-    "get_uid",
-    "http_query",
-    "is_bin_file",
-    "is_empty",
-    "is_text_file",
-    "list_files",
-    "which",
-];
 
 pub fn filter(name: &str) -> Outcome<Filter> {
     FILTERS.get(name).copied().ok_or_else(|| Fault::syntax(missing("filter", name)))
@@ -61,9 +59,7 @@ pub fn filter_names() -> impl Iterator<Item = &'static str> {
 }
 
 pub fn missing(what: &str, name: &str) -> String {
-    let why =
-        if WITHHELD.contains(&name) { " Filters cannot reach this machine's files or network." } else { "" };
-    format!("No {what} named '{name}'.{why}")
+    format!("No {what} named '{name}'.")
 }
 
 /// The items that pass.

@@ -66,7 +66,7 @@ pub fn sum(start: Val, items: &[Val]) -> Outcome {
     })
 }
 
-fn to_number(_: &Vm, val: Val, call: Call) -> Outcome {
+pub fn to_number(_: &Vm, val: Val, call: Call) -> Outcome {
     call.none()?;
     Ok(match (&val, val.as_int()) {
         (Val::Str(text), _) => {

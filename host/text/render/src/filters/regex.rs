@@ -22,7 +22,7 @@ pub const FILTERS: Table = &[
 ];
 
 /// Python's `re.escape`.
-fn escape(text: &str) -> String {
+pub fn escape(text: &str) -> String {
     let mut escaped = String::new();
     for c in text.chars() {
         if "()[]{}?*+-|^$\\.&~# \t\n\r\x0b\x0c".contains(c) {

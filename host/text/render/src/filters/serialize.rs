@@ -87,16 +87,31 @@ fn to_safe_json(vm: &Vm, val: &Val, call: Call) -> Outcome {
     let [indent, sort, ascii, separators] =
         call.bind(["indent", "sort_keys", "ensure_ascii", "separators"])?;
     let (text, ascii) = (to_json(val, sort.flag(false)?, &indent)?, ascii.flag(true)?);
+    let separator = |pair, index: usize| vm.item(pair, &index.into());
+    let separators = match separators.some() {
+        Some(pair) => Some([separator(pair, 0)?, separator(pair, 1)?]),
+        None => None,
+    };
+    respell(&text, separators, |c| "<>&'".contains(c) || (ascii && !c.is_ascii()))
+}
+
+/// JSON in ASCII, with no spaces.
+pub fn compact_json(val: &Val) -> Outcome {
+    respell(&json::dump(&val.export()?), Some([",".into(), ":".into()]), |c| !c.is_ascii())
+}
+
+/// JSON with other separators after an item and after a key, and with more characters escaped.
+fn respell(text: &str, separators: Option<[Val; 2]>, is_escaped: impl Fn(char) -> bool) -> Outcome {
     let (mut out, mut chars, mut is_quoted) = (Out::default(), text.chars().peekable(), false);
     while let Some(c) = chars.next() {
         is_quoted ^= c == '"';
-        match (c, separators.some()) {
+        match (c, &separators) {
             ('\\', _) => out.show(format_args!("\\{}", chars.next().unwrap_or_default()))?,
             (',' | ':', Some(pair)) if !is_quoted => {
                 chars.next_if_eq(&' ');
-                out.push(vm.item(pair, &usize::from(c == ':').into())?.text()?)?;
+                out.push(pair[usize::from(c == ':')].text()?)?;
             }
-            _ if "<>&'".contains(c) || (ascii && !c.is_ascii()) => {
+            _ if is_escaped(c) => {
                 c.encode_utf16(&mut [0; 2])
                     .iter()
                     .try_for_each(|unit| out.show(format_args!("\\u{unit:04x}")))?;

@@ -26,6 +26,7 @@ use proxyhost_options as opt;
 use proxyhost_types::{Map, Result, withheld};
 
 use crate::fault::{Fault, Outcome, bail};
+use crate::filters::Global;
 use crate::pool::Link;
 use crate::python::budget::{Budget, Out};
 use crate::python::{Dict, Text, Val};
@@ -169,8 +170,16 @@ fn start_budget(link: &Link) -> Result<Budget> {
 
 /// Renders `text`, which is the template's own or what an earlier renderer made of it.
 pub fn render(link: &Link, template: &Template, text: &str) -> Result<String> {
+    render_with(link, template, text, &[])
+}
+
+/// As [`render`], with further functions that need no `salt.` before them.
+pub fn render_with(link: &Link, template: &Template, text: &str, more: &[(&str, Global)]) -> Result<String> {
     let _budget = start_budget(link)?;
     let (vm, file) = Vm::start(link, template, text)?;
+    for (name, function) in more {
+        vm.globals.set(*name, Object::Global(*function).into());
+    }
     let mut out = Out::default();
     vm.run_file(file, None, &mut out).map_err(|fault| fault.into_error(&template.name))?;
     let rendered = out.finish();
