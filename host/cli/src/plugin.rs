@@ -9,6 +9,7 @@ mod show;
 mod sign;
 mod templates;
 mod test;
+mod textfsm;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -79,6 +80,17 @@ enum Command {
         #[arg(long, value_name = "DIR")]
         plugins_dir: Option<PathBuf>,
     },
+    /// Fetch the TextFSM templates of ntc-templates, and put them in the plugins folder
+    SetupTextfsm {
+        #[command(flatten)]
+        config: ConfigDir,
+        /// The folder of plugins
+        #[arg(long, value_name = "DIR")]
+        plugins_dir: Option<PathBuf>,
+        /// A copy of the package's wheel, for a machine that cannot reach PyPI
+        #[arg(long, value_name = "FILE_OR_URL")]
+        from: Option<String>,
+    },
     /// Write FILE.sig, an SSH signature that `plugin_trusted_keys` can accept
     Sign {
         /// An OpenSSH private key; its passphrase is asked for, or is $PROXYHOST_SIGN_PASSPHRASE
@@ -117,6 +129,9 @@ pub async fn main(args: Args) -> Result<ExitCode> {
         }
         Command::SetupPython { config, plugins_dir } => {
             python::run(&config.opts(plugins_dir.as_deref())?).await?
+        }
+        Command::SetupTextfsm { config, plugins_dir, from } => {
+            textfsm::run(&config.opts(plugins_dir.as_deref())?, from.as_deref()).await?
         }
         Command::Sign { key, files } => sign::run(&key, &files)?,
     }

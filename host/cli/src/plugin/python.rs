@@ -1,6 +1,6 @@
 //! `proxyhost plugin setup-python`: builds the Python runtime from the sources inside this binary.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
@@ -31,9 +31,7 @@ pub async fn run(opts: &Map) -> Result<()> {
     }
 
     step(1, &format!("Fetching {BUILDER}, requests and PyYAML with pip"));
-    let python =
-        std::env::var_os("PYTHON").unwrap_or(if cfg!(windows) { "python" } else { "python3" }.into());
-    tool(dir, &python, "-m venv tools")
+    tool(dir, interpreter(), "-m venv tools")
         .context("this needs Python 3.10 or later, with venv; $PYTHON picks one")?;
     let tools = dir.join(if cfg!(windows) { "tools/Scripts" } else { "tools/bin" });
     let install = "-m pip install --disable-pip-version-check --no-deps --no-compile --only-binary :all:";
@@ -58,8 +56,12 @@ pub async fn run(opts: &Map) -> Result<()> {
     Ok(())
 }
 
+pub fn interpreter() -> OsString {
+    std::env::var_os("PYTHON").unwrap_or(if cfg!(windows) { "python" } else { "python3" }.into())
+}
+
 /// Shows what the program wrote only if it fails.
-fn tool(dir: &Path, program: impl AsRef<OsStr>, words: &str) -> Result<()> {
+pub fn tool(dir: &Path, program: impl AsRef<OsStr>, words: &str) -> Result<()> {
     let name = Path::new(&program).file_name().unwrap_or_default().display().to_string();
     let mut command = Command::new(&program);
     command.args(words.split(' ')).current_dir(dir).stdin(Stdio::null());

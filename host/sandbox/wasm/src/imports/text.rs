@@ -1,5 +1,7 @@
 //! The interface `text`.
 
+use std::path::Path;
+
 use proxyhost_options as opt;
 use proxyhost_parse::textfsm::{self, Folder};
 use proxyhost_parse::{Budget, regex, xml};
@@ -55,18 +57,21 @@ impl wit::text::Host for State {
 
     async fn textfsm(&mut self, text: String, options: Vec<u8>) -> Reply<Vec<u8>> {
         let (mut options, setting) = (self.options(&options)?, folder_setting(&*self.env)?);
+        let plugins_dir = self.env.lookup(Tree::Opts, &[opt::PLUGINS_DIR.name.into()]);
         let work = move |budget: &mut Budget| {
+            let folder =
+                || Folder::find(setting, plugins_dir.as_ref().and_then(Value::as_str).map(Path::new));
             let keys: Vec<_> = options.keys().map(ToString::to_string).collect();
             let templates = match keys.join(" ").as_str() {
                 "templates" => {
                     let named = options.take::<Map>("templates")?.into_iter();
                     named.map(|(name, text)| (name.to_string(), text.to_string())).collect()
                 }
-                "file" => vec![Folder::find(setting)?.template(&options.take::<String>("file")?)?],
+                "file" => vec![folder()?.template(&options.take::<String>("file")?)?],
                 "platform command" | "command platform" => {
                     let (platform, command): (String, String) =
                         (options.take("platform")?, options.take("command")?);
-                    Folder::find(setting)?.choose(&platform, &command, budget)?
+                    folder()?.choose(&platform, &command, budget)?
                 }
                 _ => {
                     return Err(Error::invocation(

@@ -13,11 +13,16 @@ const EXTENSIONS: [&str; 4] = ["textfsm", "template", "tpl", "fsm"];
 /// Folders whose subfolders are those of a Python, which may have the package ntc-templates.
 const PYTHONS: [&str; 4] = ["/opt/saltstack/salt", "/opt/saltstack/salt/lib", "/usr/local/lib", "/usr/lib"];
 
+/// Where in the folder of plugins `proxyhost plugin setup-textfsm` puts ntc-templates.
+pub const INSTALLED: &str = "ntc-templates";
+
 pub struct Folder(PathBuf);
 
 impl Folder {
     /// The folder in `setting`, or else in `NET_TEXTFSM`, or else that of an installed ntc-templates.
-    pub fn find(setting: Option<String>) -> Result<Self> {
+    ///
+    /// Nothing is remembered, so a running host notices an installation.
+    pub fn find(setting: Option<String>, plugins_dir: Option<&Path>) -> Result<Self> {
         let named = match setting {
             Some(path) => Some(("textfsm_path", path)),
             None => match std::env::var("NET_TEXTFSM") {
@@ -32,13 +37,10 @@ impl Folder {
             }
             return Ok(Self::indexed(&path).unwrap_or(Self(path)));
         }
-        let mut places = python_sites();
+        let mut places = Vec::from_iter(plugins_dir.map(|folder| folder.join(INSTALLED)));
+        places.extend(python_sites());
         places.push(expand_home("~/ntc-templates"));
-        places.iter().find_map(|place| Self::indexed(place)).ok_or_else(|| {
-            Error::invocation(
-                "there are no TextFSM templates: set textfsm_path or NET_TEXTFSM to the folder of their index",
-            )
-        })
+        places.iter().find_map(|place| Self::indexed(place)).ok_or_else(|| none_installed(plugins_dir))
     }
 
     fn indexed(path: &Path) -> Option<Self> {
@@ -67,7 +69,8 @@ impl Folder {
         }
     }
 
-    fn read(&self, name: &str) -> Result<String> {
+    /// Any file of the folder, for a caller that has checked its name.
+    pub fn read(&self, name: &str) -> Result<String> {
         let path = self.0.join(name);
         let read = || {
             // Opening a pipe would hold a thread for ever.
@@ -80,6 +83,17 @@ impl Folder {
         };
         read().map_err(|error| Error::execution(format!("cannot read {}: {error}", path.display())))
     }
+}
+
+fn none_installed(plugins_dir: Option<&Path>) -> Error {
+    let mut command = "proxyhost plugin setup-textfsm".to_owned();
+    if let Some(folder) = plugins_dir.map(Path::to_string_lossy) {
+        command += &format!(" --plugins-dir {}", shlex::try_quote(&folder).unwrap_or_default());
+    }
+    Error::invocation(format!(
+        "there are no TextFSM templates: run `{command}` on the proxy's machine, or set textfsm_path to the folder \
+         of their index"
+    ))
 }
 
 /// The folders where an installed Python may keep its packages.

@@ -6,7 +6,7 @@ mod template;
 
 use std::collections::HashMap;
 
-pub use folder::Folder;
+pub use folder::{Folder, INSTALLED};
 use proxyhost_matcher::Regex;
 use proxyhost_types::{Error, Map, Result, Value};
 
@@ -64,6 +64,17 @@ fn join(
 
 /// The names of the templates that an index gives for a command. It is empty if no row matches.
 pub fn choose(index: &str, platform: &str, command: &str, budget: &Budget) -> Result<Vec<String>> {
+    choose_by_column(index, None, platform, command, budget)
+}
+
+/// As [`choose`], for an index that may have its platforms under a title of the site's choice.
+pub fn choose_by_column(
+    index: &str,
+    title: Option<&str>,
+    platform: &str,
+    command: &str,
+    budget: &Budget,
+) -> Result<Vec<String>> {
     let lines = index.lines().map(str::trim).zip(1..);
     let mut rows = lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
     let header: Vec<_> = rows.next().map_or("", |row| row.0).split(',').map(str::trim).collect();
@@ -71,7 +82,7 @@ pub fn choose(index: &str, platform: &str, command: &str, budget: &Budget) -> Re
     let (Some(templates), Some(commands)) = (column("Template"), column("Command")) else {
         return Err(Error::invocation("the index must start with a header that has Template and Command"));
     };
-    let platforms = column("Platform").or_else(|| column("Vendor"));
+    let platforms = title.and_then(column).or_else(|| column("Platform")).or_else(|| column("Vendor"));
     for (line, number) in rows {
         budget.check_time()?;
         let cells: Vec<_> = line.split(',').map(str::trim).collect();
