@@ -47,6 +47,8 @@ STEPS = [
         "D/checked": {"file.directory": {"backupname": "D/checked.old"}},
         "D/x/y/": {"file.directory": {"makedirs": True, "mode": 2770}},
         "D/real": {"file.directory": {}},
+        "D/link": {"file.replace": {"pattern": "through$", "repl": "edited"}},
+        "D/to-folder": {"file.symlink": {"target": "x", "user": 4242}},
     },
     {
         "D/x/y": {"file.directory": {"mode": 700}},

@@ -275,7 +275,7 @@ def test_includes_have_a_limit(site):
         ("pkg.removed: [normalize: false]", "'normalize'"),
         ("pkg.purged: [auto_remove_deps: true]", "'auto_remove_deps'"),
         ("pkg.uptodate: [obsoletes: false]", "'obsoletes'"),
-        ("file.recurse: []", "'file.recurse'"),
+        ("file.patch: []", "'file.patch'"),
     ],
 )
 def test_what_is_not_supported_fails_by_name(site, tmp_path, state, named):

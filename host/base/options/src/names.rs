@@ -8,10 +8,11 @@ use crate::near;
 
 /// Salt's loader goes by a module's file. These are the files whose names are not their modules', by module, with the
 /// proxytype that they serve if it is only one.
-pub const SALT_FILES: [(&str, Option<&str>, &[&str]); 22] = [
+pub const SALT_FILES: [(&str, Option<&str>, &[&str]); 23] = [
     ("cmd", None, &["cmdmod"]),
     ("log", None, &["logmod"]),
     ("sys", None, &["sysmod"]),
+    ("textfsm", None, &["textfsm_mod"]),
     ("net", None, &["napalm_network"]),
     ("napalm", None, &["napalm_mod"]),
     ("bgp", None, &["napalm_bgp"]),
@@ -56,6 +57,7 @@ pub(crate) const MODULES: Names = Names {
     ours: &[
         "beacons cmd config cp defaults deferred event file grains log match mine minion net pillar saltutil schedule \
          slsutil state status sys test",
+        "dig dnsutil hashutil http iosconfig network textfsm",
         "bgp junos napalm netconf netmiko nxos nxos_api pkg pyeapi redfish rest_sample_utils restconf service snmp",
         "napalm_formula ntp probes route users",
     ],
@@ -63,7 +65,7 @@ pub(crate) const MODULES: Names = Names {
 };
 pub(crate) const STATES: Names = Names {
     ours: &[
-        "cmd event file grains module netconfig pkg schedule service test",
+        "cmd event file grains http loop module netconfig pkg schedule service test",
         "junos netconf restconf",
         "netntp netsnmp netusers probes",
     ],

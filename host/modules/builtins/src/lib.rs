@@ -8,9 +8,14 @@ mod config;
 mod cp;
 mod defaults;
 mod deferred;
+pub mod diff;
 pub mod digest;
+mod dns;
 mod event;
 mod grains;
+mod hashutil;
+pub mod http;
+mod iosconfig;
 mod log;
 mod lookup;
 mod matching;
@@ -18,6 +23,7 @@ mod mine;
 mod minion;
 mod napalm;
 mod net;
+mod network;
 mod pillar;
 pub mod rendering;
 mod saltutil;
@@ -26,6 +32,7 @@ mod slsutil;
 mod status;
 mod sys;
 mod test;
+mod textfsm;
 
 use proxyhost_core::Builtin;
 
@@ -40,14 +47,19 @@ pub fn all() -> Vec<Builtin> {
         cp::functions,
         defaults::functions,
         deferred::functions,
+        dns::functions,
         event::functions,
         grains::functions,
+        hashutil::functions,
+        http::functions,
+        iosconfig::functions,
         log::functions,
         matching::functions,
         minion::functions,
         mine::functions,
         napalm::functions,
         net::functions,
+        network::functions,
         pillar::functions,
         saltutil::functions,
         schedule::functions,
@@ -55,6 +67,7 @@ pub fn all() -> Vec<Builtin> {
         slsutil::functions,
         sys::functions,
         test::functions,
+        textfsm::functions,
     ];
     modules.into_iter().flat_map(|functions| functions()).collect()
 }

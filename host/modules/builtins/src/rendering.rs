@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use proxyhost_core::Context;
 use proxyhost_core::safety::Slip;
+pub use proxyhost_render::condition::Condition;
 use proxyhost_render::config::{File, Files};
 pub use proxyhost_render::config::{check_engine, is_rendered};
-pub use proxyhost_render::{Cache, FleetFile, Template, decode, mark, states, top};
+pub use proxyhost_render::{Cache, FleetFile, Template, decode, mark, regex_escape, states, top};
 use proxyhost_types::{Result, Value};
 
 /// Renders Jinja, and nothing else.

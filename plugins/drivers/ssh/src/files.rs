@@ -43,18 +43,25 @@ fn run(device: &Unix, script: &str, stdin: Value) -> Result<Vec<u8>> {
     }
 }
 
-/// Sets a variable to a path, made absolute so that no tool takes it for an option. A name need not be UTF-8.
-fn assign(variable: &str, path: &Value) -> Result<String> {
-    let bytes = path.as_bytes().ok_or_else(|| Error::invocation("a path must be text or bytes"))?;
-    let mut script = format!("{variable}=");
-    if !bytes.is_empty() && !bytes.starts_with(b"/") {
-        script += r#""$PWD"/"#;
-    }
+fn path_bytes(path: &Value) -> Result<&[u8]> {
+    path.as_bytes().ok_or_else(|| Error::invocation("a path must be text or bytes"))
+}
+
+/// Quotes a name for the shell. It need not be UTF-8.
+fn word(bytes: &[u8]) -> String {
+    let mut word = String::new();
     for chunk in bytes.utf8_chunks() {
-        script += &quote(chunk.valid());
-        chunk.invalid().iter().for_each(|byte| _ = write!(script, r#""$(printf '\{byte:o}')""#));
+        word += &quote(chunk.valid());
+        chunk.invalid().iter().for_each(|byte| _ = write!(word, r#""$(printf '\{byte:o}')""#));
     }
-    Ok(script + "; ")
+    word
+}
+
+/// Sets a variable to a path, made absolute so that no tool takes it for an option.
+fn assign(variable: &str, path: &Value) -> Result<String> {
+    let bytes = path_bytes(path)?;
+    let folder = if bytes.is_empty() || bytes.starts_with(b"/") { "" } else { r#""$PWD"/"# };
+    Ok(format!("{variable}={folder}{}; ", word(bytes)))
 }
 
 /// Runs a script with `$p` set to a path.
@@ -229,6 +236,15 @@ pub mod functions {
             if [ -d "$to" ]; then [ -d "$p" ] && [ ! -L "$p" ] || fail 'Is a directory'; rmdir "$to" || exit; fi;
             mv -f "$p" "$to""#;
         on(device, &path, &(assign("to", &to)? + script), Value::Nil).map(drop)
+    }
+
+    /// Make a symbolic link, in place of any file or link and in one step.
+    pub fn fs_link(device: &mut Unix, path: Value, target: Value) -> Result<()> {
+        // Given the link's own path, `mv` would move into a folder that an old link leads to.
+        let script = r#"[ ! -d "$p" ] || [ -L "$p" ] || fail 'Is a directory';
+            d=$(mktemp -d "${p%/*}/.proxyhost-XXXXXX") || exit; trap 'rm -rf "$d"' EXIT; trap 'exit 143' HUP TERM PIPE;
+            ln -s -- "$target" "$d/${p##*/}" && mv -f "$d/${p##*/}" "${p%/*}/""#;
+        on(device, &path, &format!("target={}; {script}", word(path_bytes(&target)?)), Value::Nil).map(drop)
     }
 
     /// The name, id and home of an account in `passwd` or `group`, by name or number; or None.

@@ -44,4 +44,6 @@ crate::declare::options! {
     TEST "test": bool = false, shown;
     /// The folder of TextFSM templates. `proxy` and pillar may set it too.
     TEXTFSM_PATH "textfsm_path": Option<String>;
+    /// How long a request of `http.query` may take, with its redirects.
+    HTTP_REQUEST_TIMEOUT "http_request_timeout": Duration = 3600;
 }

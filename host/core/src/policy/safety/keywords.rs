@@ -64,6 +64,16 @@ const SCHEDULE: Family = Family {
     ..PLAIN
 };
 
+const HTTP: Family = Family {
+    members: "http",
+    known: "method params data data_file data_render data_renderer header_dict header_list header_file header_render \
+            header_renderer template_dict username password auth agent decode decode_type decode_body status headers \
+            text text_out decode_out ca_bundle verify_ssl cert raise_error timeout opts test_url request_interval \
+            match match_type status_type wait_for backend hide_fields node port on_proxy",
+    other_names: &[("data", "body json"), ("verify_ssl", "validate_certs"), ("username", "user")],
+    ..PLAIN
+};
+
 /// In Salt these, with `force_reconnect`, send the call to another device.
 const ANOTHER_DEVICE: &str = "host hostname fqdn username password passwd driver optional_args ip port";
 
@@ -77,6 +87,7 @@ const NEVER_IGNORED: [&str; 2] = ["sanitized", "sanitize"];
 /// The first family that has a function counts. A function in none has only its parameters.
 const FUNCTIONS: &[Family] = &[
     CMD,
+    HTTP,
     PKG,
     SCHEDULE,
     Family { members: "service", known: "no_block", unheeded: "root", ..PLAIN },
@@ -114,6 +125,7 @@ const FUNCTIONS: &[Family] = &[
 
 const STATES: &[Family] = &[
     CMD,
+    HTTP,
     PKG,
     SCHEDULE,
     Family {

@@ -29,7 +29,8 @@ const READ_ONLY: [&str; 14] = [
 ];
 
 /// Built-in modules and functions that find `test` among their `**kwargs`, and obey it.
-const OBEY_TEST: [&str; 21] = [
+const OBEY_TEST: [&str; 22] = [
+    "http",
     "state",
     "beacons.add",
     "beacons.delete",
@@ -179,6 +180,10 @@ impl<'a> Screen<'a> {
         // Its keywords are the data of an event, which may well tell of a commit or a rollback.
         if self.is_builtin_in(&["event"]) {
             slips.retain(|slip| slip.meant == "test");
+        }
+        // `text=True` asks for the reply's text.
+        if self.is_builtin_in(&["http"]) {
+            slips.retain(|slip| slip.key != "text");
         }
         slips.extend(self.misspelt(args, also));
         slips

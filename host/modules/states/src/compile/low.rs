@@ -89,6 +89,13 @@ impl Chunk {
         self.marked.get(key).or_else(|| self.low.get(key))
     }
 
+    /// Its ID for the log. The ID of an `http` state is often a URL, which may hold a password or a token.
+    pub fn logged_id(&self) -> String {
+        let Some((scheme, rest)) = self.id.split_once("://") else { return self.id.clone() };
+        let after_login = rest.rsplit('@').next().unwrap_or_default();
+        format!("{scheme}://{}", after_login.split(['/', '?', '#']).next().unwrap_or_default())
+    }
+
     /// The key of its result.
     pub fn tag(&self) -> String {
         format!("{}_|-{}_|-{}_|-{}", self.state, self.id, self.name, self.fun)

@@ -91,7 +91,7 @@ impl Access {
         Self { mode, ..self.clone() }
     }
 
-    fn ids(&self) -> Ids {
+    pub fn ids(&self) -> Ids {
         let id = |owner: &Option<Owner>| owner.as_ref()?.id;
         Ids { uid: id(&self.user), gid: id(&self.group), mode: self.mode }
     }

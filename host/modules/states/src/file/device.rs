@@ -203,6 +203,10 @@ impl Disk for Device {
         self.change("fs_rename", from, map! { "to" => path_value(to) }).await
     }
 
+    async fn link(&self, path: &Path, target: &Path) -> Result<()> {
+        self.change("fs_link", path, map! { "target" => path_value(target) }).await
+    }
+
     async fn account(&self, among: Accounts, key: &str) -> Result<Option<Account>> {
         let database = match among {
             Accounts::Users => "passwd",

@@ -150,6 +150,9 @@ pub trait Disk: Send + Sync {
 
     async fn rename(&self, from: &Path, to: &Path) -> Result<()>;
 
+    /// Makes a symbolic link, in place of any file or link at `path` and in one step.
+    async fn link(&self, path: &Path, target: &Path) -> Result<()>;
+
     /// By name, or else by number.
     async fn account(&self, among: Accounts, key: &str) -> Result<Option<Account>>;
 
@@ -204,6 +207,38 @@ impl dyn Disk + '_ {
 
     pub async fn is_root(&self, folder: &Path) -> Result<bool> {
         Ok(self.real_path(folder).await?.parent().is_none())
+    }
+
+    /// A path with no links above its last step. Its folder must exist.
+    pub async fn settled(&self, path: &Path) -> Result<PathBuf> {
+        match (path.parent(), path.file_name()) {
+            (Some(folder), Some(name)) => Ok(self.real_path(&Path::new(".").join(folder)).await?.join(name)),
+            _ => self.real_path(path).await,
+        }
+    }
+
+    /// Settles `to`. It fails if one path is the other or lies within it, since replacing `to` would then lose `from`.
+    pub async fn apart(&self, from: &Path, to: &Path) -> Result<PathBuf> {
+        let (from, to) = (self.settled(from).await?, self.settled(to).await?);
+        if from.starts_with(&to) || to.starts_with(&from) {
+            return Err(fault(&to, format!("it is {}, or one of the two holds the other", from.display())));
+        }
+        Ok(to)
+    }
+
+    /// Renames, in place of whatever is at `to`. That is only removed once `from` has arrived.
+    pub async fn move_over(&self, from: &Path, to: &Path) -> Result<()> {
+        let to = &self.apart(from, to).await?;
+        let (new, old) = (self.look(from).await?, self.look(to).await?);
+        if old.own.is_none() || !(new.is_dir() || old.is_dir()) {
+            return self.rename(from, to).await;
+        }
+        let aside = &to.with_file_name(format!(".proxyhost-{:016x}", rand::random::<u64>()));
+        self.rename(to, aside).await?;
+        match self.rename(from, to).await {
+            Ok(()) => self.delete(aside).await,
+            Err(error) => self.rename(aside, to).await.and(Err(error)),
+        }
     }
 
     /// Removes a file, a link or a whole folder. False if there was nothing.

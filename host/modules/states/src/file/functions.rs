@@ -9,15 +9,16 @@ use proxyhost_types::{Error, FromValue, Kwargs, Map, Rest, Result, Value, map};
 
 use super::access::{Access, Mode, name_of};
 use super::disk::{self, Accounts, Disk, Found, Ids, Stat};
+use super::edit::document::take_turn;
 use super::{diff, source};
 use crate::place::{OnProxy, Place};
 
 pub use module::functions;
 
 /// A path with any `~` expanded, and the disk that it is on.
-struct Spot {
-    disk: Box<dyn Disk>,
-    path: PathBuf,
+pub struct Spot {
+    pub disk: Box<dyn Disk>,
+    pub path: PathBuf,
 }
 
 impl Spot {
@@ -26,12 +27,16 @@ impl Spot {
         Ok(Self { path: disk.expand(path).await?.into(), disk })
     }
 
-    async fn to_read(cx: &Context, path: &str, on_proxy: Option<OnProxy>) -> Result<Self> {
+    pub async fn to_read(cx: &Context, path: &str, on_proxy: Option<OnProxy>) -> Result<Self> {
         Self::new(cx, Place::for_reading(cx, on_proxy)?, path).await
     }
 
-    async fn to_change(cx: &Context, path: &str, on_proxy: Option<OnProxy>) -> Result<Self> {
+    pub async fn to_change(cx: &Context, path: &str, on_proxy: Option<OnProxy>) -> Result<Self> {
         Self::new(cx, Place::choose(cx, on_proxy)?, path).await
+    }
+
+    pub fn name(&self) -> String {
+        self.path.display().to_string()
     }
 
     fn absolute(self) -> Result<Self> {
@@ -70,23 +75,46 @@ impl Spot {
     }
 }
 
-async fn put_lines(
+/// The file and the lines of a function that takes any number of those. Each line has its line break.
+pub async fn lines_given(
     cx: &Context,
     path: &str,
     Rest(lines): Rest,
     kwargs: Kwargs,
-    keep: bool,
-) -> Result<String> {
+) -> Result<(Spot, Vec<String>)> {
     let mut kwargs = kwargs.clean();
     let lines = kwargs.remove("args").map_or(Ok(lines), Vec::from_value)?;
     let spot = Spot::to_change(cx, path, kwargs.take("on_proxy")?).await?;
-    let text = lines.iter().map(|line| format!("{line}\n")).collect::<String>();
+    Ok((spot, lines.iter().map(|line| format!("{line}\n")).collect()))
+}
+
+async fn put_lines(cx: &Context, path: &str, args: Rest, kwargs: Kwargs, keep: bool) -> Result<String> {
+    let (spot, lines) = lines_given(cx, path, args, kwargs).await?;
     if keep {
-        spot.disk.append(&spot.path, text).await?;
+        // An edit that has read the file already would lose these lines.
+        let _turn = take_turn(cx, &*spot.disk, &spot.disk.resolve(&spot.path).await?.0).await?;
+        spot.disk.append(&spot.path, lines.concat()).await?;
     } else {
-        spot.write(text.as_bytes(), None).await?;
+        spot.write(lines.concat().as_bytes(), None).await?;
     }
     Ok(format!("Wrote {} lines to \"{}\"", lines.len(), spot.path.display()))
+}
+
+/// The number of an account, or Salt's empty text if there is none. No name means the proxy's own account.
+async fn id_of(
+    cx: &Context,
+    among: Accounts,
+    name: Option<String>,
+    on_proxy: Option<OnProxy>,
+) -> Result<Value> {
+    let disk = disk::at(cx, Place::for_reading(cx, on_proxy)?);
+    match (name, among) {
+        (Some(name), _) => {
+            Ok(disk.account(among, &name).await?.map_or("".into(), |account| account.id.into()))
+        }
+        (None, Accounts::Users) if disk.place() == Place::Proxy => Ok(nix::unistd::geteuid().as_raw().into()),
+        (None, _) => Ok("".into()),
+    }
 }
 
 /// Refuses arguments of Salt's that are named only so that nobody's lands on `on_proxy`.
@@ -210,6 +238,58 @@ mod module {
     ) -> Result<Value> {
         let spot = Spot::to_read(cx, path, on_proxy).await?;
         name_of(&*spot.disk, Accounts::Groups, spot.stat(follow_symlinks).await?.gid).await
+    }
+
+    /// The number of a user, or an empty text if there is no such user.
+    pub async fn user_to_uid(cx: &Context, user: Option<String>, on_proxy: Option<OnProxy>) -> Result<Value> {
+        id_of(cx, Accounts::Users, user, on_proxy).await
+    }
+
+    /// The number of a group, or an empty text if there is no such group.
+    pub async fn group_to_gid(
+        cx: &Context,
+        group: Option<String>,
+        on_proxy: Option<OnProxy>,
+    ) -> Result<Value> {
+        id_of(cx, Accounts::Groups, group, on_proxy).await
+    }
+
+    /// What a symbolic link says, or with `canonicalize` the real path that it leads to.
+    pub async fn readlink(
+        cx: &Context,
+        path: &str,
+        #[default(false)] canonicalize: bool,
+        on_proxy: Option<OnProxy>,
+    ) -> Result<String> {
+        let spot = Spot::to_read(cx, path, on_proxy).await?.absolute()?;
+        let target = match spot.peek().await?.link {
+            Some(_) if canonicalize => spot.disk.real_path(&spot.path).await?,
+            Some(target) => target,
+            None => return Err(Error::invocation(format!("A valid link was not specified: {path}"))),
+        };
+        Ok(target.display().to_string())
+    }
+
+    /// Make a symbolic link at `path` that leads to `src`. `force` or `atomic` replaces a file or a link.
+    pub async fn symlink(
+        cx: &Context,
+        src: &str,
+        path: &str,
+        #[default(false)] force: bool,
+        #[default(false)] atomic: bool,
+        #[default(true)] _follow_symlinks: bool,
+        on_proxy: Option<OnProxy>,
+    ) -> Result<bool> {
+        let spot = Spot::to_change(cx, path, on_proxy).await?.absolute()?;
+        let found = spot.disk.look(&spot.path).await?;
+        match found.link {
+            Some(target) if target == Path::new(src) => Ok(true),
+            _ if force || atomic || found.own.is_none() => {
+                spot.disk.link(&spot.path, Path::new(src)).await.map(|()| true)
+            }
+            Some(_) => Err(Error::execution(format!("Found existing symlink: {path}"))),
+            None => Err(Error::execution(format!("Existing path is not a symlink: {path}"))),
+        }
     }
 
     /// Set the mode of a path, and return it.

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fs::{self, Metadata, Permissions};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt, fchown, lchown};
+use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt, fchown, lchown, symlink};
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
@@ -80,6 +80,19 @@ fn write(path: &Path, bytes: &[u8], ids: Ids) -> io::Result<Stat> {
     draft.as_file().sync_all()?;
     draft.persist(path).map_err(|failure| failure.error)?;
     Ok(made)
+}
+
+/// A regular file can also move to another file system.
+fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    match fs::rename(from, to) {
+        Err(error) if error.kind() == ErrorKind::CrossesDevices && from.symlink_metadata()?.is_file() => {
+            let old = stat(from.metadata()?);
+            let ids = Ids { uid: Some(old.uid), gid: Some(old.gid), mode: Some(old.mode()) };
+            write(to, &read_all(open(from)?)?, ids)?;
+            fs::remove_file(from)
+        }
+        other => other,
+    }
 }
 
 fn account(among: Accounts, key: &str) -> Option<Account> {
@@ -198,7 +211,18 @@ impl Disk for Local {
 
     async fn rename(&self, from: &Path, to: &Path) -> Result<()> {
         let to = to.to_owned();
-        on(from, |from| fs::rename(from, to)).await
+        on(from, move |from| rename(from, &to)).await
+    }
+
+    async fn link(&self, path: &Path, target: &Path) -> Result<()> {
+        let target = target.to_owned();
+        on(path, move |path| {
+            let folder = path.parent().unwrap_or(Path::new("/"));
+            let draft =
+                tempfile::Builder::new().prefix(".proxyhost-").make_in(folder, |it| symlink(&target, it))?;
+            draft.persist(path).map_err(|failure| failure.error)
+        })
+        .await
     }
 
     async fn account(&self, among: Accounts, key: &str) -> Result<Option<Account>> {

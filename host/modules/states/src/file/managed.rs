@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use proxyhost_builtins::rendering::Template;
 use proxyhost_builtins::rendering::states::Tags;
-use proxyhost_builtins::rendering::{self, Template};
 use proxyhost_builtins::setting;
 use proxyhost_core::{Context, store};
 use proxyhost_macros::module;
@@ -13,7 +13,7 @@ use proxyhost_types::{Error, Kwargs, Map, Result, Value, map, withheld};
 
 use super::access::{Access, Mode, Owner};
 use super::disk::{Disk, Found, Ids, Stat};
-use super::{diff, locate, source};
+use super::{diff, has_folder, locate, relative, source};
 use crate::outcome::{Outcome, call, caught, is_dry, items, saltenv};
 use crate::place::{OnProxy, Place};
 use crate::run::templates;
@@ -70,18 +70,10 @@ impl Recipe {
                 if self.template.is_none() {
                     return Ok(Some(found.bytes));
                 }
-                if found.is_from_device {
-                    return Err(Error::execution(format!(
-                        "The source {} is a file on the device, and a template would run on the proxy's machine. \
-                         Serve it from salt://",
-                        found.url
-                    )));
-                }
                 let Access { user, group, mode } = target.access.clone();
                 let [user, group] = [user, group].map(|owner| owner.map(|Owner { given, .. }| given));
-                let context = map! { "name" => target.name, "source" => found.url, "user" => user, "group" => group, "mode" => mode };
-                let text = rendering::decode(&found.path, &found.bytes)?;
-                template = Template { name: found.path, saltenv: found.saltenv, text, sls: None, context };
+                let context = map! { "name" => target.name, "source" => &found.url, "user" => user, "group" => group, "mode" => mode };
+                template = found.template(context)?;
             }
         }
         template.context.extend(self.variables);
@@ -106,8 +98,8 @@ impl Target<'_> {
         {
             return Ok(Some(Outcome::failed(complaint)));
         }
-        if !Path::new(name).is_absolute() {
-            return Ok(Some(Outcome::failed(format!("Specified file {name} is not an absolute path"))));
+        if let Some(refusal) = relative(name) {
+            return Ok(Some(refusal));
         }
         if found.is_dir() {
             return Ok(Some(Outcome::failed(format!("Specified target {name} is a directory"))));
@@ -193,13 +185,8 @@ impl Target<'_> {
     }
 
     async fn create(&self, wanted: Option<&[u8]>) -> Result<Outcome> {
-        if let Some(parent) = self.path.parent()
-            && !self.disk.look(parent).await?.is_dir()
-        {
-            let Some(folders) = &self.folders else {
-                return Ok(Outcome::failed("Parent directory not present"));
-            };
-            folders.make_folders(self.disk, parent).await?;
+        if !has_folder(self.disk, &self.path, self.folders.clone()).await? {
+            return Ok(Outcome::failed("Parent directory not present"));
         }
         let (name, mode) = (self.name, self.access.mode.or(self.umask.map(|umask| Mode(0o666 & !umask.0))));
         let access = self.access.with_mode(mode);

@@ -18,7 +18,21 @@ pub struct Source {
     pub path: String,
     pub saltenv: String,
     pub bytes: Arc<[u8]>,
-    pub is_from_device: bool,
+    is_from_device: bool,
+}
+
+impl Source {
+    pub fn template(self, context: Map) -> Result<Template> {
+        if self.is_from_device {
+            return Err(Error::execution(format!(
+                "The source {} is a file on the device, and a template would run on the proxy's machine. Serve it \
+                 from salt://",
+                self.url
+            )));
+        }
+        let text = rendering::decode(&self.path, &self.bytes)?;
+        Ok(Template { name: self.path, saltenv: self.saltenv, text, sls: None, context })
+    }
 }
 
 /// The first of `sources` that exists. A plain path is on `disk`.

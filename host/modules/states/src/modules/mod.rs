@@ -3,6 +3,8 @@
 mod cmd;
 mod event;
 mod grains;
+mod http;
+mod looping;
 pub mod module;
 mod netconfig;
 mod pkg;
@@ -17,6 +19,8 @@ pub fn all() -> Vec<Builtin> {
         cmd::functions,
         event::functions,
         grains::functions,
+        http::functions,
+        looping::functions,
         module::functions,
         netconfig::functions,
         pkg::functions,

@@ -45,7 +45,7 @@ pub const RESERVED: [&str; 33] = [
 ];
 
 /// What Salt acts on and proxyhost cannot, by the start of a function's name. Each may be given as false or empty.
-const UNSUPPORTED: [(&str, &[&str]); 12] = [
+const UNSUPPORTED: [(&str, &[&str]); 13] = [
     ("", &["parallel", "aggregate", "provider", "beacon", "runas_password"]),
     ("cmd.", &["root", "password", "use_vt", "pillar", "pillarenv", "pillar_override", "windows_codepage"]),
     ("cmd.run", &["stdout", "stderr"]),
@@ -65,6 +65,7 @@ const UNSUPPORTED: [(&str, &[&str]); 12] = [
         ],
     ),
     ("file.directory", &["clean", "exclude_pat"]),
+    ("file.serialize", &["deserializer_opts"]),
     (
         "pkg.",
         &[

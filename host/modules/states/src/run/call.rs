@@ -97,7 +97,7 @@ impl Runner<'_> {
             tracing::warn!(
                 device = self.session.cx.id(),
                 "State {} ({}) failed; its result says why",
-                chunk.id,
+                chunk.logged_id(),
                 chunk.function()
             );
         }
@@ -161,6 +161,9 @@ impl Runner<'_> {
         {
             keywords.insert("refresh", false);
         }
+        #[cfg(unix)]
+        keywords
+            .extend(crate::file::required_paths(chunk, self.graph.nodes().iter().map(|node| &node.chunk)));
         let checks_itself = keywords.contains("check_cmd");
         warnings.extend(slots::fill_arguments(cx, chunk, &mut keywords).await?);
         let name = keywords.get("name").cloned();
@@ -268,7 +271,7 @@ pub async fn announce(session: &Session, chunk: &Chunk, result: &Map, count: usi
     cx.minion().fire_local(&tag, &data.clone().into());
     let event = proxyhost_core::Event { jid: Some(jid.to_owned()), ..proxyhost_core::Event::new(tag, data) };
     if let Err(error) = cx.upstream().send_event(id, event).await {
-        tracing::warn!(device = id, "Cannot send the event of state {}: {error}", chunk.id);
+        tracing::warn!(device = id, "Cannot send the event of state {}: {error}", chunk.logged_id());
     }
 }
 

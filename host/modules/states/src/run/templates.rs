@@ -13,7 +13,7 @@ const OF_FUNCTIONS: [&str; 3] = ["template_source", "config_commands", "commands
 pub fn renders_tags(tags: &Tags, chunk: &Chunk, key: &str, value: &Value) -> bool {
     match (&*chunk.state, key) {
         ("netconfig", _) if is_plain_text(&chunk.low) => false,
-        ("module", _) => is_in_call(tags, key, value),
+        ("module" | "loop", _) => is_in_call(tags, key, value),
         (_, "contents") => chunk.low.get("template").is_some_and(Value::is_truthy) && tags.are_in(value),
         (_, "template_source") => tags.are_in(value),
         _ => false,

@@ -1,0 +1,99 @@
+"""The states that edit, link, copy and move files, on the proxy's machine and over OpenSSH."""
+
+import os
+import shutil
+
+import pytest
+from harness import edits
+from harness.life import DUMMY
+from harness.site import Site
+from harness.sshd import Sshd, require_isolation
+
+FLEET = [f"sw{number}" for number in range(12)]
+
+
+def site_in(directory, devices):
+    pillar = directory / "pillar"
+    pillar.mkdir()
+    (pillar / "top.sls").write_text("base: {'*': [all]}")
+    (pillar / "all.sls").write_text(str(edits.SCRIPT["pillar"]))
+    site = Site(directory, devices, pillar_roots={"base": [str(pillar)]})
+    for name, text in edits.SCRIPT["files"].items():
+        (directory / name).parent.mkdir(parents=True, exist_ok=True)
+        (directory / name).write_text(text)
+    return site
+
+
+def play(site, device, root, **place):
+    """The files at the start, and then the results and files of a dry run and two real ones."""
+    edits.prepare(root)
+    runs = [(None, edits.snapshot(root))]
+    for test in (True, False, False):
+        results = site.apply(device, edits.sls(root, **place), f"test={test}")
+        assert isinstance(results, dict), results
+        kept = {id_: (it["result"], it["comment"], it["changes"]) for id_, it in results.items()}
+        runs.append((kept, edits.snapshot(root)))
+    shutil.rmtree(root)
+    return runs
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    with site_in(tmp_path_factory.mktemp("edits"), dict.fromkeys(FLEET, DUMMY)) as site:
+        yield site.wait_ready()
+
+
+@pytest.fixture(scope="module")
+def played(site):
+    return play(site, "sw0", site.dir / "files")
+
+
+@edits.each_case
+def test_case(played, index):
+    case, id_ = edits.CASES[index], f"case-{index}"
+    start, after_dry, after, after_again = (files[index] for _, files in played)
+    (result, comment, _), (_, _, repeated) = played[2][0][id_], played[3][0][id_]
+    assert after_dry == start and after_again == after
+    assert not [path for path in after if ".proxyhost" in path]
+    if "fails" in case:
+        assert result is False and case["fails"] in comment
+        assert after == start
+        return
+    assert result is True, comment
+    assert played[1][0][id_][0] is (True if after == start else None)
+    assert bool(repeated) == case.get("repeats", False)
+    for path, data in edits.contents(case["after"]).items():
+        assert path not in after if data is None else after[path][1] == data
+
+
+def test_an_edit_and_its_backup_keep_the_owner_and_mode(site, tmp_path):
+    file = tmp_path / "f"
+    file.write_text("a\n")
+    owner = 4242 if os.geteuid() == 0 else os.geteuid()
+    os.chown(file, owner, -1)
+    file.chmod(0o4750)
+    site.call("sw0", "file.replace", file, "a", "b")
+    for path, text in [(file, "b\n"), (tmp_path / "f.bak", "a\n")]:
+        stat = path.stat()
+        assert (path.read_text(), stat.st_uid, stat.st_mode & 0o7777) == (text, owner, 0o4750)
+
+
+def test_devices_that_edit_one_file_lose_no_line(site, tmp_path):
+    text = f"{tmp_path}/hosts: {{file.append: [text: '{{{{ grains.id }}}}']}}"
+    (site.roots / "shared.sls").write_text(text)
+    site.call("*", "state.apply", "shared")
+    assert sorted((tmp_path / "hosts").read_text().split()) == sorted(FLEET)
+
+
+@pytest.mark.slow
+def test_a_device_gets_the_same_results_and_files(tmp_path):
+    require_isolation()
+    with (
+        Sshd() as server,
+        site_in(tmp_path, {"box": server.settings(sudo=True), "dummy": DUMMY}) as site,
+    ):
+        site.wait_ready()
+        on_device = play(site, "box", tmp_path / "files", on_proxy=False)
+        on_proxy = play(site, "dummy", tmp_path / "files")
+    for (results, files), (expected_results, expected) in zip(on_device, on_proxy, strict=True):
+        assert (results, files) == (expected_results, expected)
