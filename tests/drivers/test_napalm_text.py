@@ -3,6 +3,7 @@
 import difflib
 import json
 import stat
+import time
 from pathlib import Path
 
 import pytest
@@ -236,3 +237,15 @@ def test_a_template_uses_the_formula_helpers(lab):
         {{%- endfor %}}"""
     rendered = lab.ok("eos", "slsutil.render_template", json.dumps(template))
     assert rendered == "mtu 9000,hold-time 2;mtu 4;mtu 3;"
+
+
+@pytest.mark.slow
+def test_a_longer_read_timeout_takes_the_place_of_the_timeout(tmp_path):
+    with vendors() as (devices, inventory):
+        settings = inventory["ios"] | {"timeout": 10, "conn_timeout": 60}
+        settings["optional_args"]["read_timeout_override"] = 120
+        devices["ios"].hooks["show slow"] = lambda: time.sleep(12) or "at last"
+        with Lab(tmp_path, {"ios": settings}) as lab:
+            assert lab.wait_ready().ok("ios", "net.cli", "show slow")["out"] == {
+                "show slow": "at last"
+            }

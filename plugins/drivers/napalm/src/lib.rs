@@ -157,7 +157,7 @@ impl Napalm {
             None => Link::open(&self.driver, &self.settings)?,
         };
         link.ready()?;
-        link.set_timeout(settings::TIMEOUT.read(&self.settings)?);
+        link.set_timeout(settings::command_timeout(&self.settings)?);
         let outcome = work(&mut link);
         let is_lost = outcome.as_ref().is_err_and(link::is_lost);
         self.link = if is_lost { None } else { Some(link) };

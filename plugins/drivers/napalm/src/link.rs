@@ -72,7 +72,7 @@ impl Link {
     pub fn open(driver: &str, settings: &Map) -> Result<Self> {
         let terminal = |platform, dialect| -> Result<Self> {
             let mut cli = Cli::open(Platform::find(platform, settings)?)?;
-            cli.timeout = TIMEOUT.read(settings)?;
+            cli.timeout = crate::settings::command_timeout(settings)?;
             if !FORCE_NO_ENABLE.read(settings)? {
                 cli.enable()?;
             }

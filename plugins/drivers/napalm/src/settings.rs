@@ -78,6 +78,13 @@ pub fn config_lock(settings: &Map) -> Result<bool> {
     }
 }
 
+/// NAPALM hands `read_timeout_override` to netmiko, so sites raise that for a slow device.
+pub fn command_timeout(settings: &Map) -> Result<Duration> {
+    let optional_args: Map = settings.read("optional_args")?.unwrap_or_default();
+    let raised: Option<Duration> = optional_args.read("read_timeout_override")?;
+    Ok(TIMEOUT.read(settings)?.max(raised.unwrap_or_default()))
+}
+
 /// The further members of each eAPI request's `params`.
 pub fn eapi_params(settings: &Map) -> Result<Map> {
     if EAPI_PATH.read(settings)?.trim_matches('/') != "command-api" {
