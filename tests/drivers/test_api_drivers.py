@@ -26,6 +26,17 @@ USERS = {
     "cisco": ("SHA", "AES-256-C"),
     "cisco192": ("MD5", "AES-192-C"),
 }
+# What an agent has at each OID, and what that is shown as.
+OCTETS = {
+    "1.3.6.1.2.1.1.4.0": (b"J\xfcrg\0old", "Jürg"),
+    "1.3.6.1.2.1.17.1.1.0": (b"ABCDEF", "41:42:43:44:45:46"),
+    "1.3.8.1.0": (b"Uplink Adapter\0", "Uplink Adapter"),
+    "1.3.8.2.0": (b"Gen\xe8ve, rack 4", "Genève, rack 4"),
+    "1.3.8.3.0": (b"HABCD\0", "48:41:42:43:44:00"),
+    "1.3.8.4.0": (b"\xc0\xa8AB", "C0:A8:41:42"),
+    "1.3.8.5.0": (b"@\0\0\0\0", "40:00:00:00:00"),
+    "1.3.8.6.0": (b"\xff" * 5, "FF:FF:FF:FF:FF"),
+}
 NTP = "restconf/data/system:ntp"
 
 
@@ -74,7 +85,8 @@ def lab(tmp_path_factory):
         eos, nexus, rest = map(
             stack.enter_context, (Eos(), Nexus(), Resources(documents | blades()))
         )
-        agents, refused = snmp_devices(stack.enter_context(snmpd(folder("snmpd"), USERS)))
+        octets = [f"override .{oid} octet_str 0x{raw.hex()}" for oid, (raw, _) in OCTETS.items()]
+        agents, refused = snmp_devices(stack.enter_context(snmpd(folder("snmpd"), USERS, octets)))
         port = stack.enter_context(sushy(folder("sushy")))
         devices = agents | {
             "bmc": {"proxytype": "redfish", "url": f"http://127.0.0.1:{port}"},
@@ -188,6 +200,25 @@ def test_snmp_with_an_agent_that_misbehaves(tmp_path):
             assert list(numbers.values()) == [0, 2**32, 10**10]
             agent.close()
             assert "cannot reach the agent" in lab.fails("odd", "snmp.get", "1.3.9.1")
+
+
+def test_snmp_a_garbled_value_spoils_only_itself(tmp_path):
+    values = {0: ber(4, b"text"), 1: ber(0x40, b"\1\2\3"), 2: ber(2, b"\7")}
+
+    def answer(request, server, sender):
+        server.sendto(v2c_answer(request, values), sender)
+
+    with udp_server(answer) as port:
+        device = {"proxytype": "snmp", "host": "127.0.0.1", "port": port, "community": COMMUNITY}
+        with Lab(tmp_path, {"odd": device}) as lab:
+            lab.wait_ready()
+            found = lab.ok("odd", "snmp.get", "1.3.9.0", "1.3.9.1", "1.3.9.2")
+            assert found == {"1.3.9.0": "text", "1.3.9.1": None, "1.3.9.2": 7}
+            assert "not valid SNMP" in lab.fails("odd", "snmp.get", "1.3.9.1")
+
+
+def test_snmp_tells_text_from_binary(lab):
+    assert lab.ok("v2c", "snmp.get", *OCTETS) == {oid: shown for oid, (_, shown) in OCTETS.items()}
 
 
 def test_snmp_follows_an_agent_that_was_replaced(tmp_path, tmp_path_factory):
@@ -375,6 +406,23 @@ def test_restconf_dry_runs_and_unclear_answers(lab, monkeypatch):
     monkeypatch.setattr(lab.rest, "written", (200, {"warning": "needs a reboot"}))
     outcome = lab.state("restconf", "restconf.config_manage", state | {"config": {"text": "c"}})
     assert (outcome["result"], "needs a reboot" in outcome["comment"]) == (True, True)
+
+
+def test_restconf_finds_its_root_and_needs_none(tmp_path):
+    version = {"/top/yang-library-version": {"ietf-restconf:yang-library-version": "2016"}}
+    offers = {"/top/data/ietf-restconf-monitoring:restconf-state/capabilities/capability": ["a"]}
+    xrd = b"<XRD xmlns='urn:xrd'><Link rel='x' href='/x'/><Link rel='restconf' href='/top/'/></XRD>"
+    links = {"links": [{"rel": "restconf", "href": "https://inner.example:8443/top"}]}
+    with contextlib.ExitStack() as stack:
+        devices = {}
+        for name, document in {"xrd": xrd, "json": links, "none": None}.items():
+            documents = version | offers | {"/.well-known/host-meta": document}
+            devices[name] = stack.enter_context(Resources(documents)).settings("restconf")
+        lab = stack.enter_context(Lab(tmp_path, devices)).wait_ready()
+        assert lab.call("*", "test.ping") == {"xrd": True, "json": True, "none": False}
+        assert lab.ok("xrd", "restconf.info")["dict"] == ["a"]
+        assert lab.ok("json", "restconf.info")["dict"] == ["a"]
+        assert lab.ok("none", "restconf.get_data", "top/yang-library-version")["status"] == 200
 
 
 def test_ping_follows_the_device(lab):

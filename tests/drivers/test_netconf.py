@@ -190,7 +190,7 @@ def test_bad_input_is_refused_by_name(lab):
     assert "XML" in lab.fails("base11", "netconf.load_config", text="</config><config>")
     assert "not a name" in lab.fails("base11", "netconf.get_config", "running/><x")
     assert "no subsystem netconf" in lab.fails("plain", "netconf.get")
-    assert "dest" in lab.fails("mx", "junos.cli", "show version", dest="out.txt")
+    assert "colour" in lab.fails("mx", "junos.cli", "show version", colour="red")
 
 
 def test_junos_facts_commands_and_rpcs(lab):

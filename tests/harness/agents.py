@@ -45,14 +45,17 @@ def netconfd(target="candidate"):
 
 
 @contextlib.contextmanager
-def snmpd(directory, users):
-    """Gives the port. `users` maps names to net-snmp's names of an auth and a priv protocol."""
+def snmpd(directory, users, more=()):
+    """Gives the port. `users` maps names to net-snmp's names of an auth and a priv protocol.
+
+    `more` has further lines of its config.
+    """
     port = free_port()
     lines = [f"rocommunity {COMMUNITY} 127.0.0.1", "sysName agent1", "sysLocation Zürich, rack 4"]
     for name, (auth, priv) in users.items():
         keys = f"{auth} {AUTH_PASSWORD}" + (f" {priv} {PRIV_PASSWORD}" if priv else "")
         lines += [f"createUser {name} {keys}", f"rouser {name} {'priv' if priv else 'auth'}"]
-    (directory / "agent.conf").write_text("\n".join(lines) + "\n")
+    (directory / "agent.conf").write_text("\n".join([*lines, *more]) + "\n")
     command = [require("snmpd"), "-f", "-Lo", "-C", "-c", "agent.conf", "-I", "-smux"]
     command += [f"udp:127.0.0.1:{port}"]
     env = {"SNMP_PERSISTENT_DIR": str(directory / "state"), "MIBS": ""}

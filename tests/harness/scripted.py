@@ -41,12 +41,15 @@ def _diff(old, new):
 
 
 class _Api(contextlib.ExitStack):
-    """JSON over HTTP, behind a login. While `down`, it answers 503."""
+    """JSON over HTTP, behind a login. While `down`, it answers 503.
 
-    down = False
+    `reply_headers` go with every answer. A reply that is bytes is sent as it is.
+    """
+
+    down, reply_headers = False, ()
 
     def encode(self, reply):
-        return json.dumps(reply).encode()
+        return reply if isinstance(reply, bytes) else json.dumps(reply).encode()
 
     def __enter__(self):
         device = self
@@ -61,6 +64,8 @@ class _Api(contextlib.ExitStack):
                     status, reply = device.answer(self, json.loads(body or "null"))
                 data = b"" if reply is None else device.encode(reply)
                 self.send_response(status)
+                for header in device.reply_headers:
+                    self.send_header(*header)
                 self.send_header("Content-Length", str(len(data)))
                 self.end_headers()
                 self.wfile.write(data)
@@ -125,27 +130,52 @@ class Nexus(_Api):
         super().__init__()
         self.running, self.startup = ["hostname nx1"], []
 
+    def execute(self, line, as_text):
+        """The status of one command, and its output or the switch's complaint."""
+        if "bogus" in line:
+            return 400, "% Invalid command\n"
+        if line.startswith("show"):
+            config = "\n".join(["", f"!Time: {time.time()}", "", *self.running, ""])
+            text = {"show version": self.VERSION, "show running-config": config}.get(line, line)
+            return 200, text if as_text else {"ran": line}
+        if line.startswith("copy"):
+            self.startup = self.running
+        else:
+            self.running = _changed(self.running, [line])
+        return 200, ""
+
     def answer(self, request, calls):
-        assert (request.path, request.headers["Content-Type"]) == ("/ins", "application/json-rpc")
+        assert request.path == "/ins"
+        if "ins_api" in calls:
+            return self._ins_api(calls["ins_api"])
+        assert request.headers["Content-Type"] == "application/json-rpc"
         replies, status = [], 200
         for call in calls:
-            line, reply = call["params"]["cmd"], {"result": None}
-            if "bogus" in line:
-                said = {"msg": "% Invalid command\n"}
-                status, reply = 500, {"error": {"code": -32602, "message": "Invalid", "data": said}}
-            elif line.startswith("show"):
-                config = "\n".join(["", f"!Time: {id(call)}", "", *self.running, ""])
-                text = {"show version": self.VERSION, "show running-config": config}.get(line, line)
-                as_text = call["method"] == "cli_ascii"
-                reply = {"result": {"msg": text} if as_text else {"body": {"ran": line}}}
-            elif line.startswith("copy"):
-                self.startup = self.running
-            else:
-                self.running = _changed(self.running, [line])
+            line, as_text = call["params"]["cmd"], call["method"] == "cli_ascii"
+            is_refused = "|" in line or " ; " in line
+            code, said = (400, "Pipe is not allowed") if is_refused else self.execute(line, as_text)
+            reply = {"result": {"msg" if as_text else "body": said} if said else None}
+            if code != 200:
+                error = {"code": -32602, "message": "Invalid", "data": {"msg": said}}
+                status, reply = 500, {"error": error}
             replies.append({"jsonrpc": "2.0", "id": call["id"]} | reply)
             if status != 200:
                 break
         return status, replies if len(replies) > 1 else replies[0]
+
+    def _ins_api(self, call):
+        assert list(call) == ["version", "type", "chunk", "sid", "input", "output_format"]
+        outputs, as_text = [], call["type"] == "cli_show_ascii"
+        for line in call["input"].split(" ; "):
+            code, said = self.execute(line, as_text)
+            if code != 200:
+                outputs.append({"code": str(code), "msg": "CLI execution error", "clierror": said})
+                break
+            outputs.append(
+                {"code": "200", "msg": "Success", "body": said if said or as_text else {}}
+            )
+        output = outputs if len(outputs) > 1 else outputs[0]
+        return 200, {"ins_api": {"type": call["type"], "sid": "eoc", "outputs": {"output": output}}}
 
 
 def _patched(old, patch, keys):

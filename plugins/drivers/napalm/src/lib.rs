@@ -25,20 +25,22 @@ pub struct Napalm {
 /// Routers and switches, with NAPALM's drivers ios, iosxr, iosxr_netconf, eos, junos, nxos and nxos_ssh, and frr.
 #[proxy(
     name = "napalm",
-    settings(settings, cli::settings, vendor_api::eapi::settings),
+    settings(settings, cli::settings, vendor_api::eapi::settings, vendor_api::junos_module::table::settings),
     needs(
         terminal,
         http,
         netconf,
-        calls("cp.get_file_str", "cp.write_output", "deferred.*", "slsutil.deserialize")
+        calls("cp.get_file_str", "cp.hash_file", "cp.write_output", "deferred.*", "scp.put", "slsutil.*")
     ),
     modules(
+        functions::apis::module,
         functions::call::module,
         functions::commands::module,
         functions::commit::module,
         functions::edit::module,
         functions::formula::module,
         functions::inspect::module,
+        functions::junos::module,
         functions::load::module,
         functions::ntp::module,
         functions::ntp::states,
@@ -110,42 +112,6 @@ impl Napalm {
             text => String::from_value(text)?,
         };
         proxyhost_getters::sanitize(&self.driver, &text)
-    }
-
-    /// Run an RPC on Junos. Keywords are its arguments, and `format` is xml, text or json.
-    ///
-    /// ```text
-    /// salt mx1 napalm.junos_rpc get-interface-information interface_name=lo0 terse=True
-    /// ```
-    pub fn junos_rpc(
-        &mut self,
-        cmd: &str,
-        dest: Option<String>,
-        format: Option<String>,
-        kwargs: Kwargs,
-    ) -> Map {
-        let mut kwargs = kwargs.clean();
-        let answer = self.with(|link| match (link, dest) {
-            (Link::Junos(..), Some(_)) => Err(Error::invocation("dest is not supported; use the return")),
-            (Link::Junos(junos, _), None) => {
-                let only_reads = vendor_api::junos::rpc_only_reads(cmd);
-                // As in `get-probe-results test=icmp`.
-                let names_test = only_reads && kwargs.get("test").and_then(Value::as_str).is_some();
-                let is_dry = !names_test && kwargs.remove("test").is_some_and(|test| test.is_truthy());
-                if is_dry && !only_reads {
-                    return Err(Error::invocation(format!("{cmd} has no dry run, so it was not sent")));
-                }
-                junos.call_by_hand(cmd, format.as_deref().unwrap_or("xml"), kwargs).map_err(|error| Error {
-                    message: format!("RPC execution failed due to \"{error}\""),
-                    ..error
-                })
-            }
-            _ => Err(Error::invocation("This function is only available on Junos")),
-        });
-        match answer {
-            Ok(out) => reply(Ok(out)),
-            Err(error) => map! { "out" => (), "result" => false, "comment" => error.message },
-        }
     }
 }
 

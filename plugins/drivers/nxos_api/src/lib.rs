@@ -1,38 +1,44 @@
-//! Salt's `nxos_api` proxy.
+//! Salt's `nxos_api` proxy. What its functions do is in `vendor_api`, which the napalm driver shares.
 
 use proxyhost_sdk::prelude::*;
-use vendor_api::job::{answered, check_effect, commands, running_diff, with_remains, with_warnings};
-use vendor_api::nxapi;
+use vendor_api::job::answered;
+use vendor_api::{nxapi, nxos_api_module};
 
-const PLATFORM: &str = "cisco_nxos";
-const RUNNING: &str = "show running-config";
+mod settings {
+    proxyhost_sdk::settings! {
+        /// The version of JSON-RPC. NX-API has no other.
+        RPC_VERSION("rpc_version"): String = "2.0";
+    }
+}
 
 pub struct NxosApi;
 
+fn probe() -> Result<()> {
+    nxapi::rpc(&["show clock"], "cli").map(drop)
+}
+
 /// Cisco Nexus switches, over NX-API.
-#[proxy(name = "nxos_api", settings(), needs(http))]
+#[proxy(name = "nxos_api", settings(settings, vendor_api::api_settings), needs(http))]
 impl NxosApi {
-    fn init() -> Result<Self> {
-        nxapi::rpc(&["show clock"], "cli").map(|_| Self)
+    fn init(config: Map) -> Result<Self> {
+        if settings::RPC_VERSION.read(&config)? != "2.0" {
+            return Err(Error::invocation("'rpc_version' must be 2.0"));
+        }
+        probe().map(|()| Self)
     }
 
     fn ping(&mut self) -> bool {
-        answered(Self::init())
+        answered(probe())
     }
 
     /// The device's JSON-RPC reply to each command. `method` is `cli` or `cli_ascii`. An error fails the job.
     pub fn rpc(&mut self, commands: Vec<String>, #[default("cli")] method: &str) -> Result<Vec<Value>> {
-        let replies = nxapi::rpc(&commands, method)?;
-        if replies.iter().any(|reply| reply.get("error").is_some()) {
-            salt::set_retcode(1)?;
-        }
-        Ok(replies)
+        nxos_api_module::rpc(&commands, method)
     }
 
     /// The output of each command that has any: text, or data if `raw_text` is false.
     pub fn show(&mut self, commands: Vec<String>, #[default(true)] raw_text: bool) -> Result<Vec<Value>> {
-        let results = nxapi::results(&commands, if raw_text { "cli_ascii" } else { "cli" })?;
-        Ok(results.into_iter().filter(Value::is_truthy).map(nxapi::content).collect())
+        nxos_api_module::show(&commands, raw_text)
     }
 
     /// Apply commands, or a file of them, and give the diff of the running configuration.
@@ -49,13 +55,6 @@ impl NxosApi {
         config: &str,
         #[default("base")] _saltenv: Value,
     ) -> Result<String> {
-        let (lines, before) = (commands(PLATFORM, config)?, nxapi::text(RUNNING)?);
-        let applied = nxapi::configure(&lines);
-        let after = nxapi::text(RUNNING);
-        let diff = after.clone().and_then(|after| running_diff(&before, &after));
-        let checked =
-            applied.and_then(|said| check_effect(PLATFORM, &lines, &before, &after?).map(|()| said));
-        let said = with_remains(checked, &diff)?;
-        Ok(with_warnings(diff?, &said))
+        nxos_api_module::config(config)
     }
 }

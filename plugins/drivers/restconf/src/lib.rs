@@ -2,28 +2,43 @@
 
 mod manage;
 mod merge;
+mod root;
 
 use proxyhost_sdk::prelude::*;
 use vendor_api::job::answered;
 
 const UNSURE: &str = "The request got no clear answer, and is not sent again. It may have taken effect";
 
-pub struct Restconf;
+pub struct Restconf {
+    /// The path of the API's root, once the server has shown it.
+    root: Option<String>,
+}
 
 /// Any RESTCONF server.
 #[proxy(name = "restconf", settings(), needs(http, calls("slsutil.serialize")), modules(manage::states))]
 impl Restconf {
     fn init() -> Result<Self> {
-        probe().map(|()| Self)
+        let root =
+            root::find()?.inspect_err(|why| log::warning(format!("no RESTCONF root was found: {why}")));
+        // The paths that jobs give are whole, so they may work all the same.
+        Ok(Self { root: root.ok() })
     }
 
     fn ping(&mut self) -> bool {
-        answered(probe())
+        if self.root.as_ref().is_some_and(|root| matches!(root::probe(root), Ok(Ok(())))) {
+            return true;
+        }
+        answered(root::find().flatten().map(|root| self.root = Some(root)))
     }
 
     /// The server's capabilities, as `restconf.get_data` gives them.
     pub fn info(&mut self) -> Result<Map> {
-        self.get_data("restconf/data/ietf-restconf-monitoring:restconf-state/capabilities/capability")
+        if self.root.is_none() {
+            self.root = root::find()?.ok();
+        }
+        let root = self.root.as_deref().unwrap_or(root::USUAL);
+        let path = format!("{root}/data/ietf-restconf-monitoring:restconf-state/capabilities/capability");
+        request("GET", &path).send().map(describe)
     }
 
     /// GET a path. Gives `{status, body, dict}`, with `error` for a status of 400 or more.
@@ -73,19 +88,15 @@ impl Restconf {
     }
 }
 
-fn probe() -> Result<()> {
-    let body = send("GET", "restconf/yang-library-version", &Value::Nil)?.check()?.text();
-    if !body.contains("yang-library-version") {
-        return Err(Error::execution("what answers there is not a RESTCONF server"));
-    }
-    Ok(())
+fn request(method: &str, url: &str) -> http::Request {
+    http::request(method, url)
+        .header("Accept", "application/yang-data+json,application/yang.data+json")
+        .header("Content-Type", "application/yang-data+json")
 }
 
 fn send(method: &str, path: &str, payload: &Value) -> Result<http::Response> {
     // Without the dot, `module:node` would read as a URL's scheme.
-    let request = http::request(method, &format!("./{}", path.trim_start_matches('/')))
-        .header("Accept", "application/yang-data+json,application/yang.data+json")
-        .header("Content-Type", "application/yang-data+json");
+    let request = request(method, &format!("./{}", path.trim_start_matches('/')));
     match payload {
         Value::Nil => request,
         Value::Str(text) => request.body(text.as_str()),

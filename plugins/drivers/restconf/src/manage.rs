@@ -14,7 +14,7 @@ pub mod states {
     #[pushes]
     pub fn config_manage(
         _device: &mut Restconf,
-        _name: &str,
+        name: &str,
         path: String,
         method: String,
         config: Map,
@@ -24,6 +24,8 @@ pub mod states {
     ) -> Result<Outcome> {
         if path.is_empty() {
             return Ok(Outcome::failed("CRITICAL: path must not be blank"));
+        } else if name.is_empty() {
+            return Ok(Outcome::failed("CRITICAL: name is required"));
         } else if method.is_empty() {
             return Ok(Outcome::failed("CRITICAL: method is required"));
         }

@@ -14,6 +14,12 @@ pub enum Format {
     Text,
 }
 
+impl Format {
+    pub fn name(self) -> &'static str {
+        if self == Self::Text { "text" } else { "json" }
+    }
+}
+
 #[derive(Clone)]
 pub struct Eapi {
     /// Whether each request starts with `enable`.
@@ -28,6 +34,8 @@ pub struct Eapi {
 pub struct Refused {
     /// Which of the commands.
     pub at: usize,
+    /// eAPI's number for the kind of error.
+    pub code: Option<i64>,
     pub message: String,
 }
 
@@ -54,11 +62,8 @@ impl Eapi {
             commands.insert(0, "enable".into());
             request = request.eapi_enable();
         }
-        if let Some(timeout) = self.timeout {
-            request = request.timeout(timeout);
-        }
-        let format = if format == Format::Text { "text" } else { "json" };
-        let mut params = map! { "version" => 1, "cmds" => commands, "format" => format };
+        request = request.timeout(self.timeout.map_or_else(crate::api_timeout, Ok)?);
+        let mut params = map! { "version" => 1, "cmds" => commands, "format" => format.name() };
         params.extend(self.params.clone());
         let call =
             map! { "jsonrpc" => "2.0", "method" => "runCmds", "params" => params, "id" => "proxyhost" };
@@ -70,7 +75,7 @@ impl Eapi {
                 error.get("message").into_iter().chain(details).map(Value::to_string).collect();
             let message = if words.is_empty() { error.to_string() } else { words.join(": ") };
             let at = each.len().saturating_sub(1 + usize::from(self.send_enable));
-            return Ok(Err(Refused { at, message }));
+            return Ok(Err(Refused { at, code: error.get("code").and_then(Value::as_i64), message }));
         }
         let mut results: Vec<Value> = reply.take("result")?;
         if results.len() != wanted + usize::from(self.send_enable) {

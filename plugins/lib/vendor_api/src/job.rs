@@ -28,6 +28,66 @@ pub fn pop<T: FromValue>(kwargs: &mut Map, key: &str) -> Result<Option<T>> {
     value
 }
 
+/// Removes `test`, and gives whether this is a dry run.
+pub fn dry_run(kwargs: &mut Map) -> Result<bool> {
+    Ok(pop(kwargs, "test")?.unwrap_or_else(state::is_dry_run))
+}
+
+pub fn no_dry_run(what: &str) -> Error {
+    Error::invocation(format!(
+        "{what} may change the device and has no dry run (test=True); nothing was sent"
+    ))
+}
+
+/// Removes `test`, and fails if this is a dry run.
+pub fn refuse_dry_run(what: &str, kwargs: &mut Map) -> Result<()> {
+    if dry_run(kwargs)? { Err(no_dry_run(what)) } else { Ok(()) }
+}
+
+/// The arguments of a call that is handed on by a function's name, which the host has therefore not bound.
+pub struct Unbound {
+    positional: std::vec::IntoIter<Value>,
+    keywords: Map,
+}
+
+impl Unbound {
+    pub fn new(args: Rest, keywords: Map) -> Self {
+        Self { positional: args.0.into_iter(), keywords }
+    }
+
+    /// The next parameter, whether it was given by its place or by its name.
+    pub fn take<T: FromValue>(&mut self, name: &str) -> Result<T> {
+        if let Some(value) = self.positional.next()
+            && self.keywords.insert(name, value).is_some()
+        {
+            return Err(Error::invocation(format!("got multiple values for argument '{name}'")));
+        }
+        let value = self.keywords.take(name);
+        self.keywords.remove(name);
+        value
+    }
+
+    /// The other keywords, once every parameter has been taken.
+    pub fn rest(mut self) -> Result<Map> {
+        if self.positional.next().is_some() {
+            return Err(Error::invocation("too many positional arguments"));
+        }
+        Ok(self.keywords)
+    }
+}
+
+/// A pattern that matches just this text.
+pub fn literal(text: &str) -> String {
+    let mut pattern = String::new();
+    for c in text.chars() {
+        if r"\.+*?()|[]{}^$".contains(c) {
+            pattern.push('\\');
+        }
+        pattern.push(c);
+    }
+    pattern
+}
+
 /// The outcome of a liveness check, with the cause of a failure logged.
 pub fn answered<T>(outcome: Result<T>) -> bool {
     outcome.inspect_err(|error| log::warning(format!("the device does not answer: {error}"))).is_ok()

@@ -6,13 +6,19 @@ use proxyhost_sdk::xml::Element;
 use crate::netconf::reply::ChangeError;
 use crate::netconf::{CANDIDATE, Client, element, fragment, name, optional, reply};
 
-pub use crate::junos_rpc::{command_only_reads, request, rpc_only_reads, shaped};
+pub use crate::junos_rpc::{checked_format, command_only_reads, request, rpc_only_reads, shaped};
 
 /// Junos rolls back up to a minute or so after the time that it names.
 const ROLLBACK_DELAY: u64 = 120;
 
 pub struct Junos {
     pub netconf: Client,
+    /// Whether the driver holds the lock for as long as the session lasts, so that no job may give it up.
+    pub is_always_locked: bool,
+    /// For each RPC of a job that names no time, in place of the device's `timeout`.
+    pub usual_timeout: Option<Duration>,
+    /// As they were last read.
+    pub(crate) facts: Option<Map>,
 }
 
 #[derive(Clone, Default)]
@@ -27,6 +33,8 @@ pub struct Commit {
     pub force_sync: bool,
     /// Have every daemon read the whole configuration.
     pub full: bool,
+    /// Have the reply tell of each step.
+    pub detail: bool,
 }
 
 /// Whether a `commit confirmed` is waiting, which any commit or commit check would confirm.
@@ -41,7 +49,12 @@ pub enum Timer {
 
 impl Junos {
     pub fn open() -> Result<Self> {
-        Client::open().map(|netconf| Self { netconf })
+        Client::open().map(|netconf| Self {
+            netconf,
+            is_always_locked: false,
+            usual_timeout: None,
+            facts: None,
+        })
     }
 
     /// The `<rpc-reply>` to an operational command. `format` is `text` or `xml`.
@@ -77,10 +90,14 @@ impl Junos {
 
     /// Gives the session a candidate of its own. The device refuses while the shared one is locked or has edits.
     pub fn open_private(&mut self) -> Result<()> {
+        self.open_database("<private/>").map_err(|error| error.context("cannot open a private candidate"))
+    }
+
+    /// As [`Junos::open_private`], for any argument of `<open-configuration>`.
+    pub fn open_database(&mut self, which: &str) -> Result<()> {
         self.netconf.check_none_open_by_hand()?;
         // Junos always warns that uncommitted changes will be discarded on exit.
-        let opened = self.netconf.rpc_quietly("<open-configuration><private/></open-configuration>");
-        opened.map(drop).map_err(|error| error.context("cannot open a private candidate"))
+        self.netconf.rpc_quietly(&format!("<open-configuration>{which}</open-configuration>")).map(drop)
     }
 
     /// Drops the private candidate. If the device refuses, the session is ended, which does that too.
@@ -108,6 +125,11 @@ impl Junos {
 
     /// If the device's answer is missing or unclear, the error is [`ChangeError::Unsure`].
     pub fn commit(&mut self, commit: &Commit) -> Result<(), ChangeError> {
+        self.commit_for_reply(commit).map(drop)
+    }
+
+    /// As [`Junos::commit`], and it gives the `<rpc-reply>`.
+    pub fn commit_for_reply(&mut self, commit: &Commit) -> Result<Element, ChangeError> {
         let flags = [
             (commit.check, "<check/>"),
             (commit.sync || commit.force_sync, "<synchronize/>"),
@@ -119,13 +141,14 @@ impl Junos {
             options += &format!("<confirmed/><confirm-timeout>{minutes}</confirm-timeout>");
         }
         options += &optional("log", commit.comment.as_deref())?;
-        let request = format!("<commit-configuration>{options}</commit-configuration>");
+        let detail = if commit.detail { " detail=\"detail\"" } else { "" };
+        let request = format!("<commit-configuration{detail}>{options}</commit-configuration>");
         if !commit.check {
-            return self.netconf.apply("commit", &request).map(drop);
+            return self.netconf.apply("commit", &request);
         }
         let answer = self.netconf.rpc(&request)?;
         if reply::has(&answer, "ok") || reply::has(&answer, "commit-check-success") {
-            return Ok(());
+            return Ok(answer);
         }
         Err(Error::execution("the reply to the commit check holds neither a success nor an error").into())
     }

@@ -4,8 +4,7 @@ use proxyhost_sdk::prelude::*;
 use proxyhost_sdk::xml::Element;
 
 use crate::job::{pop, refuse_sanitized};
-use crate::junos::{Junos, compare, output};
-use crate::netconf::staged::Staged;
+use crate::junos::{Junos, output};
 use crate::netconf::{element, fragment, name};
 
 impl Junos {
@@ -14,35 +13,12 @@ impl Junos {
         let request = request(rpc, format, keywords)?;
         shaped(&self.netconf.rpc(&request)?, format)
     }
-
-    /// As [`Junos::call`], for an RPC that a user has named. It fails rather than edit or commit in place of a
-    /// candidate that has ended with its session. It needs `calls("deferred.*")`.
-    pub fn call_by_hand(&mut self, rpc: &str, format: &str, keywords: Map) -> Result<Value> {
-        if rpc_only_reads(rpc) {
-            return self.call(rpc, format, keywords);
-        }
-        let (rpc, client) = (rpc.replace('_', "-"), &mut self.netconf);
-        let request = request(&rpc, format, keywords)?;
-        let mut staged = Staged::begin(client, |client| compare(client, 0))?;
-        if let Some(reply) = staged.send_by_hand(client, &rpc, &request)? {
-            return shaped(&reply, format);
-        }
-        if rpc.starts_with("commit") {
-            staged.check_not_dropped()?;
-        }
-        shaped(&client.rpc(&request)?, format)
-    }
-
-    /// As [`Junos::call`], for an operational command.
-    pub fn show(&mut self, command: &str, format: &str) -> Result<Value> {
-        shaped(&self.command(command, checked(format)?)?, format)
-    }
 }
 
 /// The RPC of [`Junos::call`].
 pub fn request(rpc: &str, format: &str, mut keywords: Map) -> Result<String> {
     refuse_sanitized(&keywords)?;
-    let (rpc, mut attributes) = (rpc.replace('_', "-"), format!("format=\"{}\"", checked(format)?));
+    let (rpc, mut attributes) = (rpc.replace('_', "-"), format!("format=\"{}\"", checked_format(format)?));
     let request = if rpc == "get-config" {
         let filter = pop::<String>(&mut keywords, "filter")?.map(|text| fragment("configuration", &text));
         for (key, value) in keywords {
@@ -93,7 +69,8 @@ pub fn shaped(reply: &Element, format: &str) -> Result<Value> {
     }
 }
 
-fn checked(format: &str) -> Result<&str> {
+/// Refuses any but the three formats of a reply.
+pub fn checked_format(format: &str) -> Result<&str> {
     let known = ["text", "xml", "json"].into_iter().find(|known| *known == format);
     known.ok_or_else(|| Error::invocation("format must be text, xml or json"))
 }
@@ -121,6 +98,11 @@ fn content(element: &Element) -> Value {
     if element.children.is_empty() {
         return element.text.trim().into();
     }
+    children(element, content).into()
+}
+
+/// An element's children by their names, with a list for a name that is repeated.
+pub(crate) fn children(element: &Element, content: fn(&Element) -> Value) -> Map {
     let mut map = Map::new();
     for child in &element.children {
         match map.slot(child.name.as_str()) {
@@ -129,5 +111,5 @@ fn content(element: &Element) -> Value {
             first => *first = list![std::mem::take(first), content(child)],
         }
     }
-    map.into()
+    map
 }

@@ -185,6 +185,16 @@ impl Client {
         }
     }
 
+    /// As [`Client::apply`], for an action such as a reboot, to which any reply without an error is the server's word.
+    pub fn order(&mut self, what: &str, operation: &str) -> Result<Element, ChangeError> {
+        self.session()?;
+        match self.exchange(operation) {
+            Ok(reply) => Ok(reply::check(&reply).map(|()| reply)?),
+            Err(error) if error.code == Code::Invocation => Err(ChangeError::Failed(error)),
+            Err(error) => Err(reply::unsure(what, error)),
+        }
+    }
+
     /// As [`Client::rpc`], for an operation whose warnings are expected and say nothing.
     pub fn rpc_quietly(&mut self, operation: &str) -> Result<Element> {
         let reply = reply::parse(&self.raw(operation)?)?;

@@ -6,7 +6,7 @@ use proxyhost_sdk::prelude::*;
 
 /// The device's replies, errors included, each with its `command` added. `method` is `cli` or `cli_ascii`.
 pub fn rpc(commands: &[impl AsRef<str>], method: &str) -> Result<Vec<Value>> {
-    rpc_by(http::post("ins"), commands, method)
+    rpc_by(http::post("ins").timeout(crate::api_timeout()?), commands, method)
 }
 
 fn rpc_by(request: http::Request, commands: &[impl AsRef<str>], method: &str) -> Result<Vec<Value>> {

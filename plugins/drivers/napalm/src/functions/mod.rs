@@ -1,5 +1,6 @@
 //! Salt's functions and states, with their arguments and the shapes of their returns.
 
+pub mod apis;
 pub mod call;
 pub mod commands;
 pub mod commit;
@@ -7,6 +8,7 @@ mod compliance;
 pub mod edit;
 pub mod formula;
 pub mod inspect;
+pub mod junos;
 pub mod load;
 pub mod ntp;
 pub mod probes;

@@ -5,6 +5,7 @@ use proxyhost_sdk::prelude::*;
 use vendor_api::junos::{self, Commit};
 
 use super::{Change, Committed, Os, Staged, Timer};
+use crate::change::Load;
 use crate::settings::{CONFIG_PRIVATE, LOCK_DISABLE, config_lock};
 
 const LOG: &str = "proxyhost commit ";
@@ -47,6 +48,20 @@ impl Access {
     }
 }
 
+impl Load {
+    /// Loads it into the candidate of a Junos device.
+    pub fn send_to(&self, device: &mut junos::Junos) -> Result<()> {
+        if bytes::has_strays(&self.text) {
+            return Err(Error::invocation("the config is not UTF-8, which NETCONF cannot carry"));
+        }
+        if self.text.trim().is_empty() {
+            return Ok(());
+        }
+        // `replace` is a merge that honours `replace:` tags.
+        device.load(&self.text, None, if self.replace { "override" } else { "replace" })
+    }
+}
+
 pub struct Junos<'a> {
     device: &'a mut junos::Junos,
     access: Access,
@@ -63,6 +78,12 @@ impl<'a> Junos<'a> {
     fn open(&mut self, access: Access) -> Result<()> {
         match access {
             Access::Private => self.device.open_private()?,
+            // The change would carry along what has been loaded under that lock, and then give the lock up.
+            Access::Locked if self.opened.is_none() && self.device.is_locked() => {
+                return Err(Error::execution(
+                    "napalm.junos_call holds the lock; commit or unlock with it first",
+                ));
+            }
             Access::Locked => self.device.lock()?,
             Access::AlwaysLocked => {
                 self.device.lock()?;
@@ -121,13 +142,9 @@ impl Os for Junos<'_> {
     }
 
     fn stage(&mut self, change: &mut Change) -> Result<Staged> {
-        if change.loads.iter().any(|load| bytes::has_strays(&load.text)) {
-            return Err(Error::invocation("the config is not UTF-8, which NETCONF cannot carry"));
-        }
         self.open(self.access)?;
-        for load in change.loads.iter().filter(|load| !load.text.trim().is_empty()) {
-            // `replace` is a merge that honours `replace:` tags.
-            self.device.load(&load.text, None, if load.replace { "override" } else { "replace" })?;
+        for load in change.loads {
+            load.send_to(self.device)?;
         }
         let diff = self.device.diff(0)?.trim().to_owned();
         Ok(Staged { is_idle: diff.is_empty(), diff, ..Staged::default() })

@@ -37,7 +37,7 @@ impl From<ChangeError> for Error {
     }
 }
 
-pub(super) fn parse(text: &str) -> Result<Element> {
+pub(crate) fn parse(text: &str) -> Result<Element> {
     match xml::parse_lenient(text) {
         Err(error) if text.contains(ENGINE) => xml::parse_lenient(&close_engines(text)).map_err(|_| error),
         parsed => parsed,
@@ -95,7 +95,7 @@ pub fn warnings(reply: &Element) -> Vec<&Element> {
 }
 
 /// Fails if the reply holds an error.
-pub(super) fn check(reply: &Element) -> Result<()> {
+pub(crate) fn check(reply: &Element) -> Result<()> {
     let mut errors = reply.descendants("rpc-error");
     errors.retain(|problem| !is_warning(problem));
     errors.extend(native(reply, "error"));

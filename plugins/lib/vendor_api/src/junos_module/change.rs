@@ -3,17 +3,20 @@
 
 use proxyhost_sdk::prelude::*;
 use proxyhost_sdk::xml::Element;
-use vendor_api::junos::{Commit, Junos, Timer, compare, timer};
-use vendor_api::netconf::Client;
-use vendor_api::netconf::reply::ChangeError;
-use vendor_api::netconf::staged::Staged;
 
-use crate::config::LOAD_FAILED;
-use crate::load::{Ignored, Load};
-use crate::{Device, quoting};
+use super::database::Database;
+use super::load::{Ignored, Load};
+use super::quoting;
+use crate::junos::{Commit, Junos, Timer, compare, shaped, timer};
+use crate::netconf::Client;
+use crate::netconf::reply::ChangeError;
+use crate::netconf::staged::Staged;
 
 /// A key of `__context__`: the lock came from `junos.lock`, and so stays until `junos.unlock`.
 const KEEPS_LOCK: &str = "keeps_lock";
+const LOAD_FAILED: &str = "Could not load configuration due to :";
+const ONLY_LOADED: &str = "The configuration loads, and was taken back for the dry-run.";
+const INSTALLED: &str = "Successfully loaded and committed!";
 const CONFIRMED: &str = "This confirmed an earlier commit, which was to be rolled back unless confirmed";
 
 pub struct Job<'a> {
@@ -26,6 +29,10 @@ pub struct Done {
     pub message: &'static str,
     pub diff: String,
     pub dry: bool,
+    /// Whether the device had the configuration already.
+    pub is_idle: bool,
+    /// The device's own account of the commit, if `detail` asked for that.
+    pub detail: Option<Value>,
 }
 
 /// Salt's words for a commit that fails at its check, and for one that fails after it.
@@ -43,7 +50,7 @@ fn pending_diff(client: &mut Client) -> Result<String> {
 impl<'a> Job<'a> {
     pub fn begin(junos: &'a mut Junos, wait: Option<Duration>, dry: bool) -> Result<Self> {
         let staged = Staged::begin(&mut junos.netconf, pending_diff)?;
-        junos.netconf.timeout = wait;
+        junos.netconf.timeout = wait.or(junos.usual_timeout);
         if !staged.has_work() && !junos.is_locked() {
             salt::remove_context(KEEPS_LOCK)?;
         }
@@ -62,7 +69,7 @@ impl<'a> Job<'a> {
         let outcome = work(&mut self);
         if !self.staged.is_waiting() {
             self.junos.netconf.discard()?;
-            if salt::context(KEEPS_LOCK).is_none() {
+            if !self.junos.is_always_locked && salt::context(KEEPS_LOCK).is_none() {
                 self.junos.unlock()?;
             }
         }
@@ -76,17 +83,27 @@ impl<'a> Job<'a> {
 
     /// Takes the lock for a change that must not carry staged work along.
     fn lock_alone(&mut self) -> Result<()> {
+        self.check_nothing_waits()?;
+        self.lock()
+    }
+
+    fn check_nothing_waits(&self) -> Result<()> {
         if self.staged.is_waiting() {
             let work = self.staged.describe();
             return Err(Error::execution(format!(
                 "The candidate holds changes from junos.load ({work}); commit them or unlock it."
             )));
         }
-        self.lock()
+        Ok(())
     }
 
     fn done(&self, message: &'static str, diff: String) -> Done {
-        Done { message, diff, dry: self.dry }
+        Done { message, diff, dry: self.dry, is_idle: false, detail: None }
+    }
+
+    fn committed(&self, message: &'static str, reply: &Element, options: &Commit) -> Result<Done> {
+        let detail = if options.detail { Some(shaped(reply, "xml")?) } else { None };
+        Ok(Done { detail, ..self.done(message, String::new()) })
     }
 
     pub fn load(self, load: Load) -> Result<Done> {
@@ -96,7 +113,7 @@ impl<'a> Job<'a> {
                 job.staged.restore(&mut job.junos.netconf)?;
                 let diff = job.send(&load).and_then(|()| job.junos.diff(0));
                 job.staged.take_back(&mut job.junos.netconf);
-                return Ok(job.done("The configuration loads, and was taken back for the dry-run.", diff?));
+                return Ok(job.done(ONLY_LOADED, diff?));
             }
             let accept = |answer: &Element| load.ignored.check(answer);
             let added = job.staged.add(&mut job.junos.netconf, &load.path, load.request, accept);
@@ -110,20 +127,42 @@ impl<'a> Job<'a> {
         answer.and_then(|answer| load.ignored.check(&answer)).map_err(quoting(LOAD_FAILED))
     }
 
-    pub fn install(self, load: &Load, options: &Commit) -> Result<Done> {
-        self.run(|job| {
-            job.lock_alone()?;
-            job.send(load)?;
-            let diff = job.junos.diff(0)?;
-            if diff.is_empty() {
-                return Ok(job.done("Configuration already applied!", diff));
-            }
-            if job.dry {
-                return job.rehearse(diff, &OF_INSTALL);
-            }
-            job.commit_alone(options, &OF_INSTALL)?;
-            Ok(job.done("Successfully loaded and committed!", diff))
-        })
+    pub fn install(mut self, load: &Load, options: &Commit, database: &Database) -> Result<Done> {
+        let Some(opening) = database.opening()? else {
+            return self.run(|job| job.lock_alone().and_then(|()| job.load_and_commit(load, options)));
+        };
+        self.check_nothing_waits()?;
+        self.junos.open_database(&opening).map_err(quoting("Could not open the configuration due to :"))?;
+        let done = if database.has_diff() {
+            self.load_and_commit(load, options)
+        } else {
+            self.commit_unseen(load, options)
+        };
+        self.junos.close_private();
+        done
+    }
+
+    fn load_and_commit(&mut self, load: &Load, options: &Commit) -> Result<Done> {
+        self.send(load)?;
+        let diff = self.junos.diff(0)?;
+        if diff.is_empty() {
+            return Ok(Done { is_idle: true, ..self.done("Configuration already applied!", diff) });
+        }
+        if self.dry {
+            return self.rehearse(diff, &OF_INSTALL);
+        }
+        self.commit_alone(options, &OF_INSTALL)?;
+        Ok(self.done(INSTALLED, diff))
+    }
+
+    /// For a database that has no diff and no commit check.
+    fn commit_unseen(&mut self, load: &Load, options: &Commit) -> Result<Done> {
+        self.send(load)?;
+        if self.dry {
+            return Ok(self.done(ONLY_LOADED, String::new()));
+        }
+        self.junos.commit(options).map_err(|error| error.reword(quoting("Commit failed with")))?;
+        Ok(self.done(INSTALLED, String::new()))
     }
 
     /// Commits what `load` puts into an empty candidate.
@@ -140,8 +179,8 @@ impl<'a> Job<'a> {
                 let diff = job.junos.diff(0)?;
                 return job.rehearse(diff, &OF_COMMIT);
             }
-            job.commit_alone(options, &OF_COMMIT)?;
-            Ok(job.done(message, String::new()))
+            let reply = job.commit_alone(options, &OF_COMMIT)?;
+            job.committed(message, &reply, options)
         })
     }
 
@@ -150,13 +189,13 @@ impl<'a> Job<'a> {
             job.lock()?;
             let loaded = job.junos.rollback(id).map_err(quoting("Rollback failed due to"));
             let outcome = loaded.and_then(|()| {
+                let diff = job.junos.diff(0)?;
                 if job.dry {
-                    let diff = job.junos.diff(0)?;
                     return job.rehearse(diff, &OF_COMMIT);
                 }
                 job.staged.clear()?;
                 job.commit_alone(options, &OF_COMMIT)?;
-                Ok(job.done("Rollback successful", String::new()))
+                Ok(job.done("Rollback successful", diff))
             });
             if job.staged.is_waiting() {
                 job.staged.take_back(&mut job.junos.netconf);
@@ -187,8 +226,8 @@ impl<'a> Job<'a> {
                 job.junos.netconf.warn("Nothing was loaded, so the commit changes no configuration");
             }
             let outcome = job.check_and_commit(timer, options, &OF_COMMIT);
-            job.after_commit(outcome)?;
-            Ok(job.done("Commit Successful.", String::new()))
+            let reply = job.after_commit(outcome)?;
+            job.committed("Commit Successful.", &reply, options)
         })
     }
 
@@ -227,14 +266,14 @@ impl<'a> Job<'a> {
         outcome
     }
 
-    fn commit_alone(&mut self, options: &Commit, failures: &Failures) -> Result<()> {
+    fn commit_alone(&mut self, options: &Commit, failures: &Failures) -> Result<Element> {
         let timer = timer(&mut self.junos.netconf)?;
-        self.check_and_commit(timer, options, failures)?;
+        let reply = self.check_and_commit(timer, options, failures)?;
         // Work that is too old stays on record until a commit has said so.
         if !self.staged.has_work() {
             self.staged.committed(&mut self.junos.netconf);
         }
-        Ok(())
+        Ok(reply)
     }
 
     fn check_and_commit(
@@ -242,15 +281,16 @@ impl<'a> Job<'a> {
         timer: Timer,
         options: &Commit,
         failures: &Failures,
-    ) -> Result<(), ChangeError> {
+    ) -> Result<Element, ChangeError> {
         if timer == Timer::Waiting {
             // A check of its own would confirm the earlier commit even if this one then failed.
-            self.junos.commit(options).map_err(|error| error.reword(quoting("Commit failed with")))?;
+            let reply = self.junos.commit_for_reply(options);
+            let reply = reply.map_err(|error| error.reword(quoting("Commit failed with")))?;
             self.junos.netconf.warn(CONFIRMED);
-            return Ok(());
+            return Ok(reply);
         }
         self.send_check().map_err(quoting(failures.0))?;
-        self.junos.commit(options).map_err(|error| error.reword(quoting(failures.1)))
+        self.junos.commit_for_reply(options).map_err(|error| error.reword(quoting(failures.1)))
     }
 
     fn send_check(&mut self) -> Result<()> {
@@ -309,56 +349,54 @@ impl<'a> Job<'a> {
     }
 }
 
-/// What reads and `junos.rpc` do about staged work.
-impl Device {
-    pub(crate) fn diff(&mut self, id: u32) -> Result<String> {
-        self.junos.netconf.revive()?;
-        Staged::read(pending_diff)?.restore(&mut self.junos.netconf)?;
-        self.junos.diff(id)
-    }
+/// How the candidate, with what is staged, differs from a past commit.
+pub fn diff(junos: &mut Junos, id: u32) -> Result<String> {
+    Staged::read(pending_diff)?.restore(&mut junos.netconf)?;
+    junos.diff(id)
+}
 
-    pub(crate) fn show_staged(&mut self) -> Result<()> {
-        Staged::show(&mut self.junos.netconf, pending_diff)
-    }
+/// Before an RPC that reads the candidate.
+pub fn show_staged(junos: &mut Junos) -> Result<()> {
+    Staged::show(&mut junos.netconf, pending_diff)
+}
 
-    fn raw_job(&mut self) -> Result<Job<'_>> {
-        let wait = self.junos.netconf.timeout;
-        Job::begin(&mut self.junos, wait, false)
-    }
+fn raw_job(junos: &mut Junos) -> Result<Job<'_>> {
+    let wait = junos.netconf.timeout;
+    Job::begin(junos, wait, false)
+}
 
-    /// As [`Staged::send_by_hand`].
-    pub(crate) fn send_by_hand(&mut self, rpc: &str, request: &str) -> Result<Option<Element>> {
-        let mut job = self.raw_job()?;
-        job.staged.send_by_hand(&mut job.junos.netconf, rpc, request)
-    }
+/// As [`Staged::send_by_hand`].
+pub fn send_by_hand(junos: &mut Junos, rpc: &str, request: &str) -> Result<Option<Element>> {
+    let mut job = raw_job(junos)?;
+    job.staged.send_by_hand(&mut job.junos.netconf, rpc, request)
+}
 
-    pub(crate) fn raw_load(&mut self, request: String, ignored: &Ignored) -> Result<Element> {
-        let mut job = self.raw_job()?;
-        if !job.junos.is_locked() && !job.staged.has_work() {
-            // It goes to the shared candidate, which outlasts the session, and a later commit is about that.
-            job.staged.clear()?;
-            return job.junos.netconf.rpc(&request);
+pub fn raw_load(junos: &mut Junos, request: String, ignored: &Ignored) -> Result<Element> {
+    let mut job = raw_job(junos)?;
+    if !job.junos.is_locked() && !job.staged.has_work() {
+        // It goes to the shared candidate, which outlasts the session, and a later commit is about that.
+        job.staged.clear()?;
+        return job.junos.netconf.rpc(&request);
+    }
+    let accept = |answer: &Element| ignored.check(answer);
+    job.run(|job| job.staged.add(&mut job.junos.netconf, "load-configuration", request, accept))
+}
+
+pub fn raw_commit(junos: &mut Junos, request: &str, only_checks: bool) -> Result<Element, ChangeError> {
+    raw_job(junos)?.run_failing_with(|job| {
+        job.staged.restore_to_commit(&mut job.junos.netconf)?;
+        job.before_commit()?;
+        if only_checks {
+            return Ok(job.junos.netconf.rpc(request)?);
         }
-        let accept = |answer: &Element| ignored.check(answer);
-        job.run(|job| job.staged.add(&mut job.junos.netconf, "load-configuration", request, accept))
-    }
+        let outcome = job.junos.netconf.apply("commit", request);
+        job.after_commit(outcome)
+    })
+}
 
-    pub(crate) fn raw_commit(&mut self, request: &str, only_checks: bool) -> Result<Element, ChangeError> {
-        self.raw_job()?.run_failing_with(|job| {
-            job.staged.restore_to_commit(&mut job.junos.netconf)?;
-            job.before_commit()?;
-            if only_checks {
-                return Ok(job.junos.netconf.rpc(request)?);
-            }
-            let outcome = job.junos.netconf.apply("commit", request);
-            job.after_commit(outcome)
-        })
-    }
-
-    pub(crate) fn raw_discard(&mut self, request: &str) -> Result<Element> {
-        self.raw_job()?.run(|job| {
-            job.staged.clear()?;
-            job.junos.netconf.rpc(request)
-        })
-    }
+pub fn raw_discard(junos: &mut Junos, request: &str) -> Result<Element> {
+    raw_job(junos)?.run(|job| {
+        job.staged.clear()?;
+        job.junos.netconf.rpc(request)
+    })
 }

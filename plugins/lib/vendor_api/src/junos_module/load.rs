@@ -2,9 +2,10 @@
 
 use proxyhost_sdk::prelude::*;
 use proxyhost_sdk::xml::Element;
-use vendor_api::job::pop;
-use vendor_api::junos::{guess_format, load_request};
-use vendor_api::netconf::reply;
+
+use crate::job::pop;
+use crate::junos::{guess_format, load_request};
+use crate::netconf::reply;
 
 pub struct Load {
     pub path: String,
