@@ -1,6 +1,7 @@
 """The states that edit, link, copy and move files, on the proxy's machine and over OpenSSH."""
 
 import os
+import random
 import shutil
 
 import pytest
@@ -97,3 +98,24 @@ def test_a_device_gets_the_same_results_and_files(tmp_path):
         on_proxy = play(site, "dummy", tmp_path / "files")
     for (results, files), (expected_results, expected) in zip(on_device, on_proxy, strict=True):
         assert (results, files) == (expected_results, expected)
+
+
+def test_a_long_text_is_appended_once(site, tmp_path):
+    text = "".join(f"permit 192.0.2.{number % 256} {number}\n" for number in range(20_000))
+    (site.roots / "long.txt").write_text(text)
+    for _ in range(2):
+        site.apply("sw0", f"{tmp_path}/f: {{file.append: [source: 'salt://long.txt']}}")
+    assert (tmp_path / "f").read_text() == text
+
+
+def test_an_edit_keeps_any_other_bytes(site, tmp_path):
+    pieces = [b"a", b"\n", b"\r\n", b"\r", b"\xff", b"\xc3", "é\ufeff\U0010fe41".encode()]
+    generator, expected, states = random.Random(3), {}, []
+    for number in range(40):
+        head, tail = (b"".join(generator.choices(pieces, k=4)) for _ in range(2))
+        file = tmp_path / str(number)
+        file.write_bytes(head + b"old" + tail)
+        expected[file] = head + b"new" + tail
+        states.append(f"{file}: {{file.replace: [pattern: old, repl: new]}}")
+    site.apply("sw0", "\n".join(states))
+    assert {file: file.read_bytes() for file in expected} == expected

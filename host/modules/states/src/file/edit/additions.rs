@@ -70,8 +70,16 @@ struct Addition {
 /// Whether a text's lines are in the file, with any white space around their words.
 fn has_words(file: &str, text: &str) -> Result<bool> {
     const GAP: &str = r"[ \t\r\n]*";
+    if has_lines(file, text) {
+        return Ok(true);
+    }
+    // A long text makes too large a pattern, so one is made only if the letters are all there.
+    let letters = |text: &str| text.split_whitespace().collect::<String>();
+    if !letters(file).contains(&letters(text)) {
+        return Ok(false);
+    }
     let words: Vec<_> = text.split_whitespace().map(regex_escape).collect();
-    Ok(has_lines(file, text) || is_in(&format!("(?m)^{GAP}{}{GAP}$", words.join(GAP)), file)?)
+    is_in(&format!("(?m)^{GAP}{}{GAP}$", words.join(GAP)), file)
 }
 
 /// Salt's `file.append` joins the lines of its diff with line breaks, though the headings have their own.
