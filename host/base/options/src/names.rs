@@ -8,13 +8,18 @@ use crate::near;
 
 /// Salt's loader goes by a module's file. These are the files whose names are not their modules', by module, with the
 /// proxytype that they serve if it is only one.
-pub const SALT_FILES: [(&str, Option<&str>, &[&str]); 18] = [
+pub const SALT_FILES: [(&str, Option<&str>, &[&str]); 23] = [
     ("cmd", None, &["cmdmod"]),
     ("log", None, &["logmod"]),
     ("sys", None, &["sysmod"]),
+    ("textfsm", None, &["textfsm_mod"]),
     ("net", None, &["napalm_network"]),
     ("napalm", None, &["napalm_mod"]),
     ("bgp", None, &["napalm_bgp"]),
+    ("ntp", None, &["napalm_ntp"]),
+    ("probes", None, &["napalm_probes"]),
+    ("route", None, &["napalm_route"]),
+    ("users", None, &["napalm_users"]),
     ("snmp", Some("napalm"), &["napalm_snmp"]),
     ("netmiko", None, &["netmiko_mod"]),
     ("pyeapi", None, &["arista_pyeapi"]),
@@ -44,7 +49,7 @@ pub(crate) struct Names {
 const PROXYTYPES: &str = "dummy junos napalm netconf netmiko nxos nxos_api pyeapi redfish rest_sample restconf snmp ssh ssh_sample";
 
 /// Salt's own, which are spelt much like one of ours.
-const NEIGHBOURS: [&str; 3] = ["ssh_pki", "cmd.shells", "file.get_pgroup"];
+const NEIGHBOURS: [&str; 4] = ["user", "ssh_pki", "cmd.shells", "file.get_pgroup"];
 
 const LOOSE: Names = Names { ours: &[], is_loose: true };
 
@@ -52,12 +57,18 @@ pub(crate) const MODULES: Names = Names {
     ours: &[
         "beacons cmd config cp defaults deferred event file git grains log match mine minion net pillar saltutil schedule \
          slsutil state status sys test",
+        "dig dnsutil hashutil http iosconfig network textfsm",
         "bgp junos napalm netconf netmiko nxos nxos_api pkg pyeapi redfish rest_sample_utils restconf service snmp",
+        "napalm_formula ntp probes route users",
     ],
     ..LOOSE
 };
 pub(crate) const STATES: Names = Names {
-    ours: &["cmd event file git grains module netconfig pkg schedule service test", "junos netconf restconf"],
+    ours: &[
+        "cmd event file git grains http loop module netconfig pkg schedule service test",
+        "junos netconf restconf",
+        "netntp netsnmp netusers probes",
+    ],
     ..LOOSE
 };
 pub(crate) const EXACT_STATES: Names = Names { is_loose: false, ..STATES };

@@ -4,7 +4,7 @@ mod run;
 
 pub use module::functions;
 use proxyhost_types::{Error, Result, Value};
-pub use run::{Git, plain, without_logins};
+pub use run::{Git, plain};
 
 /// Runs a command that has the user's `opts` between its own words.
 async fn with_opts(git: &Git, before: &[&str], opts: &Value, after: &[&str]) -> Result<String> {

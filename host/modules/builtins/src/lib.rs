@@ -8,16 +8,23 @@ mod config;
 mod cp;
 mod defaults;
 mod deferred;
+pub mod diff;
 pub mod digest;
+mod dns;
 mod event;
 pub mod git;
 mod grains;
+mod hashutil;
+pub mod http;
+mod iosconfig;
 mod log;
 mod lookup;
 mod matching;
 mod mine;
 mod minion;
+mod napalm;
 mod net;
+mod network;
 mod pillar;
 pub mod rendering;
 mod saltutil;
@@ -26,6 +33,7 @@ mod slsutil;
 mod status;
 mod sys;
 mod test;
+mod textfsm;
 
 use proxyhost_core::Builtin;
 
@@ -40,14 +48,20 @@ pub fn all() -> Vec<Builtin> {
         cp::functions,
         defaults::functions,
         deferred::functions,
+        dns::functions,
         event::functions,
         git::functions,
         grains::functions,
+        hashutil::functions,
+        http::functions,
+        iosconfig::functions,
         log::functions,
         matching::functions,
         minion::functions,
         mine::functions,
+        napalm::functions,
         net::functions,
+        network::functions,
         pillar::functions,
         saltutil::functions,
         schedule::functions,
@@ -55,6 +69,7 @@ pub fn all() -> Vec<Builtin> {
         slsutil::functions,
         sys::functions,
         test::functions,
+        textfsm::functions,
     ];
     modules.into_iter().flat_map(|functions| functions()).collect()
 }

@@ -1,15 +1,17 @@
 //! Salt's `napalm` proxy: one set of functions and states for routers and switches.
 
 mod change;
-mod frr;
 mod functions;
+mod lines;
 mod link;
 mod os;
+mod outline;
+mod rewrite;
 mod settings;
+mod xr;
 
 use proxyhost_sdk::prelude::*;
 
-use crate::functions::{bgp, commit, load, read, states};
 use crate::link::Link;
 
 pub struct Napalm {
@@ -20,12 +22,39 @@ pub struct Napalm {
     link: Option<Link>,
 }
 
-/// Routers and switches, with NAPALM's drivers ios, eos, junos, nxos and nxos_ssh, and frr.
+/// Routers and switches, with NAPALM's drivers ios, iosxr, iosxr_netconf, eos, junos, nxos and nxos_ssh, and frr.
 #[proxy(
     name = "napalm",
-    settings(settings, cli::settings, vendor_api::eapi::settings),
-    needs(terminal, http, netconf, calls("cp.get_file_str", "deferred.*", "slsutil.deserialize")),
-    modules(bgp::module, commit::module, load::module, states::module, read::module)
+    settings(settings, cli::settings, vendor_api::eapi::settings, vendor_api::junos_module::table::settings),
+    needs(
+        terminal,
+        http,
+        netconf,
+        calls("cp.get_file_str", "cp.hash_file", "cp.write_output", "deferred.*", "scp.put", "slsutil.*")
+    ),
+    modules(
+        functions::apis::module,
+        functions::call::module,
+        functions::commands::module,
+        functions::commit::module,
+        functions::edit::module,
+        functions::formula::module,
+        functions::inspect::module,
+        functions::junos::module,
+        functions::load::module,
+        functions::ntp::module,
+        functions::ntp::states,
+        functions::probes::module,
+        functions::probes::states,
+        functions::read::module,
+        functions::routing::bgp,
+        functions::routing::route,
+        functions::snmp::module,
+        functions::snmp::states,
+        functions::states::module,
+        functions::users::module,
+        functions::users::states
+    )
 )]
 impl Napalm {
     fn init(config: Map) -> Result<Self> {
@@ -75,15 +104,6 @@ impl Napalm {
         self.link.take().into_iter().for_each(Link::close);
     }
 
-    /// Call one of NAPALM's getters by its name, with keyword arguments.
-    ///
-    /// ```text
-    /// salt sw1 napalm.call get_arp_table vrf=mgmt
-    /// ```
-    pub fn call(&mut self, method: &str, kwargs: Kwargs) -> Map {
-        reply(self.get(method, &kwargs.clean()))
-    }
-
     /// A config of this device's kind, without its secrets.
     #[kind("proxy")]
     pub fn sanitize_config(&mut self, text: Value) -> Result<String> {
@@ -92,48 +112,6 @@ impl Napalm {
             text => String::from_value(text)?,
         };
         proxyhost_getters::sanitize(&self.driver, &text)
-    }
-
-    /// Whether the connection stands.
-    #[name = "alive"]
-    pub fn is_alive(&mut self) -> Map {
-        reply(Ok(map! { "is_alive" => self.alive() }))
-    }
-
-    /// Run an RPC on Junos. Keywords are its arguments, and `format` is xml, text or json.
-    ///
-    /// ```text
-    /// salt mx1 napalm.junos_rpc get-interface-information interface_name=lo0 terse=True
-    /// ```
-    pub fn junos_rpc(
-        &mut self,
-        cmd: &str,
-        dest: Option<String>,
-        format: Option<String>,
-        kwargs: Kwargs,
-    ) -> Map {
-        let mut kwargs = kwargs.clean();
-        let answer = self.with(|link| match (link, dest) {
-            (Link::Junos(..), Some(_)) => Err(Error::invocation("dest is not supported; use the return")),
-            (Link::Junos(junos, _), None) => {
-                let only_reads = vendor_api::junos::rpc_only_reads(cmd);
-                // As in `get-probe-results test=icmp`.
-                let names_test = only_reads && kwargs.get("test").and_then(Value::as_str).is_some();
-                let is_dry = !names_test && kwargs.remove("test").is_some_and(|test| test.is_truthy());
-                if is_dry && !only_reads {
-                    return Err(Error::invocation(format!("{cmd} has no dry run, so it was not sent")));
-                }
-                junos.call_by_hand(cmd, format.as_deref().unwrap_or("xml"), kwargs).map_err(|error| Error {
-                    message: format!("RPC execution failed due to \"{error}\""),
-                    ..error
-                })
-            }
-            _ => Err(Error::invocation("This function is only available on Junos")),
-        });
-        match answer {
-            Ok(out) => reply(Ok(out)),
-            Err(error) => map! { "out" => (), "result" => false, "comment" => error.message },
-        }
     }
 }
 
@@ -145,39 +123,52 @@ impl Napalm {
             None => Link::open(&self.driver, &self.settings)?,
         };
         link.ready()?;
+        link.set_timeout(settings::command_timeout(&self.settings)?);
         let outcome = work(&mut link);
         let is_lost = outcome.as_ref().is_err_and(link::is_lost);
         self.link = if is_lost { None } else { Some(link) };
         outcome
     }
 
+    /// Ends the session. The next piece of work opens a new one.
+    fn disconnect(&mut self) {
+        if let Some(Link::Junos(junos, _)) = &mut self.link {
+            // Otherwise a session that holds a lock is handed on.
+            junos.netconf.close();
+        }
+        self.link.take().into_iter().for_each(Link::close);
+    }
+
+    fn offers(&self, getter: &str) -> bool {
+        getter == "is_alive" || proxyhost_getters::offered(&self.driver).contains(&getter)
+    }
+
+    /// The running, startup or candidate config, in a form that keeps its bytes.
+    fn config(&mut self, source: &str) -> Result<String> {
+        if !matches!(source, "running" | "startup" | "candidate") {
+            return Err(Error::invocation("source must be running, startup or candidate"));
+        }
+        let configs = self.get("get_config", &map! { "retrieve" => source })?;
+        Ok(netconfig::bytes::decode(configs.get(source).and_then(Value::as_bytes).unwrap_or_default()))
+    }
+
     fn get(&mut self, getter: &str, args: &Map) -> Result<Value> {
         if getter == "is_alive" {
             return Ok(map! { "is_alive" => self.alive() }.into());
+        } else if !self.offers(getter) {
+            let driver = &self.driver;
+            return Err(Error::unavailable(format!(
+                "{getter} is not implemented for the NAPALM {driver} driver!"
+            )));
         }
         let driver = self.driver.clone();
-        let answer = self.with(|link| match &*driver {
-            "frr" => frr::get(getter, link, args),
-            _ => proxyhost_getters::get(&driver, getter, link, args),
-        });
+        let options = Some(settings::junos_config_options(&self.settings)?);
+        let answer = self.with(|link| proxyhost_getters::get_with(&driver, getter, link, args, options));
         let mut answer = netconfig::bytes::faithful(answer?);
-        if (&*driver, getter) == ("ios", "get_mac_address_table")
-            && settings::CANONICAL_INT.read(&self.settings)?
-        {
-            spell_out_interfaces(&mut answer);
+        if settings::CANONICAL_INT.read(&self.settings)? {
+            proxyhost_getters::spell_out_interfaces(&driver, getter, &mut answer);
         }
         Ok(answer)
-    }
-}
-
-fn spell_out_interfaces(table: &mut Value) {
-    let Value::List(rows) = table else { return };
-    for row in rows {
-        if let Value::Map(row) = row
-            && let Some(Value::Str(name)) = row.get_mut("interface")
-        {
-            *name = proxyhost_getters::names::interface(name);
-        }
     }
 }
 

@@ -4,9 +4,12 @@
 use proxyhost_getters::{Device, get, names, offered, parameters};
 use proxyhost_sdk::{Code, Error, Map, Result, Value, json, map};
 
-const SAMPLES: [(&str, &str); 5] = [
+const SAMPLES: [(&str, &str); 8] = [
     ("ios", include_str!("samples/ios.txt")),
     ("eos", include_str!("samples/eos.txt")),
+    ("frr", include_str!("samples/frr.txt")),
+    ("iosxr", include_str!("samples/iosxr.txt")),
+    ("iosxr_netconf", include_str!("samples/iosxr_netconf.txt")),
     ("junos", include_str!("samples/junos.txt")),
     ("nxos", include_str!("samples/nxos.txt")),
     ("nxos_ssh", include_str!("samples/nxos_ssh.txt")),
@@ -31,7 +34,10 @@ impl<F: FnMut(&str) -> Result<String>> Device for Sample<F> {
     }
 
     fn json(&mut self, command: &str) -> Result<Value> {
-        json::parse(self.text(command)?)
+        // A terminal may give the same command as text too.
+        let piped = format!("{command} | json");
+        let is_piped = blocks(self.0, ">>> ").any(|(request, _)| request == piped);
+        json::parse_lenient(self.text(if is_piped { &piped } else { command })?)
     }
 
     fn rpc(&mut self, xml: &str) -> Result<String> {
@@ -52,6 +58,12 @@ fn answering(driver: &str, getter: &str, answer: impl FnMut(&str) -> Result<Stri
         Map::new()
     };
     get(driver, getter, &mut Sample(sample, answer), &args)
+}
+
+fn names_a_command(error: &Error) -> bool {
+    ["'show ", "'get-", "'ping ", "'bash ", "'traceroute", "'Get ", "'get "]
+        .iter()
+        .any(|opening| error.message.contains(opening))
 }
 
 fn every_getter() -> impl Iterator<Item = (&'static str, &'static str)> {
@@ -75,7 +87,7 @@ fn samples_give_their_values_with_either_line_end() {
             let found =
                 get(driver, getter, &mut device, &args).unwrap_or_else(|e| panic!("{driver} {call}: {e}"));
             for (path, value) in checks.lines().filter_map(|line| line.split_once(" =>")) {
-                let part = found.descend(path.split(" > ")).unwrap_or(&Value::Nil).to_string();
+                let part = found.descend(path.split_terminator(" > ")).unwrap_or(&Value::Nil).to_string();
                 let part = part.replace('\r', "").replace('\n', "\\n");
                 assert_eq!(part, value.trim_start(), "{driver} {call}: {path} in {found}");
             }
@@ -106,7 +118,7 @@ fn foreign_output_is_an_error_that_names_the_command() {
         for answer in [r#"{"motd": "back soon"}"#, "<rpc-reply><motd>back soon</motd></rpc-reply>"] {
             let error =
                 answering(driver, getter, |_| Ok(answer.into())).expect_err(&format!("{driver} {getter}"));
-            assert!(error.message.contains("'show ") || error.message.contains("'get-"), "{error}");
+            assert!(names_a_command(&error), "{error}");
         }
     }
 }
@@ -218,10 +230,49 @@ fn cut_or_shuffled_output_never_panics() {
         match found {
             Ok(_) => read += 1,
             Err(error) => {
-                assert!(error.message.contains("'show ") || error.message.contains("'get-"), "{error}");
+                assert!(names_a_command(&error), "{error}");
                 refused += 1;
             }
         }
     }
     assert!(read > 1000 && refused > 1000, "{read} read, {refused} refused");
+}
+
+/// Where each value is: the text of an XML element, or a number or a text after a key of JSON.
+fn values_in(reply: &str) -> Vec<std::ops::Range<usize>> {
+    let (opening, closings) =
+        if reply.starts_with('<') { (">", &['<'][..]) } else { ("\": ", &[',', '}'][..]) };
+    let spans = reply.match_indices(opening).map(|(at, _)| {
+        let start = at + opening.len();
+        start..start + reply[start..].find(closings).unwrap_or(0)
+    });
+    spans.filter(|span| reply[span.clone()].starts_with(|c: char| c.is_alphanumeric() || c == '"')).collect()
+}
+
+#[test]
+fn any_one_value_of_xml_or_json_may_be_odd() {
+    let mut tried = 0;
+    for (driver, getter) in every_getter().filter(|(driver, _)| ["eos", "frr", "junos"].contains(driver)) {
+        for place in 0.. {
+            let mut passed = 0;
+            let mut is_changed = false;
+            let found = answering(driver, getter, |text| {
+                let mut reply = text.to_owned();
+                let values = if text.starts_with(['<', '{']) { values_in(text) } else { Vec::new() };
+                if !is_changed && let Some(span) = values.get(place - passed) {
+                    reply
+                        .replace_range(span.clone(), if text.starts_with('<') { "\0&#0;" } else { "\"\0\"" });
+                    is_changed = true;
+                }
+                passed += values.len();
+                Ok(reply)
+            });
+            if !is_changed {
+                break;
+            }
+            tried += 1;
+            assert_eq!(found.err(), None, "{driver} {getter}, value {place}");
+        }
+    }
+    assert!(tried > 300, "{tried}");
 }

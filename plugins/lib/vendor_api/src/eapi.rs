@@ -14,25 +14,35 @@ pub enum Format {
     Text,
 }
 
+impl Format {
+    pub fn name(self) -> &'static str {
+        if self == Self::Text { "text" } else { "json" }
+    }
+}
+
 #[derive(Clone)]
 pub struct Eapi {
     /// Whether each request starts with `enable`.
     pub send_enable: bool,
     /// Further members of each request's `params`, such as `autoComplete`.
     pub params: Map,
+    /// For each request, in place of the device's `timeout`.
+    pub timeout: Option<Duration>,
 }
 
 /// The device's refusal of a command.
 pub struct Refused {
     /// Which of the commands.
     pub at: usize,
+    /// eAPI's number for the kind of error.
+    pub code: Option<i64>,
     pub message: String,
 }
 
 impl Eapi {
     /// `config` is the device's settings.
     pub fn new(config: &Map) -> Result<Self> {
-        Ok(Self { send_enable: settings::SEND_ENABLE.read(config)?, params: Map::new() })
+        Ok(Self { send_enable: settings::SEND_ENABLE.read(config)?, params: Map::new(), timeout: None })
     }
 
     /// One result for each command. The device stops at the first that it rejects.
@@ -52,8 +62,8 @@ impl Eapi {
             commands.insert(0, "enable".into());
             request = request.eapi_enable();
         }
-        let format = if format == Format::Text { "text" } else { "json" };
-        let mut params = map! { "version" => 1, "cmds" => commands, "format" => format };
+        request = request.timeout(self.timeout.map_or_else(crate::api_timeout, Ok)?);
+        let mut params = map! { "version" => 1, "cmds" => commands, "format" => format.name() };
         params.extend(self.params.clone());
         let call =
             map! { "jsonrpc" => "2.0", "method" => "runCmds", "params" => params, "id" => "proxyhost" };
@@ -65,7 +75,7 @@ impl Eapi {
                 error.get("message").into_iter().chain(details).map(Value::to_string).collect();
             let message = if words.is_empty() { error.to_string() } else { words.join(": ") };
             let at = each.len().saturating_sub(1 + usize::from(self.send_enable));
-            return Ok(Err(Refused { at, message }));
+            return Ok(Err(Refused { at, code: error.get("code").and_then(Value::as_i64), message }));
         }
         let mut results: Vec<Value> = reply.take("result")?;
         if results.len() != wanted + usize::from(self.send_enable) {
@@ -99,19 +109,14 @@ impl Eapi {
     /// What a commit would change, without the two lines of file names. Empty if nothing.
     pub fn session_diff(&self, session: &str) -> Result<String> {
         enter(session)?;
-        let diff = self.text(&format!("show session-config named {session} diffs"))?;
-        let is_name = |line: &&str| line.starts_with("--- ") || line.starts_with("+++ ");
-        Ok(diff.lines().skip_while(is_name).collect::<Vec<_>>().join("\n").trim().to_owned())
+        Ok(without_file_names(&self.text(&format!("show session-config named {session} diffs"))?))
     }
 
     /// With a timer, the device undoes the commit unless it is committed again in time.
     /// If the answer is missing or unclear, the error starts with [`UNSURE`].
     pub fn commit(&self, session: &str, timer: Option<Duration>) -> Result<()> {
-        let commands = match timer.map(|timer| timer.as_secs()) {
-            Some(all) => {
-                let (hours, minutes, seconds) = (all / 3600, all / 60 % 60, all % 60);
-                vec![enter(session)?, format!("commit timer {hours:02}:{minutes:02}:{seconds:02}")]
-            }
+        let commands = match timer {
+            Some(_) => vec![enter(session)?, commit_command(timer)],
             None => vec![enter(session)? + " commit"],
         };
         match self.attempt(commands.into_iter().map(Value::from).collect(), Format::Json) {
@@ -124,6 +129,17 @@ impl Eapi {
     pub fn abort(&self, session: &str) -> Result<()> {
         self.run(&[enter(session)? + " abort"], Format::Json).map(drop)
     }
+}
+
+/// A session's diff without its two lines of file names.
+pub fn without_file_names(diff: &str) -> String {
+    let is_name = |line: &&str| line.starts_with("--- ") || line.starts_with("+++ ");
+    diff.lines().skip_while(is_name).collect::<Vec<_>>().join("\n").trim().to_owned()
+}
+
+pub fn commit_command(timer: Option<Duration>) -> String {
+    let Some(all) = timer.map(|timer| timer.as_secs()) else { return "commit".into() };
+    format!("commit timer {:02}:{:02}:{:02}", all / 3600, all / 60 % 60, all % 60)
 }
 
 fn enter(session: &str) -> Result<String> {

@@ -64,6 +64,16 @@ const SCHEDULE: Family = Family {
     ..PLAIN
 };
 
+const HTTP: Family = Family {
+    members: "http",
+    known: "method params data data_file data_render data_renderer header_dict header_list header_file header_render \
+            header_renderer template_dict username password auth agent decode decode_type decode_body status headers \
+            text text_out decode_out ca_bundle verify_ssl cert raise_error timeout opts test_url request_interval \
+            match match_type status_type wait_for backend hide_fields node port on_proxy",
+    other_names: &[("data", "body json"), ("verify_ssl", "validate_certs"), ("username", "user")],
+    ..PLAIN
+};
+
 /// In Salt these, with `force_reconnect`, send the call to another device.
 const ANOTHER_DEVICE: &str = "host hostname fqdn username password passwd driver optional_args ip port";
 
@@ -77,6 +87,7 @@ const NEVER_IGNORED: [&str; 2] = ["sanitized", "sanitize"];
 /// The first family that has a function counts. A function in none has only its parameters.
 const FUNCTIONS: &[Family] = &[
     CMD,
+    HTTP,
     PKG,
     SCHEDULE,
     Family { members: "service", known: "no_block", unheeded: "root", ..PLAIN },
@@ -93,7 +104,8 @@ const FUNCTIONS: &[Family] = &[
     Family { members: "net.load_template", unheeded: ANOTHER_LOGIN, has_variables: true, ..PLAIN },
     Family {
         members: "net.cli",
-        known: "cli_kwargs textfsm_parse textfsm_template textfsm_template_dict textfsm_path platform_grain_name saltenv",
+        known: "cli_kwargs textfsm_parse textfsm_template textfsm_template_dict textfsm_path platform_grain_name saltenv \
+                index_file platform_column_name include_empty include_pat exclude_pat",
         unheeded: ANOTHER_DEVICE,
         ..PLAIN
     },
@@ -103,11 +115,17 @@ const FUNCTIONS: &[Family] = &[
         unheeded: ANOTHER_DEVICE,
         ..PLAIN
     },
-    Family { members: "net bgp", unheeded: ANOTHER_DEVICE, ..PLAIN },
+    Family {
+        members: "net bgp ntp users route probes snmp.config snmp.update_config snmp.remove_config napalm.alive \
+                  napalm.reconnect",
+        unheeded: ANOTHER_DEVICE,
+        ..PLAIN
+    },
 ];
 
 const STATES: &[Family] = &[
     CMD,
+    HTTP,
     PKG,
     SCHEDULE,
     Family {

@@ -43,7 +43,7 @@ pub fn plain(name: &str) -> Result<&str> {
 }
 
 /// The text, with what stands before the `@` of each URL hidden.
-pub fn without_logins(text: &str) -> String {
+fn without_logins(text: &str) -> String {
     let hide = |word: &str| match word
         .split_once("://")
         .and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?)))

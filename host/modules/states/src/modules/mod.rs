@@ -4,6 +4,8 @@ mod cmd;
 mod event;
 mod git;
 mod grains;
+mod http;
+mod looping;
 pub mod module;
 mod netconfig;
 mod pkg;
@@ -19,6 +21,8 @@ pub fn all() -> Vec<Builtin> {
         event::functions,
         git::functions,
         grains::functions,
+        http::functions,
+        looping::functions,
         module::functions,
         netconfig::functions,
         pkg::functions,

@@ -45,7 +45,7 @@ pub const RESERVED: [&str; 33] = [
 ];
 
 /// What Salt acts on and proxyhost cannot, by the start of a function's name. Each may be given as false or empty.
-const UNSUPPORTED: [(&str, &[&str]); 12] = [
+const UNSUPPORTED: [(&str, &[&str]); 13] = [
     ("", &["aggregate", "provider", "beacon", "runas_password"]),
     ("cmd.", &["root", "password", "use_vt", "pillar", "pillarenv", "pillar_override", "windows_codepage"]),
     ("cmd.run", &["stdout", "stderr"]),
@@ -65,6 +65,7 @@ const UNSUPPORTED: [(&str, &[&str]); 12] = [
         ],
     ),
     ("file.directory", &["clean", "exclude_pat"]),
+    ("file.serialize", &["deserializer_opts"]),
     (
         "pkg.",
         &[
@@ -108,7 +109,9 @@ pub fn is_unsupported(function: &str, argument: &str) -> bool {
 }
 
 pub(super) fn is_reserved(key: &str) -> bool {
-    RESERVED.contains(&key) || REQUISITES.contains(&key) || (key.starts_with("__") && key != "__reqs__")
+    // The runner gives these two to the states that read them.
+    let is_handed_on = matches!(key, "__reqs__" | "__required_paths__");
+    RESERVED.contains(&key) || REQUISITES.contains(&key) || (key.starts_with("__") && !is_handed_on)
 }
 
 /// The arguments that say whether, when and as whom any state runs.

@@ -124,7 +124,7 @@ impl Clock {
             tracing::warn!(
                 device = cx.id(),
                 "State {} ({}) failed; its result says why",
-                proxyhost_builtins::git::without_logins(&chunk.id),
+                chunk.logged_id(),
                 chunk.function()
             );
         }
@@ -152,6 +152,6 @@ pub async fn announce(session: &Session, chunk: &Chunk, result: &Map, count: usi
     cx.minion().fire_local(&tag, &data.clone().into());
     let event = proxyhost_core::Event { jid: Some(jid.to_owned()), ..proxyhost_core::Event::new(tag, data) };
     if let Err(error) = cx.upstream().send_event(id, event).await {
-        tracing::warn!(device = id, "Cannot send the event of state {}: {error}", chunk.id);
+        tracing::warn!(device = id, "Cannot send the event of state {}: {error}", chunk.logged_id());
     }
 }

@@ -124,6 +124,11 @@ impl<'a> Runner<'a> {
     async fn pass(&mut self, mut chunks: Vec<Chunk>, wanted: impl Fn(&Chunk) -> bool) {
         self.pace.before_all().await;
         self.refuse_disabled(&mut chunks);
+        #[cfg(unix)]
+        for at in 0..chunks.len() {
+            let paths = crate::file::required_paths(&chunks[at], chunks.iter());
+            chunks[at].low.extend(paths);
+        }
         // All the chunks of one module need the same plugins.
         let mut modules = HashSet::new();
         for chunk in Vec::from_iter(chunks.iter().filter(|chunk| modules.insert(&chunk.state))) {

@@ -1,9 +1,12 @@
+use std::collections::BTreeSet;
+
 use proxyhost_sdk::xml::{Element, escape};
 use proxyhost_sdk::{Map, Result, Value};
 
 use super::reply::{JunosElement, rpc};
 use crate::model::{self, Neighbor, brief_neighbor, neighbors_by_port};
-use crate::{Device, Query, ask, names};
+use crate::xml::Elements;
+use crate::{Device, Query, ask, names, odd};
 
 fn entries(reply: &Element) -> Result<Vec<&Element>> {
     reply.rows("lldp-neighbors-information", "lldp-neighbor-information")
@@ -24,18 +27,17 @@ fn summary(device: &mut dyn Device) -> Result<Vec<(String, Map)>> {
             let remote_port = entry.first_field(&["lldp-remote-port-id", "lldp-remote-port-description"]);
             Ok((port, brief_neighbor(&entry.field("lldp-remote-system-name"), &remote_port)))
         });
-        neighbors.collect()
+        odd::rows(neighbors)
     })
 }
 
 pub fn detail(device: &mut dyn Device, query: &Query) -> Result<Value> {
     let mut ports = Vec::new();
     if query.interface.is_empty() {
-        for (port, _) in summary(device)? {
-            if !ports.contains(&port) {
-                ports.push(port);
-            }
-        }
+        let mut seen = BTreeSet::new();
+        ports.extend(
+            summary(device)?.into_iter().map(|(port, _)| port).filter(|port| seen.insert(port.clone())),
+        );
     } else {
         ports.push(query.interface.clone());
     }
@@ -46,7 +48,7 @@ pub fn detail(device: &mut dyn Device, query: &Query) -> Result<Value> {
     ];
     let mut neighbors = Vec::new();
     for port in ports {
-        let name = escape(&port)?;
+        let Some(name) = odd::value(escape(&port).map(Some), None) else { continue };
         let mut send = |(operation, tag)| rpc(device, operation, &format!("<{tag}>{name}</{tag}>"));
         let reply = match ask::unless(&["syntax error"], send(forms[0]))? {
             Some(reply) => reply,
