@@ -43,7 +43,7 @@ pub use fleet::{Aim, Dispatcher, Fatal, Fleet, Roster, Selection, Setup};
 pub use job::location;
 pub use job::{
     BoxFuture, Builtin, Context, Counter, Counters, DriverLine, Entries, Exit, Files, Freshness, Functions,
-    Job, Minion, Process, Return, Sight, Successor, check_beacon, run_job, sync_plugins,
+    Job, Minion, Process, Return, Sight, Successor, Transfers, check_beacon, run_job, sync_plugins,
 };
 pub use policy::safety;
 pub use runtime::{

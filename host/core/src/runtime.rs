@@ -1,5 +1,6 @@
 //! The seam to the sandbox. Core decides what runs and what it may do; the runtime runs it.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -54,6 +55,19 @@ pub trait Runtime: Send + Sync {
 
     /// Where the transports would connect with these `proxy` settings, in one spelling. `None` if nowhere.
     async fn endpoint(&self, settings: &Map) -> Option<String>;
+
+    /// Sends files to the SSH server of these settings. Each item is a name with its local file, or a folder, which
+    /// has none and comes just before what it holds. The options are the transport's.
+    async fn upload(
+        &self,
+        settings: Map,
+        items: &[(String, Option<PathBuf>)],
+        remote: &str,
+        options: &Map,
+    ) -> Result<()>;
+
+    /// Fetches a file or a folder from that server.
+    async fn download(&self, settings: Map, remote: &str, local: PathBuf, options: &Map) -> Result<()>;
 }
 
 /// Compiled code, shared by every device that uses it.

@@ -1,5 +1,6 @@
 //! Where pillar and files come from, and where returns and events go: a master, or this machine.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -100,6 +101,16 @@ pub trait Upstream: Send + Sync {
 
     /// A whole file, of at most [`MAX_FILE_BYTES`]; `None` if there is no such file.
     async fn file(&self, id: &str, saltenv: &str, path: &str) -> Result<Option<Vec<u8>>>;
+
+    /// Where a file is, if it is served from this machine and so needs no copy.
+    async fn file_in_place(&self, _saltenv: &str, _path: &str) -> Result<Option<PathBuf>> {
+        Ok(None)
+    }
+
+    /// A part of a file of any size that is not [in place](Self::file_in_place). It is empty at the file's end.
+    async fn file_part(&self, _id: &str, _saltenv: &str, _path: &str, _offset: u64) -> Result<Vec<u8>> {
+        Ok(Vec::new())
+    }
 
     /// Hands over one part of a file from this machine. False if it was refused.
     async fn push_file(&self, id: &str, part: FilePart<'_>) -> Result<bool>;

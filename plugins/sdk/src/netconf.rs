@@ -29,6 +29,29 @@ pub struct Request<'a> {
     options: Options,
 }
 
+/// Where a server may be found, besides the subsystem `netconf` on port 830.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Route {
+    /// Unless the device has a `port`, try SSH's own port before 830.
+    pub ssh_port_first: bool,
+    /// The command that starts NETCONF where there is no subsystem. It takes `needs(ssh)` or `needs(terminal)`.
+    pub fallback_command: Option<&'static str>,
+}
+
+impl Route {
+    /// Opens a new session with the device.
+    pub fn connect(self) -> Result<Session> {
+        let mut options = Options::default();
+        if self.ssh_port_first {
+            options.set("ssh_port_first", true);
+        }
+        if let Some(command) = self.fallback_command {
+            options.set("fallback_command", command);
+        }
+        Ok(Session(host::netconf::connect(DEVICE, &options.pack())?))
+    }
+}
+
 /// Opens a new session with the device.
 pub fn connect() -> Result<Session> {
     connect_to(DEVICE)

@@ -164,6 +164,15 @@ impl Login {
         self
     }
 
+    /// Whether this is the endpoint's second terminal, with a login of its own. A driver whose `port` is for
+    /// NETCONF or HTTP reaches the command line that way.
+    pub fn second(mut self, wanted: bool) -> Self {
+        if wanted {
+            self.options.set("second", true);
+        }
+        self
+    }
+
     /// Logs in, unless the terminal is still up. Call it at the start of each job.
     pub fn open(self) -> Result<Terminal> {
         let console = host::terminal::open(&self.endpoint, &self.options.pack())?;
@@ -252,6 +261,19 @@ impl Line<'_> {
     /// It never logs in.
     pub fn send(self) -> Result<Reply> {
         Reply::read(self.exchange()?)
+    }
+
+    /// Types the text as it is, and leaves the answer for [`Line::read`]. The next [`Line::send`] drops what is unread.
+    pub fn write(mut self) -> Result<()> {
+        self.options.set("by_hand", "write");
+        self.exchange().map(drop)
+    }
+
+    /// Types nothing, and gives what is unread: up to the end of [`Line::until`], or until [`Line::quiet`], or else
+    /// what has come within a moment. The line's text must be empty.
+    pub fn read(mut self) -> Result<String> {
+        self.options.set("by_hand", "read");
+        self.exchange()?.take("output")
     }
 
     /// Types this line, and at once as many of the `next` lines as the terminal is known to take, which may be

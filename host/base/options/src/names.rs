@@ -8,7 +8,7 @@ use crate::near;
 
 /// Salt's loader goes by a module's file. These are the files whose names are not their modules', by module, with the
 /// proxytype that they serve if it is only one.
-pub const SALT_FILES: [(&str, Option<&str>, &[&str]); 18] = [
+pub const SALT_FILES: [(&str, Option<&str>, &[&str]); 19] = [
     ("cmd", None, &["cmdmod"]),
     ("log", None, &["logmod"]),
     ("sys", None, &["sysmod"]),
@@ -17,6 +17,7 @@ pub const SALT_FILES: [(&str, Option<&str>, &[&str]); 18] = [
     ("bgp", None, &["napalm_bgp"]),
     ("snmp", Some("napalm"), &["napalm_snmp"]),
     ("netmiko", None, &["netmiko_mod"]),
+    ("scp", None, &["scp_mod"]),
     ("pyeapi", None, &["arista_pyeapi"]),
     ("syslog", None, &["syslog_return"]),
     ("pkg", Some("dummy"), &["dummyproxy_pkg"]),
@@ -51,7 +52,7 @@ const LOOSE: Names = Names { ours: &[], is_loose: true };
 pub(crate) const MODULES: Names = Names {
     ours: &[
         "beacons cmd config cp defaults deferred event file grains log match mine minion net pillar saltutil schedule \
-         slsutil state status sys test",
+         scp slsutil state status sys test",
         "bgp junos napalm netconf netmiko nxos nxos_api pkg pyeapi redfish rest_sample_utils restconf service snmp",
     ],
     ..LOOSE

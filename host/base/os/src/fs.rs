@@ -50,6 +50,33 @@ pub fn read_saved(path: &Path, most: u64) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// A file's bits for reading, writing and running. On Windows they are the usual ones.
+#[cfg_attr(windows, expect(unused_variables))]
+pub fn permissions_of(file: &fs::Metadata) -> u32 {
+    #[cfg(unix)]
+    return std::os::unix::fs::MetadataExt::mode(file) & 0o777;
+    #[cfg(windows)]
+    0o644
+}
+
+/// Opens or makes a file for adding to, which only this user can read. In a folder such as `/tmp`, someone else may
+/// have put a link or a file of theirs in its place, and those are refused.
+pub fn append_privately(path: &Path) -> io::Result<fs::File> {
+    let mut options = fs::OpenOptions::new();
+    #[cfg(unix)]
+    options.custom_flags(nix::libc::O_NOFOLLOW | nix::libc::O_NONBLOCK);
+    let file = options.append(true).create(true).mode(0o600).open(path)?;
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, PermissionsExt};
+        if file.metadata()?.uid() != nix::unistd::geteuid().as_raw() {
+            return Err(io::Error::other("it belongs to another user"));
+        }
+        file.set_permissions(fs::Permissions::from_mode(0o600))?;
+    }
+    Ok(file)
+}
+
 /// Makes a folder's list of names outlast a power cut. Windows cannot be asked to.
 pub fn sync_folder(path: &Path) -> io::Result<()> {
     if cfg!(unix) { fs::File::open(path)?.sync_all() } else { Ok(()) }

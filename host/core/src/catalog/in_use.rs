@@ -58,7 +58,7 @@ impl Catalog {
         self.active.store(Arc::new(active));
     }
 
-    pub(super) fn runtime(&self) -> &dyn Runtime {
+    pub(crate) fn runtime(&self) -> &dyn Runtime {
         &*self.runtime
     }
 

@@ -80,7 +80,13 @@ pub(crate) fn invoke<'a>(
         check_place(caller, function)?;
         caller.facts().check_for(function).await?;
         let cx = if rehearses { caller.with_opts(map! { "test" => true }) } else { caller.clone() };
-        let cx = cx.with_chain(|chain| chain.names.push(function.signature().name.clone()));
+        let cx = cx.with_chain(|chain| {
+            chain.names.push(function.signature().name.clone());
+            if let Function::Plugin(plugin, export) = function {
+                chain.arguments =
+                    (reads_arguments(plugin, export) && !caller.is_guest()).then(|| args.clone());
+            }
+        });
         check_depth(&cx.chain().names)?;
         match function {
             Function::Builtin(_, builtin) => {
@@ -100,6 +106,13 @@ pub(crate) fn invoke<'a>(
             },
         }
     })
+}
+
+/// Whether a plugin has asked, by this very name, to read the local files that its callers name. The arguments of
+/// a returner or the like are data, which a plugin may have shaped.
+fn reads_arguments(plugin: &Loaded, export: &Export) -> bool {
+    matches!(export.kind, Kind::Module | Kind::Proxy | Kind::State)
+        && plugin.code.manifest().needs.calls.iter().any(|name| name == "cp.get_argument_str")
 }
 
 fn check_depth(names: &[String]) -> Result<()> {

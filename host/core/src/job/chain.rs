@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering};
 
-use proxyhost_types::{Error, Result};
+use proxyhost_types::{Error, Map, Result, Value};
 use tokio::sync::{Mutex, OwnedRwLockReadGuard};
 
 use super::load::Job;
@@ -22,9 +22,24 @@ pub(crate) struct Chain {
     pub turn: Option<Turn>,
     /// The innermost guest among them.
     pub sandbox: Option<Arc<Sandbox>>,
+    /// The arguments of that guest's function, if it may read the files among them and no guest has chosen them.
+    pub arguments: Option<Map>,
+}
+
+fn holds(value: &Value, text: &str) -> bool {
+    match value {
+        Value::List(items) => items.iter().any(|item| holds(item, text)),
+        Value::Map(map) => map.values().any(|item| holds(item, text)),
+        other => other.as_str() == Some(text),
+    }
 }
 
 impl Chain {
+    /// Whether a text is among [`Self::arguments`], at any depth.
+    pub fn was_given(&self, text: &str) -> bool {
+        self.arguments.iter().flat_map(Map::values).any(|argument| holds(argument, text))
+    }
+
     /// Fails if the driver is among the callers, since it would wait for itself.
     pub fn check_driver_is_free(&self) -> Result<()> {
         if self.in_driver {

@@ -1,10 +1,11 @@
 //! What a running function is handed.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use proxyhost_types::sharing::weight_of_value;
-use proxyhost_types::{Args, Kind, Map, Result, Value};
+use proxyhost_types::{Args, Error, Kind, Map, Result, Value};
 use tokio_util::sync::CancellationToken;
 
 use super::call;
@@ -12,7 +13,7 @@ use super::chain::{Chain, Run};
 use super::load::Job;
 use super::minion::Minion;
 use super::process::Process;
-use super::view::{DriverLine, Entries, Files, Freshness, Functions, Sight};
+use super::view::{DriverLine, Entries, Files, Freshness, Functions, Sight, Transfers};
 use crate::catalog::Loaded;
 use crate::config::{LARGE_DATA, Overlay};
 use crate::deferred::{Deferred, Probe};
@@ -217,6 +218,24 @@ impl Context {
 
     pub fn driver(&self) -> DriverLine<'_> {
         DriverLine::new(self)
+    }
+
+    /// Transfers of files with the device, or with the server of a `login` that the caller has given.
+    pub async fn transfers(&self, login: Option<Map>) -> Result<Transfers<'_>> {
+        Transfers::new(self, login).await
+    }
+
+    /// A local file that a plugin may read because its caller named it, as it may the file of a template parameter.
+    pub fn file_among_arguments(&self, path: &str) -> Result<PathBuf> {
+        if !Path::new(path).is_absolute() {
+            return Err(Error::execution(format!("Path '{path}' is not absolute")));
+        }
+        if self.is_guest() && !self.chain.was_given(path) {
+            return Err(Error::denied(
+                "a plugin may only read a local file that a job or a state has named to it; use a salt:// file",
+            ));
+        }
+        Ok(path.into())
     }
 
     // Contexts for the calls beneath this one.

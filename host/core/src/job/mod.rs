@@ -51,4 +51,4 @@ pub use self::sync::sync_plugins;
 pub use self::timed::check_beacon;
 pub(crate) use self::timed::return_scheduled;
 pub(crate) use self::view::load_plugin_grains;
-pub use self::view::{DriverLine, Entries, Files, Freshness, Functions, Sight};
+pub use self::view::{DriverLine, Entries, Files, Freshness, Functions, Sight, Transfers};

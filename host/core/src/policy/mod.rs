@@ -9,4 +9,6 @@ mod settings;
 
 pub(crate) use self::callee::Callee;
 pub(crate) use self::sandbox::Sandbox;
-pub(crate) use self::settings::{check_no_host_option, check_settings, check_without_driver};
+pub(crate) use self::settings::{
+    check_no_host_option, check_settings, check_without_driver, settings_for_transfer,
+};

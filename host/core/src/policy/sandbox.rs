@@ -118,13 +118,13 @@ impl Sandbox {
         let setting = self.setting(&format!("endpoints:{name}"));
         if name == "device" {
             if self.plugin.code.is_driver() {
-                return Ok(with_defaults(&self.plugin, &facts.proxy));
+                return Ok(with_defaults(&self.plugin, transport, &facts.proxy));
             }
             if granted == Some(&Value::Bool(true)) {
                 // Settings that the driver was refused for must not reach the device by another way.
                 let Some(driver) = driver else { return Ok(facts.proxy.clone()) };
                 check_settings(driver, facts)?;
-                return Ok(with_defaults(driver, &facts.proxy));
+                return Ok(with_defaults(driver, transport, &facts.proxy));
             }
             return Err(self.denied("connect to the device", &format!("set {setting} to true")));
         }
@@ -135,6 +135,17 @@ impl Sandbox {
         let remedy =
             || format!("set {setting} to its settings, such as {{host: HOST, port: PORT}} or {{url: URL}}");
         granted.and_then(Value::as_map).cloned().ok_or_else(|| self.denied(&what, &remedy()))
+    }
+
+    /// A driver may copy files to its own device, and another plugin if it is granted the function.
+    pub fn check_transfer(&self, function: &str, names_server: bool) -> Result<()> {
+        if names_server {
+            return Err(self.denied(&format!("give {function} a hostname"), "it reaches only the device"));
+        }
+        if self.plugin.code.is_driver() || self.grant.lists_call(function) {
+            return Ok(());
+        }
+        Err(self.denied(&format!("call {function}"), &format!("add {function} to {}", self.setting("calls"))))
     }
 
     /// A credential from the device's `proxy` settings.

@@ -58,12 +58,21 @@ fn rules_without_driver(facts: &Facts) -> Rules<'static> {
     if facts.is_control() { Rules::of_control() } else { Rules::of_transports(&[]) }
 }
 
+/// A device's settings for the host's own login to it. Settings that its driver would be refused for are refused here.
+pub(crate) fn settings_for_transfer(driver: &Loaded, facts: &Facts) -> Result<Map> {
+    check_settings(driver, facts)?;
+    Ok(with_defaults(driver, "ssh", &facts.proxy))
+}
+
 /// A device's settings, as the transports are to read them for this driver.
 ///
 /// `legacy_algorithms` is the only setting of a transport whose default a driver may change. The others say where a login
-/// goes and whom it trusts, which is not a plugin's to decide.
-pub(super) fn with_defaults(driver: &Loaded, settings: &Map) -> Map {
+/// goes and whom it trusts, which is not a plugin's to decide. Nor is old TLS, so the default is for SSH alone.
+pub(super) fn with_defaults(driver: &Loaded, transport: &str, settings: &Map) -> Map {
     let mut settings = settings.clone();
+    if transport == "http" {
+        return settings;
+    }
     let name = LEGACY_ALGORITHMS.name();
     let mut declared = driver.code.manifest().settings.iter().flatten();
     if let Some(own) = declared.find(|setting| setting.names[0] == name)

@@ -1,14 +1,16 @@
 //! Salt's `cp` module. As in Salt, local paths are on the proxy's machine, not on the device.
 
+mod argument;
 mod disk;
-mod server;
+pub(crate) mod large;
+pub(crate) mod server;
 pub(crate) mod source;
 mod transfer;
 
 pub use server::clear_cache;
 
 pub fn functions() -> Vec<proxyhost_core::Builtin> {
-    [module::functions(), transfer::functions()].into_iter().flatten().collect()
+    [module::functions(), transfer::functions(), argument::functions()].into_iter().flatten().collect()
 }
 
 #[proxyhost_macros::module(name = "cp")]

@@ -17,10 +17,12 @@ mod matching;
 mod mine;
 mod minion;
 mod net;
+mod pass_through;
 mod pillar;
 pub mod rendering;
 mod saltutil;
 mod schedule;
+mod scp;
 mod slsutil;
 mod status;
 mod sys;
@@ -46,9 +48,11 @@ pub fn all() -> Vec<Builtin> {
         minion::functions,
         mine::functions,
         net::functions,
+        pass_through::functions,
         pillar::functions,
         saltutil::functions,
         schedule::functions,
+        scp::functions,
         status::functions,
         slsutil::functions,
         sys::functions,

@@ -6,13 +6,19 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use proxyhost_settings::Secret;
-use proxyhost_settings::endpoint::{HOST, JUMP_HOST, PASSWORD, PORT, TIMEOUT, USERNAME};
+use proxyhost_settings::endpoint::{
+    HOST, JUMP_HOST, PASSWORD, PORT, SSH_LOGIN_PORT, TIMEOUT, TRANSPORT, USERNAME,
+};
+use proxyhost_settings::terminal::DEVICE_TYPE;
 use proxyhost_types::setting::Key;
 use proxyhost_types::{Error, FromValue, Map, Result, Value};
 use tokio::net::TcpStream;
 
 /// The name of the endpoint that a device's own settings give.
 pub(crate) const DEVICE: &str = "device";
+
+/// Those of telnet, HTTP, HTTPS and NETCONF.
+const OTHER_PROTOCOLS_PORTS: [u16; 4] = [23, 80, 443, 830];
 
 /// Somewhere a plugin may connect to.
 #[derive(Clone, PartialEq)]
@@ -68,6 +74,26 @@ impl Endpoint {
     pub(crate) fn time(&self, key: &Key<Duration>) -> Result<Duration> {
         let time = self.get(key)?;
         if time.is_zero() { key.read(&Map::new()) } else { Ok(time) }
+    }
+
+    /// The operator chooses telnet, never the guest, as it sends the password in the clear.
+    pub(crate) fn is_telnet(&self) -> Result<bool> {
+        Ok(self.get(&TRANSPORT)?.is_some_and(|name| name.eq_ignore_ascii_case("telnet"))
+            || self.get(&DEVICE_TYPE)?.is_some_and(|name| name.to_lowercase().ends_with("_telnet")))
+    }
+
+    /// These settings, for a login by SSH beside a driver's own connection, which may speak another protocol.
+    pub(crate) fn for_ssh_login(&self) -> Result<Self> {
+        let mut endpoint = self.plain()?;
+        let Address { host, port } = endpoint.address(Some(22))?;
+        let is_for_other = OTHER_PROTOCOLS_PORTS.contains(&port)
+            || endpoint.is_telnet()?
+            || endpoint.get(&TRANSPORT)?.is_some_and(|name| !name.eq_ignore_ascii_case("ssh"));
+        if let Some(port) = endpoint.get(&SSH_LOGIN_PORT)?.or(is_for_other.then_some(22)) {
+            endpoint.set(&HOST, host);
+            endpoint.set(&PORT, port);
+        }
+        Ok(endpoint)
     }
 
     /// The jump hosts, as they were written.

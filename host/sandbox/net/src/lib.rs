@@ -16,6 +16,7 @@ pub mod ssh;
 mod terminal;
 mod witness;
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
@@ -25,6 +26,7 @@ use proxyhost_fair::Workers;
 use proxyhost_options as opt;
 use proxyhost_os::descriptors;
 use proxyhost_types::{Error, Map, Result};
+use tokio::io::{AsyncRead, AsyncWrite};
 
 pub use channel::Channel;
 pub use endpoint::Endpoint;
@@ -38,18 +40,23 @@ pub struct Network {
     ssh: ssh::Shared,
     tls: http::Tls,
     patterns: pattern::Patterns,
+    logs: Arc<terminal::log::Files>,
 }
 
 impl Network {
     /// `opts` is the Salt config. No file is read until a connection needs it.
     pub fn new(opts: &Map) -> Result<Arc<Self>> {
         let pki_dir = opt::PKI_DIR.read(opts)?;
-        let known_hosts = (!pki_dir.as_os_str().is_empty()).then(|| pki_dir.join("known_hosts"));
+        let in_pki_dir = |name| (!pki_dir.as_os_str().is_empty()).then(|| pki_dir.join(name));
         let patience = opt::PROXY_LOGIN_PATIENCE.read(opts)?;
-        let ssh = ssh::Shared::new(known_hosts, opt::PROXY_MAX_LOGINS.read(opts)?, patience);
-        Ok(Arc::new(Self { ssh, tls: http::Tls::default(), patterns: pattern::Patterns::default() }))
+        let ssh = ssh::Shared::new(in_pki_dir("known_hosts"), opt::PROXY_MAX_LOGINS.read(opts)?, patience);
+        let tls = http::Tls::new(in_pki_dir("known_certificates"));
+        Ok(Arc::new(Self { ssh, tls, patterns: pattern::Patterns::default(), logs: Arc::default() }))
     }
 }
+
+trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+impl<S: AsyncRead + AsyncWrite + Send + Unpin> Stream for S {}
 
 /// What each connection of one [`Connections`] works with.
 #[derive(Clone)]
@@ -182,9 +189,19 @@ impl Connections {
     }
 
     /// The endpoint's standing terminal. It logs in unless that is up, with the same settings.
+    ///
+    /// With the option `second`, it is another terminal than the one without.
     pub async fn terminal(&self, endpoint: &Endpoint, options: &Map) -> Result<Terminal> {
-        let terminal = self.0.terminals.lock().entry(endpoint.name.clone()).or_default().clone();
-        terminal.open(&self.0.scope, endpoint, options).await?;
+        let (mut name, mut options) = (endpoint.name.clone(), options.clone());
+        let mut endpoint = Cow::Borrowed(endpoint);
+        if options.remove("second").is_some_and(|wanted| wanted.is_truthy()) {
+            name += " second";
+            if !endpoint.is_telnet()? {
+                endpoint = Cow::Owned(endpoint.for_ssh_login()?);
+            }
+        }
+        let terminal = self.0.terminals.lock().entry(name).or_default().clone();
+        terminal.open(&self.0.scope, &endpoint, &options).await?;
         Ok(terminal)
     }
 

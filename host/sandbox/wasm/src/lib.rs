@@ -24,14 +24,15 @@ mod tests;
 pub mod transport;
 pub mod trust;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
 use async_trait::async_trait;
 use proxyhost_core::Source;
-use proxyhost_net::{Endpoint, Network};
+use proxyhost_net::{Connections, Endpoint, Network};
 use proxyhost_options as opt;
-use proxyhost_types::Map;
+use proxyhost_types::{Error, Map};
 
 use backend::Backend;
 pub use environment::{Environment, Tree};
@@ -73,6 +74,11 @@ impl Runtime {
         }))
     }
 
+    /// A transfer gathers no output, so it needs no room for any.
+    fn for_transfer(&self) -> Connections {
+        Connections::new(self.network.clone(), 0)
+    }
+
     /// Leaves the native code of a new Python runtime where a host with these options will find it.
     pub async fn precompile_python(&self, bytes: Arc<[u8]>) -> Result<()> {
         self.python.compile(bytes).await.map(drop)
@@ -110,6 +116,30 @@ impl proxyhost_core::Runtime for Runtime {
     }
 
     async fn endpoint(&self, settings: &Map) -> Option<String> {
-        Endpoint { name: "device".into(), settings: settings.clone() }.location().await
+        device(settings.clone()).location().await
     }
+
+    async fn upload(
+        &self,
+        settings: Map,
+        items: &[(String, Option<PathBuf>)],
+        remote: &str,
+        options: &Map,
+    ) -> Result<(), Error> {
+        self.for_transfer().upload(&device(settings), items, remote, options).await
+    }
+
+    async fn download(
+        &self,
+        settings: Map,
+        remote: &str,
+        local: PathBuf,
+        options: &Map,
+    ) -> Result<(), Error> {
+        self.for_transfer().download(&device(settings), remote, local, options).await
+    }
+}
+
+fn device(settings: Map) -> Endpoint {
+    Endpoint { name: "device".into(), settings }
 }

@@ -8,6 +8,7 @@ mod roots;
 mod snapshot;
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use async_trait::async_trait;
 use proxyhost_core::{
@@ -15,7 +16,6 @@ use proxyhost_core::{
     Upstream,
 };
 use proxyhost_types::{Error, Map, Result, Value, list, map};
-use sha2::{Digest, Sha256};
 
 use crate::roots::Roots;
 
@@ -147,12 +147,15 @@ impl Upstream for Masterless {
     }
 
     async fn file_hash(&self, _id: &str, saltenv: &str, path: &str) -> Result<Option<FileHash>> {
-        let Some(bytes) = self.files.read(saltenv, path).await? else { return Ok(None) };
-        Ok(Some(FileHash { algorithm: "sha256".into(), hex: hex::encode(Sha256::digest(bytes)) }))
+        Ok(self.files.sha256(saltenv, path).await?.map(|hex| FileHash { algorithm: "sha256".into(), hex }))
     }
 
     async fn file(&self, _id: &str, saltenv: &str, path: &str) -> Result<Option<Vec<u8>>> {
         self.files.read(saltenv, path).await
+    }
+
+    async fn file_in_place(&self, saltenv: &str, path: &str) -> Result<Option<PathBuf>> {
+        self.files.locate(saltenv, path).await
     }
 
     async fn push_file(&self, _id: &str, _part: FilePart<'_>) -> Result<bool> {

@@ -1,7 +1,7 @@
 //! The folders of `file_roots` or `pillar_roots`, by environment. Nothing outside them can be read.
 
 use std::collections::BTreeSet;
-use std::io;
+use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,6 +10,7 @@ use proxyhost_core::location::read_all;
 use proxyhost_options as opt;
 use proxyhost_os::stamp::Stamp;
 use proxyhost_types::{Error, FromValue, Map, Result, Value};
+use sha2::{Digest, Sha256};
 
 use crate::snapshot::Snapshots;
 
@@ -90,6 +91,37 @@ impl Roots {
         .await
     }
 
+    /// The hash of a file of any size, in hex.
+    pub async fn sha256(&self, saltenv: &str, path: &str) -> Result<Option<String>> {
+        self.with_roots(saltenv, path, |roots, path| {
+            let Some(root) = root_of(&roots, path)? else { return Ok(None) };
+            let (mut file, mut digest, mut block) = (root.open(path)?, Sha256::new(), [0; 16 << 10]);
+            while let count @ 1.. = file.read(&mut block)? {
+                digest.update(&block[..count]);
+            }
+            Ok(Some(hex::encode(digest.finalize())))
+        })
+        .await
+    }
+
+    /// Where a file is on this machine. No link leads out of its root.
+    pub async fn locate(&self, saltenv: &str, path: &str) -> Result<Option<PathBuf>> {
+        let folders = self.folders_of(saltenv);
+        self.with_roots(saltenv, path, move |_, path| {
+            for folder in folders {
+                if root_of(open_root(&folder)?.as_slice(), path)?.is_some() {
+                    return Ok(Some(folder.join(path)));
+                }
+            }
+            Ok(None)
+        })
+        .await
+    }
+
+    fn folders_of(&self, saltenv: &str) -> Vec<PathBuf> {
+        self.roots.iter().filter(|(name, _)| name == saltenv).flat_map(|(_, roots)| roots.clone()).collect()
+    }
+
     /// As [`Self::read`], for a file that every device may ask for.
     pub async fn read_shared(&self, saltenv: &str, path: &str) -> Result<Option<Arc<[u8]>>> {
         self.with_roots(saltenv, path, |roots, path| {
@@ -127,12 +159,7 @@ impl Roots {
         path: &str,
         work: impl FnOnce(Vec<Dir>, &str) -> io::Result<T> + Send + 'static,
     ) -> Result<T> {
-        let roots: Vec<_> = self
-            .roots
-            .iter()
-            .filter(|(name, _)| name == saltenv)
-            .flat_map(|(_, roots)| roots.clone())
-            .collect();
+        let roots = self.folders_of(saltenv);
         let path = path.to_owned();
         let folder = roots.first().map(|root| root.display().to_string()).unwrap_or_default();
         let task = proxyhost_fair::blocking(&folder, move || {

@@ -20,7 +20,7 @@ pub struct Device {
 #[proxy(
     name = "junos",
     settings(settings),
-    needs(netconf, calls("slsutil.deserialize", "deferred.*")),
+    needs(netconf, ssh, calls("slsutil.deserialize", "deferred.*")),
     modules(config::module, config::states, operate::module)
 )]
 impl Device {

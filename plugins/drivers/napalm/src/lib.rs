@@ -23,9 +23,21 @@ pub struct Napalm {
 /// Routers and switches, with NAPALM's drivers ios, eos, junos, nxos and nxos_ssh, and frr.
 #[proxy(
     name = "napalm",
-    settings(settings, cli::settings, vendor_api::eapi::settings),
-    needs(terminal, http, netconf, calls("cp.get_file_str", "deferred.*", "slsutil.deserialize")),
-    modules(bgp::module, commit::module, load::module, states::module, read::module)
+    settings(settings, cli::settings, vendor_api::eapi::settings, netmiko_lib::settings),
+    needs(
+        terminal,
+        http,
+        netconf,
+        calls("cp.get_file_str", "cp.get_argument_str", "deferred.*", "slsutil.deserialize")
+    ),
+    modules(
+        bgp::module,
+        commit::module,
+        load::module,
+        states::module,
+        read::module,
+        functions::netmiko::module
+    )
 )]
 impl Napalm {
     fn init(config: Map) -> Result<Self> {

@@ -50,7 +50,7 @@ impl Link {
             "ios" => return terminal("cisco_ios", Dialect::Ios),
             "nxos_ssh" => return terminal("cisco_nxos", Dialect::Nxos),
             "junos" => {
-                let (access, mut junos) = (Access::read(settings)?, Junos::open()?);
+                let (access, mut junos) = (Access::read(settings)?, Junos::open_on_ssh_port()?);
                 access.begin_session(&mut junos)?;
                 return Ok(Self::Junos(junos, access));
             }

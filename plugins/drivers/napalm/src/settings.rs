@@ -31,5 +31,6 @@ proxyhost_sdk::settings! {
         "junos_config_inherit", "junos_config_options", "eos_autoComplete", "force_cfg_session_invalid",
     ): NoEffect;
     /// As a last choice, allow SHA-1 key exchange, `ssh-rsa`, AES-CBC and `hmac-sha1`, as Salt's proxy of this type does.
+    /// Old TLS is allowed only where the site has written it.
     LEGACY_ALGORITHMS("legacy_algorithms"): bool = true;
 }

@@ -1,11 +1,9 @@
 //! Salt's `netmiko` proxy and module.
 
-mod call;
-mod methods;
 mod settings;
 
-use call::Call;
 use cli::{Cli, Platform};
+use netmiko_lib::Connection;
 use proxyhost_sdk::prelude::*;
 
 pub struct Netmiko {
@@ -15,12 +13,16 @@ pub struct Netmiko {
 }
 
 /// Network equipment with a command line, over SSH or telnet.
-#[proxy(name = "netmiko", settings(settings, cli::settings), needs(terminal, calls("cp.get_file_str")))]
+#[proxy(
+    name = "netmiko",
+    settings(settings, cli::settings, netmiko_lib::settings),
+    needs(terminal, calls("cp.get_file_str", "cp.get_argument_str"))
+)]
 impl Netmiko {
     fn init(config: Map) -> Result<Self> {
         let name = settings::DEVICE_TYPE.read(&config)?;
         let name = name.ok_or_else(|| Error::invocation("set device_type, such as cisco_ios"))?;
-        let read_timeout = settings::READ_TIMEOUT_OVERRIDE.read(&config)?;
+        let read_timeout = netmiko_lib::settings::READ_TIMEOUT_OVERRIDE.read(&config)?;
         Ok(Self { cli: Cli::open(Platform::find(&name, &config)?)?, read_timeout })
     }
 
@@ -34,27 +36,19 @@ impl Netmiko {
             || self.cli.ready().inspect_err(|error| log::warning(format!("ping failed: {error}"))).is_ok())
     }
 
-    /// Run one of netmiko's connection methods, such as `find_prompt`, `enable` or `save_config`.
+    /// Run one of netmiko's connection methods, such as `save_config`, `send_multiline` or `write_channel`.
     ///
     ///     salt sw1 netmiko.call save_config
     #[kind("module", "proxy")]
     pub fn call(&mut self, method: &str, args: Rest, kwargs: Kwargs) -> Result<Value> {
-        self.run(Call::bind(method, args.0, kwargs.clean())?)
+        self.connection().call(method, args.0, kwargs)
     }
 
     /// Run several methods, each given as `{name, args, kwargs}`, with no other job between them.
     ///
     ///     salt sw1 netmiko.multi_call '{name: enable}' '{name: send_command, args: [show clock]}'
     pub fn multi_call(&mut self, methods: Rest, kwargs: Kwargs) -> Result<Vec<Value>> {
-        let test = kwargs.0.read::<bool>("test")?.filter(|test| *test);
-        let bind = |method: Value| {
-            let mut method = Map::from_value(method).map_err(|error| error.context("each method"))?;
-            let mut kwargs: Map = method.read("kwargs")?.unwrap_or_default();
-            kwargs.extend(test.map(|test| ("test", test)));
-            Call::bind(&method.take::<String>("name")?, method.take("args")?, kwargs)
-        };
-        let calls = methods.0.into_iter().map(bind).collect::<Result<Vec<_>>>()?;
-        self.run_all(calls)
+        self.connection().multi_call(methods.0, kwargs)
     }
 
     /// Run a command and return its output. With `use_textfsm=True`, return rows.
@@ -121,24 +115,10 @@ impl Netmiko {
         #[default("base")] _saltenv: Value,
         kwargs: Kwargs,
     ) -> Result<Value> {
-        let lines: Vec<_> = netconfig::filled_lines(config, &self.rules()?)?;
-        let mut kwargs = kwargs.clean();
-        if commit {
-            // Refused here, since afterwards the lines would be live.
-            if self.cli.platform.commit.is_empty() {
-                return Err(Error::execution("Network device does not support 'commit()' method"));
-            }
-            kwargs.insert("exit_config_mode", false);
-        }
-        let push = Call::bind("send_config_set", vec![lines.into()], kwargs)?;
-        let commit = commit && !push.is_dry;
-        if commit {
-            self.check_candidate()?;
-        }
-        let mut answer = self.run(push)?;
-        if let (true, Value::Str(transcript)) = (commit, &mut answer) {
-            *transcript += &self.commit_or_discard()?;
-        }
-        Ok(answer)
+        self.connection().send_config(config, commit, kwargs)
+    }
+
+    fn connection(&mut self) -> Connection<'_> {
+        Connection::new(&mut self.cli, self.read_timeout)
     }
 }

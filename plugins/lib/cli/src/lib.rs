@@ -31,6 +31,7 @@ pub struct Cli {
     terminal: Terminal,
     /// Whether a new login has to end in privileged mode.
     privileged: bool,
+    is_second: bool,
     /// What the everyday prompt has in brackets, if anything.
     own_brackets: String,
     /// How we came to the present mode; `None` unless we entered config mode by the platform's command.
@@ -39,7 +40,7 @@ pub struct Cli {
     context: Memo,
 }
 
-fn log_in(platform: &Platform, privileged: bool) -> Result<Terminal> {
+fn log_in(platform: &Platform, privileged: bool, is_second: bool) -> Result<Terminal> {
     terminal::login()
         .prompt(&platform.prompt)
         .pager(&platform.pager)
@@ -48,6 +49,7 @@ fn log_in(platform: &Platform, privileged: bool) -> Result<Terminal> {
         .enable(Enable::FromData(platform.enable.clone()))
         .enable_at_login(platform.enable_at_login)
         .privileged(privileged)
+        .second(is_second)
         .open()
 }
 
@@ -62,7 +64,16 @@ fn from_latin_1(mut reply: Reply) -> Reply {
 impl Cli {
     /// Logs in, unless the device's terminal is still up.
     pub fn open(platform: Platform) -> Result<Self> {
-        let terminal = log_in(&platform, false)?;
+        Self::start(platform, false)
+    }
+
+    /// As [`Cli::open`], for a terminal beside the driver's own connection.
+    pub fn open_second(platform: Platform) -> Result<Self> {
+        Self::start(platform, true)
+    }
+
+    fn start(platform: Platform, is_second: bool) -> Result<Self> {
+        let terminal = log_in(&platform, false, is_second)?;
         let own_brackets = config::own_brackets(&terminal.prompt());
         let timeout = Duration::from_secs(60);
         let (config_prompt, context) = (Memo::new(&platform.config_prompt), Memo::new(&platform.context));
@@ -71,6 +82,7 @@ impl Cli {
             timeout,
             terminal,
             privileged: false,
+            is_second,
             own_brackets,
             trail: None,
             config_prompt,
@@ -81,7 +93,7 @@ impl Cli {
     /// Logs in again if the connection was lost. Call it at the start of a job, and never in the middle of a
     /// change: a new login is not in the mode that the old one was.
     pub fn ready(&mut self) -> Result<()> {
-        self.terminal = log_in(&self.platform, self.privileged)?;
+        self.terminal = log_in(&self.platform, self.privileged, self.is_second)?;
         Ok(())
     }
 
@@ -226,7 +238,7 @@ impl Cli {
     /// Gains privilege, which takes a new login: the host types the secret at no other time.
     pub fn enable(&mut self) -> Result<()> {
         if !self.is_enabled() {
-            self.terminal = log_in(&self.platform, true)?;
+            self.terminal = log_in(&self.platform, true, self.is_second)?;
         }
         self.privileged = self.platform.enable_at_login;
         Ok(())

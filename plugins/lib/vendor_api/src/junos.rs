@@ -1,5 +1,6 @@
-//! Junos's own RPCs. It needs `needs(netconf)`.
+//! Junos's own RPCs. It needs `needs(netconf)`, and `ssh` or `terminal` for the fallback command.
 
+use proxyhost_sdk::netconf::Route;
 use proxyhost_sdk::prelude::*;
 use proxyhost_sdk::xml::Element;
 
@@ -10,6 +11,9 @@ pub use crate::junos_rpc::{command_only_reads, request, rpc_only_reads, shaped};
 
 /// Junos rolls back up to a minute or so after the time that it names.
 const ROLLBACK_DELAY: u64 = 120;
+
+/// Junos has the subsystem only with `system services netconf ssh`, but its command line can always start NETCONF.
+const ROUTE: Route = Route { ssh_port_first: false, fallback_command: Some("xml-mode netconf need-trailer") };
 
 pub struct Junos {
     pub netconf: Client,
@@ -41,7 +45,12 @@ pub enum Timer {
 
 impl Junos {
     pub fn open() -> Result<Self> {
-        Client::open().map(|netconf| Self { netconf })
+        Client::open_with(ROUTE).map(|netconf| Self { netconf })
+    }
+
+    /// As [`Junos::open`], where the port is 22 by default, as it is in NAPALM.
+    pub fn open_on_ssh_port() -> Result<Self> {
+        Client::open_with(Route { ssh_port_first: true, ..ROUTE }).map(|netconf| Self { netconf })
     }
 
     /// The `<rpc-reply>` to an operational command. `format` is `text` or `xml`.

@@ -3,7 +3,7 @@
 pub mod reply;
 pub mod staged;
 
-use proxyhost_sdk::netconf::{Hello, Session, connect};
+use proxyhost_sdk::netconf::{Hello, Route, Session};
 use proxyhost_sdk::prelude::*;
 use proxyhost_sdk::xml::Element;
 use reply::ChangeError;
@@ -21,6 +21,7 @@ const MAX_WARNINGS: usize = 100;
 pub struct Client {
     /// For each RPC, in place of the device's `timeout`. [`Client::revive`] resets it.
     pub timeout: Option<Duration>,
+    route: Route,
     session: Option<Session>,
     /// The standard capabilities, such as `:candidate:1.0`. A device's list of modules is too long to keep.
     capabilities: Vec<String>,
@@ -47,8 +48,13 @@ pub struct Commit {
 
 impl Client {
     pub fn open() -> Result<Self> {
+        Self::open_with(Route::default())
+    }
+
+    pub fn open_with(route: Route) -> Result<Self> {
         let mut client = Self {
             timeout: None,
+            route,
             session: None,
             capabilities: vec![],
             is_junos: false,
@@ -68,7 +74,7 @@ impl Client {
             return Ok(());
         }
         self.forget();
-        let session = connect()?;
+        let session = self.route.connect()?;
         let Hello { capabilities: offered, resumed, .. } = session.hello()?;
         let standard = offered.iter().filter(|name| name.starts_with("urn:ietf:params:"));
         self.capabilities =

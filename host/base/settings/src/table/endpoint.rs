@@ -5,8 +5,11 @@ use crate::Secret;
 proxyhost_types::settings! {
     /// A name or an address, optionally with `:port`.
     HOST("host", "hostname", "fqdn", "ip"): Option<String>;
-    /// By default 22 for SSH, 23 for telnet, 830 for NETCONF, 443 or 80 for HTTP and 161 for SNMP.
+    /// By default 22 for SSH, 23 for telnet, 830 for NETCONF (but 22 first for napalm's `junos`), 443 or 80 for HTTP and 161 for SNMP.
     PORT("port"): Option<u16>;
+    /// The port for `scp.put`, `scp.get` and `napalm.netmiko_*`. By default it is `port`, or 22 if that is for another
+    /// protocol than SSH.
+    SSH_LOGIN_PORT("ssh_login_port"): Option<u16>;
     /// For SSH the default is `root`.
     USERNAME("username", "user"): Option<String>;
     /// For a password or keyboard-interactive login, or for Basic authentication.

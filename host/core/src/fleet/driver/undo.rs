@@ -75,8 +75,12 @@ impl Driver<'_> {
             self.session.as_ref().and_then(|session| session.plugin.export(&Kind::Module, &function));
         let export = export.ok_or_else(|| Error::unavailable(format!("'{function}' is not available.")))?;
         let args = export.signature.bind(Args::new([name]))?;
-        let own =
-            Chain { names: vec![function.clone()], in_driver: true, turn: Some(turn.clone()), sandbox: None };
+        let own = Chain {
+            names: vec![function.clone()],
+            in_driver: true,
+            turn: Some(turn.clone()),
+            ..Chain::default()
+        };
         let cx = Context::new(&self.minion, Some(job.clone()), CancellationToken::new())
             .with_chain(|chain| *chain = own);
         let mut tries = 0;

@@ -6,6 +6,7 @@ mod files;
 mod freshness;
 mod functions;
 mod sight;
+mod transfers;
 
 pub use self::driver::DriverLine;
 pub use self::entries::Entries;
@@ -15,3 +16,4 @@ pub(crate) use self::freshness::load_plugin_grains;
 pub use self::functions::Functions;
 pub use self::sight::Sight;
 pub(crate) use self::sight::tells_of_failure;
+pub use self::transfers::Transfers;

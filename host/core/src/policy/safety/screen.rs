@@ -29,8 +29,12 @@ const READ_ONLY: [&str; 14] = [
 ];
 
 /// Built-in modules and functions that find `test` among their `**kwargs`, and obey it.
-const OBEY_TEST: [&str; 21] = [
+const OBEY_TEST: [&str; 25] = [
     "state",
+    "napalm.netmiko_config",
+    "napalm.netmiko_fun",
+    "napalm.scp_get",
+    "napalm.scp_put",
     "beacons.add",
     "beacons.delete",
     "beacons.disable",

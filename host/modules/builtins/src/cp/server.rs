@@ -111,7 +111,7 @@ impl<'a> Server<'a> {
 }
 
 /// What was a folder on the server may have become a file, and the other way round.
-fn make_room(root: &Path, copy: &Path) -> std::io::Result<()> {
+pub(super) fn make_room(root: &Path, copy: &Path) -> std::io::Result<()> {
     if copy.is_dir() {
         return std::fs::remove_dir_all(copy);
     }

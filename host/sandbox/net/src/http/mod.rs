@@ -1,25 +1,38 @@
 //! HTTP and HTTPS, confined to an endpoint's origin.
 
+mod dial;
 mod eapi;
 mod origin;
+mod redirects;
 mod tls;
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use bytes::Bytes;
+use http_body_util::{BodyExt, Full};
+use hyper::header::{ACCEPT, AUTHORIZATION, CONTENT_LENGTH, HeaderMap, HeaderName, HeaderValue, USER_AGENT};
+use hyper::{Method, Request};
+use hyper_util::client::legacy as pooled;
+use hyper_util::rt::{TokioExecutor, TokioTimer};
 use proxyhost_settings::endpoint::{SECRET, TRANSPORT};
 use proxyhost_settings::http::{FOLLOW_REDIRECTS, TOKEN, URL};
 use proxyhost_settings::refuse_reference;
 use proxyhost_types::{Error, FromValue, Map, Result};
-use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Method, redirect};
+use tower::ServiceExt;
+use tower_http::follow_redirect::FollowRedirect;
 use url::Url;
 
 use crate::endpoint::{Address, Endpoint, only_options, printable, seconds};
 use crate::{Scope, Witness, blocking, root_cause};
+use dial::Dialler;
 pub use origin::Origin;
+use redirects::Redirects;
 pub(crate) use tls::Tls;
 
-const MAX_REDIRECTS: usize = 5;
+const AGENT: &str = concat!("proxyhost/", env!("CARGO_PKG_VERSION"));
 /// These choose the site or frame the message, so they could carry a request past the checks.
 const RESERVED_HEADERS: &[&str] =
     &["host", "content-length", "transfer-encoding", "connection", "upgrade", "te"];
@@ -40,7 +53,8 @@ pub(crate) struct Settings {
     credentials: Option<Credentials>,
     enable_password: Option<String>,
     timeout: Duration,
-    tls: tls::Settings,
+    /// `None` for plain HTTP.
+    tls: Option<tls::Settings>,
     follows_redirects: bool,
 }
 
@@ -48,6 +62,24 @@ pub(crate) struct Settings {
 enum Credentials {
     Basic(String, Option<String>),
     Bearer(String),
+}
+
+impl Credentials {
+    fn header(&self) -> Result<HeaderValue> {
+        let text = match self {
+            Self::Basic(user, password) => {
+                format!(
+                    "Basic {}",
+                    BASE64.encode(format!("{user}:{}", password.as_deref().unwrap_or_default()))
+                )
+            }
+            Self::Bearer(token) => format!("Bearer {token}"),
+        };
+        let mut value = HeaderValue::try_from(text)
+            .map_err(|_| Error::invocation("the token is not valid in a header"))?;
+        value.set_sensitive(true);
+        Ok(value)
+    }
 }
 
 impl Settings {
@@ -70,8 +102,7 @@ impl Settings {
         if !base.path().ends_with('/') {
             base.set_path(&format!("{}/", base.path()));
         }
-        let tls =
-            if base.scheme() == "https" { tls::Settings::read(endpoint)? } else { tls::Settings::UNUSED };
+        let tls = if base.scheme() == "https" { Some(tls::Settings::read(endpoint)?) } else { None };
         let enable_password = endpoint.secret(&SECRET)?;
         let follows_redirects = endpoint.get(&FOLLOW_REDIRECTS)?;
         Ok(Self { base, credentials, enable_password, timeout: endpoint.timeout()?, tls, follows_redirects })
@@ -118,37 +149,24 @@ fn base_url(endpoint: &Endpoint) -> Result<Url> {
 pub(crate) struct Client {
     pub settings: Settings,
     scope: Scope,
-    client: reqwest::Client,
+    client: pooled::Client<Dialler, Full<Bytes>>,
 }
 
 impl Client {
     pub(crate) async fn new(scope: Scope, settings: Settings, witness: Option<Witness>) -> Result<Self> {
-        let (network, wanted) = (scope.network.clone(), settings.tls.clone());
-        let tls =
-            blocking(settings.address().to_string(), move || network.tls.config(&wanted, witness)).await;
-        let origin = settings.base.origin();
-        let redirects = redirect::Policy::custom(move |attempt| {
-            if attempt.url().origin() != origin {
-                let target = attempt.url().origin().ascii_serialization();
-                attempt
-                    .error(format!("a redirect leads to {target}, outside the endpoint; set url to go there"))
-            } else if attempt.previous().len() > MAX_REDIRECTS {
-                attempt.error(format!("more than {MAX_REDIRECTS} redirects"))
-            } else {
-                attempt.follow()
-            }
-        });
-        let client = reqwest::Client::builder()
-            .tls_backend_preconfigured(tls.map_err(|error| error.context(settings.address()))?)
-            .no_proxy()
-            .dns_resolver(crate::names::Resolver)
-            .redirect(if settings.follows_redirects { redirects } else { redirect::Policy::none() })
-            .referer(false)
+        let mut guard = None;
+        if let Some(wanted) = settings.tls.clone() {
+            let (network, address) = (scope.network.clone(), settings.address());
+            let made =
+                blocking(address.to_string(), move || tls::Guard::new(network, address, &wanted, witness))
+                    .await;
+            guard = Some(Arc::new(made.map_err(|error| error.context(settings.address()))?));
+        }
+        let client = pooled::Client::builder(TokioExecutor::new())
+            .pool_timer(TokioTimer::new())
             .pool_max_idle_per_host(1)
-            .http1_title_case_headers()
-            .user_agent(concat!("proxyhost/", env!("CARGO_PKG_VERSION")))
-            .build()
-            .map_err(|error| Error::exception(root_cause(&error)))?;
+            .http1_title_case_headers(true)
+            .build(Dialler(guard));
         Ok(Self { settings, scope, client })
     }
 
@@ -173,17 +191,23 @@ impl Client {
         let mut headers = self.headers(options)?;
         if body.is_empty() && [Method::POST, Method::PUT, Method::PATCH].contains(&method) {
             // Without it some servers answer 411.
-            headers.insert(reqwest::header::CONTENT_LENGTH, 0.into());
+            headers.insert(CONTENT_LENGTH, 0.into());
         }
-        let request = self.client.request(method, self.url(path, options)?).headers(headers).timeout(wait);
-        let request = match &self.settings.credentials {
-            Some(Credentials::Basic(user, password)) => request.basic_auth(user, password.as_ref()),
-            Some(Credentials::Bearer(token)) => request.bearer_auth(token),
-            None => request,
-        };
-        let mut response = request.body(body).send().await.map_err(|error| failure(&error, wait))?;
+        let mut request = Request::new(Full::from(body));
+        *request.uri_mut() = self.url(path, options)?.as_str().parse().map_err(Error::invocation)?;
+        (*request.method_mut(), *request.headers_mut()) = (method, headers);
+        let late = |_| Err(Error::timeout(format!("timed out after {wait:?} waiting for a response")));
+        tokio::time::timeout(wait, self.fetch(request)).await.unwrap_or_else(late)
+    }
+
+    async fn fetch(&self, request: Request<Full<Bytes>>) -> Result<Response> {
+        let redirects =
+            Redirects::within(self.settings.follows_redirects.then(|| self.settings.base.origin()));
+        let client = self.client.clone().map_err(failure_of_client as fn(pooled::Error) -> Error);
+        let mut response = FollowRedirect::with_policy(client, redirects).oneshot(request).await?;
         let mut body = Vec::new();
-        while let Some(piece) = response.chunk().await.map_err(|error| failure(&error, wait))? {
+        while let Some(frame) = response.frame().await {
+            let piece = frame.map_err(|error| failure(&error))?.into_data().unwrap_or_default();
             if body.len() + piece.len() > self.scope.max_bytes {
                 return Err(self.scope.too_large("the response"));
             }
@@ -211,6 +235,7 @@ impl Client {
                 printable(path)
             )));
         }
+        url.set_fragment(None);
         for (name, values) in options.read::<Map>("query")?.unwrap_or_default() {
             for value in Vec::<String>::from_value(values).map_err(|error| error.context("query"))? {
                 url.query_pairs_mut().append_pair(&name.to_string(), &value);
@@ -232,36 +257,20 @@ impl Client {
             let value = String::from_value(value).ok().and_then(|text| HeaderValue::try_from(text).ok());
             headers.try_append(name, value.ok_or_else(wrong)?).map_err(Error::invocation)?;
         }
+        headers.entry(ACCEPT).or_insert(HeaderValue::from_static("*/*"));
+        headers.entry(USER_AGENT).or_insert(HeaderValue::from_static(AGENT));
+        if let Some(credentials) = &self.settings.credentials {
+            headers.insert(AUTHORIZATION, credentials.header()?);
+        }
         Ok(headers)
     }
 }
 
-/// The outer layers of reqwest's errors quote the URL, whose query may hold a secret.
-fn failure(error: &reqwest::Error, wait: Duration) -> Error {
-    let cause = std::error::Error::source(error).map_or("the request failed".into(), root_cause);
-    let cause = printable(&cause);
-    if error.is_timeout() {
-        Error::timeout(format!("timed out after {wait:?} waiting for a response"))
-    } else if error.is_redirect() {
-        Error::denied(cause)
-    } else if error.is_builder() {
-        Error::invocation(cause)
-    } else if is_bad_certificate(error) {
-        Error::auth(format!("{cause}; set verify to a file with the certificate of its CA, or its own"))
-    } else if error.is_connect() {
-        Error::disconnected(format!("cannot connect: {cause}"))
-    } else {
-        Error::disconnected(cause)
-    }
+fn failure_of_client(error: pooled::Error) -> Error {
+    let dialler_says = std::error::Error::source(&error).and_then(|source| source.downcast_ref::<Error>());
+    dialler_says.cloned().unwrap_or_else(|| failure(&error))
 }
 
-fn is_bad_certificate(error: &(dyn std::error::Error + 'static)) -> bool {
-    if let Some(tls) = error.downcast_ref::<rustls::Error>() {
-        return matches!(tls, rustls::Error::InvalidCertificate(_));
-    }
-    // The `source` of an I/O error skips the error that it wraps.
-    match error.downcast_ref::<std::io::Error>() {
-        Some(io) => io.get_ref().is_some_and(|wrapped| is_bad_certificate(wrapped)),
-        None => error.source().is_some_and(is_bad_certificate),
-    }
+fn failure(error: &dyn std::error::Error) -> Error {
+    Error::disconnected(printable(&root_cause(error)))
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use proxyhost_settings::endpoint::{TIMEOUT, TRANSPORT};
 use proxyhost_settings::http::{FOLLOW_REDIRECTS, URL};
-use proxyhost_settings::tls::{CA_BUNDLE, CLIENT_CERT, CLIENT_KEY, VERIFY};
+use proxyhost_settings::tls::{CA_BUNDLE, CLIENT_CERT, CLIENT_KEY, LEGACY_ALGORITHMS, VERIFY};
 use proxyhost_types::{Error, Map, Result, Value, map};
 use url::Url;
 
@@ -52,7 +52,9 @@ impl Origin {
         }
         let kept = |key: &str| {
             let is_among = |names: &[&str]| names.contains(&key);
-            [VERIFY.names(), CA_BUNDLE.names(), TIMEOUT.names()].into_iter().any(is_among)
+            [VERIFY.names(), CA_BUNDLE.names(), LEGACY_ALGORITHMS.names(), TIMEOUT.names()]
+                .into_iter()
+                .any(is_among)
                 || (logs_in && [CLIENT_CERT.names(), CLIENT_KEY.names()].into_iter().any(is_among))
         };
         settings.retain(|key, value| key.as_str().is_some_and(kept) && !value.is_nil());

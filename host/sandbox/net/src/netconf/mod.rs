@@ -3,11 +3,12 @@
 mod framing;
 mod handover;
 mod message;
+mod ports;
 
 use std::time::Duration;
 
 use proxyhost_settings as settings;
-use proxyhost_types::{Error, Map, Result, map};
+use proxyhost_types::{Code, Error, Map, Result, map};
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
@@ -16,8 +17,6 @@ use crate::ssh::subsystem::Subsystem;
 use crate::{Connections, Endpoint, Scope, ssh};
 use framing::Framing;
 pub(crate) use handover::Handover;
-
-const PORT: u16 = 830;
 
 /// One NETCONF session, which ends when it is dropped.
 ///
@@ -42,18 +41,33 @@ struct Wire {
 
 impl Connections {
     /// The session that was handed over, or else a new one, on a standing SSH connection that only NETCONF uses.
+    ///
+    /// Options: `ssh_port_first` and `fallback_command`.
     pub async fn netconf(&self, endpoint: &Endpoint, options: &Map) -> Result<Session> {
+        only_options(options, &["ssh_port_first", "fallback_command"])?;
+        let fallback: Option<String> = options.read("fallback_command")?;
         let mut endpoint = endpoint.plain()?;
+        endpoint.name += " netconf";
+        let mut failures = Vec::new();
+        for place in self.netconf_places(endpoint, options.read("ssh_port_first")?.unwrap_or(false)).await? {
+            match Box::pin(self.netconf_at(&place, fallback.as_deref())).await {
+                // A refused password is not tried on another port, and nor is a device with a wrong key.
+                Err(error) if error.code == Code::Disconnected => failures.push(error.message),
+                outcome => return outcome,
+            }
+        }
+        Err(Error::disconnected(failures.join("; ")))
+    }
+
+    async fn netconf_at(&self, endpoint: &Endpoint, fallback: Option<&str>) -> Result<Session> {
         let versions: &[&str] = match endpoint.get(&settings::netconf::VERSION)?.as_deref() {
             None => &["1.0", "1.1"],
             Some("1.0") => &["1.0"],
             Some("1.1") => &["1.1"],
             Some(_) => return Err(Error::invocation("netconf_version must be 1.0 or 1.1")),
         };
-        endpoint.name += " netconf";
-        let peer = endpoint.address(Some(PORT))?;
-        endpoint.set(&settings::endpoint::PORT, peer.port);
-        let (ssh, wait) = (self.ssh(&endpoint, options).await?, endpoint.timeout()?);
+        let (ssh, wait) = (self.ssh(endpoint, &Map::new()).await?, endpoint.timeout()?);
+        let peer = ssh.settings().address.clone();
         let handover = self.0.netconf.lock().entry(endpoint.name.clone()).or_default().clone();
         let greeting = async {
             if let Some(mut wire) = handover.take()
@@ -62,13 +76,17 @@ impl Connections {
                 wire.hello.insert("resumed", true);
                 return Ok(wire);
             }
-            let (scope, channel) = (self.0.scope.clone(), Subsystem::start(&ssh, "netconf").await?);
-            let mut wire =
-                Wire { scope, channel, framing: Framing::default(), last_id: 0, hello: Map::new() };
+            let starting = async {
+                let (channel, early) = Subsystem::start(&ssh, "netconf", fallback).await?;
+                let (scope, framing) = (self.0.scope.clone(), Framing::default());
+                let mut wire = Wire { scope, channel, framing, last_id: 0, hello: Map::new() };
+                wire.framing.feed(&early);
+                wire.hello = wire.greet(versions).await?;
+                Ok(wire)
+            };
             let late =
                 |_| Error::disconnected(format!("timed out after {wait:?} waiting for NETCONF's hello"));
-            wire.hello = timeout(wait, wire.greet(versions)).await.map_err(late)??;
-            Ok(wire)
+            timeout(wait, starting).await.map_err(late)?
         };
         let wire = greeting.await.map_err(|error: Error| error.context(&peer))?;
         Ok(Session {
@@ -132,9 +150,7 @@ impl Session {
 
 impl Wire {
     async fn greet(&mut self, versions: &[&str]) -> Result<Map> {
-        // SSH's answer is awaited, as a write after a refusal would hang. The server's hello is not, since
-        // the server may be waiting for ours (RFC 6241, 8.1).
-        self.fill().await?;
+        // The server's hello is not awaited, since the server may be waiting for ours (RFC 6241, 8.1).
         self.channel.write(self.framing.wrap(&message::hello(versions))?).await?;
         let (capabilities, id) = message::read_hello(&self.receive().await?)?;
         // Old Junos names the base by its XML namespace.

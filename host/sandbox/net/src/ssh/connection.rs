@@ -9,18 +9,18 @@ use parking_lot::Mutex;
 use proxyhost_types::{Error, Result};
 use russh::client::{self, GexParams};
 use russh::{ChannelWriteHalf, Disconnect, SshId};
-use tokio::io::{AsyncRead, AsyncWrite, BufReader};
-use tokio::sync::{Notify, oneshot};
+use tokio::io::BufReader;
+use tokio::sync::oneshot;
 use tokio::time::timeout;
 
 use super::algorithms;
 use super::auth::{self, Gate};
 use super::failure::failure;
 use super::settings::Settings;
-use super::tethered::Tethered;
+use super::tethered::{Tethered, Traffic};
 use super::verifier::{Handle, Verifier};
 use crate::endpoint::Address;
-use crate::{Network, Scope, Witness, blocking};
+use crate::{Network, Scope, Stream, Witness, blocking};
 
 /// russh keeps a buffer as large as the largest packet that it has read.
 const MAX_PACKET: u32 = 8 << 10;
@@ -28,10 +28,9 @@ const MAX_PACKET: u32 = 8 << 10;
 const INPUT_PIECE: usize = 4 << 10;
 /// russh reads a packet's length and its body apart. With this, a few small packets take one call to the system.
 const READ_AHEAD: usize = 1 << 10;
+/// What a server says to a probe may be its farewell. By this time, the connection has then ended.
+const FAREWELL_TIME: Duration = Duration::from_millis(100);
 const LOGOUT_TIME: Duration = Duration::from_secs(1);
-
-trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
-impl<S: AsyncRead + AsyncWrite + Send + Unpin> Stream for S {}
 
 type Dialling<'a> =
     Pin<Box<dyn Future<Output = Result<(Box<dyn Stream>, Option<Box<Connection>>)>> + Send + 'a>>;
@@ -41,7 +40,7 @@ pub(super) struct Connection {
     pub settings: Arc<Settings>,
     /// Dropping it ends the connection, whatever state that is in.
     tether: Mutex<Option<oneshot::Receiver<()>>>,
-    written: Arc<Notify>,
+    traffic: Arc<Traffic>,
     /// The connection that carries this one.
     jump: Option<Box<Self>>,
 }
@@ -97,12 +96,12 @@ impl Connection {
             ..client::Config::default()
         };
         let (anchor, tether) = oneshot::channel();
-        let written = Arc::new(Notify::new());
+        let traffic = Arc::new(Traffic::default());
         let (stream, jump) = Self::dial(network, &settings, stage).await?;
         let stream = Tethered {
             stream: BufReader::with_capacity(READ_AHEAD, stream),
             anchor,
-            written: written.clone(),
+            traffic: traffic.clone(),
         };
         *stage = "the SSH handshake";
         let mut handle =
@@ -110,7 +109,7 @@ impl Connection {
         *stage = "the login";
         auth::log_in(&mut handle, &settings, &identities, &network.ssh.refusals).await?;
         tracing::debug!("{}: logged in as {}", settings.address, settings.login.user);
-        Ok(Self { handle, settings, tether: Mutex::new(Some(tether)), written, jump })
+        Ok(Self { handle, settings, tether: Mutex::new(Some(tether)), traffic, jump })
     }
 
     /// Boxed, since it and `log_in` call each other.
@@ -136,17 +135,32 @@ impl Connection {
         !self.handle.is_closed() && self.tether.lock().is_some()
     }
 
-    /// Asks for something that no server grants. A refusal proves that it is there.
+    /// Asks for something that no server grants. A refusal proves that it is there, and so does anything else that it
+    /// says: some answer with UNIMPLEMENTED, which russh passes over.
     pub async fn answers(&self) -> bool {
-        let probe = self.handle.send_global_request("keepalive@openssh.com", &[], true);
-        matches!(timeout(self.settings.timeout, probe).await, Ok(Ok(_) | Err(russh::Error::RequestDenied)))
+        let heard = self.traffic.heard.notified();
+        let goes_on = async {
+            heard.await;
+            tokio::time::sleep(FAREWELL_TIME).await;
+            self.is_up()
+        };
+        let answered = async {
+            tokio::select! {
+                biased;
+                reply = self.handle.send_global_request("keepalive@openssh.com", &[], true) => {
+                    matches!(reply, Ok(_) | Err(russh::Error::RequestDenied))
+                }
+                is_up = goes_on => is_up,
+            }
+        };
+        timeout(self.settings.timeout, answered).await.unwrap_or(false)
     }
 
     /// Hands russh one piece at a time, each after the last has reached the socket. Given all at once, it
     /// would keep hundreds of kilobytes for the life of the connection.
     pub async fn send(&self, channel: &ChannelWriteHalf<client::Msg>, mut data: Bytes) -> Result<()> {
         while !data.is_empty() {
-            let written = self.written.notified();
+            let written = self.traffic.written.notified();
             channel.data_bytes(data.split_to(data.len().min(INPUT_PIECE))).await.map_err(failure)?;
             // Nothing is written for a channel that has just closed.
             let _ = timeout(self.settings.timeout, written).await;

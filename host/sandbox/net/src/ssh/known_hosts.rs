@@ -1,4 +1,4 @@
-//! Host keys, kept in OpenSSH's `known_hosts` format.
+//! Host keys, kept in OpenSSH's `known_hosts` format. The keys of TLS certificates are pinned in the same way.
 
 use std::collections::HashMap;
 use std::fs::{self, DirBuilder, OpenOptions};
@@ -18,10 +18,12 @@ use super::quote::quote;
 use super::settings::Trust;
 use crate::endpoint::Address;
 
+/// It stands where a host key has its type.
+const CERTIFICATE_KEY: &str = "spki-sha256";
 const MAX_FILE_BYTES: u64 = 256 << 20;
 
 /// Every file in use, each read once and again only when something else has changed it.
-pub(super) struct KnownHosts {
+pub(crate) struct KnownHosts {
     default_file: Option<PathBuf>,
     files: Mutex<HashMap<PathBuf, Index>>,
 }
@@ -93,6 +95,32 @@ impl KnownHosts {
                 shown(),
                 quote(&path.to_string_lossy())
             )))
+        })
+    }
+
+    /// Remembers the digest of a certificate's key on first use, and refuses any other after that.
+    pub fn verify_certificate(&self, address: &Address, digest: &str) -> Result<()> {
+        if self.default_file.is_none() {
+            return Err(Error::invocation("there is nowhere to remember a certificate's key: set pki_dir"));
+        }
+        let (name, text) = (host_name(address), format!("{CERTIFICATE_KEY} {digest}"));
+        self.with_index(None, |index, path| {
+            let file = path.display();
+            if index.is_revoked(&text) {
+                return Err(Error::auth(format!("the certificate's key {digest} is revoked in {file}")));
+            }
+            if index.keys_of(&name).any(|known| known == text) {
+                return Ok(());
+            }
+            if index.keys_of(&name).next().is_some() {
+                return Err(Error::auth(format!(
+                    "the certificate's key has changed, to {text}. Someone may be intercepting the connection. If the \
+                     device has a new key, delete the line for {name} from {file}"
+                )));
+            }
+            index.check_whole(path)?;
+            let failed = |error| Error::auth(format!("cannot remember the certificate's key in {file}: {error}"));
+            index.append(path, &name, &text).map_err(failed)
         })
     }
 

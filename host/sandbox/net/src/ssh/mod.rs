@@ -17,6 +17,7 @@ mod shell;
 pub(crate) mod subsystem;
 mod sudo;
 mod tethered;
+mod transfer;
 mod verifier;
 
 use std::path::PathBuf;
@@ -26,12 +27,13 @@ use std::time::Duration;
 use tokio::sync::Semaphore;
 use tokio::sync::oneshot;
 
+pub(crate) use known_hosts::KnownHosts;
 pub use session::Session;
 pub(crate) use settings::Settings;
 
 /// What the SSH connections of a process share.
 pub(crate) struct Shared {
-    known_hosts: known_hosts::KnownHosts,
+    known_hosts: KnownHosts,
     keys: keys::Keys,
     refusals: auth::Refusals,
     /// Caps simultaneous logins, to spare the servers that check passwords.
@@ -42,7 +44,7 @@ pub(crate) struct Shared {
 impl Shared {
     pub fn new(known_hosts: Option<PathBuf>, max_logins: usize, patience: Duration) -> Self {
         let logins = Arc::new(Semaphore::new(max_logins.clamp(1, Semaphore::MAX_PERMITS)));
-        let known_hosts = known_hosts::KnownHosts::new(known_hosts);
+        let known_hosts = KnownHosts::new(known_hosts);
         Self {
             known_hosts,
             keys: keys::Keys::default(),

@@ -76,7 +76,12 @@ impl Session {
         }
     }
 
-    pub(super) fn settings(&self) -> Arc<Settings> {
+    /// The port of its connection, if that is up.
+    pub(crate) fn standing_port(&self) -> Option<u16> {
+        self.standing().map(|connection| connection.settings.address.port)
+    }
+
+    pub(crate) fn settings(&self) -> Arc<Settings> {
         self.0.settings.lock().clone()
     }
 

@@ -11,6 +11,7 @@ use russh::MethodKind;
 
 use super::config;
 use super::options::with_ssh_options;
+use crate::Network;
 use crate::endpoint::{Address, DEVICE, Endpoint, expand_home};
 
 const MAX_JUMPS: usize = 4;
@@ -87,6 +88,13 @@ impl Settings {
         } else {
             Self::read(&endpoint)
         }
+    }
+
+    /// Whether a file of known hosts has a key for this address.
+    pub async fn is_on_record(self, network: &Arc<Network>) -> Result<bool> {
+        let (network, peer) = (network.clone(), self.address.to_string());
+        let key_types = move || network.ssh.known_hosts.key_types(&self.address, &self.trust);
+        Ok(!crate::blocking(peer, key_types).await?.is_empty())
     }
 
     fn read(endpoint: &Endpoint) -> Result<Self> {

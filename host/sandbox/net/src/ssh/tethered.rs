@@ -13,7 +13,14 @@ use tokio::sync::{Notify, oneshot};
 pub(super) struct Tethered<S> {
     pub stream: S,
     pub anchor: oneshot::Sender<()>,
-    pub written: Arc<Notify>,
+    pub traffic: Arc<Traffic>,
+}
+
+/// Tells whoever waits that bytes have passed.
+#[derive(Default)]
+pub(super) struct Traffic {
+    pub written: Notify,
+    pub heard: Notify,
 }
 
 impl<S: Unpin> Tethered<S> {
@@ -31,7 +38,12 @@ impl<S: Unpin> Tethered<S> {
 
 impl<S: AsyncRead + Unpin> AsyncRead for Tethered<S> {
     fn poll_read(self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
-        self.get_mut().poll_with(cx, |stream, cx| stream.poll_read(cx, buf))
+        let (this, before) = (self.get_mut(), buf.filled().len());
+        let outcome = this.poll_with(cx, |stream, cx| stream.poll_read(cx, buf));
+        if buf.filled().len() > before {
+            this.traffic.heard.notify_waiters();
+        }
+        outcome
     }
 }
 
@@ -40,7 +52,7 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Tethered<S> {
         let this = self.get_mut();
         let outcome = this.poll_with(cx, |stream, cx| stream.poll_write(cx, buf));
         if matches!(outcome, Poll::Ready(Ok(count)) if count == buf.len()) {
-            this.written.notify_waiters();
+            this.traffic.written.notify_waiters();
         }
         outcome
     }

@@ -8,6 +8,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::ahead::Lookahead;
 use super::batch::Reading;
+use super::by_hand::Cursor;
 use super::echo::{Block, Command, Echo};
 use super::line::Line;
 use super::request::Request;
@@ -17,7 +18,7 @@ use super::{DOUBT, Style, TICK, last_words, matches};
 use crate::endpoint::printable;
 
 /// How far before the newest output a match of `until` may start, which keeps the search linear.
-const LOOK_BACK: usize = 4096;
+pub(super) const LOOK_BACK: usize = 4096;
 /// More messages than this between two pagers are a page of the log.
 const FEW_MESSAGES: usize = 5;
 /// A longer answer comes in pieces, any of which may end just after text that looks like the prompt.
@@ -30,9 +31,10 @@ pub(super) struct Console {
     /// The last one seen.
     pub prompt: String,
     /// The prompt or question on which the last answer ended.
-    asked: String,
+    pub asked: String,
     /// False while the device is asking a question, or may have more to say.
-    at_prompt: bool,
+    pub at_prompt: bool,
+    pub cursor: Cursor,
     /// Whether the device echoes commands, once it has shown that.
     echoes: Option<bool>,
     lookahead: Lookahead,
@@ -79,6 +81,7 @@ impl Console {
             asked: prompt.clone(),
             prompt,
             at_prompt: true,
+            cursor: Cursor::default(),
             echoes: None,
             lookahead: Lookahead::default(),
         }
@@ -88,6 +91,7 @@ impl Console {
     pub async fn send(&mut self, request: &Request, style: &Style) -> Result<Map> {
         let unsolicited = style.unsolicited.as_ref();
         self.line.drain(self.pause_before_typing(), unsolicited).await?;
+        self.cursor = Cursor::default();
         if self.echo_is_due()
             && let Some(batch) = self.lookahead.batch(request, style, &self.prompt, self.line.is_telnet())
         {

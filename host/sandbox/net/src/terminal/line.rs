@@ -5,14 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use proxyhost_parse::regex::Regex;
-use proxyhost_settings::endpoint::{PORT, TRANSPORT};
+use proxyhost_settings::endpoint::PORT;
 use proxyhost_settings::ssh::CONN_TIMEOUT;
-use proxyhost_settings::terminal::DEVICE_TYPE;
 use proxyhost_types::{Code, Error, Map, Result, map};
 use tokio::task::{coop, yield_now};
 use tokio::time::{Instant, timeout};
 
 use super::TICK;
+use super::log::Log;
 use super::screen::Screen;
 use super::telnet::{self, PROBE, Telnet};
 use super::watch::Watch;
@@ -28,6 +28,7 @@ pub(super) struct Line {
     pub screen: Screen,
     /// When something last arrived.
     pub heard: Instant,
+    pub log: Log,
     scope: Scope,
     channel: Channel,
     carrier: Carrier,
@@ -40,11 +41,8 @@ enum Carrier {
 }
 
 impl Line {
-    pub async fn open(scope: &Scope, endpoint: &Endpoint) -> Result<Self> {
-        // The operator chooses telnet, never the guest, as it sends the password in the clear.
-        let telnet = endpoint.get(&TRANSPORT)?.is_some_and(|name| name.eq_ignore_ascii_case("telnet"))
-            || endpoint.get(&DEVICE_TYPE)?.is_some_and(|name| name.to_lowercase().ends_with("_telnet"));
-        let (address, channel, carrier) = if telnet {
+    pub async fn open(scope: &Scope, endpoint: &Endpoint, log: Log) -> Result<Self> {
+        let (address, channel, carrier) = if endpoint.is_telnet()? {
             endpoint.refuse_jump_host("telnet")?;
             let mut endpoint = endpoint.clone();
             let address = endpoint.address(Some(23))?;
@@ -59,7 +57,7 @@ impl Line {
             (address, session.shell(&Map::new()).await?, Carrier::Ssh(session))
         };
         let (scope, screen) = (scope.clone(), Screen::default());
-        Ok(Self { address, screen, heard: Instant::now(), scope, channel, carrier })
+        Ok(Self { address, screen, heard: Instant::now(), log, scope, channel, carrier })
     }
 
     pub fn is_telnet(&self) -> bool {
@@ -72,6 +70,7 @@ impl Line {
 
     /// Types, and meanwhile adds what arrives to the screen: a device stops reading when its echo is not read.
     pub async fn write(&mut self, keys: &[u8]) -> Result<()> {
+        self.log.typed(keys);
         let channel = self.channel.clone();
         let mut owed = Vec::new();
         for piece in keys.chunks(WRITE_SIZE) {
@@ -129,6 +128,7 @@ impl Line {
             (bytes, owed) = telnet.decode(&bytes);
         }
         self.heard = Instant::now();
+        self.log.shown(&bytes);
         self.screen.feed(&bytes);
         if self.screen.all().len() > self.scope.max_bytes {
             return Err(self.scope.too_large("the output").context(&self.address));
@@ -185,6 +185,7 @@ impl Line {
     }
 
     pub async fn close(self) {
+        self.log.flush(true).await;
         if let Carrier::Ssh(session) = &self.carrier {
             session.close().await;
         }

@@ -2,9 +2,11 @@
 
 mod ahead;
 mod batch;
+mod by_hand;
 mod console;
 mod echo;
 mod line;
+pub(crate) mod log;
 mod login;
 mod request;
 mod screen;
@@ -22,8 +24,10 @@ use tokio::sync::Mutex;
 
 use crate::endpoint::{only_options, printable};
 use crate::{Endpoint, Scope};
+use by_hand::Step;
 use console::Console;
 use line::Line;
+use log::Log;
 use login::{Login, is_privileged};
 use request::{Encoding, Request};
 
@@ -88,7 +92,7 @@ impl Terminal {
             if old.endpoint == *endpoint
                 && !lowly
                 && (line.heard.elapsed() < FRESH || line.answers().await)
-                && line.drain(Duration::ZERO, None).await.is_ok()
+                && old.catch_up().await.is_ok()
             {
                 old.style = style;
                 *slot = Some(old);
@@ -98,12 +102,19 @@ impl Terminal {
         }
         let plain = endpoint.plain()?;
         let encoding = Encoding::named(&plain.get(&ENCODING)?)?;
-        let mut line = Box::pin(Line::open(scope, &plain)).await?;
-        let prompt = Login::new(&mut line, &plain, &style).run().await?;
-        let mut console = Console::new(line, prompt);
-        for command in &style.setup {
-            console.send(&Request::new(command, &Map::new(), encoding)?, &style).await?;
-        }
+        let log = Log::for_endpoint(&plain, &scope.network.logs)?;
+        let logging_in = async {
+            let mut line = Box::pin(Line::open(scope, &plain, log.clone())).await?;
+            let prompt = Login::new(&mut line, &plain, &style).run().await?;
+            let mut console = Console::new(line, prompt);
+            for command in &style.setup {
+                console.send(&Request::new(command, &Map::new(), encoding)?, &style).await?;
+            }
+            Ok(console)
+        };
+        let console: Result<Console> = logging_in.await;
+        log.flush(console.is_err()).await;
+        let console = console?;
         *slot = Some(Box::new(Standing { endpoint: endpoint.clone(), style, encoding, console }));
         Ok(())
     }
@@ -113,10 +124,16 @@ impl Terminal {
     /// gives `{typed, replies}`.
     pub async fn send(&self, text: &str, options: &Map) -> Result<Map> {
         let mut slot = self.0.lock().await;
-        let request = Request::new(text, options, slot.as_ref().map_or(Encoding::Utf8, |it| it.encoding))?;
+        let (by_hand, options) = Step::among(options, text)?;
+        let request = Request::new(text, &options, slot.as_ref().map_or(Encoding::Utf8, |it| it.encoding))?;
         // It goes back only after a whole answer, so the rest of one can never pass for the next.
         let mut standing = slot.take().ok_or_else(|| Error::disconnected("the terminal is closed"))?;
-        let reply = standing.console.send(&request, &standing.style).await?;
+        let reply = match by_hand {
+            None => standing.console.send(&request, &standing.style).await,
+            Some(step) => Box::pin(standing.console.by_hand(step, &request, &standing.style)).await,
+        };
+        standing.console.line.log.flush(reply.is_err()).await;
+        let reply = reply?;
         *slot = Some(standing);
         Ok(reply)
     }
@@ -130,8 +147,8 @@ impl Terminal {
     pub async fn alive(&self) -> bool {
         let mut slot = self.0.lock().await;
         let Some(mut standing) = slot.take() else { return false };
-        let line = &mut standing.console.line;
-        let alive = line.answers().await && line.drain(Duration::ZERO, None).await.is_ok();
+        let alive = standing.console.line.answers().await && standing.catch_up().await.is_ok();
+        standing.console.line.log.flush(!alive).await;
         if alive {
             *slot = Some(standing);
         }

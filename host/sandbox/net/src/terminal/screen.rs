@@ -96,6 +96,14 @@ impl Screen {
         self.clear_line();
     }
 
+    /// Removes the lines that end before this place. Gives how many bytes they had.
+    pub fn forget_lines_before(&mut self, place: usize) -> usize {
+        let count = self.text[..place].iter().rposition(|it| *it == b'\n').map_or(0, |end| end + 1);
+        self.text = self.text.split_off(count);
+        self.line_start -= count;
+        count
+    }
+
     /// Empties the screen. It remembers how an unfinished line began, as that may be a log message.
     pub fn wipe(&mut self) {
         let mut wiped = if self.line_start == 0 { std::mem::take(&mut self.wiped) } else { Vec::new() };

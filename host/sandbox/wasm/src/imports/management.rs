@@ -13,6 +13,10 @@ impl wit::netconf::Host for State {
     async fn connect(&mut self, endpoint: String, options: Vec<u8>) -> Reply<Resource<OpenNetconf>> {
         let ((transports, target), options) =
             (self.reach("netconf", &endpoint, &[&options])?, self.options(&options)?);
+        if options.contains("fallback_command") {
+            // Running a command is more than NETCONF allows.
+            self.env.endpoint("terminal", &endpoint).or_else(|_| self.env.endpoint("ssh", &endpoint))?;
+        }
         let link = apart(async move { transports.netconf(target, options).await }).await?;
         self.keep(Open { link, transport: "netconf", endpoint })
     }

@@ -281,6 +281,12 @@ impl Upstream for Link {
         files::read(&self.masters, &*self.member(id)?, saltenv, path).await
     }
 
+    async fn file_part(&self, id: &str, saltenv: &str, path: &str, offset: u64) -> Result<Vec<u8>> {
+        let fields = map! { "saltenv" => saltenv, "path" => path, "loc" => offset };
+        let part = self.request(id, "_serve_file", fields).await?;
+        Ok(crate::answer::bytes(&part, "data").unwrap_or_default().to_vec())
+    }
+
     async fn push_file(&self, id: &str, part: FilePart<'_>) -> Result<bool> {
         let fields = map! {
             "path" => part.path.split('/').collect::<Value>(),

@@ -3,6 +3,7 @@
 pub mod bgp;
 pub mod commit;
 pub mod load;
+pub mod netmiko;
 pub mod read;
 mod staged;
 pub mod states;

@@ -6,7 +6,8 @@ use cli::{Parse, Push, Pushed, Rejection};
 use netconfig::Rules;
 use proxyhost_sdk::prelude::*;
 
-use crate::{Call, Netmiko};
+use crate::by_hand::is_by_hand;
+use crate::{Call, Connection, multiline};
 
 /// What netmiko means by a `read_timeout` of 0. The job's own limit comes first.
 const FOR_EVER: Duration = Duration::from_secs(86_400);
@@ -33,7 +34,7 @@ impl fmt::Display for Fate {
     }
 }
 
-impl Netmiko {
+impl Connection<'_> {
     pub(crate) fn run(&mut self, call: Call) -> Result<Value> {
         Ok(self.run_all(vec![call])?.pop().unwrap_or_default())
     }
@@ -66,6 +67,11 @@ impl Netmiko {
             "send_config_set" => config(call, &self.rules()?)?.0,
             "commit" => vec![self.commit_command(call)?],
             "save_config" => vec![call.text("cmd")?.unwrap_or(self.cli.platform.save.clone())],
+            "send_multiline" | "send_multiline_timing" => multiline::steps(call)?
+                .iter()
+                .map(|step| step.required("command_string"))
+                .collect::<Result<_>>()?,
+            "write_channel" => vec![call.required("out_data")?],
             _ => call.text("command_string")?.into_iter().collect(),
         };
         Ok(map! { "test" => true, "commands" => commands }.into())
@@ -73,19 +79,24 @@ impl Netmiko {
 
     fn perform(&mut self, call: &Call) -> Result<Value> {
         let usual = match call.method {
-            "send_command" => 10,
-            "send_command_timing" | "commit" => 120,
+            "send_command_timing" | "send_multiline_timing" | "read_channel_timing" | "commit" => 120,
+            "send_command" | "send_multiline" => 10,
+            method if is_by_hand(method) => 10,
             _ => 15,
         };
         let timeout =
             self.read_timeout.or(call.args.read("read_timeout")?).unwrap_or(Duration::from_secs(usual));
         self.cli.timeout = if timeout.is_zero() { FOR_EVER } else { timeout };
+        if is_by_hand(call.method) {
+            return self.by_hand(call);
+        }
+        self.catch_up()?;
         // A command of the caller's, in place of the platform's.
         let own = match call.method {
             "exit_config_mode" if self.cli.in_config() => call.text("exit_config")?,
             "exit_enable_mode" if self.cli.is_enabled() => call.text("exit_command")?,
             "save_config" => call.text("cmd")?,
-            "disable_paging" => call.text("command")?,
+            "disable_paging" | "set_terminal_width" => call.text("command")?,
             _ => None,
         };
         if let Some(command) = own {
@@ -108,6 +119,7 @@ impl Netmiko {
         }
         Ok(match call.method {
             "send_command" | "send_command_timing" => self.command(call)?,
+            "send_multiline" | "send_multiline_timing" => self.multiline(call)?.into(),
             "send_config_set" => self.push(call)?.into(),
             "commit" => {
                 let command = self.commit_command(call)?;
@@ -117,25 +129,45 @@ impl Netmiko {
             "save_config" => self.cli.save()?.into(),
             "config_mode" => self.enter(call.text("config_command")?.as_deref())?.into(),
             "exit_config_mode" => self.cli.exit_config()?.into(),
-            "check_config_mode" => self.cli.in_config().into(),
+            "check_config_mode" => self.prompt_shows(call)?.unwrap_or(self.cli.in_config()).into(),
             "enable" if self.cli.is_enabled() => "".into(),
-            "enable" => self.cli.enable().map(|()| self.cli.prompt())?.into(),
+            "enable" => self.enable(call)?.into(),
             "exit_enable_mode" => self.cli.disable()?.into(),
-            "check_enable_mode" => self.cli.is_enabled().into(),
+            "check_enable_mode" => self.prompt_shows(call)?.unwrap_or(self.cli.is_enabled()).into(),
+            "set_base_prompt" => self.base_prompt().into(),
+            "session_preparation" => Value::Nil,
             "find_prompt" => self.cli.prompt().trim_ascii().into(),
             "is_alive" => self.cli.alive().into(),
             "disconnect" => {
                 self.cli.close();
                 Value::Nil
             }
-            // Paging is off and the buffer is clear already.
+            // The login has turned paging off, and set the width.
             _ => "".into(),
         })
     }
 
-    fn command(&mut self, call: &Call) -> Result<Value> {
-        let command = call.args.read::<String>("command_string")?;
-        let command = command.ok_or_else(|| Error::invocation("give command_string"))?;
+    /// Whether the prompt holds the caller's `check_string`, if there is one.
+    fn prompt_shows(&self, call: &Call) -> Result<Option<bool>> {
+        let (Some(wanted), prompt) = (call.text("check_string")?, self.cli.prompt()) else { return Ok(None) };
+        if call.flag("force_regex", false)? {
+            return text::is_match(&wanted, &prompt).map(Some);
+        }
+        Ok(Some(prompt.contains(&wanted)))
+    }
+
+    fn enable(&mut self, call: &Call) -> Result<String> {
+        if call.text("cmd")?.is_some_and(|command| command != self.cli.platform.enable) {
+            return Err(Error::invocation(
+                "a job cannot name the command that gets the secret, so 'cmd' is refused; set enable_command",
+            ));
+        }
+        self.cli.enable()?;
+        Ok(self.cli.prompt())
+    }
+
+    pub(crate) fn command(&mut self, call: &Call) -> Result<Value> {
+        let command = call.required("command_string")?;
         let normalize = call.flag("normalize", true)?;
         let (strip_prompt, strip_command) =
             (call.flag("strip_prompt", true)?, call.flag("strip_command", true)?);
@@ -164,7 +196,7 @@ impl Netmiko {
         if !parse {
             return Ok(output.into());
         }
-        let (template, Netmiko { cli, .. }) = (call.text("textfsm_template")?, &*self);
+        let (template, cli) = (call.text("textfsm_template")?, &*self.cli);
         let own_name = [cli.platform.name.clone()];
         for platform in if cli.platform.textfsm.is_empty() { &own_name[..] } else { &cli.platform.textfsm } {
             let parse = Parse { platform, command: &command, template: template.as_deref(), path: None };
@@ -322,7 +354,7 @@ fn failure(pushed: &Pushed) -> Option<String> {
 }
 
 /// The silence that ends an answer. It is never zero, which to the host is none.
-fn last_read(call: &Call) -> Result<Duration> {
+pub(crate) fn last_read(call: &Call) -> Result<Duration> {
     let seconds = call.args.read::<f64>("last_read")?.unwrap_or(2.0);
     Duration::from_value(seconds.max(0.001).into())
 }

@@ -1,78 +1,40 @@
-//! TLS settings for clients.
+//! TLS 1.2 and 1.3 with sound algorithms, through rustls.
 
-use std::path::{Path, PathBuf};
+use std::io;
 use std::sync::{Arc, OnceLock};
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD_NO_PAD;
-use proxyhost_settings::tls::{CA_BUNDLE, CLIENT_CERT, CLIENT_KEY, VERIFY};
-use proxyhost_types::{Error, FromValue, Result};
+use proxyhost_types::{Error, Result};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{Resumption, WebPkiServerVerifier};
 use rustls::crypto::{self, CryptoProvider};
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
-use sha2::{Digest, Sha256};
+use tokio::net::TcpStream;
+use tokio_rustls::TlsConnector;
 
-use crate::Witness;
-use crate::endpoint::{Endpoint, expand_home};
+use super::{Handshake, Settings, Verify, cannot_use, certificates, private_key, untrusted};
+use crate::endpoint::printable;
 
-#[derive(Clone, PartialEq)]
-pub(super) struct Settings {
-    verify: Verify,
-    /// The files of a client certificate and of its key.
-    identity: Option<(PathBuf, PathBuf)>,
-}
-
-#[derive(Clone, PartialEq)]
-enum Verify {
-    Nothing,
-    SystemRoots,
-    File(PathBuf),
-}
-
-impl Settings {
-    /// For plain HTTP, which has no use for the system's roots.
-    pub const UNUSED: Self = Self { verify: Verify::Nothing, identity: None };
-
-    pub fn read(endpoint: &Endpoint) -> Result<Self> {
-        let given = endpoint.get(&VERIFY)?;
-        let verify = match (bool::from_value(given.clone()), given.as_str()) {
-            // To `bool`, a text of spaces is false.
-            (Ok(false), text) if text.is_none_or(|text| !text.trim().is_empty()) => Verify::Nothing,
-            (Ok(_), _) => endpoint.path(&CA_BUNDLE)?.map_or(Verify::SystemRoots, Verify::File),
-            (Err(_), Some(path)) => Verify::File(expand_home(path)),
-            (Err(_), None) => return Err(Error::invocation("'verify' must be true, false or a PEM file")),
-        };
-        let identity = match (endpoint.path(&CLIENT_CERT)?, endpoint.path(&CLIENT_KEY)?) {
-            (None, Some(_)) => return Err(Error::invocation("client_key needs client_cert")),
-            (certificate, key) => {
-                certificate.map(|certificate| (certificate.clone(), key.unwrap_or(certificate)))
-            }
-        };
-        Ok(Self { verify, identity })
-    }
-}
-
-/// What the TLS clients of a process share.
-pub(crate) struct Tls {
+/// What the clients of a process share.
+pub(super) struct Shared {
     provider: Arc<CryptoProvider>,
     system_roots: OnceLock<Option<Arc<WebPkiServerVerifier>>>,
 }
 
-impl Default for Tls {
+impl Default for Shared {
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but SSH links it already")]
     fn default() -> Self {
         Self { provider: Arc::new(crypto::ring::default_provider()), system_roots: OnceLock::new() }
     }
 }
 
-impl Tls {
+impl Shared {
     /// It reads files.
-    pub(super) fn config(&self, settings: &Settings, witness: Option<Witness>) -> Result<ClientConfig> {
+    pub fn client(&self, settings: &Settings) -> Result<Client> {
         let trust = match &settings.verify {
-            Verify::Nothing => Trust::Anyone,
+            // The key of a first use is judged after the handshake has proved that the server holds it.
+            Verify::Nothing | Verify::FirstUse => Trust::Anyone,
             Verify::SystemRoots => {
                 let load = || self.roots(&rustls_native_certs::load_native_certs().certs);
                 Trust::Only { roots: self.system_roots.get_or_init(load).clone(), exact: Vec::new() }
@@ -86,24 +48,18 @@ impl Tls {
             .with_safe_default_protocol_versions()
             .map_err(Error::exception)?
             .dangerous()
-            .with_custom_certificate_verifier(Arc::new(Verifier {
-                provider: self.provider.clone(),
-                trust,
-                witness,
-            }));
+            .with_custom_certificate_verifier(Arc::new(Verifier { provider: self.provider.clone(), trust }));
         let mut config = match &settings.identity {
             None => builder.with_no_client_auth(),
-            Some((certificate, key_file)) => {
-                let key =
-                    PrivateKeyDer::from_pem_file(key_file).map_err(|error| unusable(key_file, error))?;
-                builder.with_client_auth_cert(certificates(certificate)?, key).map_err(|error| {
-                    Error::invocation(format!("cannot use {}: {error}", certificate.display()))
-                })?
-            }
+            Some((chain, key)) => builder
+                .with_client_auth_cert(certificates(chain)?, private_key(key)?)
+                .map_err(|error| cannot_use(chain, error))?,
         };
         // The default cache is sized for hundreds of servers, and each client has one.
         config.resumption = Resumption::in_memory_sessions(16);
-        Ok(config)
+        let remedy =
+            if settings.legacy { "old TLS needs OpenSSL 3, on Unix" } else { "set legacy_algorithms: true" };
+        Ok(Client { connector: Arc::new(config).into(), remedy })
     }
 
     fn roots(&self, certificates: &[CertificateDer<'static>]) -> Option<Arc<WebPkiServerVerifier>> {
@@ -113,23 +69,36 @@ impl Tls {
     }
 }
 
-fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
-    let all = CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    match all.map_err(|error| unusable(path, error))? {
-        all if all.is_empty() => {
-            Err(Error::invocation(format!("{} holds no PEM certificate", path.display())))
-        }
-        all => Ok(all),
-    }
+pub(super) struct Client {
+    connector: TlsConnector,
+    /// For a device that has only old TLS.
+    remedy: &'static str,
 }
 
-/// A parser's own message may quote a line of a key.
-fn unusable(path: &Path, error: rustls::pki_types::pem::Error) -> Error {
-    let why = match error {
-        rustls::pki_types::pem::Error::Io(error) => error.to_string(),
-        _ => "it is not an unencrypted PEM file of the right kind".into(),
-    };
-    Error::invocation(format!("cannot use {}: {why}", path.display()))
+impl Client {
+    pub async fn shake_hands(&self, host: &str, socket: TcpStream) -> Result<Handshake> {
+        let name = ServerName::try_from(host.to_owned()).map_err(Error::invocation)?;
+        let stream = self.connector.connect(name, socket).await.map_err(|error| self.failure(&error))?;
+        let shown = stream.get_ref().1.peer_certificates().and_then(<[_]>::first);
+        let shown = shown.ok_or_else(|| Error::auth("the server shows no certificate"))?;
+        let key = ParsedCertificate::try_from(shown).map_err(Error::auth)?.subject_public_key_info().to_vec();
+        Ok(Handshake { certificate: shown.to_vec(), key, stream: Box::new(stream) })
+    }
+
+    /// An old server may just hang up on what it does not know, so any failure may be that.
+    fn failure(&self, error: &io::Error) -> Error {
+        use CertificateError::{BadEncoding, BadSignature, Other};
+        let cause = printable(&error.to_string());
+        let hint = format!("; if the device has only old TLS, {}", self.remedy);
+        match error.get_ref().and_then(|inner| inner.downcast_ref()) {
+            // A key of 1,024 bits and a certificate of version 1 end up among these.
+            Some(rustls::Error::InvalidCertificate(BadEncoding | BadSignature | Other(_))) => {
+                Error::auth(untrusted(&cause).message + &hint)
+            }
+            Some(rustls::Error::InvalidCertificate(_)) => untrusted(&cause),
+            _ => Error::disconnected(format!("cannot connect: {cause}{hint}")),
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -146,7 +115,6 @@ enum Trust {
 struct Verifier {
     provider: Arc<CryptoProvider>,
     trust: Trust,
-    witness: Option<Witness>,
 }
 
 impl ServerCertVerifier for Verifier {
@@ -158,19 +126,14 @@ impl ServerCertVerifier for Verifier {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
-        let verified = match &self.trust {
+        match &self.trust {
             Trust::Anyone => Ok(ServerCertVerified::assertion()),
             Trust::Only { exact, .. } if exact.contains(certificate) => Ok(ServerCertVerified::assertion()),
             Trust::Only { roots: Some(roots), .. } => {
                 roots.verify_server_cert(certificate, chain, name, ocsp, now)
             }
             Trust::Only { roots: None, .. } => Err(CertificateError::UnknownIssuer.into()),
-        }?;
-        if let Some(witness) = &self.witness {
-            let fingerprint = format!("SHA256:{}", STANDARD_NO_PAD.encode(Sha256::digest(certificate)));
-            witness.tell("tls", &fingerprint).map_err(|error| rustls::Error::General(error.message))?;
         }
-        Ok(verified)
     }
 
     fn verify_tls12_signature(
