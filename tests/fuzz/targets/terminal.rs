@@ -25,8 +25,7 @@ fn check_telnet(bytes: &[u8]) {
     assert!(Telnet::default().decode(&answers).0.is_empty(), "an answer would be typed at the device");
 
     let (typed, commanded) = Telnet::default().decode(&telnet::encode(bytes));
-    let lines: Vec<_> = bytes.split(|byte| *byte == b'\n').collect();
-    assert_eq!((typed, commanded), (lines.join(&b"\r\n"[..]), Vec::new()));
+    assert_eq!((typed, commanded), (bytes.to_vec(), Vec::new()));
 }
 
 fn check_screen(bytes: &[u8]) {

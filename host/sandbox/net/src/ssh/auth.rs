@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
 
 use parking_lot::Mutex;
+use proxyhost_parse::regex;
 use proxyhost_types::{Error, Result};
 use russh::client::{AuthResult, KeyboardInteractiveAuthResponse as Reply, Prompt};
 use russh::keys::agent::AgentIdentity;
@@ -230,6 +231,11 @@ impl Attempt<'_> {
         Ok(hashes)
     }
 
+    fn consents_to(&self, question: &str) -> Result<bool> {
+        let Some(pattern) = &self.settings.login.consent else { return Ok(false) };
+        regex::compile(pattern)?.is_match(question).map_err(regex::gave_up)
+    }
+
     async fn answer_questions(&mut self, password: &str) -> Result<()> {
         let user = &self.settings.login.user;
         let mut reply =
@@ -251,7 +257,9 @@ impl Attempt<'_> {
             let mut answers = Vec::new();
             for Prompt { prompt, echo } in prompts {
                 let asks_for = |words: &[&str]| words.iter().any(|word| prompt.to_lowercase().contains(word));
-                if echo && asks_for(&["user", "login"]) {
+                if self.consents_to(&prompt)? {
+                    answers.push("yes".into());
+                } else if echo && asks_for(&["user", "login"]) {
                     answers.push(user.clone());
                 } else if !sent && (!echo || asks_for(&["password"])) {
                     sent = true;

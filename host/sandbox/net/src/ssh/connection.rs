@@ -1,7 +1,7 @@
 //! One SSH connection, from the first byte to the logout.
 
 use std::pin::Pin;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -38,6 +38,7 @@ type Dialling<'a> =
 pub(super) struct Connection {
     pub handle: Handle,
     pub settings: Arc<Settings>,
+    pub software: Arc<OnceLock<String>>,
     /// Dropping it ends the connection, whatever state that is in.
     tether: Mutex<Option<oneshot::Receiver<()>>>,
     traffic: Arc<Traffic>,
@@ -67,7 +68,8 @@ impl Connection {
         stage: &mut &str,
     ) -> Result<Self> {
         network.ssh.refusals.check(Gate::Login, &settings)?;
-        let verifier = Verifier { network: network.clone(), settings: settings.clone(), witness };
+        let software = Arc::new(OnceLock::new());
+        let verifier = Verifier { network: network.clone(), settings: settings.clone(), witness, software: software.clone() };
         let (identities, key_types) = blocking(settings.address.to_string(), {
             let Verifier { network, settings, .. } = verifier.clone();
             move || {
@@ -109,7 +111,7 @@ impl Connection {
         *stage = "the login";
         auth::log_in(&mut handle, &settings, &identities, &network.ssh.refusals).await?;
         tracing::debug!("{}: logged in as {}", settings.address, settings.login.user);
-        Ok(Self { handle, settings, tether: Mutex::new(Some(tether)), traffic, jump })
+        Ok(Self { handle, settings, software, tether: Mutex::new(Some(tether)), traffic, jump })
     }
 
     /// Boxed, since it and `log_in` call each other.

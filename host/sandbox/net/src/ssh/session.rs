@@ -76,6 +76,11 @@ impl Session {
         }
     }
 
+    /// The server's line of identification.
+    pub(crate) fn software(&self) -> Option<String> {
+        self.standing()?.software.get().cloned()
+    }
+
     /// The port of its connection, if that is up.
     pub(crate) fn standing_port(&self) -> Option<u16> {
         self.standing().map(|connection| connection.settings.address.port)

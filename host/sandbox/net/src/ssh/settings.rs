@@ -49,6 +49,8 @@ pub(crate) struct Login {
     pub agent: bool,
     pub agent_socket: Option<PathBuf>,
     pub methods: Vec<MethodKind>,
+    /// A pattern for a question of the server's that is answered with `yes`.
+    pub consent: Option<String>,
     /// How long a refused password is left untried.
     pub retry_interval: Duration,
 }
@@ -184,6 +186,12 @@ fn disabled_algorithms(endpoint: &Endpoint) -> Result<(Vec<String>, Vec<String>)
 }
 
 impl Login {
+    /// Only keyboard-interactive can ask for consent, and a password that was sent without it would be refused.
+    pub fn consent_to(&mut self, question: &str) {
+        self.consent = Some(question.to_owned());
+        self.methods.sort_by_key(|method| *method == MethodKind::Password);
+    }
+
     fn read(endpoint: &Endpoint) -> Result<Self> {
         let password = endpoint.password()?;
         let mut key_file = endpoint.path(&ssh::KEY_FILE)?;
@@ -207,6 +215,7 @@ impl Login {
             agent: agent && !endpoint.get(&ssh::IDENTITIES_ONLY)?,
             agent_socket,
             methods: methods(endpoint)?,
+            consent: None,
             retry_interval: endpoint.get(&ssh::AUTH_RETRY_INTERVAL)?,
         })
     }

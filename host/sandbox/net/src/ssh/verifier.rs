@@ -1,6 +1,6 @@
 //! What russh asks during a connection: whether to trust the server's key, and to accept its channels.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use proxyhost_types::{Error, Result};
 use russh::client;
@@ -8,6 +8,7 @@ use russh::keys::{HashAlg, PublicKeyOrCertificate};
 
 use super::failure::failure;
 use super::settings::Settings;
+use crate::endpoint::printable;
 use crate::{Network, Witness, blocking};
 
 pub(super) type Handle = client::Handle<Verifier>;
@@ -26,6 +27,8 @@ pub(super) struct Verifier {
     pub network: Arc<Network>,
     pub settings: Arc<Settings>,
     pub witness: Option<Witness>,
+    /// Gets the server's line of identification.
+    pub software: Arc<OnceLock<String>>,
 }
 
 /// russh accepts the channels that a server opens, and each costs memory. Dropping the reply refuses one.
@@ -54,6 +57,16 @@ impl client::Handler for Verifier {
         server_channel_open_forwarded_tcpip(&str, u32, &str, u32);
         server_channel_open_direct_streamlocal(&str);
         server_channel_open_forwarded_streamlocal(&str);
+    }
+
+    async fn kex_done(
+        &mut self,
+        _: Option<&[u8]>,
+        _: &russh::Names,
+        session: &mut client::Session,
+    ) -> Result<(), Failure> {
+        self.software.get_or_init(|| printable(&String::from_utf8_lossy(session.remote_sshid())));
+        Ok(())
     }
 
     async fn check_server_key(&mut self, offered: &PublicKeyOrCertificate) -> Result<bool, Failure> {

@@ -23,7 +23,7 @@ const MOST_BYTES_BY_TELNET: usize = 1000;
 /// The answers to a batch are read anew as they grow, which this keeps cheap.
 const MOST_OUTPUT: usize = 64 << 10;
 /// Ctrl-U, and the return key.
-const ERASE_LINE: &[u8] = b"\x15\n";
+pub(super) const ERASE_LINE: &[u8] = b"\x15\n";
 
 /// What a terminal has shown about its fitness for typing ahead.
 #[derive(Default)]

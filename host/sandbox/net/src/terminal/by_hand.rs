@@ -6,7 +6,7 @@ use proxyhost_parse::regex::{self, Regex};
 use proxyhost_types::{Error, Map, Result, map};
 use tokio::time::{Instant, timeout};
 
-use super::console::{Console, LOOK_BACK};
+use super::console::{Console, LOOK_BACK, context_in};
 use super::request::{Encoding, Request};
 use super::{DOUBT, Standing, Style, last_words, matches};
 
@@ -145,6 +145,7 @@ impl Console {
         let is_prompt = matches(&style.prompt, &last);
         if is_prompt {
             self.prompt.clone_from(&last);
+            self.context = context_in(self.line.screen.lines(), style);
             self.asked = last;
         }
         is_prompt

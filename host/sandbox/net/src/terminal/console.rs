@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use proxyhost_parse::regex;
+use proxyhost_parse::regex::{self, Regex};
 use proxyhost_types::{Error, Map, Result, map};
 use tokio::time::{Instant, timeout_at};
 
-use super::ahead::Lookahead;
+use super::ahead::{ERASE_LINE, Lookahead};
 use super::batch::Reading;
 use super::by_hand::Cursor;
 use super::echo::{Block, Command, Echo};
@@ -30,6 +30,10 @@ pub(super) struct Console {
     pub line: Line,
     /// The last one seen.
     pub prompt: String,
+    /// The line above it, with its line feed, if that tells the mode.
+    pub context: String,
+    /// What the device showed at the login. It goes before the first echo.
+    pub greeting: String,
     /// The prompt or question on which the last answer ended.
     pub asked: String,
     /// False while the device is asking a question, or may have more to say.
@@ -74,17 +78,41 @@ pub(super) fn stem(prompt: &str) -> &str {
     &name[..name.floor_char_boundary(16)]
 }
 
+/// The device's name in a prompt, where the pattern has a group for it.
+fn name_in<'a>(pattern: &Regex, prompt: &'a str) -> Option<&'a str> {
+    pattern.capture_names().find(|name| *name == Some("name"))?;
+    Some(pattern.captures(prompt).ok()??.name("name")?.as_str())
+}
+
+/// The last of these lines, if it belongs to the prompt that follows them.
+pub(super) fn context_in(lines: &[u8], style: &Style) -> String {
+    let Some(pattern) = &style.context else { return String::new() };
+    let last = short_text(lines.rsplit(|it| *it == b'\n').nth(1).unwrap_or_default());
+    if matches(pattern, &last) { last + "\n" } else { String::new() }
+}
+
 impl Console {
-    pub fn new(line: Line, prompt: String) -> Self {
+    pub fn new(line: Line, prompt: String, style: &Style) -> Self {
         Self {
+            context: context_in(line.screen.lines(), style),
+            greeting: String::new(),
             line,
             asked: prompt.clone(),
+            at_prompt: !prompt.is_empty(),
             prompt,
-            at_prompt: true,
             cursor: Cursor::default(),
-            echoes: None,
+            echoes: style.is_mute.then_some(false),
             lookahead: Lookahead::default(),
         }
+    }
+
+    pub fn whole_prompt(&self) -> String {
+        format!("{}{}", self.context, self.prompt)
+    }
+
+    /// The line on which the device waits, unless that is a prompt.
+    pub fn question(&self) -> Option<&str> {
+        (!self.at_prompt).then_some(&self.asked)
     }
 
     /// Gives `{echo, output, prompt, undisturbed}`. After an error, the device may be anywhere in its answer.
@@ -157,6 +185,7 @@ impl Console {
         if at_prompt {
             shown = &shown[..waiting.place.start];
             self.prompt.clone_from(&waiting.text);
+            self.context = context_in(shown, exchange.style);
         } else if is_question(exchange.request, &waiting) {
             shown = &shown[..waiting.place.end];
         }
@@ -172,7 +201,7 @@ impl Console {
                 typed.lines().next().unwrap_or_default().replace(|it: char| it.is_ascii_control(), "") + "\n";
         }
         map! {
-            "echo" => echo,
+            "echo" => std::mem::take(&mut self.greeting) + &echo,
             "output" => encoding.decode(output),
             "prompt" => at_prompt.then_some(&self.prompt),
             "undisturbed" => undisturbed,
@@ -276,6 +305,9 @@ impl Console {
             }
             least = DOUBT;
         }
+        if self.is_retyped(exchange, waiting) {
+            return Cue::NextPage(DOUBT / 4);
+        }
         if style.pager.as_ref().is_some_and(|pager| matches(pager, &waiting.text)) {
             // A pager that is only printed again has had its key, and a second one would reach the prompt.
             let repeated = waiting.among_messages && waiting.messages <= FEW_MESSAGES;
@@ -300,8 +332,7 @@ impl Console {
         if !is_prompt {
             return Cue::Input(least.max(DOUBT / 10));
         }
-        let name = stem(&waiting.text);
-        let named = (!name.is_empty() && name == stem(&self.prompt)) || waiting.text == self.prompt;
+        let named = self.has_usual_name(&waiting.text, style);
         let sure = named && (self.is_mute() || echo.is_some_and(|echo| echo.sure));
         if !sure {
             return Cue::Input(DOUBT);
@@ -309,7 +340,25 @@ impl Console {
         if !self.is_plainly_over(exchange, waiting) {
             least = least.max(exchange.time_for_stall());
         }
+        if style.repaints {
+            least = least.max(DOUBT / 10);
+        }
         Cue::Input(least)
+    }
+
+    /// Whether the command is back behind the prompt, where it would run into the next one.
+    fn is_retyped(&self, exchange: &Exchange, waiting: &Waiting) -> bool {
+        let typed = exchange.request.keys.trim_ascii();
+        let is_command = |rest: &str| !typed.is_empty() && rest.as_bytes().trim_ascii() == typed;
+        exchange.style.retypes && waiting.text.strip_prefix(&self.prompt).is_some_and(is_command)
+    }
+
+    fn has_usual_name(&self, prompt: &str, style: &Style) -> bool {
+        if prompt == self.prompt {
+            return true;
+        }
+        let name = |prompt| name_in(&style.prompt, prompt).unwrap_or_else(|| stem(prompt));
+        !name(prompt).is_empty() && name(prompt) == name(&self.prompt)
     }
 
     /// Whether a short answer follows its echo, comes in whole lines and ends in the very prompt at which the command
@@ -327,10 +376,11 @@ impl Console {
     }
 
     async fn turn_page(&mut self, exchange: &mut Exchange<'_>, pager: &Waiting) -> Result<()> {
+        let keys = if self.is_retyped(exchange, pager) { ERASE_LINE } else { b" " };
         self.line.screen.cut(pager.place.start);
         exchange.has_paged = true;
         exchange.watch = Watch::new(exchange.style.unsolicited.as_ref(), &self.line.screen);
-        self.line.write(b" ").await
+        self.line.write(keys).await
     }
 
     /// Whether the output matches `until`. `searched` is how much of it needs no second look.

@@ -7,12 +7,13 @@ use std::time::Duration;
 use proxyhost_parse::regex::Regex;
 use proxyhost_settings::endpoint::PORT;
 use proxyhost_settings::ssh::CONN_TIMEOUT;
-use proxyhost_types::{Code, Error, Map, Result, map};
+use proxyhost_types::{Code, Error, Result, map};
 use tokio::task::{coop, yield_now};
 use tokio::time::{Instant, timeout};
 
 use super::TICK;
 use super::log::Log;
+use super::plan::{Enter, Plan};
 use super::screen::Screen;
 use super::telnet::{self, PROBE, Telnet};
 use super::watch::Watch;
@@ -22,6 +23,8 @@ use crate::{Channel, Endpoint, Scope, ssh};
 const PROBE_TIME: Duration = Duration::from_secs(10);
 /// The time limit of a write holds for this many bytes, so that a slow device can take a long text.
 const WRITE_SIZE: usize = 4096;
+/// More bytes than a prompt has line endings after it.
+const MOST_HELD: usize = 16;
 
 pub(super) struct Line {
     pub address: Address,
@@ -29,6 +32,12 @@ pub(super) struct Line {
     /// When something last arrived.
     pub heard: Instant,
     pub log: Log,
+    /// What is typed for a line feed.
+    pub enter: Enter,
+    /// What the device shows in place of the line feed of an echo.
+    pub echo_end: Option<String>,
+    /// Where the prompt is a whole line: the end of the last line, which is shown only when more text follows.
+    held: Option<Vec<u8>>,
     scope: Scope,
     channel: Channel,
     carrier: Carrier,
@@ -41,7 +50,7 @@ enum Carrier {
 }
 
 impl Line {
-    pub async fn open(scope: &Scope, endpoint: &Endpoint, log: Log) -> Result<Self> {
+    pub async fn open(scope: &Scope, endpoint: &Endpoint, plan: &Plan, log: Log) -> Result<Self> {
         let (address, channel, carrier) = if endpoint.is_telnet()? {
             endpoint.refuse_jump_host("telnet")?;
             let mut endpoint = endpoint.clone();
@@ -52,12 +61,21 @@ impl Line {
             channel.write(&PROBE).await?;
             (address, channel, Carrier::Telnet(Telnet::default()))
         } else {
-            let settings = Arc::new(ssh::Settings::load(endpoint).await?);
+            let mut settings = ssh::Settings::load(endpoint).await?;
+            plan.adapt(&mut settings);
+            let settings = Arc::new(settings);
             let (address, session) = (settings.address.clone(), ssh::Session::new(scope.clone(), settings));
-            (address, session.shell(&Map::new()).await?, Carrier::Ssh(session))
+            (address, session.shell(&map! { "width" => plan.width }).await?, Carrier::Ssh(session))
         };
         let (scope, screen) = (scope.clone(), Screen::default());
-        Ok(Self { address, screen, heard: Instant::now(), log, scope, channel, carrier })
+        let enter = if telnet { plan.telnet_enter } else { plan.ssh_enter };
+        let held = plan.prompt_ends_line.then(Vec::new);
+        Ok(Self { address, screen, heard: Instant::now(), log, enter, echo_end: None, held, scope, channel, carrier })
+    }
+
+    /// How the SSH server names itself.
+    pub fn software(&self) -> Option<String> {
+        if let Carrier::Ssh(session) = &self.carrier { session.software() } else { None }
     }
 
     pub fn is_telnet(&self) -> bool {
@@ -73,8 +91,10 @@ impl Line {
         self.log.typed(keys);
         let channel = self.channel.clone();
         let mut owed = Vec::new();
+        self.held.iter_mut().for_each(Vec::clear);
         for piece in keys.chunks(WRITE_SIZE) {
-            let piece = if self.is_telnet() { telnet::encode(piece) } else { piece.to_vec() };
+            let piece = piece.split(|byte| *byte == b'\n').collect::<Vec<_>>().join(self.enter);
+            let piece = if self.is_telnet() { telnet::encode(&piece) } else { piece };
             let mut writing = pin!(channel.write(&piece));
             loop {
                 tokio::select! {
@@ -129,11 +149,26 @@ impl Line {
         }
         self.heard = Instant::now();
         self.log.shown(&bytes);
+        self.mend_line_ends(&mut bytes);
         self.screen.feed(&bytes);
         if self.screen.all().len() > self.scope.max_bytes {
             return Err(self.scope.too_large("the output").context(&self.address));
         }
         Ok(owed)
+    }
+
+    fn mend_line_ends(&mut self, bytes: &mut Vec<u8>) {
+        if let Some(mark) = self.echo_end.as_ref().filter(|_| self.screen.lines().is_empty())
+            && let Some(at) = bytes.windows(mark.len()).position(|it| it == mark.as_bytes())
+            && !bytes[..at].contains(&b'\n')
+        {
+            bytes.splice(at..at + mark.len(), [b'\n']);
+        }
+        if let Some(held) = &mut self.held {
+            bytes.splice(..0, held.drain(..));
+            let ends = bytes.iter().rev().take(MOST_HELD).take_while(|byte| b"\r\n".contains(byte)).count();
+            *held = bytes.split_off(bytes.len() - ends);
+        }
     }
 
     async fn answer(&self, owed: &[u8]) -> Result<()> {

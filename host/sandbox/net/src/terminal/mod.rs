@@ -8,9 +8,12 @@ mod echo;
 mod line;
 pub(crate) mod log;
 mod login;
+mod plan;
 mod request;
 mod screen;
+mod step;
 mod telnet;
+mod trust;
 mod untangle;
 mod watch;
 
@@ -18,8 +21,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use proxyhost_parse::regex::{self, Regex};
-use proxyhost_settings::terminal::ENCODING;
-use proxyhost_types::{Error, Map, Result};
+use proxyhost_types::{Error, Map, Result, Value};
 use tokio::sync::Mutex;
 
 use crate::endpoint::{only_options, printable};
@@ -28,8 +30,10 @@ use by_hand::Step;
 use console::Console;
 use line::Line;
 use log::Log;
-use login::{Login, is_privileged};
+use login::{Entry, Login};
+use plan::Plan;
 use request::{Encoding, Request};
+use step::Logout;
 
 /// A connection that has been silent for longer is probed before it is trusted with a command.
 const FRESH: Duration = Duration::from_secs(1);
@@ -48,36 +52,88 @@ struct Standing {
     style: Style,
     encoding: Encoding,
     console: Console,
+    /// Whether the login gained privilege.
+    is_privileged: bool,
+    logout: Option<Logout>,
+}
+
+impl Standing {
+    async fn log_in(scope: &Scope, endpoint: &Endpoint, options: &Map, style: Style, log: Log) -> Result<Box<Self>> {
+        let plain = endpoint.plain()?;
+        let plan = Plan::read(options, &plain)?;
+        let encoding = plan.encoding;
+        let mut line = Box::pin(Line::open(scope, &plain, &plan, log)).await?;
+        let Entry { prompt, is_privileged, greeting } =
+            Login::new(&mut line, &plain, &style, &plan).run().await?;
+        // Not before now, since it would split the echo of a credential.
+        line.echo_end = plan.echo_end;
+        let mut console = Console::new(line, prompt, &style);
+        let notes = step::set_up(&plan.setup, &mut console, &style, encoding).await?;
+        console.greeting = greeting;
+        let logout = Logout::new(plan.logout, &notes, &console);
+        Ok(Box::new(Self { endpoint: endpoint.clone(), style, encoding, console, is_privileged, logout }))
+    }
+
+    fn lacks_privilege(&self, style: &Style) -> bool {
+        let has_it = style.shows_privilege(&self.console.prompt).unwrap_or(self.is_privileged);
+        style.privileged && !has_it
+    }
+
+    async fn log_out(mut self: Box<Self>) {
+        if let Some(logout) = &self.logout {
+            Box::pin(logout.run(&mut self.console, &self.style, self.encoding)).await;
+        }
+        self.console.line.close().await;
+    }
 }
 
 /// How a platform's command line behaves.
 struct Style {
     prompt: Arc<Regex>,
+    /// A line above the prompt that tells the mode.
+    context: Option<Arc<Regex>>,
+    /// Nothing if privilege does not show in the prompt.
+    enable_prompt: Option<Arc<Regex>>,
     pager: Option<Arc<Regex>>,
     /// A log message, from its start to the end of its line.
     unsolicited: Option<Arc<Regex>>,
-    setup: Vec<String>,
-    enable: Option<String>,
-    enable_at_login: bool,
+    /// Whether the device may draw its prompt again before it has answered.
+    repaints: bool,
+    /// Whether it leaves a command that it has rejected on the line, to be edited.
+    retypes: bool,
+    is_mute: bool,
     privileged: bool,
 }
 
 impl Style {
+    const OPTIONS: [&str; 9] =
+        ["prompt", "context", "enable_prompt", "pager", "unsolicited", "repaints", "retypes", "echo", "privileged"];
+
     fn read(options: &Map) -> Result<Self> {
-        let known = ["prompt", "pager", "unsolicited", "setup", "enable", "enable_at_login", "privileged"];
-        only_options(options, &known)?;
-        let text = |key| options.read::<String>(key).map(|text| text.filter(|it| !it.is_empty()));
-        let compile = |key: &str, pattern: &str| regex::compile(pattern).map_err(|error| error.context(key));
-        let optional = |key| text(key)?.map(|pattern| compile(key, &pattern)).transpose();
+        only_options(options, &[&Self::OPTIONS[..], &plan::OPTIONS].concat())?;
+        let pattern = |key| plan::pattern(options, key);
+        let enable_prompt = if options.contains("enable_prompt") {
+            pattern("enable_prompt")?
+        } else {
+            Some(regex::compile(r"#\s*\Z")?)
+        };
         Ok(Self {
-            prompt: compile("prompt", text("prompt")?.as_deref().unwrap_or(r"[>#$%] ?\Z"))?,
-            pager: optional("pager")?,
-            unsolicited: optional("unsolicited")?,
-            setup: options.read("setup")?.unwrap_or_default(),
-            enable: text("enable")?,
-            enable_at_login: options.read("enable_at_login")?.unwrap_or(true),
-            privileged: options.read("privileged")?.unwrap_or(false),
+            prompt: pattern("prompt")?.map_or_else(|| regex::compile(r"[>#$%] ?\Z"), Ok)?,
+            context: pattern("context")?,
+            enable_prompt,
+            pager: pattern("pager")?,
+            unsolicited: pattern("unsolicited")?,
+            repaints: options.read("repaints")?.unwrap_or(false),
+            retypes: options.read("retypes")?.unwrap_or(false),
+            is_mute: options.read("echo")? == Some(false),
+            // Without a way to gain privilege, a new login would not help.
+            privileged: options.read("privileged")?.unwrap_or(false)
+                && options.get("enable").is_some_and(Value::is_truthy),
         })
+    }
+
+    fn shows_privilege(&self, prompt: &str) -> Option<bool> {
+        self.enable_prompt.as_ref().map(|pattern| matches(pattern, prompt))
     }
 }
 
@@ -87,35 +143,24 @@ impl Terminal {
         let style = Style::read(options)?;
         let mut slot = self.0.lock().await;
         if let Some(mut old) = slot.take() {
-            let lowly = style.privileged && style.enable.is_some() && !is_privileged(&old.console.prompt);
+            let is_fit = old.endpoint == *endpoint && !old.lacks_privilege(&style);
             let line = &mut old.console.line;
-            if old.endpoint == *endpoint
-                && !lowly
-                && (line.heard.elapsed() < FRESH || line.answers().await)
+            if !is_fit {
+                old.log_out().await;
+            } else if (line.heard.elapsed() < FRESH || line.answers().await)
                 && old.catch_up().await.is_ok()
             {
                 old.style = style;
                 *slot = Some(old);
                 return Ok(());
+            } else {
+                old.console.line.close().await;
             }
-            old.console.line.close().await;
         }
-        let plain = endpoint.plain()?;
-        let encoding = Encoding::named(&plain.get(&ENCODING)?)?;
-        let log = Log::for_endpoint(&plain, &scope.network.logs)?;
-        let logging_in = async {
-            let mut line = Box::pin(Line::open(scope, &plain, log.clone())).await?;
-            let prompt = Login::new(&mut line, &plain, &style).run().await?;
-            let mut console = Console::new(line, prompt);
-            for command in &style.setup {
-                console.send(&Request::new(command, &Map::new(), encoding)?, &style).await?;
-            }
-            Ok(console)
-        };
-        let console: Result<Console> = logging_in.await;
-        log.flush(console.is_err()).await;
-        let console = console?;
-        *slot = Some(Box::new(Standing { endpoint: endpoint.clone(), style, encoding, console }));
+        let log = Log::for_endpoint(&endpoint.plain()?, &scope.network.logs)?;
+        let standing = Box::pin(Standing::log_in(scope, endpoint, options, style, log.clone())).await;
+        log.flush(standing.is_err()).await;
+        *slot = Some(standing?);
         Ok(())
     }
 
@@ -138,9 +183,9 @@ impl Terminal {
         Ok(reply)
     }
 
-    /// The last prompt seen, or nothing if the terminal is closed.
+    /// The last prompt seen, below its line of context if it had one, or nothing if the terminal is closed.
     pub async fn prompt(&self) -> String {
-        self.0.lock().await.as_ref().map(|it| it.console.prompt.clone()).unwrap_or_default()
+        self.0.lock().await.as_ref().map(|it| it.console.whole_prompt()).unwrap_or_default()
     }
 
     /// Whether the device answers a probe. It never logs in, and types nothing.
@@ -157,7 +202,7 @@ impl Terminal {
 
     pub async fn close(&self) {
         if let Some(standing) = self.0.lock().await.take() {
-            standing.console.line.close().await;
+            standing.log_out().await;
         }
     }
 }

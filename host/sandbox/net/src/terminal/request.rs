@@ -53,6 +53,8 @@ pub(super) enum Encoding {
     Utf8,
     /// One character for each byte, so that no byte is lost.
     Latin1,
+    /// One that agrees with ASCII, such as GBK or Shift JIS.
+    Other(&'static encoding_rs::Encoding),
 }
 
 impl Encoding {
@@ -60,8 +62,17 @@ impl Encoding {
         match name.to_ascii_lowercase().replace(['-', '_'], "").as_str() {
             "utf8" | "ascii" => Ok(Self::Utf8),
             "latin1" | "iso88591" => Ok(Self::Latin1),
+            "cp932" => Ok(Self::Other(encoding_rs::SHIFT_JIS)),
+            "cp936" => Ok(Self::Other(encoding_rs::GBK)),
+            _ => Self::labelled(name),
+        }
+    }
+
+    fn labelled(name: &str) -> Result<Self> {
+        match encoding_rs::Encoding::for_label(name.replace('_', "-").as_bytes()) {
+            Some(encoding) if encoding.is_ascii_compatible() => Ok(Self::Other(encoding)),
             _ => Err(Error::invocation(format!(
-                "unknown encoding '{}': use utf-8 or latin-1",
+                "unknown encoding '{}': use one such as utf-8, latin-1, cp1251, gbk or shift_jis",
                 printable(name)
             ))),
         }
@@ -76,7 +87,7 @@ impl Encoding {
 
     fn is_control(self, character: char) -> bool {
         match self {
-            Self::Utf8 => character.is_control(),
+            Self::Utf8 | Self::Other(_) => character.is_control(),
             // The bytes 128 to 159 are parts of letters in UTF-8, and letters in Windows's code pages.
             Self::Latin1 => character.is_ascii_control(),
         }
@@ -88,6 +99,10 @@ impl Encoding {
         match self {
             Self::Utf8 => Ok(text.as_bytes().to_vec()),
             Self::Latin1 => text.chars().map(|it| u8::try_from(it).map_err(beyond)).collect(),
+            Self::Other(encoding) => match encoding.encode(text) {
+                (bytes, _, false) => Ok(bytes.into_owned()),
+                _ => Err(Error::invocation(format!("a character cannot be typed as {}", encoding.name()))),
+            },
         }
     }
 
@@ -95,6 +110,7 @@ impl Encoding {
         match self {
             Self::Utf8 => String::from_utf8_lossy(bytes).into_owned(),
             Self::Latin1 => bytes.iter().copied().map(char::from).collect(),
+            Self::Other(encoding) => encoding.decode_without_bom_handling(bytes).0.into_owned(),
         }
     }
 }

@@ -31,7 +31,7 @@ impl Screen {
             self.escape = match (self.escape, byte) {
                 (_, 0x1b) => Escape::Begun,
                 // A line feed ends any sequence, so that a stray escape cannot swallow the prompt.
-                (_, b'\n') | (Escape::Begun, b'E') => {
+                (_, b'\n') | (Escape::Begun, b'E') | (Escape::Control(_), b'L') => {
                     self.text.push(b'\n');
                     (self.line_start, self.returned) = (self.text.len(), false);
                     Escape::None
@@ -150,6 +150,7 @@ mod tests {
             ("\x1b[1;32mup\x1b[0m\r\r\n\x1b]0;title\x07\x1b(Bsw1#\0", "up\nsw1#"),
             ("a\n\x08\x08   \x08\x08\x08b é\x08 \x08\r\n", "a\nb \n"),
             ("10%\r\x1b[K100%\n\rabc\x1b[2Dx\x1b[?2004l", "100%\nax"),
+            ("a\x1b[1M\x1b[24;1H\x1b[1Lb\x1bEsw1#", "a\nb\nsw1#"),
             ("\x1b]lost\nkept\x1b[2Ksw1#", "\nsw1#"),
         ] {
             for _ in 0..20 {

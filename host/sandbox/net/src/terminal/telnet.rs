@@ -21,11 +21,10 @@ pub(super) const PROBE: [u8; 3] = [IAC, DO, TIMING_MARK];
 pub(super) fn encode(text: &[u8]) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(text.len() + 1);
     for &byte in text {
-        match byte {
-            b'\n' => bytes.extend(b"\r\n"),
-            IAC => bytes.extend([IAC, IAC]),
-            _ => bytes.push(byte),
+        if byte == IAC {
+            bytes.push(IAC);
         }
+        bytes.push(byte);
     }
     bytes
 }
@@ -152,8 +151,7 @@ mod tests {
 
         #[test]
         fn no_text_is_a_command(typed in noise()) {
-            let lines: Vec<_> = typed.split(|byte| *byte == b'\n').collect();
-            prop_assert_eq!(Telnet::default().decode(&encode(&typed)), (lines.join(&b"\r\n"[..]), vec![]));
+            prop_assert_eq!(Telnet::default().decode(&encode(&typed)), (typed, vec![]));
         }
 
         #[test]
