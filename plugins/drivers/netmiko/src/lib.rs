@@ -2,7 +2,7 @@
 
 mod settings;
 
-use cli::{Cli, Platform};
+use cli::Cli;
 use netmiko_lib::Connection;
 use proxyhost_sdk::prelude::*;
 
@@ -23,7 +23,7 @@ impl Netmiko {
         let name = settings::DEVICE_TYPE.read(&config)?;
         let name = name.ok_or_else(|| Error::invocation("set device_type, such as cisco_ios"))?;
         let read_timeout = netmiko_lib::settings::READ_TIMEOUT_OVERRIDE.read(&config)?;
-        Ok(Self { cli: Cli::open(Platform::find(&name, &config)?)?, read_timeout })
+        Ok(Self { cli: Cli::open_device_type(&name, &config)?, read_timeout })
     }
 
     fn alive(&mut self) -> bool {
@@ -83,7 +83,7 @@ impl Netmiko {
         self.call("exit_config_mode", Rest::default(), kwargs)
     }
 
-    /// Commit the candidate config. Keywords: comment, confirm, confirm_delay, check, and_quit, label.
+    /// Commit the candidate config. The keywords are the platform's, such as comment, confirm and confirm_delay.
     ///
     ///     salt mx1 netmiko.commit comment='new peer'
     pub fn commit(&mut self, kwargs: Kwargs) -> Result<Value> {

@@ -44,7 +44,7 @@ impl Cli {
         let platform = &self.platform;
         // A platform whose running config shows what a line has done takes it at once, whatever else its data says.
         let has_candidate =
-            !platform.commit.is_empty() && !platform.abort.is_empty() && platform.show_config.is_empty();
+            platform.has_candidate() && !platform.abort.is_empty() && platform.show_config.is_empty();
         if !push.will_discard || !has_candidate || platform.ahead.is_empty() {
             return Ok(Vec::new());
         }

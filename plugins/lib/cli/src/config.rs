@@ -3,10 +3,8 @@
 use netconfig::Rules;
 use proxyhost_sdk::prelude::*;
 
-use crate::{Cli, Reply, matches};
+use crate::{Cli, Steps, last_line};
 
-/// Saving and committing can take minutes.
-const SLOW: Duration = Duration::from_secs(120);
 /// More sections than any config has inside one another.
 const MAX_EXITS: usize = 32;
 
@@ -26,8 +24,22 @@ fn brackets(prompt: &str) -> &str {
 
 /// The brackets of a first prompt are part of the device's name, unless an earlier job left it in config mode.
 pub(crate) fn own_brackets(prompt: &str) -> String {
-    let found = brackets(prompt);
-    if found.contains("conf") || found.contains("cfg") { String::new() } else { found.to_owned() }
+    let mut found = all_brackets(prompt);
+    if prompt.starts_with('(') {
+        // The whole name is in brackets, so any others are a mode.
+        found = found.split_inclusive(')').next().unwrap_or_default();
+    }
+    let is_mode = ["conf", "cfg"].iter().any(|word| found.to_ascii_lowercase().contains(word));
+    if is_mode { String::new() } else { found.to_owned() }
+}
+
+/// `(s1)(config)` for `sw1(s1)(config)#`.
+fn all_brackets(prompt: &str) -> &str {
+    prompt
+        .find('(')
+        .zip(prompt.rfind(')'))
+        .and_then(|(start, end)| prompt.get(start..=end))
+        .unwrap_or_default()
 }
 
 impl Trail {
@@ -56,9 +68,12 @@ impl Trail {
 
 impl Cli {
     pub fn in_config(&self) -> bool {
-        let prompt = self.prompt();
-        let is_everyday = !self.own_brackets.is_empty() && brackets(&prompt) == self.own_brackets;
-        !is_everyday && self.config_prompt.matches(&prompt) == Ok(true)
+        let whole = self.terminal.prompt();
+        let prompt = last_line(&whole);
+        let is_everyday = !self.own_brackets.is_empty() && all_brackets(prompt) == self.own_brackets;
+        !is_everyday
+            && self.config_prompt.matches(&whole) == Ok(true)
+            && self.other_modes.matches(prompt) == Ok(false)
     }
 
     /// Whether the prompts have shown that we are in just these sections of config mode.
@@ -96,112 +111,57 @@ impl Cli {
         if self.in_config() {
             return Ok(String::new());
         }
-        self.enable()?;
+        let failed = |error: Error| error.context("Failed to enter configuration mode");
+        if command.is_none() && !self.platform.config_refusal.is_empty() {
+            return Err(failed(Error::execution(&self.platform.config_refusal)));
+        }
+        self.go_to(&self.platform.config_from.clone())?;
         self.trail = None;
-        let command = command.unwrap_or(&self.platform.config_enter).to_owned();
-        if command.is_empty() {
+        let steps = command.map_or_else(|| self.platform.config_enter.clone(), Steps::line);
+        if steps.is_empty() {
             return Ok(String::new());
         }
-        let failed = |error: Error| error.context("Failed to enter configuration mode");
-        let transcript = self.order(&command).map_err(failed)?;
+        let transcript = self.take_steps(&steps).map_err(failed)?;
         if self.in_config() || self.platform.config_prompt.is_empty() {
             let top = brackets(&self.prompt()).to_owned();
-            self.trail = (command == self.platform.config_enter).then(|| Trail { top, sections: Vec::new() });
+            self.trail = (steps == self.platform.config_enter).then(|| Trail { top, sections: Vec::new() });
             return Ok(transcript);
         }
         Err(failed(Error::execution(transcript)))
     }
 
+    /// Leaves configuration mode. Where the platform's command leaves only one section, it is repeated.
     pub fn exit_config(&mut self) -> Result<String> {
         self.trail = None;
-        // Without a command to enter it, the mode is root's shell, and leaving that may be a logout.
-        let command = self.platform.config_exit.clone();
-        let root_login = self.platform.config_enter.is_empty()
-            && self.in_config()
-            && self.command("echo $SUDO_USER")?.is_empty();
-        if !self.in_config() || root_login {
-            return Ok(String::new());
-        }
+        let mut transcript = String::new();
         let failed = |error: Error| error.context("Failed to exit configuration mode");
-        let transcript = self.order(&command).map_err(failed)?;
-        if self.in_config() { Err(failed(Error::execution(transcript))) } else { Ok(transcript) }
+        for _ in 0..MAX_EXITS {
+            if !self.in_config() || !self.may_exit_config()? {
+                return Ok(transcript);
+            }
+            let before = self.terminal.prompt();
+            transcript += &self.take_steps(&self.platform.config_exit.clone()).map_err(failed)?;
+            if self.terminal.prompt() == before {
+                break;
+            }
+        }
+        Err(failed(Error::execution(transcript)))
     }
 
-    /// Commits the candidate, by the platform's command or another. Gives the transcript.
-    pub fn commit(&mut self, command: Option<&str>) -> Result<String> {
-        if self.platform.commit.is_empty() {
-            return Err(Error::execution("Network device does not support 'commit()' method"));
-        }
-        let command = command.unwrap_or(&self.platform.commit).to_owned();
-        let entered = self.enter_config(None)?;
-        let failed = |text| format!("Commit failed with the following errors:\n\n{text}");
-        let transcript =
-            self.slowly(&command).map(|reply| reply.transcript()).map_err(|error| match error.code {
-                Code::Timeout | Code::Disconnected => {
-                    error.context("The commit was not answered, and may have taken effect")
-                }
-                _ => Error { message: failed(error.message), ..error },
-            })?;
-        if matches(&self.platform.commit_errors, &transcript)? {
-            return Err(Error::execution(failed(transcript)));
-        }
-        if !self.platform.committed.is_empty() && !matches(&self.platform.committed, &transcript)? {
-            // Not the code of a refusal, after which the candidate would be discarded.
-            let message = format!(
-                "The answer to the commit is not clear, so it may have taken effect:\n\n{transcript}"
-            );
-            return Err(Error::exception(message));
-        }
-        Ok(entered + &transcript)
+    /// Where config mode is root's shell, leaving it may be a logout.
+    fn may_exit_config(&mut self) -> Result<bool> {
+        let check = self.platform.config_exit_check.clone();
+        Ok(check.is_empty() || !self.command(&check)?.is_empty())
     }
 
     /// Discards the candidate, where there is one, and leaves configuration mode.
     pub fn abort(&mut self) -> Result<String> {
         let mut transcript = String::new();
-        for command in self.platform.abort.clone() {
+        for step in self.platform.abort.0.clone() {
             if self.in_config() {
-                let reply = self.converse(&command, false)?;
-                transcript += &self.check_reply(&command, reply)?.transcript();
+                transcript += &self.take_steps(&Steps(vec![step]))?;
             }
         }
         Ok(transcript + &self.exit_config()?)
-    }
-
-    /// Makes the running config the startup config. Gives the transcript.
-    pub fn save(&mut self) -> Result<String> {
-        let command = self.platform.save.clone();
-        if command.is_empty() {
-            return Err(Error::execution(format!(
-                "{} has no command to save its config",
-                self.platform.name
-            )));
-        }
-        self.exit_config()?;
-        self.enable()?;
-        self.save_by(&command).map(|reply| reply.transcript())
-    }
-
-    /// Where the platform has a word of success, that alone decides: a save may come with advice.
-    pub fn save_by(&mut self, command: &str) -> Result<Reply> {
-        if self.platform.saved.is_empty() {
-            return self.slowly(command);
-        }
-        let reply = self.patiently(command)?;
-        self.platform.check_saved(&reply.output).map(|()| reply)
-    }
-
-    /// As [`Cli::patiently`], where a complaint is an error.
-    pub fn slowly(&mut self, command: &str) -> Result<Reply> {
-        let reply = self.patiently(command)?;
-        self.check_reply(command, reply)
-    }
-
-    /// Runs a command that may take minutes, and may ask the platform's usual questions.
-    pub fn patiently(&mut self, command: &str) -> Result<Reply> {
-        let usual = self.timeout;
-        self.timeout = usual.max(SLOW);
-        let outcome = self.answered(command);
-        self.timeout = usual;
-        outcome
     }
 }

@@ -1,22 +1,31 @@
 //! The command lines of network equipment, for the drivers that use them. They need `needs(terminal)`.
 
 mod ahead;
+mod catalog;
+mod check;
+mod commit;
 mod config;
+mod detect;
+mod login;
 mod memo;
+mod modes;
 mod output;
 mod platform;
 mod push;
 pub mod settings;
+mod step;
 mod structured;
 
+pub use commit::Commit;
 use memo::Memo;
 use netconfig::bytes;
 use platform::matches;
 pub use platform::{Platform, Verdict};
 use proxyhost_sdk::prelude::*;
 pub use proxyhost_sdk::terminal::Reply;
-use proxyhost_sdk::terminal::{Enable, Encoding, Line, Terminal};
+use proxyhost_sdk::terminal::{Encoding, Line, Terminal};
 pub use push::{Push, Pushed, Rejection};
+pub use step::Steps;
 pub use structured::{Parse, structured};
 
 /// A last line on which a device waits for an answer.
@@ -38,19 +47,27 @@ pub struct Cli {
     trail: Option<config::Trail>,
     config_prompt: Memo,
     context: Memo,
+    /// The prompts of the modes that the platform lists.
+    other_modes: Memo,
 }
 
-fn log_in(platform: &Platform, privileged: bool, is_second: bool) -> Result<Terminal> {
-    terminal::login()
-        .prompt(&platform.prompt)
-        .pager(&platform.pager)
-        .unsolicited(&platform.log_message)
-        .setup(&platform.setup)
-        .enable(Enable::FromData(platform.enable.clone()))
-        .enable_at_login(platform.enable_at_login)
-        .privileged(privileged)
-        .second(is_second)
-        .open()
+fn last_line(text: &str) -> &str {
+    text.rsplit('\n').next().unwrap_or_default()
+}
+
+/// Output without the copies of the prompt and the command that a device has drawn before and after it.
+fn without_repaints(output: &str, prompt: &str, echo: &str) -> String {
+    let prompt = prompt.trim_ascii();
+    // The echo itself may have been drawn behind a prompt.
+    let command = echo.trim_ascii().rsplit(prompt).next().unwrap_or_default().trim_ascii();
+    let is_copy = |line: &str| {
+        let typed = line.trim_ascii().strip_prefix(prompt).map(str::trim_ascii);
+        typed.is_some_and(|typed| typed.is_empty() || typed == command)
+    };
+    let lines: Vec<_> = output.split_inclusive('\n').collect();
+    let start = lines.iter().take_while(|line| is_copy(line)).count();
+    let copies_at_end = lines[start..].iter().rev().take_while(|line| is_copy(line)).count();
+    lines[start..lines.len() - copies_at_end].concat()
 }
 
 /// A reply with its bytes as [`bytes`] holds them.
@@ -73,32 +90,33 @@ impl Cli {
     }
 
     fn start(platform: Platform, is_second: bool) -> Result<Self> {
-        let terminal = log_in(&platform, false, is_second)?;
-        let own_brackets = config::own_brackets(&terminal.prompt());
-        let timeout = Duration::from_secs(60);
-        let (config_prompt, context) = (Memo::new(&platform.config_prompt), Memo::new(&platform.context));
+        let terminal = platform.log_in(false, is_second)?;
+        let prompt = terminal.prompt();
+        let platform = platform.for_prompt(&prompt)?;
         Ok(Self {
-            platform,
-            timeout,
+            timeout: Duration::from_secs(60),
             terminal,
             privileged: false,
             is_second,
-            own_brackets,
+            own_brackets: config::own_brackets(last_line(&prompt)),
             trail: None,
-            config_prompt,
-            context,
+            config_prompt: Memo::new(&platform.config_prompt),
+            context: Memo::new(&platform.context),
+            other_modes: Memo::new(&platform.modes.prompts()),
+            platform,
         })
     }
 
     /// Logs in again if the connection was lost. Call it at the start of a job, and never in the middle of a
     /// change: a new login is not in the mode that the old one was.
     pub fn ready(&mut self) -> Result<()> {
-        self.terminal = log_in(&self.platform, self.privileged, self.is_second)?;
+        self.terminal = self.platform.log_in(self.privileged, self.is_second)?;
         Ok(())
     }
 
+    /// The last line of the prompt.
     pub fn prompt(&self) -> String {
-        self.terminal.prompt()
+        last_line(&self.terminal.prompt()).to_owned()
     }
 
     pub fn alive(&self) -> bool {
@@ -123,12 +141,15 @@ impl Cli {
 
     /// Types raw text, with bytes that are not UTF-8 kept both ways, as [`bytes`] holds them.
     fn send_exactly(&mut self, text: &str, question: Option<&str>) -> Result<Reply> {
-        let keys: String = bytes::encode(text).into_iter().map(char::from).collect();
-        let mut line = self.line(&keys).raw().encoding(Encoding::Latin1);
-        if let Some(question) = question {
-            line = line.question(question);
+        let send = |line: Line<'_>| match question {
+            Some(question) => line.raw().question(question).send(),
+            None => line.raw().send(),
+        };
+        if !self.platform.speaks_utf_8() {
+            return send(self.line(text));
         }
-        line.send().map(from_latin_1)
+        let keys: String = bytes::encode(text).into_iter().map(char::from).collect();
+        send(self.line(&keys).encoding(Encoding::Latin1)).map(from_latin_1)
     }
 
     fn output_of(&mut self, line: &str) -> Result<String> {
@@ -158,6 +179,9 @@ impl Cli {
     /// A reply's output, without the lines that belong to the prompt, and without the last line feed.
     pub fn bare(&self, reply: Reply) -> Result<String> {
         let mut output = reply.output;
+        if self.platform.repaints {
+            output = without_repaints(&output, &self.prompt(), &reply.echo);
+        }
         if reply.prompt.is_some() {
             output.truncate(output.strip_suffix('\n').unwrap_or(&output).len());
             for _ in 0..2 {
@@ -192,15 +216,10 @@ impl Cli {
             if reply.prompt.is_some() {
                 break;
             }
-            let asked = reply.output.rsplit('\n').next().unwrap_or_default();
+            let asked = last_line(&reply.output);
             let known = answers.iter().find(|(it, _)| matches(&it.to_string(), asked) == Ok(true));
             let Some((_, answer)) = known else { break };
-            // YAML reads a bare yes or no as a boolean.
-            let answer = match answer {
-                Value::Bool(true) => "yes".into(),
-                Value::Bool(false) => "no".into(),
-                text => text.to_string(),
-            };
+            let answer = step::typed_text(answer.clone())?;
             let next = self.line(&answer).question(&self.any_question()).send()?;
             reply.output.extend([next.echo, next.output]);
             reply.prompt = next.prompt;
@@ -231,23 +250,37 @@ impl Cli {
         self.check_reply(line, reply).map(|reply| reply.transcript())
     }
 
+    /// As `order`, for keys that may be control characters.
+    fn press(&mut self, keys: &str) -> Result<String> {
+        let reply = self.converse(keys, true)?;
+        self.check_reply(keys, reply).map(|reply| reply.transcript())
+    }
+
     pub fn is_enabled(&self) -> bool {
-        self.platform.enable.is_empty() || self.prompt().trim_ascii_end().ends_with('#')
+        let Platform { enable, enable_prompt, .. } = &self.platform;
+        if enable.is_empty() {
+            true
+        } else if enable_prompt.is_empty() {
+            self.privileged
+        } else {
+            matches(enable_prompt, &self.prompt()) == Ok(true)
+        }
     }
 
     /// Gains privilege, which takes a new login: the host types the secret at no other time.
     pub fn enable(&mut self) -> Result<()> {
         if !self.is_enabled() {
-            self.terminal = log_in(&self.platform, true, self.is_second)?;
+            self.terminal = self.platform.log_in(true, self.is_second)?;
         }
-        self.privileged = self.platform.enable_at_login;
+        // Where no prompt tells of privilege, only this does.
+        self.privileged = self.platform.enable_at_login || self.platform.enable_prompt.is_empty();
         Ok(())
     }
 
     /// Gives up privilege.
     pub fn disable(&mut self) -> Result<String> {
+        let was_enabled = self.is_enabled();
         self.privileged = false;
-        let command = self.platform.disable.clone();
-        if command.is_empty() || !self.is_enabled() { Ok(String::new()) } else { self.order(&command) }
+        if was_enabled { self.take_steps(&self.platform.disable.clone()) } else { Ok(String::new()) }
     }
 }

@@ -3,114 +3,150 @@
 use netconfig::Refusal;
 use proxyhost_sdk::prelude::*;
 
-use crate::settings::CLI_PLATFORMS;
+use crate::Steps;
+use crate::catalog::only_fields;
+use crate::commit::CommitOptions;
+use crate::detect::Probe;
+use crate::modes::Modes;
 
-const SETTING: &str = CLI_PLATFORMS.name();
-const MAX_LIKENESS: usize = 8;
+/// Declares each field once, for the struct and for its reader.
+macro_rules! platform {
+    ($($(#[$doc:meta])* $seen:vis $field:ident: $kind:ty,)*) => {
+        /// A row of data. docs/drivers/platforms.md describes each field; an empty one means that there is no such thing.
+        #[derive(Clone, Debug, Default)]
+        pub struct Platform {
+            pub name: String,
+            /// The platforms that `dialects` names, each with the pattern of its prompt.
+            pub(crate) variants: Vec<(String, Platform)>,
+            $($(#[$doc])* $seen $field: $kind,)*
+        }
 
-/// A row of data. docs/drivers/netmiko.md describes each field; an empty one means that there is no such thing.
-#[derive(Clone, Debug, Default)]
-pub struct Platform {
-    pub name: String,
+        impl Platform {
+            pub(crate) fn read(name: &str, mut fields: Map) -> Result<Self> {
+                only_fields(&fields, &["like", $(stringify!($field)),*])?;
+                Ok(Self {
+                    name: name.to_owned(),
+                    variants: Vec::new(),
+                    $($field: fields.take::<Option<_>>(stringify!($field))?.unwrap_or_default(),)*
+                })
+            }
+        }
+    };
+}
+
+platform! {
     pub prompt: String,
     pub context: String,
+    pub(crate) mode_in_context: bool,
     pub pager: String,
-    pub setup: Vec<String>,
-    pub enable: String,
+    pub log_message: String,
+    pub(crate) echo: bool,
+    pub(crate) echo_end: String,
+    pub(crate) repaints: bool,
+    pub(crate) prompt_ends_line: bool,
+    pub(crate) enter: String,
+    pub(crate) telnet_enter: String,
+    pub(crate) login_enter: String,
+    pub(crate) encoding: String,
+    pub(crate) width: Option<u32>,
+
+    pub(crate) login: Steps,
+    pub(crate) login_errors: String,
+    pub(crate) second_login: bool,
+    pub(crate) skip_login: bool,
+    pub(crate) user_suffix: String,
+    pub(crate) ssh_user: String,
+    pub(crate) ssh_consent: String,
+    pub setup: Steps,
+    pub(crate) allow_auto_change: bool,
+    pub(crate) logout: Steps,
+
+    pub(crate) modes: Modes,
+    pub enable: Steps,
+    pub(crate) enable_prompt: String,
     pub enable_at_login: bool,
-    pub disable: String,
-    pub config_enter: String,
-    pub config_exit: String,
+    pub(crate) enable_first: bool,
+    pub(crate) enable_by_login: String,
+    pub(crate) enable_again: String,
+    pub disable: Steps,
+    pub(crate) config_from: String,
+    pub config_enter: Steps,
+    pub config_exit: Steps,
+    pub(crate) config_exit_check: String,
     pub config_prompt: String,
+    pub(crate) config_refusal: String,
+    pub push_outside_config: bool,
     pub stay_in_config: bool,
+
     pub quote_help: bool,
     /// The platform whose line rules hold.
     pub rules: String,
     pub show_config: String,
-    pub log_message: String,
     pub errors: String,
+    pub(crate) more_errors: String,
     pub doubts: String,
     pub notices: String,
+    pub(crate) accepted: String,
     pub conflicts: String,
     pub absences: String,
     /// Patterns of questions, and their answers.
     pub answers: Map,
-    pub commit: String,
-    pub commit_errors: String,
-    pub committed: String,
-    pub abort: Vec<String>,
     pub ahead: String,
     pub ahead_in_file: String,
-    pub save: String,
-    pub saved: String,
-    pub textfsm: Vec<String>,
-}
 
-/// A platform's row, on top of the one that it is `like`.
-fn row(name: &str, custom: &Map, depth: usize) -> Result<Map> {
-    let bare = name.strip_suffix("_telnet").or(name.strip_suffix("_ssh"));
-    let own: Option<Map> = custom.read(name).map_err(|error| error.context(SETTING))?;
-    let mut fields = match (platforms::terminal(name), bare, &own) {
-        (Some(fields), ..) => fields,
-        (None, Some(bare), _) if own.is_none() || platforms::terminal(bare).is_some() => {
-            map! { "like" => bare }
-        }
-        (None, _, Some(_)) => map! { "like" => "generic" },
-        (None, _, None) => {
-            let known = platforms::names().join(", ");
-            return Err(Error::invocation(format!(
-                "Unsupported 'device_type' '{name}': use {known}, or describe it under {SETTING}"
-            )));
-        }
-    };
-    fields.extend(own.unwrap_or_default());
-    let mut whole = match fields.remove("like") {
-        None => Map::new(),
-        Some(_) if depth == MAX_LIKENESS => {
-            return Err(Error::invocation(format!("{SETTING}:{name}: 'like' goes round in a circle")));
-        }
-        Some(like) => row(&like.to_string(), custom, depth + 1)?,
-    };
-    whole.extend(fields);
-    Ok(whole)
+    pub commit: String,
+    pub(crate) commit_in: String,
+    pub(crate) before_commit: Steps,
+    pub(crate) commit_options: CommitOptions,
+    pub(crate) commit_answers: Map,
+    pub commit_errors: String,
+    pub committed: String,
+    pub(crate) applies_at_once: bool,
+    pub abort: Steps,
+    pub shared_candidate: String,
+    pub save: String,
+    pub(crate) save_in: String,
+    pub(crate) before_save: Steps,
+    pub(crate) save_answers: Map,
+    pub save_confirm: Option<Value>,
+    pub saved: String,
+    pub(crate) leave_after: Vec<String>,
+
+    pub textfsm: Vec<String>,
+    pub(crate) dialects: Map,
+    pub(crate) detect: Vec<Probe>,
 }
 
 impl Platform {
-    /// The platform of this name, changed or added by `cli_platforms` in the config, pillar or `proxy` settings.
-    pub fn find(name: &str, config: &Map) -> Result<Self> {
-        let name = name.trim().to_ascii_lowercase();
-        let mut custom = Map::new();
-        for rows in [salt::opts(SETTING), salt::pillar(SETTING), CLI_PLATFORMS.read(config)?.map(Value::from)]
-        {
-            let rows = Option::<Map>::from_value(rows.into()).map_err(|error| error.context(SETTING))?;
-            custom.merge(rows.unwrap_or_default(), false);
-        }
-        let fields = row(&name, &custom, 0)?;
-        Self::read(name.clone(), fields).map_err(|error| error.context(format!("{SETTING}:{name}")))
+    /// The operator's choice comes before the platform's.
+    pub(crate) fn set_encoding(&mut self, chosen: Option<String>) {
+        let Some(chosen) = chosen else { return };
+        self.variants.iter_mut().for_each(|(_, variant)| variant.encoding.clone_from(&chosen));
+        self.encoding = chosen;
     }
 
-    fn read(name: String, mut fields: Map) -> Result<Self> {
-        macro_rules! read {
-            ($($field:ident)*) => {{
-                let known = [$(stringify!($field)),*];
-                if let Some(key) = fields.keys().find(|key| !known.contains(&key.as_str().unwrap_or_default())) {
-                    return Err(Error::invocation(format!("'{key}' is not a field; use like, {}", known.join(", "))));
-                }
-                Self { name, $($field: fields.take::<Option<_>>(stringify!($field))?.unwrap_or_default()),* }
-            }};
+    /// Whether text goes to the device as we hold it.
+    pub(crate) fn speaks_utf_8(&self) -> bool {
+        ["", "utf8", "ascii"].contains(&self.encoding.to_ascii_lowercase().replace(['-', '_'], "").as_str())
+    }
+
+    /// The dialect that has this prompt, or else the platform itself.
+    pub(crate) fn for_prompt(mut self, prompt: &str) -> Result<Self> {
+        for (pattern, variant) in std::mem::take(&mut self.variants) {
+            if matches(&pattern, prompt)? {
+                return Ok(variant);
+            }
         }
-        Ok(read! {
-            prompt context pager setup enable enable_at_login disable config_enter config_exit config_prompt
-            stay_in_config quote_help rules show_config log_message errors doubts notices conflicts absences answers
-            commit commit_errors committed abort ahead ahead_in_file save saved textfsm
-        })
+        Ok(self)
     }
 
     /// What a device's answer to a line of config says about that line.
     pub fn judge(&self, answer: &str) -> Result<Verdict> {
         if answer.trim_ascii().is_empty() {
             return Ok(Verdict::Accepted);
-        } else if self.has_complaint(&self.errors, answer)? {
+        } else if self.has_complaint(&self.errors, answer)?
+            || self.has_complaint(&self.more_errors, answer)?
+        {
             return Ok(Verdict::Rejected);
         } else if self.has_complaint(&self.doubts, answer)? {
             return Ok(Verdict::Suspect);

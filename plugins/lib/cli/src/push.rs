@@ -142,7 +142,11 @@ impl Cli {
             };
             pushed.transcript += &bytes::readable(&reply.transcript());
             let prompt = reply.prompt.clone();
-            let output = self.bare(reply)?;
+            let mut output = self.bare(reply)?;
+            if self.platform.prompt_ends_line {
+                // Such a prompt is the verdict on the line.
+                output += &format!("\n{}", prompt.as_deref().unwrap_or_default());
+            }
             let answer =
                 self.without_messages(if is_block { after_echo(&command, &output) } else { &output })?;
             let is_taken = match &prompt {
@@ -176,6 +180,9 @@ impl Cli {
     fn has_taken(&mut self, command: &str, answer: &str, push: &mut Push) -> Result<bool> {
         if let Some(pattern) = &push.error_pattern {
             return Ok(!matches(&format!("(?m){pattern}"), answer)?);
+        }
+        if !self.platform.accepted.is_empty() {
+            return matches(&self.platform.accepted, answer);
         }
         let gist: String = answer.trim_ascii().chars().filter(|c| !c.is_ascii_digit()).collect();
         if gist.is_empty() || push.harmless.contains(&gist) {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use cli::{Parse, Push, Pushed, Rejection};
+use cli::{Commit, Parse, Push, Pushed, Rejection};
 use netconfig::Rules;
 use proxyhost_sdk::prelude::*;
 
@@ -65,7 +65,7 @@ impl Connection<'_> {
     fn rehearse(&self, call: &Call) -> Result<Value> {
         let commands = match call.method {
             "send_config_set" => config(call, &self.rules()?)?.0,
-            "commit" => vec![self.commit_command(call)?],
+            "commit" => vec![self.commit_of(call)?.command],
             "save_config" => vec![call.text("cmd")?.unwrap_or(self.cli.platform.save.clone())],
             "send_multiline" | "send_multiline_timing" => multiline::steps(call)?
                 .iter()
@@ -122,9 +122,9 @@ impl Connection<'_> {
             "send_multiline" | "send_multiline_timing" => self.multiline(call)?.into(),
             "send_config_set" => self.push(call)?.into(),
             "commit" => {
-                let command = self.commit_command(call)?;
+                let commit = self.commit_of(call)?;
                 self.check_candidate()?;
-                self.cli.commit(Some(&command))?.into()
+                self.cli.commit_by(&commit)?.into()
             }
             "save_config" => self.cli.save()?.into(),
             "config_mode" => self.enter(call.text("config_command")?.as_deref())?.into(),
@@ -217,10 +217,10 @@ impl Connection<'_> {
         let (lines, mut options) = config(call, &rules)?;
         let leave = call.flag("exit_config_mode", !self.cli.platform.stay_in_config)?;
         let mut transcript = String::new();
-        if call.flag("enter_config_mode", true)? {
+        if call.flag("enter_config_mode", !self.cli.platform.push_outside_config)? {
             transcript = self.enter(call.text("config_mode_command")?.as_deref())?;
         }
-        let marks = !self.cli.platform.commit.is_empty() && salt::context(CUT_OFF).is_none();
+        let marks = self.cli.platform.has_candidate() && salt::context(CUT_OFF).is_none();
         if marks {
             salt::set_context(CUT_OFF, true)?;
         }
@@ -250,11 +250,12 @@ impl Connection<'_> {
         Ok(transcript)
     }
 
-    /// Enters configuration mode, and notes what Junos says of the candidate that its users share.
+    /// Enters configuration mode, and notes what the device says of the candidate that its users share.
     fn enter(&mut self, command: Option<&str>) -> Result<String> {
         let transcript = self.cli.enter_config(command)?;
         if !transcript.is_empty() {
-            let edited = transcript.contains("changed but not committed");
+            let sign = &self.cli.platform.shared_candidate;
+            let edited = !sign.is_empty() && text::is_match(sign, &transcript)?;
             salt::set_context(SHARED, edited)?;
             if !edited {
                 salt::remove_context(CUT_OFF)?;
@@ -277,9 +278,10 @@ impl Connection<'_> {
         }
     }
 
-    /// Whether there is a candidate, with nobody else's edits in it.
+    /// Whether there is a candidate that can be discarded, with nobody else's edits in it.
     fn may_discard(&self) -> bool {
-        !self.cli.platform.commit.is_empty() && salt::context(SHARED) != Some(true.into())
+        let platform = &self.cli.platform;
+        platform.has_candidate() && !platform.abort.is_empty() && salt::context(SHARED) != Some(true.into())
     }
 
     /// Leaves configuration mode after a failure.
@@ -289,7 +291,7 @@ impl Connection<'_> {
         if left.is_err() {
             self.cli.close();
         }
-        if self.cli.platform.commit.is_empty() {
+        if !self.cli.platform.has_candidate() {
             Fate::Applied
         } else if discard && left.is_ok() {
             Fate::Discarded
@@ -305,40 +307,11 @@ impl Connection<'_> {
         })
     }
 
-    fn commit_command(&self, call: &Call) -> Result<String> {
-        let (comment, label) = (call.text("comment")?, call.text("label")?);
-        let (confirm, delay) = (call.flag("confirm", false)?, call.args.read::<u32>("confirm_delay")?);
-        let check = call.flag("check", false)?;
-        if (delay.is_some() && !confirm) || (check && (confirm || comment.is_some())) {
-            return Err(Error::invocation("Invalid arguments supplied to commit"));
-        }
-        if comment.as_ref().is_some_and(|it| it.contains(['"', '?', '\\']))
-            || label
-                .as_ref()
-                .is_some_and(|it| it.contains(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c)))
-        {
-            return Err(Error::invocation("a comment cannot hold \", ? or \\, and a label must be one word"));
-        }
-        let mut command = self.cli.platform.commit.clone();
-        if check {
-            command += " check";
-        }
-        if let Some(label) = label {
-            command += &format!(" label {label}");
-        }
-        if confirm {
-            command += " confirmed";
-        }
-        if let Some(delay) = delay {
-            command += &format!(" {delay}");
-        }
-        if let Some(comment) = comment {
-            command += &format!(" comment \"{comment}\"");
-        }
-        if call.flag("and_quit", false)? {
-            command += " and-quit";
-        }
-        Ok(command)
+    fn commit_of(&self, call: &Call) -> Result<Commit> {
+        let mut options = call.args.clone();
+        options.remove("read_timeout");
+        options.remove("delay_factor");
+        self.cli.platform.commit_with(&options)
     }
 }
 

@@ -3,6 +3,10 @@ terminal:
   like: generic
   rules: cisco_ios
   prompt: '^[^\s#>][^#>]{0,120}[>#] ?\Z'
+  # The console of a device that has just started.
+  login:
+    - {at: 'initial configuration dialog\? \[yes/no\]: ?\Z', send: 'no'}
+    - {at: 'Press RETURN to get started[.!]?\s*\Z', send: ''}
   setup: [terminal width 511, terminal length 0]
   enable: enable
   disable: disable

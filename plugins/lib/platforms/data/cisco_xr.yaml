@@ -10,6 +10,15 @@ terminal:
     'commit them before exiting.*:\s*\Z': 'no'
     'proceed with this commit anyway.*:\s*\Z': 'no'
   commit: commit
+  commit_options:
+    replace: replace
+    label: {adds: 'label {}', takes: '^[\w-]+\Z'}
+    confirm: {adds: confirmed, excludes: comment}
+    confirm_delay: {adds: '{}', takes: '^\d+\Z', needs: confirm}
+    comment: {adds: 'comment {}', takes: '^[^;|]*\Z'}
+  commit_answers:
+    'Do you wish to proceed\? \[no\]:\s*\Z': 'yes'
+    'onfirm.{0,40}\Z': 'y'
   commit_errors: Failed to|One or more commits have occurred
   notices: '(?i)^ *%+ ?(?:warning|no modifications to commit)'
   abort: abort

@@ -1,3 +1,4 @@
+# A Unix shell. Its config mode is root's shell.
 terminal:
   like: generic
   prompt: '(?:\A|[^#$])[$#] ?\Z'
@@ -5,6 +6,7 @@ terminal:
   enable_at_login: false
   disable: exit
   config_exit: exit
+  config_exit_check: echo $SUDO_USER
   config_prompt: '# ?\Z'
   errors: '(?m)^.*: (?:command )?not found$'
   textfsm: linux

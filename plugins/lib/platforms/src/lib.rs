@@ -1,5 +1,5 @@
 //! What is known about each network OS. A file in `data/` has its prompts and messages under `terminal`, which
-//! docs/drivers/netmiko.md describes, and the rules of its config lines under `config`, which docs/drivers/changes.md describes.
+//! docs/drivers/platforms.md describes, and the rules of its config lines under `config`, which docs/drivers/changes.md describes.
 
 use proxyhost_types::{Map, msgpack};
 
@@ -13,9 +13,9 @@ fn find(table: Table, name: &str) -> Option<Map> {
     msgpack::decode(packed).ok()?.into_map()
 }
 
-/// The platforms that have a command line.
+/// The device types. A file whose name starts with `base_` is only there for others to be `like`.
 pub fn names() -> Vec<&'static str> {
-    TERMINAL.iter().map(|(name, _)| *name).collect()
+    TERMINAL.iter().map(|(name, _)| *name).filter(|name| !name.starts_with("base_")).collect()
 }
 
 /// A platform's own prompts and messages, without those of the one that it is `like`.

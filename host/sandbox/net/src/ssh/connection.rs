@@ -69,7 +69,12 @@ impl Connection {
     ) -> Result<Self> {
         network.ssh.refusals.check(Gate::Login, &settings)?;
         let software = Arc::new(OnceLock::new());
-        let verifier = Verifier { network: network.clone(), settings: settings.clone(), witness, software: software.clone() };
+        let verifier = Verifier {
+            network: network.clone(),
+            settings: settings.clone(),
+            witness,
+            software: software.clone(),
+        };
         let (identities, key_types) = blocking(settings.address.to_string(), {
             let Verifier { network, settings, .. } = verifier.clone();
             move || {

@@ -23,8 +23,7 @@ use crate::endpoint::printable;
 
 const USERNAME: &str = r"(?i)(?:user ?name|login(?: as| name)?|user) ?: ?\Z";
 const PASSWORD: &str = r"(?i)pass(?:word|code)[^:]{0,60}: ?\Z";
-const NEW_PASSWORD: &str =
-    r"(?i)\b(?:(?:new|old|current|confirm|retype)\b[^:]{0,20}password|password\b.*\by(?:es)?/no?\b)[^:]*: ?\Z";
+const NEW_PASSWORD: &str = r"(?i)\b(?:(?:new|old|current|confirm|retype)\b[^:]{0,20}password|password\b.*\by(?:es)?/no?\b)[^:]*: ?\Z";
 /// A banner's line may look like a prompt until the rest of it arrives.
 const SETTLE: Duration = Duration::from_millis(50);
 /// A console says nothing until a key is pressed.
@@ -131,7 +130,9 @@ impl<'a> Login<'a> {
 
     async fn log_in(&mut self, mut cue: Cue) -> Result<()> {
         if matches!(cue, Cue::Username | Cue::Password) && !self.line.is_telnet() && !self.plan.second_login {
-            return Err(self.refusal("the device asks for a second login, and its platform has no second_login"));
+            return Err(
+                self.refusal("the device asks for a second login, and its platform has no second_login")
+            );
         }
         let username = self.endpoint.username()?.map(|user| self.plan.with_suffix(&user));
         for (question, answer) in [(Cue::Username, username), (Cue::Password, self.endpoint.password()?)] {
@@ -325,7 +326,11 @@ impl<'a> Login<'a> {
         // These two questions could also be the prompts of devices with such names.
         let is_word = |line: &str, word: &str| line.trim_end().eq_ignore_ascii_case(word);
         Ok(if matches(&*regex::compile(PASSWORD)?, last) {
-            Some(if matches(&*regex::compile(NEW_PASSWORD)?, last) { Cue::NewPassword } else { Cue::Password })
+            Some(if matches(&*regex::compile(NEW_PASSWORD)?, last) {
+                Cue::NewPassword
+            } else {
+                Cue::Password
+            })
         } else if matches(&*regex::compile(USERNAME)?, last) {
             Some(Cue::Username)
         } else if matches(&self.style.prompt, last) {

@@ -1,0 +1,2 @@
+terminal:
+  like: alaxala_ax36s

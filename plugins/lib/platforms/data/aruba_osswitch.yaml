@@ -1,0 +1,2 @@
+terminal:
+  like: hp_procurve

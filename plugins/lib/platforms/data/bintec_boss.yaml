@@ -1,0 +1,5 @@
+# bintec BOSS.
+terminal:
+  like: base_plain
+  logout: exit
+  save: cmd=save

@@ -1,0 +1,3 @@
+terminal:
+  like: ruckus_fastiron
+  textfsm: [brocade_fastiron, ruckus_fastiron]

@@ -1,0 +1,2 @@
+terminal:
+  like: extreme_nos

@@ -1,0 +1,4 @@
+# Calix EXA, such as the E7.
+terminal:
+  like: base_plain
+  setup: disable session pager

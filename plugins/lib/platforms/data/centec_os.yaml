@@ -1,0 +1,4 @@
+# Centec OS.
+terminal:
+  like: base_ios
+  save: write

@@ -1,0 +1,4 @@
+# Ciena SAOS 10.
+terminal:
+  like: base_plain
+  setup: set session more off

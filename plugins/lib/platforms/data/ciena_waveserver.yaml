@@ -1,0 +1,4 @@
+# Ciena Waveserver.
+terminal:
+  like: ciena_saos
+  textfsm: []

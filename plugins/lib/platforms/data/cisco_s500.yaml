@@ -1,0 +1,2 @@
+terminal:
+  like: cisco_s300

@@ -1,0 +1,6 @@
+# CloudGenix ION.
+terminal:
+  like: base_plain
+  width: '100'
+  repaints: true
+  logout: exit

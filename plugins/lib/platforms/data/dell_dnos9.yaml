@@ -1,0 +1,2 @@
+terminal:
+  like: dell_force10

@@ -1,0 +1,3 @@
+terminal:
+  like: linux
+  textfsm: [edgecore, linux]

@@ -1,0 +1,6 @@
+# Eltex MES.
+terminal:
+  like: base_ios
+  setup: terminal datadump
+  save: ''
+  textfsm: eltex

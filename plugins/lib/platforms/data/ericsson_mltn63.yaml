@@ -1,0 +1,4 @@
+# Ericsson MINI-LINK 63.
+terminal:
+  like: ericsson_mltn66
+  logout: quit

@@ -1,0 +1,4 @@
+# Extreme SLX-OS.
+terminal:
+  like: extreme_nos
+  textfsm: extreme_slxos

@@ -1,0 +1,5 @@
+# Extreme TierraOS.
+terminal:
+  like: base_ios
+  enable: ''
+  save: copy run flash://config-file/startup-config

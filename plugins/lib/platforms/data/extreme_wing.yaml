@@ -1,0 +1,4 @@
+# Extreme WiNG.
+terminal:
+  like: base_ios
+  setup: [terminal width 512, no page]

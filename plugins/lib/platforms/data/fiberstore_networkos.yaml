@@ -1,0 +1,6 @@
+# FS Network OS.
+terminal:
+  like: base_ios
+  enable_first: true
+  config_exit: exit
+  save: ''

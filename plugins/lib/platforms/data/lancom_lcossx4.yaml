@@ -1,0 +1,4 @@
+# LANCOM LCOS SX 4.
+terminal:
+  like: base_ios
+  logout: logout

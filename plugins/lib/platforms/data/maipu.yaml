@@ -1,0 +1,6 @@
+# Maipu.
+terminal:
+  like: base_ios
+  enable_first: true
+  setup: more off
+  save: write

@@ -1,0 +1,3 @@
+# Moxa's managed switches.
+terminal:
+  like: base_ios

@@ -1,0 +1,5 @@
+# Citrix NetScaler.
+terminal:
+  like: base_plain
+  context: '^ ?Done\Z'
+  setup: set cli mode -page OFF

@@ -1,0 +1,4 @@
+# Pluribus Netvisor.
+terminal:
+  like: base_plain
+  setup: pager off

@@ -1,0 +1,4 @@
+# Smartoptics DWDM.
+terminal:
+  like: base_plain
+  setup: terminal length 0

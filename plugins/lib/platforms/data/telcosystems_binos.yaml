@@ -1,0 +1,5 @@
+# Telco Systems BiNOS.
+terminal:
+  like: base_ios
+  enable_first: true
+  save: ''

@@ -1,0 +1,2 @@
+terminal:
+  like: ubiquiti_edgeswitch

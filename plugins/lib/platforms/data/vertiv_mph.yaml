@@ -1,0 +1,5 @@
+# Vertiv MPH power units.
+terminal:
+  like: base_plain
+  logout: logout
+  save: save

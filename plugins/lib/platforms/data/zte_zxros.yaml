@@ -1,0 +1,5 @@
+# ZTE ZXROS.
+terminal:
+  like: base_ios
+  save: write
+  textfsm: zte_zxros
