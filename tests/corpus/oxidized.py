@@ -64,6 +64,7 @@ PLATFORMS = {
 WITHOUT_TERMINAL = {"junos": "lab@srx> ", "routeros": "[lab@MikroTik] > "}
 # What a recording has for leaving, or for gaining privilege, which the login does here.
 NOT_COMMANDS = re.compile(r"(?:exit|quit|logout|n|enable|sudo su -|armud|)\r?\n")
+ERASE_LINE = "\x15\n"
 ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[=>])")
 PAGER = re.compile(r"--More-- ?|lines \d+-\d+(?:/\d+ \(END\))? ")
 
@@ -97,7 +98,12 @@ class Recording:
         # Where `enable` leads, if the recording shows that.
         self.privileged = None
         for keys, reply in exchanges:
-            if keys == " ":
+            if keys == " " and PAGER.fullmatch(last_line(self.pages[-1][-1])):
+                self.pages[-1].append(reply)
+            elif keys == " ":
+                # Oxidized pressed the key early. The device was not waiting for it.
+                self.pages[-1][-1] += reply
+            elif keys == ERASE_LINE:
                 self.pages[-1].append(reply)
             elif not NOT_COMMANDS.match(keys) and keys.endswith("\n"):
                 self.commands.append(keys.strip())
@@ -108,7 +114,8 @@ class Recording:
     def _whole(self, command, reply):
         if self.is_made_up:
             return f"{command}\n{reply}\n{self.greeting}"
-        return reply
+        # One reply has been edited down to its prompt.
+        return reply if "\n" in reply else f"{command}\n{reply}"
 
     @classmethod
     def read(cls, file):
@@ -137,9 +144,10 @@ class Player(socketserver.ThreadingTCPServer):
             while data := peer.recv(4096):
                 if not (keys := data.replace(PROBE, b"").decode("latin-1")):
                     continue
-                if keys != " " and self.due:
+                is_command = keys != " " and not keys.startswith(ERASE_LINE[0])
+                if is_command and self.due:
                     pages = list(self.due.pop(0))
-                elif keys != " ":
+                elif is_command:
                     if keys.strip() == "enable":
                         prompt = recording.privileged or prompt.replace(">", "#")
                     pages = [f"{keys.strip()}\n{prompt}"]
@@ -156,7 +164,9 @@ def expected(command, pages):
     text = ESCAPE.sub("", "".join(pages)).encode("latin-1").decode(errors="replace")
     text = PAGER.sub("", text).rpartition("\n")[0]
     echo, _, rest = text.partition("\n")
-    return letters(rest if letters(echo) == letters(command) else text)
+    # An echo may be wrapped, and a rejected command may come back behind the prompt.
+    output = rest if letters(echo).startswith(letters(command)[:20]) else text
+    return letters(re.sub(rf"(?m)^> {re.escape(command)}\a", "", output))
 
 
 def fault(command, pages, output):

@@ -8,25 +8,61 @@ from types import SimpleNamespace
 
 import pytest
 from harness.device_types import telnet
-from harness.device_types.device import BOGUS, SHOW, SHOWN
+from harness.device_types.device import BOGUS, SECRET, SHOW, SHOWN
 from harness.device_types.reference import LINES
-from harness.device_types.scripts import OTHER_RELEASES, script_for
+from harness.device_types.scripts import COPY, OTHER_RELEASES, script_for
 from harness.host import Host
 from harness.salt import WITH_NAPALM, program
 from harness.util import ROOT
 
 pytestmark = pytest.mark.slow
 
-# The deliberate differences, which docs/drivers/platforms.md lists too. For the class of netmiko's
-# driver, or for a device type: what only netmiko types (-), and what only proxyhost types (+).
-ASKS_FOR_SUDO = ["+echo $SUDO_USER"]
-DIFFERENCES = {}
-# The steps on which netmiko fails for a fault of its own, or which it lacks, and proxyhost does.
-NETMIKO_FAILS = {}
-# These hang up without a command.
-NO_LOGOUT = {}
-# These end a credential over telnet with CR LF, where netmiko sends CR alone.
-WHOLE_ENDINGS = {}
+# The deliberate differences, which docs/drivers/platforms.md lists too. A key names classes
+# of netmiko's drivers. Its value has what only netmiko types (-), and only proxyhost (+).
+SHELLS = "Linux CiscoApic CorelightLinux CumulusLinux EdgecoreSonic F5Linux OpengearLinux OvsLinux"
+CORE = "Arista CiscoAsa CiscoIos CiscoNxos CiscoXr Juniper"
+DIFFERENCES = {
+    # To leave root's shell may be a logout.
+    SHELLS: ["+echo $SUDO_USER"],
+    # Privilege comes before the setup, which is for another shell.
+    "CheckPointGaia": ["-set clienv rows 0"],
+    "DellIsilon": ["-zsh", "-PROMPT='%m$'", "+echo $SUDO_USER"],
+    # netmiko needs these only to find its place. The width is part of an ASA's config.
+    "CiscoAsa": ["-show curpriv", "-configure terminal", "-terminal width 511", "-end"],
+    "PaloAltoPanos": ["-show system info"],
+    # netmiko types the secret as a command, though nothing has asked for it.
+    "Endace HuaweiONT": [f"-{SECRET}"],
+    "HuaweiSmartAX": [f"-{SECRET}"] * 2,
+    "HuaweiSmartAXMMI": [f"-{SECRET}"] * 3,
+    "NecIx": [f"-{SECRET}", f"-{SECRET}", "-configure", f"-{SECRET}"],
+    # netmiko inherits commands of IOS that these devices do not have.
+    "AdvaAosFsp150F2 AdvaAosFsp150F3 BrocadeFOS CiscoFtd": [f"-{COPY}"],
+    "MikrotikRouterOs MikrotikSwitchOs": [f"-{COPY}"],
+    "CiscoTpTcCe": ["-enable", "-configure terminal", "+first line", "+second line"],
+    # These do the same.
+    "Arista": [f"-{COPY}", "+write mem"],
+    "HPComware": ["-system-view", "-return"],
+    # netmiko names a command to save with, and never comes to type it.
+    "CienaSaos CienaWaveserver": ["+configuration save"],
+    "TeldatCIT": ["-\x10", "+save yes"],
+    # netmiko stays in the menu.
+    "SophosSfos": ["+4"],
+}
+# The steps that proxyhost does, and on which netmiko fails for a fault of its own.
+ONLY_OURS = {
+    "CienaSaos CienaWaveserver TeldatCIT": ["save"],
+    "CiscoTpTcCe": ["enable", "push", "show"],
+    "MrvLx": ["push"],
+}
+# The steps that proxyhost refuses, and that netmiko calls done whatever the device says.
+ONLY_THEIRS = {"AdvaAosFsp150F2 AdvaAosFsp150F3 BrocadeFOS CiscoFtd": ["save"]}
+LOGOUT_DIFFERENCES = {
+    # These hang up. The last two do so only here, where they are in another mode than at the login.
+    f"{SHELLS} {CORE} CheckPointGaia CiscoFtd": ["-exit"],
+    "TeldatCIT": ["-\x10"],
+}
+# Over telnet, these end both credentials alike, where netmiko has CR alone or a mixture.
+OTHER_ENDINGS = {f"{CORE} Huawei": True}
 
 
 def run_on_proxyhost(host, scripts, snapshot):
@@ -72,9 +108,6 @@ def runs(tmp_path_factory):
     theirs = json.loads(
         subprocess.check_output([python, "-Bm", "harness.device_types.reference"], cwd=folder)
     )
-    import os, re  # DEV
-
-    theirs = {k: v for k, v in theirs.items() if re.search(os.environ.get("ONLY", ""), k)}  # DEV
     scripts = {it: OTHER_RELEASES.get(it) or script_for(run["class"]) for it, run in theirs.items()}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     command = [python, "-Bm", "harness.device_types.serve"]
@@ -96,10 +129,10 @@ def runs(tmp_path_factory):
     return {name: (scripts[name], SimpleNamespace(**theirs[name]), ours[name]) for name in scripts}
 
 
-def known(table, name, theirs):
-    """The entry for this device type, or else for its driver."""
+def known(table, theirs):
+    """The entry for netmiko's driver."""
     driver = getattr(theirs, "class").replace("SSH", "").replace("Telnet", "")
-    return table.get(name, table.get(driver, []))
+    return next((entry for names, entry in table.items() if driver in names.split()), [])
 
 
 def of_kind(log, kind):
@@ -118,13 +151,13 @@ def changes(theirs, ours):
 
 def check_each(runs, compare):
     """`compare` gives what was found and what is expected."""
-    results = {name: compare(name, *run) for name, run in runs.items()}
+    results = {name: compare(*run) for name, run in runs.items()}
     wrong = [f"{name}: {found} != {due}" for name, (found, due) in results.items() if found != due]
     assert not wrong, "\n".join(wrong)
 
 
 def test_the_same_commands_are_typed(runs):
-    def compare(name, _, theirs, ours):
+    def compare(_, theirs, ours):
         found = []
         for kind in ("login", "privilege", "command"):
             logs = [of_kind(log, kind) for log in (theirs.typed, ours.typed)]
@@ -132,26 +165,26 @@ def test_the_same_commands_are_typed(runs):
                 # proxyhost gains it once, before the setup, and keeps it.
                 logs = [list(dict.fromkeys(log)) for log in logs]
             found += changes(*logs)
-        return found, known(DIFFERENCES, name, theirs)
+        return found, known(DIFFERENCES, theirs)
 
     check_each(runs, compare)
 
 
 def test_the_same_steps_succeed(runs):
-    def compare(name, _, theirs, ours):
+    def compare(_, theirs, ours):
         done = {step for step in theirs.outcomes if isinstance(ours.returns.get(step), list)}
         due = {step for step, outcome in theirs.outcomes.items() if outcome == "done"}
         failed = {step for step, outcome in theirs.outcomes.items() if outcome.startswith("failed")}
-        beyond = set(known(NETMIKO_FAILS, name, theirs))
-        faults = {step: ours.returns[step] for step in due - done}
-        return (faults, done - due, failed - beyond), ({}, beyond, set())
+        beyond, refused = set(known(ONLY_OURS, theirs)), set(known(ONLY_THEIRS, theirs))
+        faults = {step: ours.returns[step] for step in due - done - refused}
+        return (faults, done - due, due - done, failed - beyond), ({}, beyond, refused, set())
 
     check_each(runs, compare)
 
 
 def test_lines_end_alike(runs):
-    def compare(name, _, theirs, ours):
-        kinds = ("command",) if known(WHOLE_ENDINGS, name, theirs) else ("command", "login")
+    def compare(_, theirs, ours):
+        kinds = ("command",) if known(OTHER_ENDINGS, theirs) else ("command", "login")
         endings = [
             {text: end for kind, text, end in log if kind in kinds}
             for log in (theirs.typed, ours.typed)
@@ -164,19 +197,19 @@ def test_lines_end_alike(runs):
 
 
 def test_the_same_logout_is_typed(runs):
-    def compare(name, _, theirs, ours):
+    def compare(_, theirs, ours):
         logs = [[text for _, text, _ in log] for log in (theirs.logout, ours.logout)]
-        return changes(*logs), known(NO_LOGOUT, name, theirs)
+        return changes(*logs), known(LOGOUT_DIFFERENCES, theirs)
 
     check_each(runs, compare)
 
 
 def test_output_is_bare(runs):
-    check_each(runs, lambda _, __, ___, ours: (str(ours.returns["show"][0]).strip(), SHOWN))
+    check_each(runs, lambda _, __, ours: (str(ours.returns["show"][0]).strip(), SHOWN))
 
 
 def test_a_complaint_fails_the_push(runs):
-    def compare(_, script, theirs, ours):
+    def compare(script, theirs, ours):
         is_caught = f"Invalid input detected at command: {BOGUS}" in ours.returns["rejected"]
         return is_caught, bool(script.complaint) and theirs.outcomes["push"] != "unsupported"
 

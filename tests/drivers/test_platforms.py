@@ -41,7 +41,7 @@ MISTAKES = {
     "pattern": ({"errors": "(%"}, "cli_platforms:acme: errors: invalid regular expression"),
     "type": ({"stay_in_config": "maybe"}, "stay_in_config"),
     "like": ({"like": "cisco_iso"}, "cli_platforms:acme: like: there is no platform 'cisco_iso'"),
-    "circle": ({"like": "acme"}, "cli_platforms:acme: 'like' goes round in a circle: acme, acme"),
+    "circle": ({"like": "acme"}, "cli_platforms:acme: 'like' goes round in a circle"),
     "step": ({"setup": [{"sent": "x"}]}, "step 1: 'sent' is not a field"),
     "question": ({"login": ["y"]}, "cli_platforms:acme: login: each step needs at"),
     "dead-end": (
@@ -90,6 +90,11 @@ HUAWEI = replace(
     SCRIPTS["Huawei"],
     moves={"display version": Move(say="Huawei Versatile Routing Platform Software")},
 )
+RETYPED = Script(
+    {"clean": "> ", "dirty": f"> {SHOW}"},
+    {f"clean: {SHOW}": Move("dirty", SHOWN), "dirty: \x15": Move("clean")},
+)
+GREETER = "#!/bin/sh\necho 'Release HiOS-2A'\nPS1='sw1> ' exec sh -i\n"
 REPAINTED = flat("[lab@r1] > ", {SHOW: Move(say=f"[lab@r1] > {SHOW}\n{SHOWN}\n[lab@r1] > ")})
 
 
@@ -119,6 +124,7 @@ DEVICES = {
     "repainted": (replace(REPAINTED, telnet_login=()), "mikrotik_routeros", {}),
     "caret": (flat("Router# ", echo_end="^J"), "zyxel_os", {}),
     "verdict": (flat("\nOK\n", telnet_login=()), "cisco_tp", {}),
+    "retyped": (RETYPED, "cisco_ftd", {}),
     "mute": (flat("sw1#", echoes=False), "acme", acme(echo=False)),
     "panos": (SCRIPTS["PaloAltoPanos"], "paloalto_panos", {}),
     "vyos": (SCRIPTS["VyOS"], "vyos", {}),
@@ -156,6 +162,13 @@ def lab(tmp_path_factory):
         for name, platform in {"inner": "cisco_wlc", "unexpected": "cisco_ios"}.items():
             inventory[name] = sshd.settings(proxytype="netmiko", device_type=platform)
             inventory[name]["password"] = SSH_PASSWORD
+
+        greeter = Sshd()
+        greeter.config["ForceCommand"] = greeter.install("greeter", GREETER)
+        stack.enter_context(greeter)
+        inventory["greeted"] = greeter.settings(proxytype="netmiko", device_type="autodetect")
+        signs = {"detect": [{"finds": {"pluribus": r"\ASSH-2\.0-OpenSSH"}}]}
+        inventory["named"] = inventory["greeted"] | {"cli_platforms": {"autodetect": signs}}
 
         host = Host(tmp_path_factory.mktemp("platforms"), config={}, inventory=inventory)
         stack.enter_context(host).wait_ready("junos")
@@ -255,7 +268,7 @@ def test_the_line_ending_and_the_encoding_can_be_set(lab):
     assert lab.devices["chinese"].typed()[-1] == "description 上海"
 
 
-@pytest.mark.parametrize("name", ["repainted", "caret", "verdict", "mute"])
+@pytest.mark.parametrize("name", ["repainted", "retyped", "caret", "verdict", "mute"])
 def test_odd_terminals_give_bare_output(lab, name):
     assert [lab.call(name, "send_command", SHOW).strip() for _ in range(2)] == [SHOWN] * 2
 
@@ -285,6 +298,11 @@ def test_autodetect_logs_in_again_as_what_it_has_found(lab):
     assert first[3:] == ["show version", "display version"]
     assert second[3:] == ["screen-length 0 temporary", SHOW]
     assert "no platform that can be detected" in lab.call("undetected", "find_prompt")
+
+
+def test_autodetect_reads_the_greeting_and_the_servers_name(lab):
+    assert lab.call("greeted", "save_config", test=True)["commands"] == ["save"]
+    assert "pluribus has no command to save" in lab.call("named", "save_config")
 
 
 def test_autodetect_finds_only_platforms_that_exist():

@@ -57,7 +57,7 @@ pub enum Enable {
     SudoShell,
     /// `sudo -i`
     SudoLogin,
-    /// A command that was read from data. The host types the secret only after one of the forms above.
+    /// A command that was read from data. The host types the secret only after a command on its own closed list.
     FromData(String),
 }
 

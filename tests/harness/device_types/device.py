@@ -1,4 +1,4 @@
-"""A command line that follows a script, and keeps what is typed on it. It has no socket of its own."""
+"""A command line that follows a script, and keeps what is typed on it. It has no socket."""
 
 import re
 from dataclasses import dataclass, field
@@ -21,7 +21,7 @@ class Ask:
 
 @dataclass
 class Move:
-    """What a command does. `kind` is `privilege` or `drop` for those that gain and lose privilege."""
+    """What a command does. `kind` is `privilege` if it gains that, and `drop` if it loses it."""
 
     to: str | None = None
     say: str = ""
@@ -87,7 +87,7 @@ class Session:
             self._entry = [None, key, ""]
         else:
             self._line += key
-            is_hidden = asked and "assword" in asked.text
+            is_hidden = asked and re.search(r"assword[^?]*[:>] ?$", asked.text)
             if key.isprintable() and self.script.echoes and not is_hidden:
                 self._shown += key
             return

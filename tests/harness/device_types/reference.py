@@ -1,7 +1,7 @@
 """Runs real netmiko against each script, and prints what it typed as JSON.
 
-It needs the Python that has netmiko. The device answers within netmiko's own thread, on a clock that
-only `sleep` moves, so nothing races and nothing waits.
+It needs the Python that has netmiko. The device answers within netmiko's own thread, on a clock
+that only `sleep` moves, so nothing races and nothing waits.
 """
 
 import json
@@ -31,7 +31,7 @@ class Wire:
     def sendall(self, data):
         if self.session.is_over:
             raise OSError("the device has hung up")
-        self.unread += self.session.feed(data.decode()).encode()
+        self.unread += self.session.feed(data.decode(errors="ignore")).encode()
 
     def recv_ready(self):
         return bool(self.unread)

@@ -170,8 +170,8 @@ ERS = ios(
     )
 )
 JUNOS = two(
-    "\n{master:0}\nroot@mx1> ",
-    "\n{master:0}[edit]\nroot@mx1# ",
+    "\n{master:0}\nlab@mx1> ",
+    "\n{master:0}[edit]\nlab@mx1# ",
     "configure",
     "exit configuration-mode",
     {
@@ -224,6 +224,10 @@ RAISECOM = {
 }
 CONFD = {"complaint": "syntax error: unknown argument"}
 COPY = "copy running-config startup-config"
+ASA = ios(
+    moves={"user: login": gain(asks=LOGIN), "write mem": Move(say="[OK]")},
+    complaint="ERROR: % Invalid input detected at '^' marker.",
+)
 SONIC = "lab@sonic:~$ "
 
 SCRIPTS = {
@@ -253,6 +257,7 @@ SCRIPTS = {
         moves={
             "terminal width 511": Move(say="Width set to 511 columns."),
             "terminal length 0": Move(say="Pagination disabled."),
+            "write mem": Move(say="Copy completed successfully."),
         }
     ),
     "ArrisCER": ios("configure"),
@@ -301,7 +306,7 @@ SCRIPTS = {
     "CienaWaveserver": flat("ws1# ", complaint="SHELL PARSER FAILURE: 'bogus'"),
     "CiscoAp": ios(),
     "CiscoApic": shell("apic1$ ", "apic1# "),
-    "CiscoAsa": ios(complaint="ERROR: % Invalid input detected at '^' marker."),
+    "CiscoAsa": ASA,
     "CiscoFtd": Script(
         {"clish": "> ", "enable": "firepower# "},
         {"clish: system support diagnostic-cli": gain(asks=())},
@@ -640,9 +645,7 @@ OTHER_RELEASES = {
         "enable-admin",
         {"first line": Move("section"), "section: exit all": Move("outer")},
     ),
-    "cisco_asa+no-secret": ios(
-        moves={"user: login": gain(asks=LOGIN)}, complaint="ERROR: % Invalid input"
-    ),
+    "cisco_asa+no-secret": ASA,
 }
 
 

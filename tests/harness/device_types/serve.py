@@ -1,7 +1,7 @@
 """Serves many scripts on loopback, by SSH or telnet. It needs the Python that has paramiko.
 
-It reads `{name: class name}` as a line of JSON, and prints `{name: port}`. For each further line, it
-prints what was typed in the last session of each.
+It reads `{name: class name}` as a line of JSON, and prints `{name: port}`. For each further line,
+it prints what was typed in the last session of each.
 """
 
 import contextlib

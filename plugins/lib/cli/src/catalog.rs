@@ -50,7 +50,7 @@ impl Site {
 
     /// A platform's fields, on top of those of the one that it is `like`. `heirs` led here.
     fn fields(&self, name: &str, heirs: &mut Vec<String>) -> Result<Map> {
-        let bare = name.strip_suffix("_telnet").or(name.strip_suffix("_ssh"));
+        let bare = without_transport(name);
         let own = self.row(name)?;
         let mut fields = match (platforms::terminal(name), bare, &own) {
             (Some(fields), ..) => fields,
@@ -78,11 +78,16 @@ impl Site {
     fn platform(&self, name: &str, config: &Map) -> Result<Platform> {
         let fields = self.fields(name, &mut Vec::new())?;
         let mut platform = Platform::read(name, fields).map_err(|error| blame(name, error))?;
-        platform.check_whole().map_err(|error| blame(name, error))?;
+        let row = without_transport(name).filter(|_| !self.0.contains(name)).unwrap_or(name);
+        platform.check_whole().map_err(|error| blame(row, error))?;
         platform.allow_auto_change = ALLOW_AUTO_CHANGE.read(config)?.unwrap_or(platform.allow_auto_change);
         platform.fill_in_username(config)?;
         Ok(platform)
     }
+}
+
+fn without_transport(name: &str) -> Option<&str> {
+    name.strip_suffix("_telnet").or(name.strip_suffix("_ssh"))
 }
 
 fn plain_name(name: &str) -> String {

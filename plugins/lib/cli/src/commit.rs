@@ -203,7 +203,9 @@ impl Cli {
     /// Makes the running config the startup config. Gives the transcript.
     pub fn save(&mut self) -> Result<String> {
         let command = self.platform.save.clone();
-        if command.is_empty() {
+        if command.is_empty() && self.platform.saves_itself {
+            return Ok(String::new());
+        } else if command.is_empty() {
             return Err(Error::execution(format!(
                 "{} has no command to save its config",
                 self.platform.name

@@ -53,7 +53,7 @@ impl Platform {
         }
         pass_on! {
             pager login_errors second_login skip_login user_suffix ssh_user ssh_consent enter telnet_enter
-            login_enter encoding echo_end prompt_ends_line repaints width enable_first enable_by_login enable_again
+            login_enter encoding echo_end prompt_ends_line repaints retypes width enable_first enable_by_login enable_again
         }
         let detours = self.modes.detours();
         for (name, steps) in [

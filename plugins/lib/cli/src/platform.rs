@@ -43,6 +43,7 @@ platform! {
     pub(crate) echo: bool,
     pub(crate) echo_end: String,
     pub(crate) repaints: bool,
+    pub(crate) retypes: bool,
     pub(crate) prompt_ends_line: bool,
     pub(crate) enter: String,
     pub(crate) telnet_enter: String,
@@ -110,6 +111,7 @@ platform! {
     pub(crate) save_answers: Map,
     pub save_confirm: Option<Value>,
     pub saved: String,
+    pub(crate) saves_itself: bool,
     pub(crate) leave_after: Vec<String>,
 
     pub textfsm: Vec<String>,

@@ -74,7 +74,10 @@ impl Call {
         args.remove("test");
         let names: Vec<_> = names.split_ascii_whitespace().collect();
         let wrong = |what: String| Err(Error::arguments(format!("{method}() {what}")));
-        let is_known = |key: &str| names.contains(&key) || handed_on(method).any(|name| name == key);
+        // Each platform has its own keywords for a commit, and checks them itself.
+        let is_known = |key: &str| {
+            method == "commit" || names.contains(&key) || handed_on(method).any(|name| name == key)
+        };
         if let Some(key) = args.keys().find(|key| !is_known(key.as_str().unwrap_or_default())) {
             return wrong(format!("got an unexpected keyword argument '{key}'"));
         }

@@ -126,7 +126,7 @@ impl Connection<'_> {
                 self.check_candidate()?;
                 self.cli.commit_by(&commit)?.into()
             }
-            "save_config" => self.cli.save()?.into(),
+            "save_config" => self.save(call)?.into(),
             "config_mode" => self.enter(call.text("config_command")?.as_deref())?.into(),
             "exit_config_mode" => self.cli.exit_config()?.into(),
             "check_config_mode" => self.prompt_shows(call)?.unwrap_or(self.cli.in_config()).into(),
@@ -147,6 +147,20 @@ impl Connection<'_> {
         })
     }
 
+    /// The caller's `confirm` and `confirm_response` take the place of the platform's answer.
+    fn save(&mut self, call: &Call) -> Result<String> {
+        let usual = self.cli.platform.save_confirm.clone();
+        if call.flag("confirm", usual.is_some())? {
+            let response = call.text("confirm_response")?.map(Value::from);
+            self.cli.platform.save_confirm = Some(response.or(usual.clone()).unwrap_or("".into()));
+        } else {
+            self.cli.platform.save_confirm = None;
+        }
+        let outcome = self.cli.save();
+        self.cli.platform.save_confirm = usual;
+        outcome
+    }
+
     /// Whether the prompt holds the caller's `check_string`, if there is one.
     fn prompt_shows(&self, call: &Call) -> Result<Option<bool>> {
         let (Some(wanted), prompt) = (call.text("check_string")?, self.cli.prompt()) else { return Ok(None) };
@@ -157,7 +171,7 @@ impl Connection<'_> {
     }
 
     fn enable(&mut self, call: &Call) -> Result<String> {
-        if call.text("cmd")?.is_some_and(|command| command != self.cli.platform.enable) {
+        if call.text("cmd")?.is_some_and(|command| !self.cli.platform.enable.has(&command)) {
             return Err(Error::invocation(
                 "a job cannot name the command that gets the secret, so 'cmd' is refused; set enable_command",
             ));
@@ -179,10 +193,10 @@ impl Connection<'_> {
         } else if let Some(pattern) = call.text("expect_string")? {
             line = line.until(&pattern);
         }
-        let mut reply = line.send()?;
-        let echo = std::mem::take(&mut reply.echo);
+        let reply = line.send()?;
+        let echo = reply.echo.clone();
         let mut output = if !strip_prompt {
-            reply.transcript()
+            reply.output + &reply.prompt.unwrap_or_default()
         } else if reply.prompt.is_some() && normalize {
             let output = self.cli.bare(reply)?;
             let output = self.cli.without_log_messages(command.trim_ascii_end(), output)?;

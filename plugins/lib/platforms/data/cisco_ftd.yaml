@@ -1,6 +1,7 @@
 # Cisco Firepower Threat Defense. Privilege is the diagnostic command line.
 terminal:
   like: base_plain
+  retypes: true
   logout: {send: exit, at: '^> ?\Z'}
   enable:
     - system support diagnostic-cli

@@ -3,7 +3,7 @@ terminal:
   like: base_plain
   prompt: '^(?:\(\w\) )?(?P<name>[^\s#$(]+).{0,200}[#$] ?\Z'
   login:
-    - {at: "to accept\\):?\\s*\\Z", send: a}
+    - {at: "to accept\\):?\\s*\\Z", press: "a\r"}
   allow_auto_change: true
   setup:
     - send: get system status | grep Virtual

@@ -15,4 +15,5 @@ terminal:
   logout: quit
   more_errors: >-
     (?m)^(?:failure:|expected |no such item|input does not match|value of \S+ (?:out of range|must)|missing value|Script Error).*
+  saves_itself: true
   textfsm: mikrotik_routeros

@@ -6,4 +6,5 @@ terminal:
   config_enter: configure
   config_exit: exit
   config_prompt: '\)# ?\Z'
+  saves_itself: true
   textfsm: watchguard_firebox

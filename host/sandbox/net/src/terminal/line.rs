@@ -68,9 +68,20 @@ impl Line {
             (address, session.shell(&map! { "width" => plan.width }).await?, Carrier::Ssh(session))
         };
         let (scope, screen) = (scope.clone(), Screen::default());
-        let enter = if telnet { plan.telnet_enter } else { plan.ssh_enter };
+        let enter = if endpoint.is_telnet()? { plan.telnet_enter } else { plan.ssh_enter };
         let held = plan.prompt_ends_line.then(Vec::new);
-        Ok(Self { address, screen, heard: Instant::now(), log, enter, echo_end: None, held, scope, channel, carrier })
+        Ok(Self {
+            address,
+            screen,
+            heard: Instant::now(),
+            log,
+            enter,
+            echo_end: None,
+            held,
+            scope,
+            channel,
+            carrier,
+        })
     }
 
     /// How the SSH server names itself.

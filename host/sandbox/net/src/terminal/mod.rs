@@ -58,7 +58,13 @@ struct Standing {
 }
 
 impl Standing {
-    async fn log_in(scope: &Scope, endpoint: &Endpoint, options: &Map, style: Style, log: Log) -> Result<Box<Self>> {
+    async fn log_in(
+        scope: &Scope,
+        endpoint: &Endpoint,
+        options: &Map,
+        style: Style,
+        log: Log,
+    ) -> Result<Box<Self>> {
         let plain = endpoint.plain()?;
         let plan = Plan::read(options, &plain)?;
         let encoding = plan.encoding;
@@ -106,8 +112,17 @@ struct Style {
 }
 
 impl Style {
-    const OPTIONS: [&str; 9] =
-        ["prompt", "context", "enable_prompt", "pager", "unsolicited", "repaints", "retypes", "echo", "privileged"];
+    const OPTIONS: [&str; 9] = [
+        "prompt",
+        "context",
+        "enable_prompt",
+        "pager",
+        "unsolicited",
+        "repaints",
+        "retypes",
+        "echo",
+        "privileged",
+    ];
 
     fn read(options: &Map) -> Result<Self> {
         only_options(options, &[&Self::OPTIONS[..], &plan::OPTIONS].concat())?;
@@ -147,9 +162,7 @@ impl Terminal {
             let line = &mut old.console.line;
             if !is_fit {
                 old.log_out().await;
-            } else if (line.heard.elapsed() < FRESH || line.answers().await)
-                && old.catch_up().await.is_ok()
-            {
+            } else if (line.heard.elapsed() < FRESH || line.answers().await) && old.catch_up().await.is_ok() {
                 old.style = style;
                 *slot = Some(old);
                 return Ok(());
