@@ -12,7 +12,7 @@ from pathlib import Path
 import yaml
 
 from .host import Host
-from .salt import StockProxy
+from .salt import REFERENCE, StockProxy
 from .util import wait_for
 
 # Salt reloads its grains after these have returned, and the next job must not overtake that.
@@ -82,6 +82,8 @@ def _rewrite(value, change):
 class Pair:
     """The two proxies, with the same options, pillar and files."""
 
+    version = REFERENCE
+
     def __init__(self, master, directory, name, script):
         self.master = master
         self.dir = directory
@@ -99,7 +101,7 @@ class Pair:
         self._set_pillar({})
         stock, ours = self.ids
         config = {"multiprocessing": False, "mine_enabled": False} | self.script.get("config", {})
-        proxy = StockProxy(self.dir / stock, self.master, stock, **config)
+        proxy = StockProxy(self.dir / stock, self.master, stock, self.version, **config)
         self._stock_link = str(proxy.short_dir)
         config |= {"cachedir": str(self.dir / ours / "cache")}
         host = Host(self.dir / ours, "--proxyid", ours, master=self.master, config=config)
@@ -113,8 +115,11 @@ class Pair:
 
     def _set_pillar(self, extra):
         for minion in self.ids:
-            pillar = {"proxy": {"proxytype": "dummy"}} | self.script.get("pillar", {}) | extra
+            pillar = {"proxy": self._settings(minion)} | self.script.get("pillar", {}) | extra
             self.master.set_pillar(minion, pillar)
+
+    def _settings(self, _minion):
+        return {"proxytype": "dummy"}
 
     def _publish(self, case):
         """`{id: jid}`: one job for both, unless the case speaks of `<id>` or `<dir>`."""
