@@ -146,10 +146,27 @@ impl Transports for Device {
     }
 }
 
+impl Device {
+    /// A terminal that is written and read apart behaves as a channel does.
+    async fn by_hand(&self, step: &str, keys: String, options: &Map) -> Result<Map> {
+        let shown = if step == "write" {
+            Channel::write(self, keys.into_bytes()).await.map(|()| Vec::new())?
+        } else if let Some(pattern) = options.read("until")? {
+            self.read_until(pattern, Duration::ZERO).await?
+        } else {
+            self.0.lock().read("data", |unread| Some(unread.len()))?
+        };
+        Ok(map! { "echo" => "", "output" => String::from_utf8_lossy(&shown).into_owned(), "prompt" => () })
+    }
+}
+
 #[async_trait]
 impl Terminal for Device {
     /// A reply is the output, and may end in a new prompt.
     async fn send(&self, line: String, options: Map) -> Result<Map> {
+        if let Some(step) = options.read::<String>("by_hand")? {
+            return self.by_hand(&step, line, &options).await;
+        }
         let typed = if options.read("raw")? == Some(true) { line } else { line + "\n" };
         let fields = self.0.lock().expect("write", &typed, &Map::new())?;
         let mut output = fields.read::<String>("reply")?.unwrap_or_default().replace("\r\n", "\n");

@@ -34,11 +34,10 @@ pub async fn locate(cx: &Context, server: &Server<'_>, path: &str) -> Result<Opt
     if let Some(original) = cx.upstream().file_in_place(&server.saltenv, path).await? {
         return Ok(Some(original));
     }
+    let Some(hash) = server.hash(path).await? else { return Ok(None) };
     let copy = server.cache_path(path)?;
     let lock = lock_of(&copy).await;
-    // The master hashes an image anew for each device that asks before its first answer, so they ask in turn.
     let mut checked = lock.lock().await;
-    let Some(hash) = server.hash(path).await? else { return Ok(None) };
     let stamp = |copy: &Path| Ok(copy.metadata().ok().as_ref().and_then(Stamp::of));
     let now = on_file(copy.clone(), stamp).await?.map(|stamp| (stamp, hash.hex.clone()));
     if now.is_none() || *checked != now {

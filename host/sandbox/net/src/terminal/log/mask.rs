@@ -11,6 +11,8 @@ const MASK: &[u8] = b"********";
 const CONTEXT: usize = 1 << 10;
 /// A shorter piece of a secret is too likely to be something else.
 const SHORTEST_PIECE: usize = 3;
+/// A shorter answer is a yes or a no.
+const SHORTEST_LEARNT: usize = 4;
 const MAX_LEARNT: usize = 16;
 
 /// The first group of each is a secret of a config, or may hold one. They are English, and no vendor's own.
@@ -63,7 +65,7 @@ impl Secrets {
 
     /// The oldest answer makes way for a new one.
     pub fn learn(&mut self, answer: &[u8]) {
-        if !self.keep(answer) {
+        if answer.len() < SHORTEST_LEARNT || !self.keep(answer) {
             return;
         }
         self.learnt += 1;
@@ -126,6 +128,9 @@ pub(super) struct Masker {
     given: usize,
     /// The secrets that have just been typed. Any piece of one is masked, as a log message may cut into its echo.
     echoing: Vec<Vec<u8>>,
+    /// The first letter of an answer that most devices do not echo. Masking pieces of it in a banner would only
+    /// give them away.
+    doubted_echo: Option<u8>,
     /// Whether what was last given out ended in a mask.
     is_in_mask: bool,
 }
@@ -146,6 +151,7 @@ impl Masker {
         let typed = Letters::of(keys).bytes;
         let is_typed = |secret: &&Vec<u8>| typed.windows(secret.len()).any(|window| window == *secret);
         self.echoing = secrets.all.iter().filter(is_typed).cloned().collect();
+        self.doubted_echo = typed.first().copied().filter(|_| self.ends_in_question_for_secret());
     }
 
     /// What has come since the last time, masked. Unless `is_last`, an end that may start a secret is kept back.
@@ -154,6 +160,11 @@ impl Masker {
             return Vec::new();
         }
         let letters = Letters::of(&self.stream);
+        if let Some(first) = letters.bytes.get(letters.places.partition_point(|place| *place < self.given))
+            && self.doubted_echo.take().is_some_and(|typed| typed != *first)
+        {
+            self.echoing.clear();
+        }
         let mut hidden = vec![false; self.stream.len()];
         let unfinished = unfinished_secret(&letters.bytes, secrets);
         let mut spans = self.secrets_in(&letters, secrets);
@@ -257,6 +268,21 @@ mod tests {
             for _ in 0..20 {
                 assert_eq!(masked(typed, stream, &mut rng), expected);
             }
+        }
+    }
+
+    #[test]
+    fn a_banner_does_not_give_away_the_pieces_of_a_password() {
+        for (answer, expected) in
+            [("\nNew session\n", "\nNew session\n"), ("open se\nup\nsame-7Qx", "********\nup\n********")]
+        {
+            let (mut secrets, mut masker) = (Secrets::default(), Masker::default());
+            secrets.add(PASSWORD);
+            masker.push(b"Password: ");
+            masker.take(&secrets, false);
+            masker.expect_echo_of(PASSWORD.as_bytes(), &secrets);
+            masker.push(answer.as_bytes());
+            assert_eq!(String::from_utf8_lossy(&masker.take(&secrets, true)), expected);
         }
     }
 

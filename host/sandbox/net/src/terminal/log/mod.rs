@@ -74,9 +74,13 @@ impl Log {
     pub fn shown(&self, bytes: &[u8]) {
         let Some(log) = &self.0 else { return };
         let mut state = log.state.lock();
-        if state.shown.push(bytes) > PIECE {
+        // A piece ends with a line where it can, since some secrets are only known by their whole line.
+        let (lines, rest) =
+            bytes.split_at(bytes.iter().rposition(|it| *it == b'\n').map_or(bytes.len(), |at| at + 1));
+        if state.shown.push(lines) > PIECE {
             state.settle(false);
         }
+        state.shown.push(rest);
     }
 
     /// Notes what is about to be typed.
