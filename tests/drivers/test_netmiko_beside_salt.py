@@ -1,10 +1,13 @@
 """netmiko's methods, napalm's pass-throughs and scp, beside a stock salt-proxy, on real FRR."""
 
 import contextlib
+import subprocess
 
 import pytest
 from harness.beside import Job, Table, each_job, player, undocumented
 from harness.files import router_with_files
+from harness.host import proxyhost
+from harness.salt import WITH_NAPALM, program
 
 pytestmark = pytest.mark.slow
 
@@ -53,6 +56,12 @@ def without_port(args):
     return {key: value for key, value in args.items() if key != "port"}
 
 
+def typed(*args, **kwargs):
+    """netmiko may stop reading before the space that ends FRR's prompt, and then shows it later."""
+    job = Job(*args, **kwargs).comparing(lists)
+    return job.seen_as(lambda transcript: transcript.replace("#  ", "# ").strip(" "))
+
+
 LOCAL = "<dir>/local.cfg"
 FILES = {"states/a.cfg": "ip prefix-list F description {{ 1 + 1 }}\n"}
 FETCH = Job("cp.get_file", "salt://a.cfg", LOCAL)
@@ -62,13 +71,13 @@ TABLES = {
     "netmiko_ios": Table(
         netmiko,
         [
-            Job("netmiko.send_config", config_commands=[LIST]).comparing(lists),
-            Job("netmiko.call", "send_multiline", [SHOW, SHOW]),
-            Job("netmiko.call", "send_multiline", [SHOW, SHOW], multiline=False),
-            Job(
+            typed("netmiko.send_config", config_commands=[LIST]),
+            typed("netmiko.call", "send_multiline", [SHOW, SHOW]),
+            typed("netmiko.call", "send_multiline", [SHOW, SHOW], multiline=False),
+            typed(
                 "netmiko.call", "send_multiline", [["configure terminal", r"\)# "], ["end", "1# "]]
             ),
-            Job("netmiko.call", "send_multiline_timing", [SHOW, SHOW], **TIMED),
+            typed("netmiko.call", "send_multiline_timing", [SHOW, SHOW], **TIMED),
             by_hand(
                 method("read_until_pattern", "ENTRIES", re_flags=2), method("read_until_prompt")
             ),
@@ -77,13 +86,13 @@ TABLES = {
             by_hand(method("read_channel_timing", **TIMED), method("read_channel")),
             Job("netmiko.call", "write_channel", f"{SHOW}\n"),
             Job("test.sleep", 2),
-            Job("netmiko.call", "read_channel"),
+            typed("netmiko.call", "read_channel"),
             Job("netmiko.call", "set_base_prompt"),
             Job("netmiko.call", "session_preparation"),
             Job("netmiko.call", "check_config_mode", "#"),
             Job("netmiko.call", "check_enable_mode", ">"),
             FETCH,
-            Job("netmiko.call", "send_config_from_file", LOCAL).comparing(lists),
+            typed("netmiko.call", "send_config_from_file", LOCAL),
         ],
         files=FILES,
     ),
@@ -96,17 +105,13 @@ TABLES = {
                 "`napalm.netmiko_args`",
                 ours=lambda salts: {key: it for key, it in salts.items() if key != "password"},
             ),
-            Job(
-                "napalm.netmiko_config", LIST, "ip prefix-list M description {{ 6 * 7 }}"
-            ).comparing(lists),
-            Job("napalm.netmiko_config", config_file="salt://a.cfg").comparing(lists),
+            typed("napalm.netmiko_config", LIST, "ip prefix-list M description {{ 6 * 7 }}"),
+            typed("napalm.netmiko_config", config_file="salt://a.cfg"),
             Job("napalm.netmiko_commands", SHOW, "show ip prefix-list M"),
             Job("napalm.netmiko_call", "send_command", SHOW),
             Job("napalm.netmiko_multi_call", method("find_prompt"), method("send_command", SHOW)),
             Job("napalm.netmiko_fun", "send_command", SHOW),
-            Job(
-                "napalm.netmiko_fun", "netmiko.send_config", config_commands=[f"no {LIST}"]
-            ).comparing(lists),
+            typed("napalm.netmiko_fun", "netmiko.send_config", config_commands=[f"no {LIST}"]),
             Job("napalm.scp_put", "salt://a.cfg", auto_add_policy=True).comparing(uploads),
             Job("napalm.scp_get", "a.cfg", "<dir>/got.cfg", auto_add_policy=True),
             Job("cp.get_file_str", "<dir>/got.cfg"),
@@ -128,6 +133,15 @@ def played(master, tmp_path_factory):
 @each_job(TABLES)
 def test_job(played, name, index):
     TABLES[name].jobs[index].check(*played(name).outcomes[index])
+
+
+def test_every_argument_of_netmikos_connection_is_a_declared_setting():
+    code = "import inspect, netmiko; print(*inspect.signature(netmiko.BaseConnection).parameters)"
+    names = subprocess.check_output([program(WITH_NAPALM, "python"), "-c", code], text=True).split()
+    rows = proxyhost("generate", "--reference", timeout=900).stdout.splitlines()
+    declared = "".join(row.split("|")[1] for row in rows if row.startswith("| `"))
+    assert len(names) > 40
+    assert [name for name in names if f"`{name}`" not in declared] == []
 
 
 def test_every_difference_is_in_the_manual():

@@ -74,7 +74,7 @@ def test_keys_are_written_in_one_job_and_the_answer_is_read_in_others(lab):
 
 def test_a_mode_that_was_entered_by_hand_is_known(lab):
     call(lab, "r1", "write_channel", "configure terminal\n")
-    call(lab, "r1", "read_until_pattern", r"\(config\)# ")
+    call(lab, "r1", "read_until_pattern", r"\(config\). ")
     assert call(lab, "r1", "check_config_mode") is True
     assert call(lab, "r1", "check_config_mode", "config-if") is False
     assert call(lab, "r1", "set_base_prompt") == "r1"
@@ -83,7 +83,7 @@ def test_a_mode_that_was_entered_by_hand_is_known(lab):
 
 def test_what_is_left_unread_is_not_the_next_commands(lab):
     call(lab, "r1", "write_channel", "show version\n")
-    call(lab, "r1", "read_until_pattern", "Copyright(?=(?s:.*)r1# )")
+    call(lab, "r1", "read_until_pattern", "Copyright(?=(?s:.*)\\nr1. )")
     assert lab.ok("r1", "netmiko.send_command", SHOW) == SHOWN
 
 

@@ -279,14 +279,14 @@ def test_python_keeps_its_own_keys_and_gets_no_reference(tmp_path):
 
 def test_doctor_and_inspect_know_the_declarations(tmp_path):
     settings = {"proxytype": "netmiko", "device_type": "linux", "pasword": "x", "timeout": "soon"}
-    settings |= {"session_log": "log", "site": "ams", "optional_args": {"ssh_strcit": True}}
+    settings |= {"fast_cli": True, "site": "ams", "optional_args": {"ssh_strcit": True}}
     pillar = yaml.safe_dump({"proxy": settings}, sort_keys=False) + "  port: {{ grains.port }}\n"
     files = {"pillar/sw1.sls": pillar, "pillar/all.sls": "proxy:\n  user_name: a\n"}
     files["salt/ntp.sls"] = "one:\n  cmd.run:\n    - run_as: nobody\n    - onlyIf: 'false'\n"
     assert examine(tmp_path, files) == {
         "blocker sw1.sls:4 setting pasword",
         "blocker sw1.sls:5 setting timeout",
-        "warning sw1.sls:6 setting session_log",
+        "warning sw1.sls:6 setting fast_cli",
         "blocker sw1.sls:9 setting ssh_strcit",
         "warning all.sls:2 setting user_name",
         "blocker ntp.sls:3 argument run_as",

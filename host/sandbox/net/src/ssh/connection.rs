@@ -1,6 +1,7 @@
 //! One SSH connection, from the first byte to the logout.
 
 use std::pin::Pin;
+use std::sync::atomic::{AtomicU16, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -30,6 +31,8 @@ const INPUT_PIECE: usize = 4 << 10;
 const READ_AHEAD: usize = 1 << 10;
 /// What a server says to a probe may be its farewell. By this time, the connection has then ended.
 const FAREWELL_TIME: Duration = Duration::from_millis(100);
+/// russh remembers each probe that got no proper reply, so the connection is replaced after about a week of those.
+const MAX_UNREPLIED: u16 = 10_000;
 const LOGOUT_TIME: Duration = Duration::from_secs(1);
 
 type Dialling<'a> =
@@ -42,6 +45,7 @@ pub(super) struct Connection {
     /// Dropping it ends the connection, whatever state that is in.
     tether: Mutex<Option<oneshot::Receiver<()>>>,
     traffic: Arc<Traffic>,
+    unreplied: AtomicU16,
     /// The connection that carries this one.
     jump: Option<Box<Self>>,
 }
@@ -116,7 +120,8 @@ impl Connection {
         *stage = "the login";
         auth::log_in(&mut handle, &settings, &identities, &network.ssh.refusals).await?;
         tracing::debug!("{}: logged in as {}", settings.address, settings.login.user);
-        Ok(Self { handle, settings, software, tether: Mutex::new(Some(tether)), traffic, jump })
+        let (tether, unreplied) = (Mutex::new(Some(tether)), AtomicU16::new(0));
+        Ok(Self { handle, settings, software, tether, traffic, unreplied, jump })
     }
 
     /// Boxed, since it and `log_in` call each other.
@@ -149,7 +154,7 @@ impl Connection {
         let goes_on = async {
             heard.await;
             tokio::time::sleep(FAREWELL_TIME).await;
-            self.is_up()
+            self.is_up() && self.unreplied.fetch_add(1, Ordering::Relaxed) < MAX_UNREPLIED
         };
         let answered = async {
             tokio::select! {

@@ -166,7 +166,10 @@ impl Masker {
             self.echoing.clear();
         }
         let mut hidden = vec![false; self.stream.len()];
-        let unfinished = unfinished_secret(&letters.bytes, secrets);
+        let mut unfinished = unfinished_secret(&letters.bytes, secrets);
+        if !is_last {
+            unfinished = unfinished.max(self.unfinished_piece(&letters.bytes));
+        }
         let mut spans = self.secrets_in(&letters, secrets);
         let mut end = self.stream.len();
         if unfinished > 0 {
@@ -194,6 +197,17 @@ impl Masker {
         let forgotten = end.saturating_sub(CONTEXT);
         (self.stream, self.given) = (self.stream[forgotten..].to_vec(), end - forgotten);
         masked
+    }
+
+    /// The length of the longest end of these letters that may grow into a piece of a secret that is being echoed.
+    fn unfinished_piece(&self, letters: &[u8]) -> usize {
+        let starts_piece = |length: &usize| {
+            self.echoing
+                .iter()
+                .flat_map(|secret| secret.windows(SHORTEST_PIECE))
+                .any(|piece| letters.ends_with(&piece[..*length]))
+        };
+        (1..SHORTEST_PIECE).rev().find(starts_piece).unwrap_or(0)
     }
 
     fn secrets_in(&self, letters: &Letters, secrets: &Secrets) -> Vec<Range<usize>> {
