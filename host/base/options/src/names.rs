@@ -8,7 +8,7 @@ use crate::near;
 
 /// Salt's loader goes by a module's file. These are the files whose names are not their modules', by module, with the
 /// proxytype that they serve if it is only one.
-pub const SALT_FILES: [(&str, Option<&str>, &[&str]); 23] = [
+pub const SALT_FILES: [(&str, Option<&str>, &[&str]); 24] = [
     ("cmd", None, &["cmdmod"]),
     ("log", None, &["logmod"]),
     ("sys", None, &["sysmod"]),
@@ -22,6 +22,7 @@ pub const SALT_FILES: [(&str, Option<&str>, &[&str]); 23] = [
     ("users", None, &["napalm_users"]),
     ("snmp", Some("napalm"), &["napalm_snmp"]),
     ("netmiko", None, &["netmiko_mod"]),
+    ("scp", None, &["scp_mod"]),
     ("pyeapi", None, &["arista_pyeapi"]),
     ("syslog", None, &["syslog_return"]),
     ("pkg", Some("dummy"), &["dummyproxy_pkg"]),
@@ -57,7 +58,7 @@ pub(crate) const MODULES: Names = Names {
     ours: &[
         "beacons cmd config cp defaults deferred event file git grains log match mine minion net pillar saltutil schedule \
          slsutil state status sys test",
-        "dig dnsutil hashutil http iosconfig network textfsm",
+        "dig dnsutil hashutil http iosconfig network scp textfsm",
         "bgp junos napalm netconf netmiko nxos nxos_api pkg pyeapi redfish rest_sample_utils restconf service snmp",
         "napalm_formula ntp probes route users",
     ],

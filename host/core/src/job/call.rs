@@ -85,6 +85,10 @@ pub(crate) fn invoke<'a>(
             if let Some(path) = named_output(function.signature(), &args, chain.sandbox.as_deref()) {
                 chain.output = Some(path);
             }
+            if let Function::Plugin(plugin, export) = function {
+                chain.arguments =
+                    (reads_arguments(plugin, export) && !caller.is_guest()).then(|| args.clone());
+            }
         });
         check_depth(&cx.chain().names)?;
         match function {
@@ -105,6 +109,13 @@ pub(crate) fn invoke<'a>(
             },
         }
     })
+}
+
+/// Whether a plugin has asked, by this very name, to read the local files that its callers name. The arguments of
+/// a returner or the like are data, which a plugin may have shaped.
+fn reads_arguments(plugin: &Loaded, export: &Export) -> bool {
+    matches!(export.kind, Kind::Module | Kind::Proxy | Kind::State)
+        && plugin.code.manifest().needs.calls.iter().any(|name| name == "cp.get_argument_str")
 }
 
 fn check_depth(names: &[String]) -> Result<()> {

@@ -11,4 +11,6 @@ mod settings;
 pub(crate) use self::callee::Callee;
 pub(crate) use self::outputs::named_output;
 pub(crate) use self::sandbox::Sandbox;
-pub(crate) use self::settings::{check_no_host_option, check_settings, check_without_driver};
+pub(crate) use self::settings::{
+    check_no_host_option, check_settings, check_without_driver, settings_for_transfer,
+};

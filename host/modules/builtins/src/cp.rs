@@ -1,15 +1,18 @@
 //! Salt's `cp` module. As in Salt, local paths are on the proxy's machine, not on the device.
 
+mod argument;
 pub(crate) mod disk;
+pub(crate) mod large;
 mod output;
-mod server;
+pub(crate) mod server;
 pub(crate) mod source;
 mod transfer;
 
 pub use server::clear_cache;
 
 pub fn functions() -> Vec<proxyhost_core::Builtin> {
-    [module::functions(), output::functions(), transfer::functions()].into_iter().flatten().collect()
+    let parts = [module::functions, argument::functions, output::functions, transfer::functions];
+    parts.into_iter().flat_map(|functions| functions()).collect()
 }
 
 #[proxyhost_macros::module(name = "cp")]

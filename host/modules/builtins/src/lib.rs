@@ -25,10 +25,12 @@ mod minion;
 mod napalm;
 mod net;
 mod network;
+mod pass_through;
 mod pillar;
 pub mod rendering;
 mod saltutil;
 mod schedule;
+mod scp;
 mod slsutil;
 mod status;
 mod sys;
@@ -62,9 +64,11 @@ pub fn all() -> Vec<Builtin> {
         napalm::functions,
         net::functions,
         network::functions,
+        pass_through::functions,
         pillar::functions,
         saltutil::functions,
         schedule::functions,
+        scp::functions,
         status::functions,
         slsutil::functions,
         sys::functions,

@@ -17,7 +17,7 @@ pub struct Device {
 #[proxy(
     name = "junos",
     settings(settings, vendor_api::junos_module::table::settings),
-    needs(netconf, calls("cp.hash_file", "cp.write_output", "deferred.*", "scp.put", "slsutil.*")),
+    needs(netconf, ssh, calls("cp.hash_file", "cp.write_output", "deferred.*", "scp.put", "slsutil.*")),
     modules(functions::module, states::module)
 )]
 impl Device {

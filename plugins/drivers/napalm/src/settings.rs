@@ -56,6 +56,7 @@ proxyhost_sdk::settings! {
     /// They check a host key in ncclient's way. Use `host_key_fingerprint`.
     NCCLIENT_HOST_KEYS("hostkey_b64", "unknown_host_cb"): Refused;
     /// As a last choice, allow SHA-1 key exchange, `ssh-rsa`, AES-CBC and `hmac-sha1`, as Salt's proxy of this type does.
+    /// Old TLS is allowed only where the site has written it.
     LEGACY_ALGORITHMS("legacy_algorithms"): bool = true;
 }
 

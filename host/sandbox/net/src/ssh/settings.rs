@@ -11,6 +11,7 @@ use russh::MethodKind;
 
 use super::config;
 use super::options::with_ssh_options;
+use crate::Network;
 use crate::endpoint::{Address, DEVICE, Endpoint, expand_home};
 
 const MAX_JUMPS: usize = 4;
@@ -48,6 +49,8 @@ pub(crate) struct Login {
     pub agent: bool,
     pub agent_socket: Option<PathBuf>,
     pub methods: Vec<MethodKind>,
+    /// A pattern for a question of the server's that is answered with `yes`.
+    pub consent: Option<String>,
     /// How long a refused password is left untried.
     pub retry_interval: Duration,
 }
@@ -87,6 +90,13 @@ impl Settings {
         } else {
             Self::read(&endpoint)
         }
+    }
+
+    /// Whether a file of known hosts has a key for this address.
+    pub async fn is_on_record(self, network: &Arc<Network>) -> Result<bool> {
+        let (network, peer) = (network.clone(), self.address.to_string());
+        let key_types = move || network.ssh.known_hosts.key_types(&self.address, &self.trust);
+        Ok(!crate::blocking(peer, key_types).await?.is_empty())
     }
 
     fn read(endpoint: &Endpoint) -> Result<Self> {
@@ -176,6 +186,12 @@ fn disabled_algorithms(endpoint: &Endpoint) -> Result<(Vec<String>, Vec<String>)
 }
 
 impl Login {
+    /// Only keyboard-interactive can ask for consent, and a password that was sent without it would be refused.
+    pub fn consent_to(&mut self, question: &str) {
+        self.consent = Some(question.to_owned());
+        self.methods.sort_by_key(|method| *method == MethodKind::Password);
+    }
+
     fn read(endpoint: &Endpoint) -> Result<Self> {
         let password = endpoint.password()?;
         let mut key_file = endpoint.path(&ssh::KEY_FILE)?;
@@ -199,6 +215,7 @@ impl Login {
             agent: agent && !endpoint.get(&ssh::IDENTITIES_ONLY)?,
             agent_socket,
             methods: methods(endpoint)?,
+            consent: None,
             retry_interval: endpoint.get(&ssh::AUTH_RETRY_INTERVAL)?,
         })
     }

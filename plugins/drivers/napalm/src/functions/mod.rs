@@ -10,6 +10,7 @@ pub mod formula;
 pub mod inspect;
 pub mod junos;
 pub mod load;
+pub mod netmiko;
 pub mod ntp;
 pub mod probes;
 pub mod read;

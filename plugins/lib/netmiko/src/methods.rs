@@ -2,11 +2,12 @@
 
 use std::fmt;
 
-use cli::{Parse, Push, Pushed, Rejection};
+use cli::{Commit, Parse, Push, Pushed, Rejection};
 use netconfig::Rules;
 use proxyhost_sdk::prelude::*;
 
-use crate::{Call, Netmiko};
+use crate::by_hand::is_by_hand;
+use crate::{Call, Connection, multiline};
 
 /// What netmiko means by a `read_timeout` of 0. The job's own limit comes first.
 const FOR_EVER: Duration = Duration::from_secs(86_400);
@@ -33,7 +34,7 @@ impl fmt::Display for Fate {
     }
 }
 
-impl Netmiko {
+impl Connection<'_> {
     pub(crate) fn run(&mut self, call: Call) -> Result<Value> {
         Ok(self.run_all(vec![call])?.pop().unwrap_or_default())
     }
@@ -64,8 +65,13 @@ impl Netmiko {
     fn rehearse(&self, call: &Call) -> Result<Value> {
         let commands = match call.method {
             "send_config_set" => config(call, &self.rules()?)?.0,
-            "commit" => vec![self.commit_command(call)?],
+            "commit" => vec![self.commit_of(call)?.command],
             "save_config" => vec![call.text("cmd")?.unwrap_or(self.cli.platform.save.clone())],
+            "send_multiline" | "send_multiline_timing" => multiline::steps(call)?
+                .iter()
+                .map(|step| step.required("command_string"))
+                .collect::<Result<_>>()?,
+            "write_channel" => vec![call.required("out_data")?],
             _ => call.text("command_string")?.into_iter().collect(),
         };
         Ok(map! { "test" => true, "commands" => commands }.into())
@@ -73,19 +79,24 @@ impl Netmiko {
 
     fn perform(&mut self, call: &Call) -> Result<Value> {
         let usual = match call.method {
-            "send_command" => 10,
-            "send_command_timing" | "commit" => 120,
+            "send_command_timing" | "send_multiline_timing" | "read_channel_timing" | "commit" => 120,
+            "send_command" | "send_multiline" => 10,
+            method if is_by_hand(method) => 10,
             _ => 15,
         };
         let timeout =
             self.read_timeout.or(call.args.read("read_timeout")?).unwrap_or(Duration::from_secs(usual));
         self.cli.timeout = if timeout.is_zero() { FOR_EVER } else { timeout };
+        if is_by_hand(call.method) {
+            return self.by_hand(call);
+        }
+        self.catch_up()?;
         // A command of the caller's, in place of the platform's.
         let own = match call.method {
             "exit_config_mode" if self.cli.in_config() => call.text("exit_config")?,
             "exit_enable_mode" if self.cli.is_enabled() => call.text("exit_command")?,
             "save_config" => call.text("cmd")?,
-            "disable_paging" => call.text("command")?,
+            "disable_paging" | "set_terminal_width" => call.text("command")?,
             _ => None,
         };
         if let Some(command) = own {
@@ -108,34 +119,69 @@ impl Netmiko {
         }
         Ok(match call.method {
             "send_command" | "send_command_timing" => self.command(call)?,
+            "send_multiline" | "send_multiline_timing" => self.multiline(call)?.into(),
             "send_config_set" => self.push(call)?.into(),
             "commit" => {
-                let command = self.commit_command(call)?;
+                let commit = self.commit_of(call)?;
                 self.check_candidate()?;
-                self.cli.commit(Some(&command))?.into()
+                self.cli.commit_by(&commit)?.into()
             }
-            "save_config" => self.cli.save()?.into(),
+            "save_config" => self.save(call)?.into(),
             "config_mode" => self.enter(call.text("config_command")?.as_deref())?.into(),
             "exit_config_mode" => self.cli.exit_config()?.into(),
-            "check_config_mode" => self.cli.in_config().into(),
+            "check_config_mode" => self.prompt_shows(call)?.unwrap_or(self.cli.in_config()).into(),
             "enable" if self.cli.is_enabled() => "".into(),
-            "enable" => self.cli.enable().map(|()| self.cli.prompt())?.into(),
+            "enable" => self.enable(call)?.into(),
             "exit_enable_mode" => self.cli.disable()?.into(),
-            "check_enable_mode" => self.cli.is_enabled().into(),
+            "check_enable_mode" => self.prompt_shows(call)?.unwrap_or(self.cli.is_enabled()).into(),
+            "set_base_prompt" => self.base_prompt().into(),
+            "session_preparation" => Value::Nil,
             "find_prompt" => self.cli.prompt().trim_ascii().into(),
             "is_alive" => self.cli.alive().into(),
             "disconnect" => {
                 self.cli.close();
                 Value::Nil
             }
-            // Paging is off and the buffer is clear already.
+            // The login has turned paging off, and set the width.
             _ => "".into(),
         })
     }
 
-    fn command(&mut self, call: &Call) -> Result<Value> {
-        let command = call.args.read::<String>("command_string")?;
-        let command = command.ok_or_else(|| Error::invocation("give command_string"))?;
+    /// The caller's `confirm` and `confirm_response` take the place of the platform's answer.
+    fn save(&mut self, call: &Call) -> Result<String> {
+        let usual = self.cli.platform.save_confirm.clone();
+        if call.flag("confirm", usual.is_some())? {
+            let response = call.text("confirm_response")?.map(Value::from);
+            self.cli.platform.save_confirm = Some(response.or(usual.clone()).unwrap_or("".into()));
+        } else {
+            self.cli.platform.save_confirm = None;
+        }
+        let outcome = self.cli.save();
+        self.cli.platform.save_confirm = usual;
+        outcome
+    }
+
+    /// Whether the prompt holds the caller's `check_string`, if there is one.
+    fn prompt_shows(&self, call: &Call) -> Result<Option<bool>> {
+        let (Some(wanted), prompt) = (call.text("check_string")?, self.cli.prompt()) else { return Ok(None) };
+        if call.flag("force_regex", false)? {
+            return text::is_match(&wanted, &prompt).map(Some);
+        }
+        Ok(Some(prompt.contains(&wanted)))
+    }
+
+    fn enable(&mut self, call: &Call) -> Result<String> {
+        if call.text("cmd")?.is_some_and(|command| !self.cli.platform.enable.has(&command)) {
+            return Err(Error::invocation(
+                "a job cannot name the command that gets the secret, so 'cmd' is refused; set enable_command",
+            ));
+        }
+        self.cli.enable()?;
+        Ok(self.cli.prompt())
+    }
+
+    pub(crate) fn command(&mut self, call: &Call) -> Result<Value> {
+        let command = call.required("command_string")?;
         let normalize = call.flag("normalize", true)?;
         let (strip_prompt, strip_command) =
             (call.flag("strip_prompt", true)?, call.flag("strip_command", true)?);
@@ -147,10 +193,10 @@ impl Netmiko {
         } else if let Some(pattern) = call.text("expect_string")? {
             line = line.until(&pattern);
         }
-        let mut reply = line.send()?;
-        let echo = std::mem::take(&mut reply.echo);
+        let reply = line.send()?;
+        let echo = reply.echo.clone();
         let mut output = if !strip_prompt {
-            reply.transcript()
+            reply.output + &reply.prompt.unwrap_or_default()
         } else if reply.prompt.is_some() && normalize {
             let output = self.cli.bare(reply)?;
             let output = self.cli.without_log_messages(command.trim_ascii_end(), output)?;
@@ -164,7 +210,7 @@ impl Netmiko {
         if !parse {
             return Ok(output.into());
         }
-        let (template, Netmiko { cli, .. }) = (call.text("textfsm_template")?, &*self);
+        let (template, cli) = (call.text("textfsm_template")?, &*self.cli);
         let own_name = [cli.platform.name.clone()];
         for platform in if cli.platform.textfsm.is_empty() { &own_name[..] } else { &cli.platform.textfsm } {
             let parse = Parse { platform, command: &command, template: template.as_deref(), path: None };
@@ -185,10 +231,10 @@ impl Netmiko {
         let (lines, mut options) = config(call, &rules)?;
         let leave = call.flag("exit_config_mode", !self.cli.platform.stay_in_config)?;
         let mut transcript = String::new();
-        if call.flag("enter_config_mode", true)? {
+        if call.flag("enter_config_mode", !self.cli.platform.push_outside_config)? {
             transcript = self.enter(call.text("config_mode_command")?.as_deref())?;
         }
-        let marks = !self.cli.platform.commit.is_empty() && salt::context(CUT_OFF).is_none();
+        let marks = self.cli.platform.has_candidate() && salt::context(CUT_OFF).is_none();
         if marks {
             salt::set_context(CUT_OFF, true)?;
         }
@@ -218,11 +264,12 @@ impl Netmiko {
         Ok(transcript)
     }
 
-    /// Enters configuration mode, and notes what Junos says of the candidate that its users share.
+    /// Enters configuration mode, and notes what the device says of the candidate that its users share.
     fn enter(&mut self, command: Option<&str>) -> Result<String> {
         let transcript = self.cli.enter_config(command)?;
         if !transcript.is_empty() {
-            let edited = transcript.contains("changed but not committed");
+            let sign = &self.cli.platform.shared_candidate;
+            let edited = !sign.is_empty() && text::is_match(sign, &transcript)?;
             salt::set_context(SHARED, edited)?;
             if !edited {
                 salt::remove_context(CUT_OFF)?;
@@ -245,9 +292,10 @@ impl Netmiko {
         }
     }
 
-    /// Whether there is a candidate, with nobody else's edits in it.
+    /// Whether there is a candidate that can be discarded, with nobody else's edits in it.
     fn may_discard(&self) -> bool {
-        !self.cli.platform.commit.is_empty() && salt::context(SHARED) != Some(true.into())
+        let platform = &self.cli.platform;
+        platform.has_candidate() && !platform.abort.is_empty() && salt::context(SHARED) != Some(true.into())
     }
 
     /// Leaves configuration mode after a failure.
@@ -257,7 +305,7 @@ impl Netmiko {
         if left.is_err() {
             self.cli.close();
         }
-        if self.cli.platform.commit.is_empty() {
+        if !self.cli.platform.has_candidate() {
             Fate::Applied
         } else if discard && left.is_ok() {
             Fate::Discarded
@@ -273,40 +321,11 @@ impl Netmiko {
         })
     }
 
-    fn commit_command(&self, call: &Call) -> Result<String> {
-        let (comment, label) = (call.text("comment")?, call.text("label")?);
-        let (confirm, delay) = (call.flag("confirm", false)?, call.args.read::<u32>("confirm_delay")?);
-        let check = call.flag("check", false)?;
-        if (delay.is_some() && !confirm) || (check && (confirm || comment.is_some())) {
-            return Err(Error::invocation("Invalid arguments supplied to commit"));
-        }
-        if comment.as_ref().is_some_and(|it| it.contains(['"', '?', '\\']))
-            || label
-                .as_ref()
-                .is_some_and(|it| it.contains(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c)))
-        {
-            return Err(Error::invocation("a comment cannot hold \", ? or \\, and a label must be one word"));
-        }
-        let mut command = self.cli.platform.commit.clone();
-        if check {
-            command += " check";
-        }
-        if let Some(label) = label {
-            command += &format!(" label {label}");
-        }
-        if confirm {
-            command += " confirmed";
-        }
-        if let Some(delay) = delay {
-            command += &format!(" {delay}");
-        }
-        if let Some(comment) = comment {
-            command += &format!(" comment \"{comment}\"");
-        }
-        if call.flag("and_quit", false)? {
-            command += " and-quit";
-        }
-        Ok(command)
+    fn commit_of(&self, call: &Call) -> Result<Commit> {
+        let mut options = call.args.clone();
+        options.remove("read_timeout");
+        options.remove("delay_factor");
+        self.cli.platform.commit_with(&options)
     }
 }
 
@@ -322,7 +341,7 @@ fn failure(pushed: &Pushed) -> Option<String> {
 }
 
 /// The silence that ends an answer. It is never zero, which to the host is none.
-fn last_read(call: &Call) -> Result<Duration> {
+pub(crate) fn last_read(call: &Call) -> Result<Duration> {
     let seconds = call.args.read::<f64>("last_read")?.unwrap_or(2.0);
     Duration::from_value(seconds.max(0.001).into())
 }
