@@ -134,5 +134,6 @@ fn is_described_by_site(device: &Device, pillar: &Map) -> bool {
         let mut names = table.as_map().into_iter().flat_map(Map::keys);
         names.any(|name| device.choice.1.starts_with(&name.to_string()))
     };
-    [pillar.get("cli_platforms"), device.settings.get("cli_platforms")].into_iter().flatten().any(names_it)
+    let has_own = ["cli_platforms", "platform"].iter().any(|key| device.settings.contains(key));
+    has_own || pillar.get("cli_platforms").is_some_and(names_it)
 }

@@ -70,6 +70,8 @@ fn by_kind(provider: &Provider, manifest: &Manifest) -> String {
             Kind::Module => "Functions".into(),
             Kind::Proxy => "Functions in `__proxy__`".into(),
             Kind::State => "States".into(),
+            // Only doctor calls it.
+            Kind::Other(_) => return None,
             other => format!("Hooks of the {other}"),
         })
     };

@@ -25,16 +25,31 @@ pub struct Napalm {
 /// Routers and switches, with NAPALM's drivers ios, iosxr, iosxr_netconf, eos, junos, nxos and nxos_ssh, and frr.
 #[proxy(
     name = "napalm",
-    settings(settings, cli::settings, vendor_api::eapi::settings, vendor_api::junos_module::table::settings, netmiko_lib::settings),
+    settings(
+        settings,
+        cli::settings,
+        vendor_api::eapi::settings,
+        vendor_api::junos_module::table::settings,
+        netmiko_lib::settings
+    ),
     needs(
         terminal,
         http,
         netconf,
-        calls("cp.get_argument_str", "cp.get_file_str", "cp.hash_file", "cp.write_output", "deferred.*", "scp.put", "slsutil.*")
+        calls(
+            "cp.get_argument_str",
+            "cp.get_file_str",
+            "cp.hash_file",
+            "cp.write_output",
+            "deferred.*",
+            "scp.put",
+            "slsutil.*"
+        )
     ),
     modules(
         functions::apis::module,
         functions::call::module,
+        functions::check::module,
         functions::commands::module,
         functions::commit::module,
         functions::edit::module,

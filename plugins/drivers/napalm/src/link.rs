@@ -37,6 +37,11 @@ pub fn is_lost(error: &Error) -> bool {
     matches!(error.code, Code::Disconnected | Code::Timeout | Code::Auth)
 }
 
+pub fn no_such_driver(driver: &str) -> Error {
+    let known = "eos, frr, ios, iosxr, iosxr_netconf, junos, nxos and nxos_ssh";
+    Error::invocation(format!("there is no napalm driver '{driver}'; there are {known}"))
+}
+
 /// Such output has to keep its bytes, since it may be put back one day.
 fn shows_config(command: &str) -> bool {
     matches!(command, "show running-config" | "show running-config all" | "show startup-config")
@@ -97,12 +102,7 @@ impl Link {
                 Self::Eapi(eapi)
             }
             "nxos" => Self::Nxapi(TIMEOUT.read(settings)?),
-            _ => {
-                let known = "eos, frr, ios, iosxr, iosxr_netconf, junos, nxos and nxos_ssh";
-                return Err(Error::invocation(format!(
-                    "there is no napalm driver '{driver}'; there are {known}"
-                )));
-            }
+            _ => return Err(no_such_driver(driver)),
         };
         // HTTP has no login that would show a wrong address or password.
         api.probe()?;
@@ -146,7 +146,8 @@ impl Link {
             Self::Terminal(cli, _) => cli.alive(),
             Self::Junos(junos, _) => junos.netconf.alive(),
             Self::Xr(router) => router.alive(),
-            Self::Eapi(_) | Self::Nxapi(_) => true,
+            // No connection stands, so only a request shows that the device has gone down.
+            Self::Eapi(_) | Self::Nxapi(_) => self.probe().is_ok(),
         }
     }
 

@@ -118,6 +118,23 @@ impl Netmiko {
         self.connection().send_config(config, commit, kwargs)
     }
 
+    /// Tell `proxyhost doctor` what would fail.
+    #[kind("check")]
+    pub fn check(settings: Map, call: Option<Map>) -> Result<()> {
+        if let Some(mut call) = call {
+            let name: String = call.take("name")?;
+            return netmiko_lib::check(
+                name.trim_start_matches("netmiko."),
+                call.take("args")?,
+                call.take("kwargs")?,
+            );
+        }
+        match settings::DEVICE_TYPE.read(&settings)? {
+            Some(name) => cli::Platform::find(&name, &settings).map(drop),
+            None => Ok(()),
+        }
+    }
+
     fn connection(&mut self) -> Connection<'_> {
         Connection::new(&mut self.cli, self.read_timeout)
     }

@@ -43,10 +43,10 @@ impl Link {
         }
     }
 
-    pub fn alive(&self) -> bool {
+    pub fn alive(&mut self) -> bool {
         match self {
             Self::Ssh(cli) => cli.alive(),
-            Self::Api(..) => true,
+            Self::Api(..) => answered(self.text("show clock")),
         }
     }
 

@@ -31,6 +31,11 @@ impl NxosApi {
         answered(probe())
     }
 
+    /// No connection stands, so only a request shows that the device has gone down.
+    fn alive(&mut self) -> bool {
+        self.ping()
+    }
+
     /// The device's JSON-RPC reply to each command. `method` is `cli` or `cli_ascii`. An error fails the job.
     pub fn rpc(&mut self, commands: Vec<String>, #[default("cli")] method: &str) -> Result<Vec<Value>> {
         nxos_api_module::rpc(&commands, method)

@@ -31,6 +31,17 @@ impl Pyeapi {
         answered(self.eapi.json("show clock"))
     }
 
+    /// No connection stands, so only a request shows that the device has gone down.
+    fn alive(&mut self) -> bool {
+        self.ping()
+    }
+
+    /// Tell `proxyhost doctor` what may go wrong.
+    #[kind("check")]
+    pub fn check(settings: Map, _call: Option<Map>) -> Vec<Map> {
+        vendor_api::advice::about_certificate(&settings)
+    }
+
     /// Run commands, and give each one's result. A dry run refuses any but `show`.
     /// Keywords: `encoding` (`json` or `text`), `send_enable`, `autoComplete`, `expandAliases`, `apiVersion`.
     pub fn run_commands(&mut self, commands: Rest, kwargs: Kwargs) -> Result<Vec<Value>> {

@@ -28,6 +28,11 @@ impl Redfish {
         answered(system_paths())
     }
 
+    /// No connection stands, so only a request shows that the device has gone down.
+    fn alive(&mut self) -> bool {
+        self.ping()
+    }
+
     fn grains(&mut self) -> Result<Map> {
         let mut grains =
             map! { "redfish" => pick(&read(ROOT)?, "version=RedfishVersion vendor=Vendor product=Product") };

@@ -31,6 +31,11 @@ impl Restconf {
         answered(root::find().flatten().map(|root| self.root = Some(root)))
     }
 
+    /// No connection stands, so only a request shows that the device has gone down.
+    fn alive(&mut self) -> bool {
+        self.ping()
+    }
+
     /// The server's capabilities, as `restconf.get_data` gives them.
     pub fn info(&mut self) -> Result<Map> {
         if self.root.is_none() {

@@ -27,6 +27,11 @@ impl Agent {
         answered(Self::init())
     }
 
+    /// No connection stands, so only a request shows that the device has gone down.
+    fn alive(&mut self) -> bool {
+        self.ping()
+    }
+
     fn grains(&mut self) -> Result<Map> {
         let mut facts = self.facts()?;
         facts.remove("uptime");

@@ -61,7 +61,13 @@ pub struct Call {
 }
 
 impl Call {
-    pub fn bind(method: &str, positional: Vec<Value>, mut args: Map) -> Result<Self> {
+    pub fn bind(method: &str, positional: Vec<Value>, args: Map) -> Result<Self> {
+        let call = Self::check(method, positional, args)?;
+        if call.method == "send_config_from_file" { call.with_lines_of_file() } else { Ok(call) }
+    }
+
+    /// As [`Call::bind`], but it reads no file.
+    pub fn check(method: &str, positional: Vec<Value>, mut args: Map) -> Result<Self> {
         let method = if method == "send_command_expect" { "send_command" } else { method };
         let Some(&(method, writes, names)) = METHODS.iter().find(|(name, ..)| *name == method) else {
             let known = METHODS.iter().map(|(name, ..)| *name).collect::<Vec<_>>().join(", ");
@@ -93,7 +99,7 @@ impl Call {
         if call.flag("use_ttp", false)? || call.flag("use_genie", false)? {
             return Err(Error::invocation("use_ttp and use_genie are not supported; use use_textfsm"));
         }
-        if method == "send_config_from_file" { call.with_lines_of_file() } else { Ok(call) }
+        Ok(call)
     }
 
     /// The call of `send_config_set` that `send_config_from_file` stands for.

@@ -4,11 +4,13 @@
 
 mod by_hand;
 mod call;
+mod check;
 mod methods;
 mod multiline;
 pub mod settings;
 
 use call::Call;
+pub use check::check;
 use cli::Cli;
 use proxyhost_sdk::prelude::*;
 

@@ -1,6 +1,7 @@
 //! Clients for the structured interfaces of network devices. Text from users is escaped here, and what a device
 //! rejects is an error of code `execution` that quotes it.
 
+pub mod advice;
 pub mod api_settings;
 #[cfg(feature = "json")]
 pub mod eapi;

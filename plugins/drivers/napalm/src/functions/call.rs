@@ -35,7 +35,7 @@ pub(super) fn is_getter(method: &str) -> bool {
 }
 
 /// Gives each argument its name. As in Salt, None counts as left out.
-fn bind(method: &str, positional: Vec<Value>, mut keywords: Map) -> Result<Map> {
+pub(super) fn bind(method: &str, positional: Vec<Value>, mut keywords: Map) -> Result<Map> {
     let parameters = match METHODS.iter().find(|(name, _)| *name == method) {
         Some((_, parameters)) => parameters,
         None if is_getter(method) => proxyhost_getters::parameters(method),

@@ -2,6 +2,7 @@
 
 pub mod apis;
 pub mod call;
+pub mod check;
 pub mod commands;
 pub mod commit;
 mod compliance;
