@@ -89,8 +89,20 @@ def test_s18_s19_a_failure_quotes_the_router_and_leaves_nothing(call, router):
 
 @both
 def test_a_commit_among_the_lines_is_never_sent(call, router):
-    failed = call("net.load_config", text=f"{TEXT}\n commit", test=True)
-    assert "line 3 is the command 'commit'" in failed["comment"] and router.commits == [START]
+    for rest, words in [
+        ("\n commit", "line 3 is the command 'commit'"),
+        ("\n com", "line 3 is the command 'com'"),
+        ("\nexit\nexit\nyes", "line 5 is the command 'yes'"),
+        ("\rcommit", "line 3 is the command 'commit'"),
+    ]:
+        failed = call("net.load_config", text=TEXT + rest, test=True)
+        assert words in failed["comment"] and router.commits == [START]
+
+
+@both
+def test_a_line_that_is_not_authorized_fails_the_whole_push(call, router):
+    failed = call("net.load_config", text=f"{TEXT}\nforbidden line")
+    assert failed["result"] is False and router.commits == [START]
 
 
 @both
@@ -226,4 +238,6 @@ def test_xml_on_a_real_server(lab):
 
     foreign = '<system xmlns="http://openconfig.net/yang/system"/>'
     assert "not one of XR's own models" in call("net.load_config", text=foreign)["comment"]
+    lines = '<cli xmlns="http://cisco.com/ns/yang/Cisco-IOS-XR-cli-cfg">commit</cli>'
+    assert "not one of XR's own models" in call("net.load_config", text=lines, test=True)["comment"]
     assert "config_encoding: cli" in call("net.config", sanitized=True)["comment"]

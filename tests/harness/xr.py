@@ -1,7 +1,8 @@
 """A simulated IOS XR behind OpenSSH, with its XML agent and its NETCONF server.
 
 The agent's words are those that pyIOSXR has recorded from routers. It checks what is sent and when,
-not how hardware answers. It rejects a line with `bogus`, and fails a commit that has `invalid`.
+not how hardware answers. It rejects a line with `bogus` or `forbidden`, and fails a commit that has
+`invalid`.
 """
 
 import contextlib
@@ -126,6 +127,8 @@ class _Session(socketserver.BaseRequestHandler):
         for line in text.splitlines():
             if "bogus" in line:
                 complaints += f"\n{line}\n ^\n{INVALID}\n"
+            elif "forbidden" in line:
+                complaints += "\nCommand authorization failed\n"
             elif line.strip() == "commit":
                 self.commit(False, None)
             else:

@@ -109,8 +109,8 @@ impl Agent {
 
     /// Adds the lines at fault, with the router's reason for each, to its refusal of a commit.
     fn explain(&mut self, refusal: Error) -> Error {
-        let failed = requests::show_in_config(self, "show configuration failed").unwrap_or_default();
-        Error::execution(format!("{refusal}\n{failed}").trim_end())
+        let failed = requests::configure(self, "show configuration failed").unwrap_or_default();
+        Error::execution(format!("{refusal}\n{}", failed.trim()).trim_end())
     }
 }
 
@@ -199,8 +199,7 @@ impl Router for Agent {
         let mut remarks = Vec::new();
         for load in loads {
             let said = slowly(self, |agent| requests::configure(agent, &load.text))?;
-            let is_complaint = |line: &str| line.starts_with('%') && !line.to_lowercase().contains("warning");
-            if said.lines().map(str::trim).any(is_complaint) {
+            if said.lines().any(requests::is_complaint) {
                 return Err(Error::execution(format!("the device rejected the config:\n{}", said.trim())));
             }
             remarks.extend(said.lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned));

@@ -49,12 +49,14 @@ fn join(whole: &mut Element, next: Element) {
     whole.children.extend(rest);
 }
 
+/// A row's keys come first in it, so a long table need not be searched for them.
+fn naming(element: &Element) -> Option<&Element> {
+    element.children.first().filter(|child| child.name == "Naming")
+}
+
 fn continues(last: &Element, first: &Element) -> bool {
-    let is_list_item = first.name == "Entry" && first.child("Naming").is_none();
-    last.name == first.name
-        && last.child("Naming") == first.child("Naming")
-        && !first.children.is_empty()
-        && !is_list_item
+    let is_list_item = first.name == "Entry" && naming(first).is_none();
+    last.name == first.name && naming(last) == naming(first) && !first.children.is_empty() && !is_list_item
 }
 
 fn has_errors(summary: &Element) -> bool {
@@ -63,7 +65,9 @@ fn has_errors(summary: &Element) -> bool {
 
 /// Fails, in the router's words, if a response reports an error.
 pub fn check(response: &Element) -> Result<()> {
-    if !response.children("ResultSummary").any(has_errors) && response.attribute("ErrorCode").is_none() {
+    // Older releases have no summary, and mark only the operation.
+    let has_code = response.children.iter().chain([response]).any(|it| it.attribute("ErrorCode").is_some());
+    if !has_code && !response.children("ResultSummary").any(has_errors) {
         return Ok(());
     }
     let mut complaints = Vec::new();
@@ -93,12 +97,14 @@ pub fn perform(device: &mut dyn Device, name: &str, operation: &str) -> Result<E
 
 /// What a command prints.
 pub fn exec(device: &mut dyn Device, command: &str) -> Result<String> {
-    shown(command, cli(device, "Exec", command)?)
+    shown(command, cli(device, "Exec", command)?, is_refusal)
 }
 
 /// What a command prints in config mode, where this session's candidate can be seen.
 pub fn show_in_config(device: &mut dyn Device, command: &str) -> Result<String> {
-    shown(command, configure(device, command)?)
+    // Taken for a diff, a failure would say that there is nothing to change.
+    let is_failure = |line: &str| is_complaint(line) && !line.contains("No such configuration item");
+    shown(command, configure(device, command)?, is_failure)
 }
 
 /// Enters lines in config mode, and gives whatever the router says to them.
@@ -111,8 +117,8 @@ fn cli(device: &mut dyn Device, mode: &str, text: &str) -> Result<String> {
     Ok(answer.children(mode).map(|output| output.text.as_str()).collect())
 }
 
-/// A complaint follows the command and a caret. Further down, the same words may be part of a banner or a log.
-fn shown(command: &str, output: String) -> Result<String> {
+/// Whether the router says that it has not run a command.
+fn is_refusal(line: &str) -> bool {
     const REFUSALS: [&str; 5] = [
         "% Invalid input",
         "% Incomplete command",
@@ -120,8 +126,19 @@ fn shown(command: &str, output: String) -> Result<String> {
         "% This command is not authorized",
         "Command authorization failed",
     ];
+    REFUSALS.iter().any(|words| line.trim_start().starts_with(words))
+}
+
+/// Whether a line that the router prints in config mode tells of any failure.
+pub fn is_complaint(line: &str) -> bool {
+    let is_marked = line.trim_start().trim_start_matches("!!").starts_with('%');
+    is_refusal(line) || (is_marked && !line.to_lowercase().contains("warning"))
+}
+
+/// A complaint follows the command and a caret. Further down, the same words may be part of a banner or a log.
+fn shown(command: &str, output: String, is_failure: fn(&str) -> bool) -> Result<String> {
     let mut opening = output.trim().lines().take(3).map(str::trim);
-    if let Some(refusal) = opening.find(|line| REFUSALS.iter().any(|words| line.starts_with(words))) {
+    if let Some(refusal) = opening.find(|line| is_failure(line)) {
         return Err(Error::execution(format!("the device rejected '{command}': {refusal}")));
     }
     Ok(output.trim().to_owned())

@@ -76,7 +76,12 @@ pub(super) fn get_if_known(device: &mut dyn Device, filter: Filter) -> Result<Op
 pub fn cli_config(device: &mut dyn Device, store: &str) -> Result<String> {
     let operation = get_config(store, &subtree(&Filter("cli-cfg", "cli", "").to_xml()));
     let data = Reply::new("get-config cli-cfg", reply(device, &operation).and_then(data))?.body;
-    Ok(data.text_at("cli").unwrap_or_default().to_owned())
+    let config = data.text_at("cli").unwrap_or_default();
+    // A router leaves out whatever the login may not read.
+    if config.is_empty() && store == "running" {
+        return Err(Error::execution("'get-config cli-cfg' gave no running config"));
+    }
+    Ok(config.to_owned())
 }
 
 /// The models that hold each setting just once. XR also shows its config through OpenConfig's and through others.
@@ -95,6 +100,10 @@ impl NativeModels {
     }
 
     pub fn has(&self, namespace: &str) -> bool {
+        // That one carries lines, and a `commit` among them would be carried out.
+        if namespace.strip_prefix(MODELS) == Some("cli-cfg") {
+            return false;
+        }
         if self.0.is_empty() {
             return !namespace.starts_with("http://openconfig.net/yang");
         }

@@ -1,6 +1,6 @@
 //! The secrets of IOS XR, where its lines differ from those of IOS.
 
-use super::{REMOVED, cisco, cut, join};
+use super::{REMOVED, cisco, cut, join, prose};
 
 /// The first words of lines about BGP's communities, which are no secrets.
 const ROUTING: [&str; 7] = [
@@ -24,14 +24,17 @@ impl Reader {
         let words = crate::scan::words(line);
         let as_on_ios = self.0.hide(line);
         if words.first().is_some_and(|first| ROUTING.contains(first)) {
-            return join(&words, &words);
+            // A banner's line may start with such a word too.
+            return join(&words, &prose(&words));
         }
         if let Some(at) = trap_community(&words) {
             return join(&words, &[&words[..at], &[REMOVED]].concat());
         }
-        let encrypted =
-            words.iter().position(|word| *word == "encrypted").filter(|_| words[0] != "description");
-        as_on_ios.or_else(|| join(&words, &cut(&words, encrypted?)))
+        let shown = crate::scan::words(as_on_ios.as_deref().unwrap_or(line));
+        match shown.iter().position(|word| *word == "encrypted") {
+            Some(at) if shown[0] != "description" => join(&words, &cut(&shown, at)),
+            _ => as_on_ios,
+        }
     }
 }
 

@@ -4,10 +4,10 @@ use netconfig::{Rules, block_length};
 use proxyhost_sdk::prelude::*;
 
 /// Commands that are not config, each with its shortest form.
-const ACTIONS: [(&str, &str); 13] = [
+const ACTIONS: [(&str, &str); 14] = [
     ("abort", "ab"),
     ("clear", "cle"),
-    ("commit", "comm"),
+    ("commit", "com"),
     ("configure", "conf"),
     ("copy", "copy"),
     ("do", "do"),
@@ -18,6 +18,8 @@ const ACTIONS: [(&str, &str); 13] = [
     ("save", "sav"),
     ("show", "sho"),
     ("write", "wr"),
+    // After an `exit`, it answers the question whether to commit.
+    ("yes", "y"),
 ];
 
 /// The text, unless it holds an action. An `end` stays only as its last line, since it would leave config mode.
