@@ -68,3 +68,17 @@ pub fn unless<T>(phrases: &[&str], reply: Result<T>) -> Result<Option<T>> {
 
 /// For [`unless`]: whatever the device's reason.
 pub const REFUSED: &[&str] = &[""];
+
+/// Whether a device says that the login may not do something. That tells nothing of what the device has.
+pub fn is_denial(said: &str) -> bool {
+    let said = said.to_ascii_lowercase();
+    ["permission denied", "authorization", "not authorized"].iter().any(|phrase| said.contains(phrase))
+}
+
+/// `None` if the device refused for any reason but a denial, as it may for something that it lacks.
+pub fn if_present<T>(reply: Result<T>) -> Result<Option<T>> {
+    match reply {
+        Err(error) if is_denial(&error.message) => Err(error),
+        other => unless(REFUSED, other),
+    }
+}

@@ -57,6 +57,10 @@ pub fn as_number(text: &str) -> Result<i64> {
     parsed.map(i64::from).ok_or_else(|| expected("an AS number", text))
 }
 
+pub fn as_or_unknown(text: &str) -> i64 {
+    crate::odd::value(as_number(text), -1)
+}
+
 /// Cisco's kinds of interface, and the shorter names that its tables use.
 const KINDS: &[(&str, &[&str])] = &[
     ("AppGigabitEthernet", &["Ap"]),

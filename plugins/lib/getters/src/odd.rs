@@ -1,6 +1,6 @@
 //! What cannot be read spoils only itself: one value, or at most its row, and never the table.
 
-use proxyhost_sdk::{Error, Result};
+use proxyhost_sdk::{Code, Error, Result};
 
 /// The value, or what NAPALM gives for an unknown one: -1, -1.0 or empty text.
 pub fn value<T>(read: Result<T>, unknown: T) -> T {
@@ -29,6 +29,23 @@ pub fn rows<T>(read: impl IntoIterator<Item = Result<T>>) -> Result<Vec<T>> {
         None => {}
     }
     Ok(kept)
+}
+
+/// As [`rows`], for one part of a table, such as a VRF. Its only row may be the odd one, and the other parts stay.
+pub fn part<T>(read: impl IntoIterator<Item = Result<T>>) -> Vec<T> {
+    rows(read).unwrap_or_else(|error| {
+        report("A table is given without one of its parts", &error);
+        Vec::new()
+    })
+}
+
+/// For a request about one row that the device has listed. A refusal is that row's own error, for [`rows`]. Any
+/// other error, such as a lost connection, ends the getter.
+pub fn of_row<T>(asked: Result<T>) -> Result<Result<T>> {
+    match asked {
+        Err(error) if error.code != Code::Execution => Err(error),
+        outcome => Ok(outcome),
+    }
 }
 
 fn report(loss: &str, error: &Error) {

@@ -7,7 +7,7 @@ use crate::model::{self, HopProbe};
 use crate::{Device, Query, names, scan};
 
 /// No system is asked for another number.
-pub const PROBES_PER_HOP: usize = 3;
+pub const PROBES_PER_HOP: i64 = 3;
 
 /// Refuses an argument for which the command has no word.
 pub fn refuse_if(is_given: bool, argument: &str, command: &str) -> Result<()> {
@@ -149,8 +149,6 @@ fn probes(words: &[&str], silence: &Silence) -> Vec<HopProbe> {
             router.host_name = word.to_owned();
         }
     }
-    if probes.len() < PROBES_PER_HOP {
-        probes.resize(PROBES_PER_HOP, silence.probe.clone());
-    }
+    probes.resize(probes.len().max(PROBES_PER_HOP as usize), silence.probe.clone());
     probes
 }

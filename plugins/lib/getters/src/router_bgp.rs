@@ -30,14 +30,10 @@ pub fn sections(config: &str) -> Vec<(Vec<&str>, Vec<&str>)> {
 pub fn groups(config: &str) -> Vec<Group> {
     let mut found = Vec::new();
     for (heading, lines) in sections(config) {
-        let local_as = as_number(heading.first().copied().unwrap_or_default());
+        let local_as = names::as_or_unknown(heading.first().copied().unwrap_or_default());
         found.extend(resolve(subjects(&lines, local_as), local_as));
     }
     found
-}
-
-fn as_number(word: &str) -> i64 {
-    odd::value(names::as_number(word), -1)
 }
 
 /// A peer or a group, with what the config says of it.
@@ -73,7 +69,7 @@ fn subjects<'a>(lines: &[&'a str], router_as: i64) -> Vec<Subject<'a>> {
                 continue;
             }
             ["local-as", number] => {
-                local_as = as_number(number);
+                local_as = names::as_or_unknown(number);
                 continue;
             }
             // EOS's settings for all peers.
@@ -160,9 +156,9 @@ impl Settings {
             ["remote-as", remote, ..] | ["peer-group", _, "remote-as", remote] => {
                 let is_kind = ["internal", "external", "auto"].contains(&remote);
                 (self.kind, neighbor.remote_as) =
-                    if is_kind { (remote.into(), 0) } else { (String::new(), as_number(remote)) };
+                    if is_kind { (remote.into(), 0) } else { (String::new(), names::as_or_unknown(remote)) };
             }
-            ["local-as", number, ..] => neighbor.local_as = as_number(number),
+            ["local-as", number, ..] => neighbor.local_as = names::as_or_unknown(number),
             ["description", ref text @ ..] => neighbor.description = text.join(" "),
             ["local-v4-addr" | "local-v6-addr", address] => neighbor.local_address = address.into(),
             ["update-source", source] if names::ip(source).is_ok() => neighbor.local_address = source.into(),

@@ -156,3 +156,63 @@ fn canonical_int_spells_out_the_mac_table_alone() {
         assert_eq!(table, Value::from(vec![map! { "interface" => name }]));
     }
 }
+
+#[test]
+fn an_odd_word_neither_drops_its_row_nor_shifts_its_columns() {
+    let ports = "Ethernet1/1 is up\nfc1/1 is trunking\nEthernet1/2 is ?\n  Description: spare\n";
+    let checks = [
+        ("Ethernet1/1 > description", ""),
+        ("fc1/1 > is_up", "True"),
+        ("Ethernet1/2 > description", "spare"),
+    ];
+    check("nxos_ssh", "get_interfaces", &[ports], &checks);
+
+    let answers = ["Memory usage: 2K total, 1K used", "1  Inlet  80  70  ?  Ok"];
+    check("nxos_ssh", "get_environment", &answers, &[("temperature > Inlet-1 > temperature", "-1.0")]);
+
+    check(
+        "nxos_ssh",
+        "get_mac_address_table",
+        &["----\n* 7 0200.0000.0002 static - F F"],
+        &[("0 > vlan", "7")],
+    );
+    let macs = r#"{"TABLE_mac_address": {"ROW_mac_address": {"disp_mac_addr": "0200.00"}}}"#;
+    check("nxos", "get_mac_address_table", &[macs], &[("0 > mac", "0200.00")]);
+
+    let addresses = "Vlan1 is up\n  Internet address is 192.0.2.1/x\n";
+    check("ios", "get_interfaces_ip", &[addresses], &[("Vlan1 > ipv4 > 192.0.2.1 > prefix_length", "-1")]);
+}
+
+#[test]
+fn a_table_whose_only_address_is_cut_short_is_not_empty() {
+    let (found, _) = run("ios", "get_mac_address_table", Map::new(), &["----\n1 0200.00 DYNAMIC Gi1/1"]);
+    assert!(found.unwrap_err().message.contains("expected a MAC address"));
+}
+
+#[test]
+fn a_stray_line_does_not_end_a_table() {
+    let summary = "BGP summary information for VRF blue, address family L2VPN EVPN\n\
+                   BGP router identifier 192.0.2.1, local AS number 1\nNeighbor V AS\n\
+                   192.0.2.2 4 2 1 1 1 0 0 00:00:09 3\n\nlink down\n192.0.2.3 4 3 1 1 1 0 0 00:00:08 4\n\n\
+                   Neighbor T AS PfxRcd\n192.0.2.3 I 3 4 0 0 0 0 0 0\n";
+    let checks = [("blue > peers > 192.0.2.3 > address_family > l2vpn > received_prefixes", "4")];
+    check("nxos_ssh", "get_bgp_neighbors", &[summary], &checks);
+
+    let answers =
+        ["Chassis id: a\nPort id: 1", "Device ID\nlink down\nsw2                 Gi0/1   120  B  1"];
+    check("ios", "get_lldp_neighbors", &answers, &[("GigabitEthernet0/1 > 0 > port", "1")]);
+}
+
+#[test]
+fn a_family_that_cannot_be_asked_for_leaves_the_other_peers() {
+    let family = |name| {
+        format!(
+            "For address family: {name}\nBGP router identifier 192.0.2.1, local AS number 1\nNeighbor V AS\n\
+             192.0.2.2 4 2 1 1 1 0 0 00:00:09 3\n\n"
+        )
+    };
+    let summary = family("RT Filter") + &family("IPv4 Unicast");
+    let answers = [&summary, "% Invalid input detected", "BGP neighbor is 192.0.2.2"];
+    let found = run("ios", "get_bgp_neighbors_detail", Map::new(), &answers).0.unwrap().to_string();
+    assert_eq!(found.matches("'remote_address': '192.0.2.2'").count(), 1);
+}

@@ -142,3 +142,91 @@ fn an_option_that_a_device_lacks_is_refused_by_name() {
         assert!(error.code == Code::Invocation && error.message.contains(name), "{error}");
     }
 }
+
+/// The XML agent's response to a `<Get>`, with `inner` at the end of a path.
+fn agent_reply(path: &str, inner: &str) -> String {
+    let path = format!("Response/Get/Operational/{path}");
+    path.rsplit('/').fold(inner.to_owned(), |inner, name| format!("<{name}>{inner}</{name}>"))
+}
+
+#[test]
+fn the_only_row_of_one_part_may_be_odd() -> Result<()> {
+    let peers =
+        r#"{"vrfs": {"blue": {"peerList": [{}]}, "red": {"peerList": [{"peerAddress": "192.0.2.2"}]}}}"#;
+    let yang = "<rpc-reply><data><bgp><instances><instance><instance-active>\
+        <default-vrf><neighbors><neighbor/></neighbors></default-vrf><vrfs><vrf><vrf-name>red</vrf-name><neighbors>\
+        <neighbor><neighbor-address>192.0.2.2</neighbor-address></neighbor></neighbors></vrf></vrfs>\
+        </instance-active></instance></instances></bgp></data></rpc-reply>";
+    for (driver, reply) in [("eos", peers), ("iosxr_netconf", yang)] {
+        let found = run(driver, "get_bgp_neighbors", &[("", reply)])?;
+        assert_eq!(at(&found, &["red", "peers", "192.0.2.2", "is_up"]), "False", "{driver}");
+    }
+    let routes = "<route-information><route-table><rt/></route-table><route-table><table-name>inet.0</table-name>\
+        <rt><rt-destination>192.0.2.0/24</rt-destination><rt-entry/></rt></route-table></route-information>";
+    let found = run("junos", "get_route_to", &[("", routes)])?;
+    assert_eq!(at(&found, &["192.0.2.0/24", "0", "routing_table"]), "inet.0");
+
+    let snmp = "<configuration><snmp><location>attic</location><community/></snmp></configuration>";
+    assert_eq!(at(&run("junos", "get_snmp_information", &[("", snmp)])?, &["location"]), "attic");
+
+    let ipv4 =
+        r#"{"TABLE_intf": {"ROW_intf": {"intf-name": "Vlan1", "prefix": "192.0.2.1", "masklen": 24}}}"#;
+    let replies = [("ipv6", r#"{"TABLE_intf": {"ROW_intf": {"addr": "::1"}}}"#), ("", ipv4)];
+    let found = run("nxos", "get_interfaces_ip", &replies)?;
+    assert_eq!(at(&found, &["Vlan1", "ipv4", "192.0.2.1", "prefix_length"]), "24");
+    Ok(())
+}
+
+#[test]
+fn a_name_that_cannot_be_asked_for_leaves_the_other_rows() -> Result<()> {
+    let row = |port| {
+        format!(
+            "<lldp-neighbor-information><lldp-local-interface>{port}</lldp-local-interface></lldp-neighbor-information>"
+        )
+    };
+    let table =
+        format!("<lldp-neighbors-information>{}{}</lldp-neighbors-information>", row("gone"), row("ge-0"));
+    let found = run("junos", "get_lldp_neighbors_detail", &[("gone", "% device not found"), ("", &table)])?;
+    assert_eq!((found.get("gone").is_some(), found.get("ge-0").is_some()), (false, true));
+
+    let names = "BGP/ConfigInstanceTable/ConfigInstance/ConfigInstanceVRFTable/ConfigVRF/VRFName";
+    let id = "BGP/InstanceTable/Instance/InstanceActive/DefaultVRF/GlobalProcessInfo/VRF/RouterID";
+    let (names, id) = (agent_reply(names, "a\u{1}b"), agent_reply(id, "192.0.2.1"));
+    let found = run("iosxr", "get_bgp_neighbors", &[("ConfigInstance", &names), ("", &id)])?;
+    assert_eq!(at(&found, &["global", "router_id"]), "192.0.2.1");
+    Ok(())
+}
+
+#[test]
+fn xr_lists_neighbours_on_bundles_and_with_an_odd_hold_time() -> Result<()> {
+    let reply = "<Response><CLI><Exec>Device ID\nr2 Bundle-Ether1 120 R Bundle-Ether2\nr3 Gi0/0/0/1 ? R Gi1\
+                 </Exec></CLI></Response>";
+    let found = run("iosxr", "get_lldp_neighbors", &[("", reply)])?;
+    assert_eq!(at(&found, &["Bundle-Ether1", "0", "port"]), "Bundle-Ether2");
+    assert_eq!(at(&found, &["Gi0/0/0/1", "0", "hostname"]), "r3");
+    Ok(())
+}
+
+#[test]
+fn a_refusal_in_an_unusual_form_is_no_empty_result() {
+    let in_config =
+        "<Response><CLI><Configuration>% Failed to open a session</Configuration></CLI></Response>";
+    for (driver, getter, reply, words) in [
+        ("iosxr", "get_config", in_config, "Failed to open"),
+        ("iosxr", "get_arp_table", r#"<Response><Get ErrorCode="0x1" ErrorMsg="busy"/></Response>"#, "busy"),
+        ("iosxr_netconf", "get_config", "<rpc-reply><data/></rpc-reply>", "no running config"),
+        (
+            "junos",
+            "get_arp_table",
+            "<rpc-reply><output>error: permission denied</output></rpc-reply>",
+            "denied",
+        ),
+    ] {
+        let error = run(driver, getter, &[("", reply)]).unwrap_err();
+        assert!(error.message.contains(words), "{error}");
+    }
+    let denied = "% Permission denied";
+    assert!(run("nxos", "get_interfaces_ip", &[("ipv6", denied), ("", "null")]).is_err());
+    let virtual_switch = [("version", r#"{"modelName": "vEOS"}"#), ("environment", denied)];
+    assert!(run("eos", "get_environment", &virtual_switch).unwrap_err().message.ends_with(denied));
+}

@@ -22,7 +22,8 @@ pub fn parse(text: &str) -> Result<Element> {
 }
 
 /// As [`parse`], for a device's reply. Some devices do not escape descriptions, so an `&` that begins no known
-/// entity or legal character is text, and so is a `<` that cannot begin a tag.
+/// entity or legal character is text, and so is a `<` that cannot begin a tag, or whose tag is never closed in a value
+/// such as `to <core1>`.
 pub fn parse_lenient(text: &str) -> Result<Element> {
     let lenient = |text: &str| build(text, Tree { keeps_stray_ampersands: true, ..Tree::default() });
     lenient(text).or_else(|error| match escape_stray_brackets(text) {
@@ -35,13 +36,41 @@ pub fn parse_lenient(text: &str) -> Result<Element> {
 fn escape_stray_brackets(text: &str) -> Option<String> {
     let mut pieces = text.split('<');
     let mut mended = pieces.next()?.to_owned();
-    let mut in_cdata = false;
-    for piece in pieces {
-        let is_markup = piece.starts_with(|c: char| c.is_alphabetic() || "_/!?".contains(c));
-        mended.extend([if is_markup || in_cdata { "<" } else { "&lt;" }, piece]);
-        in_cdata = (in_cdata || piece.starts_with("![CDATA[")) && !piece.contains("]]>");
+    let pieces: Vec<_> = pieces.collect();
+    for (piece, is_stray) in pieces.iter().zip(strays(&pieces)) {
+        mended.extend([if is_stray { "&lt;" } else { "<" }, piece]);
     }
     (mended.len() > text.len()).then_some(mended)
+}
+
+/// For the text after each `<`, whether that `<` is text too.
+fn strays(pieces: &[&str]) -> Vec<bool> {
+    let mut strays = vec![false; pieces.len()];
+    // The tags that have begun since one last ended. The root is never among them, as it is no value.
+    let mut begun: Vec<usize> = Vec::new();
+    let (mut in_cdata, mut in_root) = (false, false);
+    for (at, piece) in pieces.iter().enumerate() {
+        if in_cdata || piece.starts_with(['!', '?']) {
+            in_cdata = (in_cdata || piece.starts_with("![CDATA[")) && !piece.contains("]]>");
+        } else if let Some(end) = piece.strip_prefix('/') {
+            let name = tag_name(end);
+            if let Some(own) = begun.iter().rposition(|start| tag_name(pieces[*start]) == name) {
+                begun[own + 1..].iter().for_each(|inner| strays[*inner] = true);
+            }
+            begun.clear();
+        } else if !piece.starts_with(|c: char| c.is_alphabetic() || c == '_') {
+            strays[at] = true;
+        } else if piece.split_once('>').is_some_and(|(tag, _)| tag.ends_with('/')) {
+            begun.clear();
+        } else if std::mem::replace(&mut in_root, true) {
+            begun.push(at);
+        }
+    }
+    strays
+}
+
+fn tag_name(piece: &str) -> &str {
+    piece.split(|c: char| c == '>' || c.is_whitespace()).next().unwrap_or_default()
 }
 
 fn build(text: &str, tree: Tree) -> Result<Element> {
@@ -189,11 +218,15 @@ mod tests {
     fn what_xml_cannot_hold_stays_in_its_own_text() -> Result<()> {
         for odd in
             ["\0", "\u{1b}[0m", "\u{ffff}", "&#0;", "&#xD800;", "&#x110000;", "&#;", "a <-> b", "1 << 2"]
+                .into_iter()
+                .chain(["to <core1> and <core2>", "a<b2", "<noc@example.net>"])
         {
             let root = parse_lenient(&format!("<a><b>{odd}</b><c><![CDATA[< x]]>&#27;</c></a>"))?;
             assert_eq!((&*root.children[0].text, &*root.children[1].text), (odd, "< x\u{1b}"));
         }
-        assert!(parse_lenient("<a>1 < 2").is_err());
+        for broken in ["<a>1 < 2", "<a><error></a>", "<a><b><c><d>1</d></b></a>"] {
+            assert!(parse_lenient(broken).is_err(), "{broken}");
+        }
         Ok(())
     }
 

@@ -29,11 +29,18 @@ pub struct Row<'a> {
 /// `None` if BGP does not run for this family.
 pub fn parse(section: &str) -> Result<Option<Summary<'_>>> {
     let Some(router_id) = word_after(section, "router identifier ") else { return Ok(None) };
-    let local_as = as_number(word_after(section, "local AS number ").unwrap_or_default());
+    let local_as = names::as_or_unknown(word_after(section, "local AS number ").unwrap_or_default());
     let table = section.lines().skip_while(|line| !line.starts_with("Neighbor ")).skip(1);
     let mut rows: Vec<Vec<&str>> = Vec::new();
-    for line in table.take_while(|line| !line.trim().is_empty() && !line.starts_with("* ")) {
+    // Remarks follow a blank line, but a message of the device's may also have put one among the rows.
+    let mut in_table = true;
+    // NX-OS lists the peers of EVPN once more, with other columns.
+    for line in table.take_while(|line| !line.starts_with("Neighbor ")) {
+        let has_address = names::ip(scan::first_word(line).trim_start_matches('*')).is_ok();
+        let is_break = line.trim().is_empty() || line.starts_with("* ");
+        in_table = !is_break && (in_table || (has_address && !scan::is_indented(line)));
         match rows.last_mut() {
+            _ if !in_table => {}
             // A long address or AS number pushes the rest of its row onto the next line.
             Some(row) if scan::is_indented(line) => row.extend(line.split_whitespace()),
             _ => rows.push(scan::words(line)),
@@ -57,17 +64,12 @@ fn row<'a>(words: &[&'a str]) -> Result<Row<'a>> {
     Ok(Row {
         shown_address,
         address: names::ip(shown_address)?,
-        remote_as: as_number(remote_as),
+        remote_as: names::as_or_unknown(remote_as),
         queued: scan::number_or_unknown(queued),
         age: scan::seconds(time),
         prefixes: state.first().and_then(|count| count.parse().ok()),
         is_enabled: !state.contains(&"(Admin)"),
     })
-}
-
-/// An AS number, or -1.
-pub fn as_number(text: &str) -> i64 {
-    odd::value(names::as_number(text), -1)
 }
 
 /// What `get_bgp_neighbors` returns: each routing table with its router ID and its peers.

@@ -9,7 +9,10 @@ use crate::{names, odd};
 /// The name and the rest of a line such as `Vlan1 is administratively down, line protocol is down`.
 fn header(line: &str) -> Option<(&str, &str)> {
     let (name, status) = line.split_once(" is ")?;
-    let is_state = !name.contains(' ') && ["up", "down"].contains(&first_word(status));
+    // Whatever its state, an interface has a number in its name.
+    let is_known =
+        name.contains(|c: char| c.is_ascii_digit()) || ["up", "down"].contains(&first_word(status));
+    let is_state = !name.contains(' ') && is_known;
     (!scan::is_indented(line) && (is_state || status.contains("line protocol is "))).then_some((name, status))
 }
 
@@ -31,7 +34,7 @@ pub fn parse(text: &str, mac_label: &str, rename: fn(&str) -> String) -> Result<
         let (mtu, speed) = capacity(section);
         let mac = labelled(section, "Hardware").find_map(|line| word_after(line, mac_label));
         let interface = Interface {
-            is_up: protocol.unwrap_or(first_word(status)) == "up",
+            is_up: matches!(protocol.unwrap_or(first_word(status)), "up" | "trunking"),
             is_enabled: match labelled(section, "admin state is ").next() {
                 Some(state) => first_word(state) == "up",
                 None => !status.to_ascii_lowercase().contains("admin"),

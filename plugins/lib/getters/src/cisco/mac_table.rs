@@ -49,6 +49,13 @@ fn ports<'a>(words: &[&'a str]) -> Vec<&'a str> {
     words.iter().flat_map(|word| word.split(',')).filter(|port| !port.is_empty()).collect()
 }
 
+/// Whether the words are those of a row, although none is a MAC address.
+fn has_odd_address(words: &[&str]) -> bool {
+    let is_kind = |word: &str| ["dynamic", "static"].iter().any(|kind| word.eq_ignore_ascii_case(kind));
+    words.iter().any(|word| word.matches('.').count() == 2 && word.len() == 14)
+        || words.windows(2).any(|pair| pair[0].contains('.') && is_kind(pair[1]))
+}
+
 pub fn parse(text: &str) -> Result<Vec<Row<'_>>> {
     let mut rows: Vec<Result<Row>> = Vec::new();
     // Whether the line above belongs to a row, whose ports may then go on.
@@ -60,7 +67,7 @@ pub fn parse(text: &str) -> Result<Vec<Row<'_>>> {
             let goes_on = in_row && line.starts_with(&" ".repeat(20));
             match rows.last_mut() {
                 Some(Ok(row)) if goes_on => row.ports.extend(ports(&words)),
-                _ if words.iter().any(|word| word.matches('.').count() == 2 && word.len() == 14) => {
+                _ if has_odd_address(&words) => {
                     rows.push(Err(expected("a MAC address", line)));
                 }
                 // Headings and legends come again for each module, and for multicast.

@@ -4,7 +4,6 @@ use std::net::Ipv4Addr;
 
 use proxyhost_sdk::{Error, Map, Result, map};
 
-use super::bgp_summary::as_number;
 use crate::scan::{self, first_word, labelled, word_after};
 use crate::{Device, Query, ask, names};
 
@@ -57,11 +56,11 @@ impl<'a> BgpPath<'a> {
         let Ok(address) = scan::safe_word(self.next_hop) else { return Ok(None) };
         let reply = ask::text(device, &command(address))?;
         let peer = labelled(&reply.body, "BGP neighbor is ").find(|peer| first_word(peer) == address);
-        Ok(peer.and_then(|peer| word_after(peer, "remote AS ")).map(as_number))
+        Ok(peer.and_then(|peer| word_after(peer, "remote AS ")).map(names::as_or_unknown))
     }
 
     pub fn first_as(&self) -> i64 {
-        as_number(first_word(self.as_path).trim_matches(['(', ')']))
+        names::as_or_unknown(first_word(self.as_path).trim_matches(['(', ')']))
     }
 
     pub fn attributes(&self, local_as: i64, remote_as: i64) -> Map {

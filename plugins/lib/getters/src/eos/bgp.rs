@@ -5,7 +5,7 @@ use proxyhost_sdk::{Result, Value};
 use super::{commands, sessions};
 use crate::model::{Peer, peers_by_table};
 use crate::scan::{self, count_or_unknown, first_word, labelled, pair, word_after};
-use crate::{Device, Query, ask, names, odd};
+use crate::{Device, Query, ask, names};
 
 pub fn detail(device: &mut dyn Device, query: &Query) -> Result<Value> {
     let address = &query.neighbor_address;
@@ -38,7 +38,6 @@ pub fn detail(device: &mut dyn Device, query: &Query) -> Result<Value> {
 fn parse_peer(text: &str) -> Peer {
     let line = |label| labelled(text, label).next().unwrap_or_default();
     let word = |label| first_word(line(label)).to_owned();
-    let as_number = |word: &str| odd::value(names::as_number(word), -1);
     let timers = |label| {
         let Some(rest) = labelled(text, label).next() else { return (0, 0) };
         (scan::number_or_unknown(first_word(rest)), count_or_unknown(rest, "keepalive interval is "))
@@ -56,8 +55,8 @@ fn parse_peer(text: &str) -> Peer {
     let queue = word_after(text, "OutQ depth is ").or(line("Send-Q:").split('/').next());
     Peer {
         up: first_word(state) == "Established",
-        local_as: as_number(&word("Local AS is ")),
-        remote_as: as_number(word_after(text, "remote AS ").unwrap_or_default()),
+        local_as: names::as_or_unknown(&word("Local AS is ")),
+        remote_as: names::as_or_unknown(word_after(text, "remote AS ").unwrap_or_default()),
         router_id: word_after(identity, "remote router ID ").unwrap_or_default().into(),
         routing_table: word_after(identity, "VRF ").unwrap_or("default").into(),
         local_address_configured: !local_address.is_empty(),

@@ -22,10 +22,10 @@ pub fn get(device: &mut dyn Device, _: &Query) -> Result<Value> {
         if is_virtual && part == "power" {
             continue;
         }
-        // A virtual switch may refuse to speak of hardware that it lacks.
-        let excuses = if is_virtual { ask::REFUSED } else { &[] };
         let reply = commands::json(device, &format!("show system environment {part}"));
-        if let Some(reply) = ask::unless(excuses, reply)? {
+        // A virtual switch may refuse to speak of hardware that it lacks.
+        let reply = if is_virtual { ask::if_present(reply)? } else { Some(reply?) };
+        if let Some(reply) = reply {
             reply.read(|reply| add(reply, &mut found))?;
         }
     }
@@ -37,7 +37,7 @@ pub fn get(device: &mut dyn Device, _: &Query) -> Result<Value> {
 fn add_fans(reply: &Value, found: &mut Environment) -> Result<()> {
     reply.field("fanTraySlots")?;
     let trays = reply.items("fanTraySlots").iter().map(|tray| Ok((tray.string("label")?, tray)));
-    for (label, tray) in odd::rows(trays)? {
+    for (label, tray) in odd::part(trays) {
         found.add_fan(label, tray.optional("status") == "ok");
     }
     Ok(())
@@ -47,7 +47,7 @@ fn add_sensors(reply: &Value, found: &mut Environment) -> Result<()> {
     reply.field("tempSensors")?;
     let holders = reply.items("cardSlots").iter().chain(reply.items("powerSupplySlots")).chain([reply]);
     let sensors = holders.flat_map(|holder| holder.items("tempSensors"));
-    for (name, sensor) in odd::rows(sensors.map(|sensor| Ok((sensor.string("name")?, sensor))))? {
+    for (name, sensor) in odd::part(sensors.map(|sensor| Ok((sensor.string("name")?, sensor)))) {
         let celsius = sensor.float_or("currentTemperature", 0.0);
         let exceeds = |threshold| celsius > sensor.float_or(threshold, f64::INFINITY);
         found.add_sensor(name, celsius, exceeds("overheatThreshold"), exceeds("criticalThreshold"));

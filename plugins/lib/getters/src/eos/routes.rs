@@ -3,7 +3,7 @@ use proxyhost_sdk::{Map, Result, Value, map};
 use super::vrfs;
 use crate::fields::Fields;
 use crate::model::{Route, append};
-use crate::{Device, Query, ask, names, odd};
+use crate::{Device, Query, ask, names};
 
 pub fn get(device: &mut dyn Device, query: &Query) -> Result<Value> {
     let ip = if query.destination_family()? == "ipv6" { "ipv6" } else { "ip" };
@@ -120,5 +120,5 @@ fn origin(as_path: &Value) -> Option<i64> {
         return None;
     }
     let mut numbers = as_path.optional("asPath").split(|c: char| c != '.' && !c.is_ascii_digit());
-    numbers.rfind(|number| !number.is_empty()).map(|number| odd::value(names::as_number(number), -1))
+    numbers.rfind(|number| !number.is_empty()).map(names::as_or_unknown)
 }

@@ -19,7 +19,7 @@ pub fn get(device: &mut dyn Device, _: &Query) -> Result<Value> {
                 let peers = branch(table(&mut tables, vrf), "peers");
                 let rows =
                     listed.items("peerList").iter().map(|peer| Ok((peer.string("peerAddress")?, peer)));
-                for (address, peer) in odd::rows(rows)? {
+                for (address, peer) in odd::part(rows) {
                     let accepted = summaries.each_ref().map(|summary| accepted(summary, vrf, address));
                     peers.insert(names::ip_or_text(address), session(peer, accepted));
                 }

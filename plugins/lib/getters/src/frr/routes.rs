@@ -115,7 +115,7 @@ fn bgp_path(path: &Value, entry: &Value, route: &Route, local_as: i64) -> Route 
         "as_path" => as_path,
         "local_preference" => path.count_or("locPrf", -1),
         "local_as" => local_as,
-        "remote_as" => if is_external { odd::value(names::as_number(neighbor_as), -1) } else { local_as },
+        "remote_as" => if is_external { names::as_or_unknown(neighbor_as) } else { local_as },
         "remote_address" => peer.optional("peerId"),
         "preference2" => path.count_or("weight", 0),
         "communities" => path.under("community").items("list").to_vec(),

@@ -28,7 +28,7 @@ fn neighbors(device: &mut dyn Device, query: &Query) -> Result<Vec<(String, Neig
     // Older releases name the local port only in the summary, which has the same order.
     if neighbors.iter().any(|(port, _)| port.is_empty()) {
         ask::text(device, command)?.read(|text| {
-            let ports = local_ports(text)?;
+            let ports = local_ports(text, neighbors.len())?;
             if ports.len() != neighbors.len() {
                 return Err(Error::execution("the neighbours changed between two commands; try again"));
             }
@@ -39,12 +39,17 @@ fn neighbors(device: &mut dyn Device, query: &Query) -> Result<Vec<(String, Neig
     Ok(neighbors)
 }
 
-fn local_ports(text: &str) -> Result<Vec<String>> {
+fn local_ports(text: &str, count: usize) -> Result<Vec<String>> {
     // A name fills its column to the brim, and may hold spaces.
     const NAME_WIDTH: usize = 20;
     let rows = scan::rows(text, |line| line.starts_with("Device ID"))?;
-    let rests = rows
+    let mut rests: Vec<_> = rows
         .take_while(|row| !row.starts_with("Total entries"))
-        .map(|row| row.char_indices().nth(NAME_WIDTH).map_or("", |(end, _)| &row[end..]));
-    Ok(rests.map(|rest| names::interface(first_word(rest))).collect())
+        .map(|row| row.char_indices().nth(NAME_WIDTH).map_or("", |(end, _)| &row[end..]))
+        .collect();
+    // A line that has strayed in has no hold time after its port.
+    if rests.len() > count {
+        rests.retain(|rest| rest.split_whitespace().nth(1).is_some_and(|time| time.parse::<u16>().is_ok()));
+    }
+    Ok(rests.into_iter().map(|rest| names::interface(first_word(rest))).collect())
 }

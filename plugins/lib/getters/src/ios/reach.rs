@@ -64,6 +64,6 @@ pub fn traceroute(device: &mut dyn Device, query: &Query) -> Result<Value> {
     let Query { destination, ttl, timeout, .. } = query;
     let (vrf, source) = (option("vrf", &query.vrf), option("source", &query.source));
     let command = format!("traceroute{vrf} {destination}{source} ttl 0 {ttl} timeout {timeout}");
-    let seconds = ttl * timeout * PROBES_PER_HOP as i64;
+    let seconds = ttl * timeout * PROBES_PER_HOP;
     reach::run(device, &command, seconds, |text| reach::hops(text, &Silence::default()))
 }

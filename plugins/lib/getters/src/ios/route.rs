@@ -2,7 +2,6 @@
 
 use proxyhost_sdk::{Error, Map, Result, Value};
 
-use crate::cisco::bgp_summary::as_number;
 use crate::cisco::route::{self, BgpPath};
 use crate::model::{Route, append};
 use crate::scan::{self, expected, first_word, labelled, word_after};
@@ -98,7 +97,8 @@ fn bgp_attributes(device: &mut dyn Device, table: &str, destination: &str) -> Re
     };
     let Some((path, is_external)) = best_path(&reply.body) else { return Ok(Map::new()) };
     let protocols = ask::text(device, "show ip protocols | include bgp")?;
-    let local_as = word_after(&protocols.body, "\"bgp ").map_or(-1, |word| as_number(word.trim_matches('"')));
+    let local_as =
+        word_after(&protocols.body, "\"bgp ").map_or(-1, |word| names::as_or_unknown(word.trim_matches('"')));
     let remote_as = match path.peer_as(device, |peer| format!("{show} neighbors | include is {peer}"))? {
         Some(number) => number,
         // The next hop is no peer in this table, as with a route that comes from another VRF.

@@ -28,7 +28,8 @@ fn vrf_names(router: &mut Router) -> Result<Vec<String>> {
     );
     let trees = agent::get(router.device, &request)?;
     let names = trees.root().all("bgp/*/config-instance/*/config-vrf/vrf-name");
-    Ok(names.into_iter().map(|name| name.value().to_owned()).collect())
+    // A name goes back to the router in the next request.
+    Ok(odd::part(names.into_iter().map(|name| xml::escape(name.value()).map(|_| name.value().to_owned()))))
 }
 
 fn ask_agent(router: &mut Router, selection: &str) -> Result<Trees> {
@@ -54,9 +55,9 @@ fn table_name(vrf: &str) -> &str {
     if vrf == "default" { "global" } else { vrf }
 }
 
-fn neighbors(vrf: Node<'_>) -> Result<Vec<(String, Node<'_>)>> {
+fn neighbors(vrf: Node<'_>) -> Vec<(String, Node<'_>)> {
     let rows = vrf.all("neighbor-table|neighbors/neighbor").into_iter();
-    odd::rows(rows.map(|row| Ok((names::ip(&row.address("neighbor-address"))?, row))))
+    odd::part(rows.map(|row| Ok((names::ip(&row.address("neighbor-address"))?, row))))
 }
 
 /// NAPALM gives one address family for each peer. That of the session's own address comes first.
@@ -80,12 +81,9 @@ fn prefixes(family: Option<Node>) -> Prefixes {
 pub fn summary(router: &mut Router, _query: &Query) -> Result<Value> {
     let mut tables = map! { "global" => map! { "peers" => Map::new(), "router_id" => "" } };
     if router.via == Via::Netconf {
-        yang::get(router.device, &[ALL_VRFS])?.read(|root| {
-            for (name, vrf) in vrfs(root) {
-                tables.insert(table_name(name), sessions(vrf)?);
-            }
-            Ok(())
-        })?;
+        for (name, vrf) in vrfs(yang::get(router.device, &[ALL_VRFS])?.root()) {
+            tables.insert(table_name(name), sessions(vrf));
+        }
         return Ok(tables.into());
     }
     let default =
@@ -95,16 +93,16 @@ pub fn summary(router: &mut Router, _query: &Query) -> Result<Value> {
         selections.push((table_name(&name).to_owned(), select_vrf(&name)?));
     }
     for (name, selection) in selections {
-        let table = ask_agent(router, &selection)?;
-        let table = table.read(|root| vrfs(root).first().map(|(_, vrf)| sessions(*vrf)).transpose())?;
-        tables.extend(table.map(|table| (name, table)));
+        if let Some((_, vrf)) = vrfs(ask_agent(router, &selection)?.root()).first() {
+            tables.insert(name, sessions(*vrf));
+        }
     }
     Ok(tables.into())
 }
 
-fn sessions(vrf: Node) -> Result<Map> {
-    let peers: Map = neighbors(vrf)?.into_iter().map(|(address, row)| (address, session(row))).collect();
-    Ok(map! { "peers" => peers, "router_id" => vrf.text("global-process-info/vrf/router-id") })
+fn sessions(vrf: Node) -> Map {
+    let peers: Map = neighbors(vrf).into_iter().map(|(address, row)| (address, session(row))).collect();
+    map! { "peers" => peers, "router_id" => vrf.text("global-process-info/vrf/router-id") }
 }
 
 fn session(neighbor: Node) -> Session {
@@ -136,7 +134,7 @@ pub fn detail(router: &mut Router, query: &Query) -> Result<Value> {
         let mut tables = map! { "global" => Map::new() };
         for (name, vrf) in vrfs(root) {
             let mut by_as = Map::new();
-            for (address, row) in neighbors(vrf)? {
+            for (address, row) in neighbors(vrf) {
                 if query.wants_neighbor(&address) {
                     let peer = Peer { routing_table: name.into(), remote_address: address, ..peer(row, vrf) };
                     append(&mut by_as, peer.remote_as.into(), peer.into());

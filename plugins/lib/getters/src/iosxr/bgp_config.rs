@@ -23,7 +23,7 @@ pub fn get(router: &mut Router, query: &Query) -> Result<Value> {
         let addressed =
             rows("neighbor").into_iter().map(|row| Ok((names::ip(&row.address("neighbor-address"))?, row)));
         let mut members = Map::new();
-        for (address, row) in odd::rows(addressed)? {
+        for (address, row) in odd::part(addressed) {
             if query.wants_neighbor(&address) {
                 branch(&mut members, row.text("neighbor-group-add-member"))
                     .insert(address, neighbor(row, own_as));

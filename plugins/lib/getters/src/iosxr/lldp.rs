@@ -67,8 +67,11 @@ fn rows(table: &str) -> Result<Vec<(String, Map)>> {
 /// A name may have spaces, and the capabilities may be blank, so the columns are counted from the hold time.
 fn row(line: &str) -> Result<(String, Map)> {
     let words = scan::words(line);
-    let is_hold_time = |at: &usize| words[*at].parse::<u16>().is_ok() && words[at - 1].contains('/');
-    let hold_time = (1..words.len()).find(is_hold_time).ok_or_else(|| expected("a neighbour", line))?;
+    let is_port = |word: &str| word.contains('/') || word.starts_with("Bundle-") || word.starts_with("BE");
+    let hold_time = (1..words.len()).find(|at| words[*at].parse::<u16>().is_ok() && is_port(words[at - 1]));
+    // A hold time that is no number still follows the local port.
+    let hold_time = hold_time.or_else(|| (2..words.len()).find(|at| is_port(words[at - 1])));
+    let hold_time = hold_time.ok_or_else(|| expected("a neighbour", line))?;
     let is_capability = |word: &str| word == "N/A" || word.split(',').all(|code| code.len() == 1);
     let port = match &words[hold_time + 1..] {
         [first, port @ ..] if is_capability(first) && !port.is_empty() => port,

@@ -4,8 +4,7 @@
 use proxyhost_sdk::xml::Element;
 use proxyhost_sdk::{Error, Result};
 
-use crate::scan::{self, expected};
-use crate::{names, odd};
+use crate::{names, odd, scan};
 
 /// A path is steps joined by `/`. A step is a name in YANG's spelling, several with `|` between, or `*` for any.
 #[derive(Clone, Copy)]
@@ -101,7 +100,7 @@ impl<'a> Node<'a> {
     pub fn number(self, path: &str, absent: i64) -> i64 {
         match self.text(path) {
             "" => absent,
-            digits => odd::value(scan::number(digits), -1),
+            digits => scan::number_or_unknown(digits),
         }
     }
 
@@ -111,8 +110,7 @@ impl<'a> Node<'a> {
         if text.is_empty() {
             return None;
         }
-        let number = text.parse().ok().filter(|number: &f64| number.is_finite());
-        odd::value(number.map(Some).ok_or_else(|| expected("a number", text)), None)
+        odd::value(scan::float(text).map(Some), None)
     }
 
     /// An address that stands at the path, or below it under the name of its family. Empty if there is none.

@@ -5,11 +5,11 @@ use proxyhost_sdk::{Result, Value};
 
 use super::node::Node;
 use super::{Router, Via, agent, nest, yang};
-use crate::Query;
 use crate::ask::Reply;
 use crate::model::{HopProbe, failure, hops, success};
+use crate::reach::PROBES_PER_HOP;
+use crate::{Query, scan};
 
-const PROBES_PER_HOP: i64 = 3;
 const UNANSWERED: &str = "*";
 
 pub fn run(router: &mut Router, query: &Query) -> Result<Value> {
@@ -74,7 +74,7 @@ fn flat_hops(results: Node, query: &Query) -> Vec<(i64, Vec<HopProbe>)> {
             }
             "DeltaTime" => {
                 if let Some(probe) = hops.get_mut(&hop).and_then(|probes| probes.last_mut()) {
-                    probe.rtt = value.parse().ok().filter(|rtt: &f64| rtt.is_finite()).unwrap_or(-1.0);
+                    probe.rtt = scan::float_or_unknown(value);
                 }
             }
             _ => {}

@@ -53,7 +53,7 @@ impl Instances {
             home == instance || !self.0.contains(&home)
         };
         reply.read(|reply| {
-            odd::rows(reply.rows("bgp-information", "bgp-peer")?.into_iter().filter(is_here).map(read))
+            Ok(odd::part(reply.rows("bgp-information", "bgp-peer")?.into_iter().filter(is_here).map(read)))
         })
     }
 }
@@ -70,7 +70,7 @@ pub fn endpoint(text: &str) -> (String, i64) {
 }
 
 pub fn as_number(entry: &Element, path: &str, default: i64) -> i64 {
-    entry.text_at(path).map_or(default, |number| odd::value(names::as_number(number), -1))
+    entry.text_at(path).map_or(default, names::as_or_unknown)
 }
 
 pub fn detail(device: &mut dyn Device, query: &Query) -> Result<Value> {

@@ -67,7 +67,7 @@ fn group(entry: &Element, system_as: i64, self_policies: &BTreeSet<String>) -> R
         };
         Ok((names::ip_or_text(&peer.required("name")?), neighbor))
     });
-    let neighbors = odd::rows(neighbors)?;
+    let neighbors = odd::part(neighbors);
     Ok(Group { name: entry.required("name")?, config, neighbors })
 }
 

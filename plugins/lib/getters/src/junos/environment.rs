@@ -97,7 +97,7 @@ fn add_items(reply: &Element, thresholds: &Thresholds, found: &mut Environment) 
         class = item.text_at("class").unwrap_or(class);
         Ok((member, item.required("name")?, class, item))
     });
-    for (member, name, class, item) in odd::rows(named)? {
+    for (member, name, class, item) in odd::part(named) {
         let works = item.field("status") == "OK";
         match class {
             "Fans" => found.add_fan(&(member + &name), works),

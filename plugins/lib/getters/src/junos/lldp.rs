@@ -50,19 +50,16 @@ pub fn detail(device: &mut dyn Device, query: &Query) -> Result<Value> {
     for port in ports {
         let Some(name) = odd::value(escape(&port).map(Some), None) else { continue };
         let mut send = |(operation, tag)| rpc(device, operation, &format!("<{tag}>{name}</{tag}>"));
-        let reply = match ask::unless(&["syntax error"], send(forms[0]))? {
-            Some(reply) => reply,
-            None => {
-                forms.reverse();
-                send(forms[0])?
-            }
+        let reply = ask::unless(&["syntax error"], send(forms[0])).transpose().unwrap_or_else(|| {
+            forms.reverse();
+            send(forms[0])
+        });
+        let heard = |reply: &Element| -> Result<Vec<_>> {
+            Ok(entries(reply)?.into_iter().map(|entry| (port.clone(), neighbor(entry))).collect())
         };
-        reply.read(|reply| {
-            neighbors.extend(entries(reply)?.into_iter().map(|entry| (port.clone(), neighbor(entry))));
-            Ok(())
-        })?;
+        neighbors.push(odd::of_row(reply)?.and_then(|reply| reply.read(heard)));
     }
-    Ok(neighbors_by_port(neighbors))
+    Ok(neighbors_by_port(odd::rows(neighbors)?.into_iter().flatten()))
 }
 
 fn neighbor(entry: &Element) -> Neighbor {

@@ -4,10 +4,9 @@ use proxyhost_sdk::xml::Element;
 use proxyhost_sdk::{Map, Result, Value, map};
 
 use crate::model::{Echo, HopProbe, Ping, branch, failure, success};
+use crate::reach::PROBES_PER_HOP;
 use crate::xml::{self, Answer, Elements};
 use crate::{Device, Query, names};
-
-const PROBES_PER_HOP: i64 = 3;
 
 /// An error in the reply is left for the caller, which returns it as the probe's outcome.
 fn run(device: &mut dyn Device, verb: &str, query: &Query, more: &[(&str, &str)]) -> Result<Answer> {

@@ -4,7 +4,7 @@ use proxyhost_sdk::xml::{Element, escape};
 use proxyhost_sdk::{Error, Result, map};
 
 use crate::xml::{self, Answer, Elements};
-use crate::{Device, Query, scan};
+use crate::{Device, Query, ask, scan};
 
 /// What Junos says of an operation for which a platform has no hardware, or no daemon running.
 pub const NOT_HERE: &[&str] = &["syntax error", "not valid on", "not running", "l2-learning subsystem"];
@@ -52,6 +52,9 @@ pub trait JunosElement {
 impl JunosElement for Element {
     fn rows(&self, table: &str, name: &str) -> Result<Vec<&Element>> {
         let reply = self.child("rpc-reply").unwrap_or(self);
+        if let Some(refusal) = reply.text_at("output").filter(|said| ask::is_denial(said)) {
+            return Err(scan::expected(&format!("<{table}>"), refusal));
+        }
         let is_remark = |child: &Element| ["output", "ok", "rpc-error", "cli"].contains(&child.name.as_str());
         if !reply.children.iter().all(is_remark) {
             self.first(table)?;

@@ -19,7 +19,7 @@ pub fn get(device: &mut dyn Device, query: &Query) -> Result<Value> {
         let mut found = Map::new();
         for table in reply.rows("route-information", "route-table")? {
             let name = table.field("table-name");
-            for (prefix, route) in odd::rows(table.children("rt").map(|route| Ok((prefix(route)?, route))))? {
+            for (prefix, route) in odd::part(table.children("rt").map(|route| Ok((prefix(route)?, route)))) {
                 for path in route.children("rt-entry").flat_map(|entry| paths(entry, &name)) {
                     append(&mut found, prefix.as_str().into(), path.into());
                 }
@@ -65,7 +65,7 @@ fn paths(entry: &Element, table: &str) -> Vec<Route> {
 /// As in NAPALM, an attribute that the route lacks is None.
 fn attributes(entry: &Element) -> Map {
     let number = |name| entry.child(name).map(|_| entry.count_or(name, -1));
-    let as_number = |name| entry.text_at(name).map(|text| odd::value(names::as_number(text), -1));
+    let as_number = |name| entry.text_at(name).map(names::as_or_unknown);
     match entry.field("protocol-name").as_str() {
         "BGP" => map! {
             "as_path" => entry.text_at("as-path").map(as_path),

@@ -39,7 +39,7 @@ pub fn snmp(device: &mut dyn Device, query: &Query) -> Result<Value> {
         });
         Ok(Value::from(Snmp {
             chassis_id: snmp.field("system-name"),
-            community: odd::rows(communities)?.into_iter().collect(),
+            community: odd::part(communities).into_iter().collect(),
             contact: snmp.field("contact"),
             location: snmp.field("location"),
         }))

@@ -2,7 +2,7 @@
 
 use proxyhost_sdk::{Map, Result, Value, map};
 
-use crate::names;
+use crate::{names, odd};
 
 /// A struct that turns into a map of its fields.
 macro_rules! records {
@@ -187,7 +187,7 @@ impl Addresses {
     /// Takes `ADDRESS/LENGTH`, or a bare address that then gets `default_length`.
     pub fn add_network(&mut self, interface: &str, network: &str, default_length: i64) -> Result<()> {
         match network.split_once('/') {
-            Some((address, _)) => self.add(interface, address, names::prefix_length(network)?),
+            Some((address, _)) => self.add(interface, address, odd::value(names::prefix_length(network), -1)),
             None => self.add(interface, network, default_length),
         }
     }

@@ -1,7 +1,7 @@
 use proxyhost_sdk::{Map, Result, Value};
 
 use super::rows::{name, number, rows, table, text};
-use crate::cisco::bgp_summary::{Tables, add_peer, as_number};
+use crate::cisco::bgp_summary::{Tables, add_peer};
 use crate::fields::Fields;
 use crate::model::{Prefixes, Session};
 use crate::{Device, Query, ask, names, odd};
@@ -35,8 +35,8 @@ fn add_neighbor(peers: &mut Map, row: &Value, local_as: &str, family: &str) -> R
     let address = names::ip(&text(row, "neighborid"))?;
     let state = text(row, "state");
     let session = Session {
-        local_as: as_number(local_as),
-        remote_as: as_number(&text(row, "neighboras")),
+        local_as: names::as_or_unknown(local_as),
+        remote_as: names::as_or_unknown(&text(row, "neighboras")),
         // As in NAPALM: the summary does not show the peer's router ID.
         remote_id: address.clone(),
         is_up: state == "Established",

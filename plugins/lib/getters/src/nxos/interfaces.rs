@@ -37,7 +37,7 @@ pub fn addresses(device: &mut dyn Device, _: &Query) -> Result<Value> {
     let mut addresses = Addresses::default();
     ask::json(device, "show ip interface")?.read(|reply| ipv4(reply, &mut addresses))?;
     // A switch without IPv6 may refuse and give no reason.
-    if let Some(reply) = ask::unless(ask::REFUSED, ask::json(device, "show ipv6 interface"))? {
+    if let Some(reply) = ask::if_present(ask::json(device, "show ipv6 interface"))? {
         reply.read(|reply| ipv6(reply, &mut addresses))?;
     }
     Ok(addresses.into())
@@ -79,5 +79,5 @@ fn ipv6(reply: &Value, addresses: &mut Addresses) -> Result<()> {
 }
 
 fn named_rows(reply: &Value) -> Result<Vec<(String, &Value)>> {
-    odd::rows(table(reply, "intf")?.into_iter().map(|row| Ok((name(row, "intf-name")?, row))))
+    Ok(odd::part(table(reply, "intf")?.into_iter().map(|row| Ok((name(row, "intf-name")?, row)))))
 }

@@ -59,6 +59,6 @@ pub fn traceroute(device: &mut dyn Device, query: &Query) -> Result<Value> {
     let probe =
         HopProbe { rtt: PROBE_SECONDS as f64 * 1000.0, ip_address: "*".into(), host_name: "*".into() };
     let silence = Silence { probe, lingers: true };
-    let seconds = MOST_HOPS * PROBE_SECONDS * PROBES_PER_HOP as i64;
+    let seconds = MOST_HOPS * PROBE_SECONDS * PROBES_PER_HOP;
     reach::run(device, &command, seconds, |text| reach::hops(text, &silence))
 }

@@ -3,7 +3,7 @@
 use proxyhost_sdk::{Error, Result, Value};
 
 use crate::fields::Fields;
-use crate::{odd, scan};
+use crate::scan;
 
 /// The rows under `TABLE_name` and `ROW_name`. Either is a list when there are several, and else is not.
 pub fn rows<'a>(parent: &'a Value, name: &str) -> Vec<&'a Value> {
@@ -39,7 +39,7 @@ pub fn name(row: &Value, key: &str) -> Result<String> {
 
 /// A field's number: `absent` if there is no such field, and -1 if it holds something else.
 pub fn number(row: &Value, key: &str, absent: i64) -> i64 {
-    odd::value(row.integer_or(key, absent), -1)
+    row.count_or(key, absent)
 }
 
 /// The number at the start of a field such as `98 W`.

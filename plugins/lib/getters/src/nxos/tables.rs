@@ -36,7 +36,7 @@ pub fn mac(device: &mut dyn Device, _: &Query) -> Result<Value> {
         let entries = table(reply, "mac_address")?.into_iter().map(|row| {
             let flag = row.get("disp_is_static").map(Value::to_string).unwrap_or_default();
             Ok(Value::from(MacEntry {
-                mac: names::mac(row.string("disp_mac_addr")?)?,
+                mac: names::mac_or_text(row.string("disp_mac_addr")?),
                 interface: row.optional("disp_port").into(),
                 // The switch's own address has a dash.
                 vlan: row.integer("disp_vlan").unwrap_or(0),

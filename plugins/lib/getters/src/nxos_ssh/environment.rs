@@ -36,13 +36,21 @@ fn add_cpus(environment: &mut Environment, text: &str) {
 fn add_sensors(environment: &mut Environment, text: &str) {
     for row in text.lines().filter(|line| line.starts_with(|c: char| c.is_ascii_digit())) {
         let mut words = scan::words(row);
-        // Both the sensor's name and its status may have several words.
-        let is_reading = |word: &&str| scan::float(word).is_ok() || *word == "N/A";
-        words.truncate(words.iter().rposition(is_reading).map_or(0, |last| last + 1));
+        words.truncate(status_column(&words));
         let [module, ref sensor @ .., major, minor, now] = words[..] else { continue };
         let celsius = scan::float(now).ok();
         let reaches = |limit| celsius.zip(scan::float(limit).ok()).is_some_and(|(now, limit)| now >= limit);
         let name = format!("{}-{module}", sensor.join(" "));
         environment.add_sensor(&name, celsius.unwrap_or(-1.0), reaches(minor), reaches(major));
     }
+}
+
+/// Both a sensor's name and its status may have several words, and either the status or a reading may be odd.
+fn status_column(words: &[&str]) -> usize {
+    let is_reading = |word: &&str| scan::float(word).is_ok() || *word == "N/A";
+    let is_status = |word: &&str| {
+        ["ok", "normal", "minor", "major"].iter().any(|status| word.to_ascii_lowercase().starts_with(status))
+    };
+    let after_readings = words.iter().rposition(is_reading).map_or(0, |last| last + 1);
+    after_readings + words[after_readings..].iter().position(is_status).unwrap_or(0)
 }

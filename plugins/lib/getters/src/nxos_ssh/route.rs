@@ -2,7 +2,6 @@
 
 use proxyhost_sdk::{Map, Result, Value};
 
-use crate::cisco::bgp_summary::as_number;
 use crate::cisco::route::{self, BgpPath};
 use crate::model::{Route, append};
 use crate::scan::{self, after, expected, first_word, labelled, word_after};
@@ -81,7 +80,7 @@ fn add_bgp_attributes(device: &mut dyn Device, routes: &mut [Route], vrf: &str, 
     };
     let (kind, path) = (first_word(text), bgp_path(text));
     let process = ask::text(device, "show bgp process | include \"BGP Protocol Tag\"")?;
-    let local_as = word_after(&process.body, ":").map_or(-1, as_number);
+    let local_as = word_after(&process.body, ":").map_or(-1, names::as_or_unknown);
     let peers = |peer: &str| format!("show ip bgp neighbors vrf {vrf} | include \"is {peer}\"");
     let remote_as = match (path.peer_as(device, peers)?, kind) {
         (Some(number), _) => number,

@@ -27,8 +27,9 @@ pub fn mac(device: &mut dyn Device, _: &Query) -> Result<Value> {
         let mut entries = Vec::new();
         for row in mac_table::parse(&text)? {
             let (vlan, active) = (row.vlan_number(), row.kind == "dynamic");
+            let ports = if row.ports.is_empty() { &[""] } else { &row.ports[..] };
             entries.extend(
-                row.ports.iter().map(|port| MacEntry { active, ..row.entry(vlan, &names::interface(port)) }),
+                ports.iter().map(|port| MacEntry { active, ..row.entry(vlan, &names::interface(port)) }),
             );
         }
         Ok(entries.into())

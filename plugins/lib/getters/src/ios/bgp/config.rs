@@ -4,13 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use proxyhost_sdk::{Map, Result, Value, map};
 
-use crate::cisco::bgp_summary::as_number;
 use crate::model::{GroupConfig, NeighborConfig, branch};
+use crate::peer_groups::NO_GROUP;
 use crate::scan::{self, first_word};
 use crate::{Device, Query, cisco, names};
-
-/// NAPALM's name for the group of the peers that have none.
-const NO_GROUP: &str = "_";
 
 #[derive(Default)]
 struct Router<'a> {
@@ -53,7 +50,7 @@ pub fn get(device: &mut dyn Device, query: &Query) -> Result<Value> {
 impl<'a> Router<'a> {
     fn parse(config: &'a str) -> Option<Self> {
         let (local_as, lines) = cisco::config::blocks(config, "router bgp ").into_iter().next()?;
-        let mut router = Self { local_as: as_number(local_as), ..Self::default() };
+        let mut router = Self { local_as: names::as_or_unknown(local_as), ..Self::default() };
         let mut family = "";
         for line in lines {
             let (keyword, rest) = scan::split_word(line);
@@ -124,7 +121,7 @@ impl<'a> Neighbor<'a> {
     }
 
     fn config(&self, router_as: i64) -> NeighborConfig {
-        let as_of = |keyword| self.value(keyword).map(|rest| as_number(first_word(rest)));
+        let as_of = |keyword| self.value(keyword).map(|rest| names::as_or_unknown(first_word(rest)));
         NeighborConfig {
             description: self.value("description").unwrap_or_default().into(),
             import_policy: self.route_map("in"),

@@ -22,14 +22,14 @@ pub fn get(device: &mut dyn Device, query: &Query) -> Result<Value> {
             let turn = turns.entry(row.shown_address).or_default();
             let command = format!("show ip bgp {} neigh {}", family_words(family), row.shown_address);
             // A peer may have gone since the summary.
-            let Some(details) = ask::unless(&["no such neighbor"], ask::text(device, &command))? else {
-                continue;
-            };
-            peers.push(details.read(|text| {
+            let asked = ask::unless(&["no such neighbor"], ask::text(device, &command));
+            let Some(details) = odd::of_row(asked)?.transpose() else { continue };
+            let read = |text: &String| {
                 let section = peer_sections(text)?.get(*turn).copied();
                 let section = section.ok_or_else(|| expected("a BGP neighbour", text))?;
                 Ok(Peer { local_as: summary.local_as, ..parse_peer(section, family, row) })
-            }));
+            };
+            peers.push(details.and_then(|details| details.read(read)));
             *turn += 1;
         }
     }

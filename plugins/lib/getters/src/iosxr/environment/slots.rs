@@ -3,10 +3,10 @@
 use proxyhost_sdk::Result;
 
 use super::is_beyond;
-use crate::Device;
 use crate::iosxr::node::Node;
 use crate::iosxr::{agent, nest};
 use crate::model::Environment;
+use crate::{Device, odd};
 
 const INVENTORY: &str = "<AdminOperational><PlatformInventory><RackTable><Rack><Naming><Name>0</Name></Naming>\
     <SlotTable></SlotTable></Rack></RackTable></PlatformInventory></AdminOperational>";
@@ -17,7 +17,8 @@ const UNSET: f64 = -32_768.0;
 
 pub fn read(device: &mut dyn Device, environment: &mut Environment) -> Result<()> {
     for slot in slots_in_use(device)? {
-        let naming = nest("Naming/slot", &proxyhost_sdk::xml::escape(&slot)?);
+        let Some(name) = odd::value(proxyhost_sdk::xml::escape(&slot).map(Some), None) else { continue };
+        let naming = nest("Naming/slot", &name);
         let rack = nest("Naming/rack", "0") + &nest("SlotTable/Slot", &naming);
         let trees =
             agent::get(device, &nest("AdminOperational/EnvironmentalMonitoring/RackTable/Rack", &rack))?;
