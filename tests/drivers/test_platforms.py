@@ -62,6 +62,9 @@ MISTAKES = {
 }
 
 STAGED = Move(asks=(Ask("Password: ", SECRET),))
+ANSWERED = Script(
+    {"before": "sw1>", "after": "sw2>"}, {"enable": Move("after", "Password: \n% Access denied")}
+)
 GRAPH = Script(
     {"menu": "menu% ", "shell": "box$ ", "cli": "sw1> ", "admin": "sw1(admin)> "},
     {
@@ -115,6 +118,12 @@ DEVICES = {
         acme(login=[{"at": r"Ready\?", "send": "read x"}]),
     ),
     "staged-enable": (ios(moves={"read x": STAGED}), "acme", acme(enable=["read x", "enable"])),
+    "answered": (
+        ANSWERED,
+        "acme",
+        acme(enable="enable", enable_prompt="2>", log_message="% Access denied|sw2>")
+        | {"timeout": 4},
+    ),
     "own-enable": (ios(moves={"super": gain()}), "cisco_ios", {"enable_command": "super"}),
     "diagnostic": (DIAGNOSTIC, "cisco_ftd", {}),
     "fortinet": (SCRIPTS["Fortinet"], "fortinet", {}),
@@ -231,6 +240,16 @@ def test_no_credential_follows_a_command_of_the_platforms_own(lab, name, kept):
     logs = [[text for _, text, _ in session.log] for session in lab.devices[name].sessions]
     assert "read x" in logs[0]
     assert not any(kept in log for log in logs)
+
+
+def test_no_credential_follows_a_question_that_only_seems_to_wait(lab):
+    def typed():
+        return [text for it in lab.devices["answered"].sessions for _, text, _ in it.log]
+
+    wait_for(
+        lambda: "timed out" in lab.call("answered", "find_prompt") and "enable" in typed(), 120
+    )
+    assert SECRET not in typed()
 
 
 def test_other_ways_to_gain_privilege(lab):

@@ -204,10 +204,10 @@ def test_a_jump_host_is_never_gone_around(tmp_path, web, sshd):
 
 def test_a_terminals_encoding_is_honoured_or_refused(tmp_path):
     with Toy(lambda line: ("Z\udcfcrich\n" if line == "show site" else "") + "toy#") as toy:
-        devices = {it: toy.settings("generic", encoding=it) for it in ("latin-1", "gbk")}
+        devices = {it: toy.settings("generic", encoding=it) for it in ("latin-1", "utf-16")}
         got = answers(tmp_path, devices, "netmiko.send_command", "show site")
     assert got["latin-1"] == "Zürich"
-    assert "unknown encoding 'gbk'" in got["gbk"]
+    assert "unknown encoding 'utf-16'" in got["utf-16"]
 
 
 def test_force_no_enable_holds_for_eapi(tmp_path):

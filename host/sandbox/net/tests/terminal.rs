@@ -332,9 +332,13 @@ async fn latin_1_keeps_every_byte() {
     assert_eq!(got, reply("description \u{e9}\u{ff}\n", "", Some("sw1#")));
     let got = terminal.send("\u{e9}", &map! { "encoding" => "utf-8" }).await.unwrap();
     assert_eq!(got, reply("\u{e9}\n", "\u{e9}\u{fffd}\n", Some("sw1#")));
-    for (line, encoding) in
-        [("\u{100}", "latin-1"), ("a\x1b", "latin-1"), ("\u{85}", "utf-8"), ("a", "utf-16")]
-    {
+    for (line, encoding) in [
+        ("\u{100}", "latin-1"),
+        ("a\x1b", "latin-1"),
+        ("\u{85}", "utf-8"),
+        ("a", "utf-16"),
+        ("\u{e01}", "koi8-r"),
+    ] {
         let error = terminal.send(line, &map! { "encoding" => encoding }).await.unwrap_err();
         assert_eq!(error.code, Code::Invocation);
     }

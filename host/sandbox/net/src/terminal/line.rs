@@ -89,6 +89,11 @@ impl Line {
         if let Carrier::Ssh(session) = &self.carrier { session.software() } else { None }
     }
 
+    /// Whether this text is all of a line that the device has not ended.
+    pub fn waits_behind(&self, text: &str) -> bool {
+        self.screen.last_line() == text && self.held.as_ref().is_none_or(Vec::is_empty)
+    }
+
     pub fn is_telnet(&self) -> bool {
         matches!(self.carrier, Carrier::Telnet(_))
     }

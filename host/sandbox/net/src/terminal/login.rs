@@ -30,7 +30,7 @@ const SETTLE: Duration = Duration::from_millis(50);
 const NUDGE_AFTER: Duration = Duration::from_secs(5);
 /// A question that comes again after a log message is a refusal only if nothing follows it for this long.
 const VERDICT_TIME: Duration = Duration::from_secs(5);
-/// More answers and detours than any login takes.
+/// More answers and commands than any login takes.
 const MOST_STEPS: usize = 16;
 /// How much of the end of the screen is searched for a question.
 const RECENT: usize = 4096;
@@ -101,7 +101,6 @@ impl<'a> Login<'a> {
         self.log_in(cue).await?;
         let greeting = self.greeting();
         while let Some(detour) = self.plan.detours.iter().find(|detour| detour.fits(&self.asked)) {
-            self.count_step()?;
             let cue = self.command(detour).await?;
             if cue != Cue::Prompt && self.has_typed_credential {
                 return Err(self.refusal("the device asks for another login"));
@@ -236,6 +235,7 @@ impl<'a> Login<'a> {
     }
 
     async fn take_step(&mut self, step: &Step, kind: Typed) -> Result<()> {
+        self.count_step()?;
         let text = step.text.as_deref().unwrap_or_default();
         if step.is_key {
             self.trust.note_key(text);
@@ -280,7 +280,6 @@ impl<'a> Login<'a> {
         loop {
             let cue = self.any_cue().await?;
             let Cue::Question(place) = cue else { return Ok(cue) };
-            self.count_step()?;
             self.take_step(&self.plan.answers[place], Typed::Answer).await?;
         }
     }
@@ -321,7 +320,14 @@ impl<'a> Login<'a> {
                 return Ok(Some(Cue::Question(place)));
             }
         }
-        let last = &waiting.text;
+        let cue = self.cue_on(&waiting.text)?;
+        // The driver says what a log message is. If other keys of its own have answered the question, and it calls
+        // the rest messages, the credential would be typed at a prompt.
+        let is_sure = self.line.waits_behind(&waiting.text) || (self.plan.is_plain && self.steps <= 1);
+        Ok(cue.filter(|cue| is_sure || *cue == Cue::Prompt))
+    }
+
+    fn cue_on(&self, last: &str) -> Result<Option<Cue>> {
         let may_end_in_word = self.plan.prompt_ends_line && !self.has_typed_credential;
         // These two questions could also be the prompts of devices with such names.
         let is_word = |line: &str, word: &str| line.trim_end().eq_ignore_ascii_case(word);

@@ -130,7 +130,7 @@ impl Style {
         let enable_prompt = if options.contains("enable_prompt") {
             pattern("enable_prompt")?
         } else {
-            Some(regex::compile(r"#\s*\Z")?)
+            Some(regex::compile(plan::ENABLE_PROMPT)?)
         };
         Ok(Self {
             prompt: pattern("prompt")?.map_or_else(|| regex::compile(r"[>#$%] ?\Z"), Ok)?,

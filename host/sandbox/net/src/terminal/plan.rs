@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use proxyhost_parse::regex::{self, Regex};
 use proxyhost_settings::terminal::{DEFAULT_ENTER, ENCODING};
-use proxyhost_types::{Error, Map, Result};
+use proxyhost_types::{Error, Map, Result, Value};
 
 use super::request::Encoding;
 use super::step::Step;
 use crate::{Endpoint, ssh};
 
+pub(super) const ENABLE_PROMPT: &str = r"#\s*\Z";
 pub(super) const OPTIONS: [&str; 23] = [
     "login",
     "login_errors",
@@ -62,6 +63,9 @@ pub(super) struct Plan {
     pub prompt_ends_line: bool,
     pub width: Option<u32>,
     pub greeting: bool,
+    /// Whether it has none of the options with which a driver could get a question answered by other keys than
+    /// ours, or have a failure pass for a success.
+    pub is_plain: bool,
     user_suffix: String,
     ssh_user: Option<String>,
     ssh_consent: Option<String>,
@@ -123,6 +127,7 @@ impl Plan {
             prompt_ends_line: flag("prompt_ends_line")?,
             width: options.read("width")?,
             greeting: flag("greeting")?,
+            is_plain: is_plain(options)?,
             user_suffix: user_suffix(options)?,
             ssh_user: text(options, "ssh_user")?,
             ssh_consent: text(options, "ssh_consent")?,
@@ -145,6 +150,12 @@ impl Plan {
             login.consent_to(question);
         }
     }
+}
+
+fn is_plain(options: &Map) -> Result<bool> {
+    let bending = ["enter", "telnet_enter", "login_enter", "prompt_ends_line", "second_login"];
+    let is_bent = bending.iter().any(|key| options.get(key).is_some_and(Value::is_truthy));
+    Ok(!is_bent && options.read::<String>("enable_prompt")?.is_none_or(|pattern| pattern == ENABLE_PROMPT))
 }
 
 /// Any other ending could make the name of another account.
