@@ -4,6 +4,7 @@ use cli::{Cli, Platform, Push, Verdict};
 use netconfig::Rules;
 use proxyhost_sdk::prelude::*;
 use vendor_api::ins_api::{InsApi, Output};
+use vendor_api::job::answered;
 use vendor_api::job::literal;
 
 use crate::settings::{CONNECTION, TIMEOUT};
