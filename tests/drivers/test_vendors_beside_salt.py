@@ -128,7 +128,7 @@ JUNOS = [
     Job("cp.get_file_str", "<dir>/out.txt"),
     Job("junos.rollback", id=1, diffs_file="<dir>/out.txt"),
     Job("cp.get_file_str", "<dir>/out.txt"),
-    Job.state("junos.install_os", name="/var/tmp/os.tgz", **IMAGE).comparing(orders),
+    Job.state("junos.install_os", name="/var/tmp/os.tgz", **IMAGE).after(orders).comparing(orders),
     failing(Job("junos.install_os")),
     only_on_junos(Job("junos.fsentry_exists", "/"), {"is_dir": True, "exists": True}),
     only_on_junos(
@@ -323,7 +323,7 @@ TABLES = {
         stand_in(EosBox, lambda box: address(box, "pyeapi", multiprocessing=False)), PYEAPI
     ),
     "restconf": Table(stand_in(restconf, lambda server: server.settings("restconf")), RESTCONF),
-    "through_junos": Table(stand_in(JunosBox, napalm_junos), NAPALM_JUNOS),
+    "through_junos": Table(stand_in(JunosBox, napalm_junos), NAPALM_JUNOS, files=FILES),
     "through_eos": Table(stand_in(EosBox, lambda box: napalm(box, "eos")), NAPALM_EOS),
     "through_nxos": Table(
         stand_in(NexusBox, lambda box: napalm(box, "nxos")),

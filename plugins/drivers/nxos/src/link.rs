@@ -4,8 +4,7 @@ use cli::{Cli, Platform, Push, Verdict};
 use netconfig::Rules;
 use proxyhost_sdk::prelude::*;
 use vendor_api::ins_api::{InsApi, Output};
-use vendor_api::job::answered;
-use vendor_api::job::literal;
+use vendor_api::job::{answered, literal};
 
 use crate::settings::{CONNECTION, TIMEOUT};
 
@@ -129,6 +128,9 @@ impl Link {
                 // The next job gets a terminal that asks again.
                 cli.close();
                 let said = reply?.output;
+                if !text::is_match(farewell, &said)? {
+                    answered(cli.ready());
+                }
                 let said = said.trim_end().strip_suffix(prompt.trim()).unwrap_or(&said).trim_end().to_owned();
                 Ok(if said.contains("% Invalid") { Answer::Rejected(said) } else { Answer::Said(said) })
             }

@@ -126,10 +126,8 @@ impl Scraper<'_> {
     }
 
     fn read_with_view(&mut self, all: &[&str]) -> Result<()> {
-        let title = self.setting("title").or(self.view.read("title")?);
-        if title.as_ref().is_some_and(|title| !self.go_to(title)) {
-            return Ok(());
-        }
+        // Without its title, a view's patterns and columns are still looked for, in all of the lines.
+        let title = self.setting("title").or(self.view.read("title")?).filter(|title| self.go_to(title));
         if self.has("regex") {
             let item = self.setting("item");
             if title.is_some() || item.is_none() {
@@ -302,7 +300,7 @@ impl Scraper<'_> {
         let mut whole = "(?i)".to_owned();
         for (place, (_, pattern)) in written.iter().enumerate() {
             // No field gives back what it has matched for the sake of the next.
-            whole += &format!(r"\s*(?P<field{place}>(?>{}))", named_pattern(pattern).unwrap_or(pattern));
+            whole += &format!(r"(?>\s*)(?P<field{place}>(?>{}))", named_pattern(pattern).unwrap_or(pattern));
         }
         let lines = self.lines.clone();
         for (place, line) in lines.iter().enumerate() {
