@@ -1,6 +1,7 @@
 """The nxos module's users, lines and upgrades, and the pyeapi module through napalm."""
 
 import contextlib
+import re
 import subprocess
 
 import pytest
@@ -9,6 +10,7 @@ from harness.sshd import PASSWORD
 from harness.switch_boxes import EosBox, NexusBox, address
 from harness.toy import Toy
 from harness.util import require, wait_for
+from harness.vendor_config import Config
 
 both_links = pytest.mark.parametrize("device", ["nxapi", "ssh"])
 
@@ -109,9 +111,61 @@ def test_a_line_is_present_only_as_whole_words(lab):
     assert not lab.state("nxapi", "nxos.config_present", {"name": "ntp server 192.0.2.1"})[
         "changes"
     ]
-    assert lab.state("nxapi", "nxos.config_absent", {"name": r"ntp server \S+"})["changes"]
-    assert "ntp" not in lab.box.text()
+    assert lab.state("nxapi", "nxos.config_absent", {"name": "ntp server 192.0.2.1"})["changes"]
+    assert re.findall("ntp server (.*)", lab.box.text()) == ["192.0.2.10"]
     assert lab.state("nxapi", "nxos.config_absent", {"name": "description"})["result"] is False
+
+
+def test_the_name_of_a_line_never_stands_for_other_lines(lab):
+    lab.box.config = Config("ip as-path access-list A permit ^1$\nsnmp-server contact a_b\n")
+    for state in ("nxos.config_absent", "nxos.config_present"):
+        outcome = lab.state("nxapi", state, {"name": "ip as-path access-list A permit .*"})
+        assert outcome["result"] is False and "only as a pattern" in outcome["comment"]
+    outcome = lab.state("nxapi", "nxos.config_absent", {"name": "snmp-server contact a.b"})
+    assert outcome["comment"] == "Config is already absent"
+    assert not lab.box.typed
+
+
+def test_replace_types_nothing_that_would_do_more_than_it_shows(lab, monkeypatch):
+    config = (
+        "banner motd ^\nfeature telnet is off\n^\ncli alias name bye show clock ; reload\n"
+        "vlan 100\nrouter bgp 65001\n  router-id 192.0.2.1\n"
+        "interface Ethernet1/1\n  description uplink\n  switchport access vlan 10\n"
+    )
+    monkeypatch.setattr(lab.box, "text", lambda: config)
+    for old, new, complaint in [
+        ("bye", "ciao", "what follows the ';'"),
+        ("uplink", "up ; shutdown", "what follows the ';'"),
+        ("65001", "65002", "'router bgp 65001' would remove the lines in it"),
+        ("is off", "is on", "'banner motd ^' would remove the lines in it"),
+    ]:
+        assert complaint in lab.fails("nxapi", "nxos.replace", old, new)
+    found = lab.ok("nxapi", "nxos.replace", "vlan 10", "vlan 20", full_match=True)
+    assert found == {"old": [], "new": []}
+    assert "what follows the ';'" in lab.fails("nxapi", "nxos.delete_config", "vlan 5 ; vlan 6")
+    assert not lab.box.typed
+
+
+@both_links
+def test_a_line_of_config_may_hold_several_commands(lab, device):
+    lab.ok(device, "nxos.config", "interface Ethernet1/1 ; description spare")
+    assert lab.box.config.tree["interface Ethernet1/1"] == {"description spare": {}}
+
+
+def test_a_user_with_a_newer_type_of_hash_is_removed(lab, monkeypatch):
+    usual = lab.box.text
+    monkeypatch.setattr(lab.box, "text", lambda: usual().replace("password 5", "password 8"))
+    assert lab.state("nxapi", "nxos.user_absent", {"name": "ann"})["comment"] == "User removed"
+    assert not lab.box.users
+
+
+def test_json_rpc_only_shows_while_the_option_test_is_on(lab, tmp_path):
+    with Lab(tmp_path, {"nx": address(lab.box, "nxos_api")}, test=True) as dry:
+        dry.wait_ready(timeout=300)
+        assert dry.ok("nx", "nxos_api.show", "show clock") == ["show clock"]
+        for function in ("nxos_api.rpc", "nxos_api.show"):
+            assert "no dry run" in dry.fails("nx", function, "feature telnet")
+    assert not lab.box.typed
 
 
 @both_links

@@ -1,10 +1,11 @@
 //! The functions that change lines of the configuration.
 
 use proxyhost_sdk::prelude::*;
-use vendor_api::job::{check_effect, commands, literal, running_diff, with_remains};
+use vendor_api::job::{check_effect, commands, running_diff, with_remains};
 
 use crate::Nxos;
 use crate::link::{PLATFORM, SAVE};
+use crate::replace::Replacement;
 
 #[module(name = "nxos")]
 pub mod module {
@@ -41,12 +42,13 @@ pub mod module {
     ) -> Result<String> {
         let lines: Vec<_> =
             lines.iter().flat_map(|line| line.lines()).map(|line| format!("no {line}")).collect();
+        lines.iter().try_for_each(|line| check_single(line))?;
         nxos.changing(with_save(kwargs, save_config), |nxos| nxos.apply(&lines))
     }
 
     /// Replace a text in each line of the configuration that has it, and give the `old` and the `new` lines.
     ///
-    /// With `full_match`, `old_value` is a pattern for the whole of each command.
+    /// With `full_match`, `old_value` is a pattern for whole words at the start of a line.
     #[pushes]
     pub fn replace(
         nxos: &mut Nxos,
@@ -77,7 +79,13 @@ fn with_save(kwargs: Kwargs, save_config: Option<bool>) -> Map {
 impl Nxos {
     /// Applies lines, and fails if the config does not bear them out.
     pub(crate) fn apply(&mut self, lines: &[String]) -> Result<String> {
-        self.apply_checked(lines, |before, after| check_effect(PLATFORM, lines, before, after))
+        let commands: Vec<_> = lines.iter().flat_map(|line| line.split(" ; ")).map(String::from).collect();
+        self.apply_checked(lines, |before, after| {
+            // In an alias or a banner, the switch may have taken ` ; ` as text.
+            check_effect(PLATFORM, &commands, before, after).or_else(|error| {
+                if commands == lines { Err(error) } else { check_effect(PLATFORM, lines, before, after) }
+            })
+        })
     }
 
     /// `check` gets the running config from before and after. It gives Salt's account of the change.
@@ -97,87 +105,19 @@ impl Nxos {
     }
 }
 
-/// The lines that `nxos.replace` changes.
-pub struct Replacement(Vec<Edit>);
-
-struct Edit {
-    /// The lines that open the sections around it. Outside of them it would mean something else.
-    sections: Vec<String>,
-    old: String,
-    new: String,
+/// The command that takes a line back.
+pub fn negation(line: &str) -> String {
+    let line = line.trim();
+    line.strip_prefix("no ").map_or_else(|| format!("no {line}"), Into::into)
 }
 
-impl Replacement {
-    pub fn find(config: &str, old: &str, new: &str, is_pattern: bool) -> Result<Self> {
-        if old.is_empty() {
-            return Err(Error::invocation("the text to replace is empty"));
-        }
-        let pattern = if is_pattern { format!("(?m){old}") } else { format!("(?m)^.*{}.*$", literal(old)) };
-        let depth = |line: &str| line.len() - line.trim_start().len();
-        let mut matches = text::find_all(&pattern, config)?.into_iter().peekable();
-        let (mut edits, mut end) = (Vec::new(), 0);
-        // The lines above the present one that it is indented under, each with whether it is itself replaced.
-        let mut open: Vec<(&str, bool)> = Vec::new();
-        for line in config.split_inclusive('\n') {
-            end += line.len();
-            let is_command = !line.trim().is_empty() && !line.starts_with('!');
-            if is_command {
-                open.retain(|(outer, _)| depth(outer) < depth(line));
-            }
-            let earlier = edits.len();
-            while let Some(found) = matches.next_if(|found| found.start < end) {
-                if !is_command || found[0].trim().is_empty() {
-                    continue;
-                }
-                if let Some((outer, _)) = open.iter().find(|(_, is_replaced)| *is_replaced) {
-                    let outer = outer.trim();
-                    return Err(Error::execution(format!(
-                        "both '{outer}' and a line in it match; nothing was changed"
-                    )));
-                }
-                let new = if is_pattern {
-                    text::replace(&pattern, new, &found[0])?
-                } else {
-                    found[0].replace(old, new)
-                };
-                let sections = open.iter().map(|(outer, _)| outer.trim_end().to_owned()).collect();
-                edits.push(Edit { sections, old: found[0].to_owned(), new });
-            }
-            if is_command {
-                open.push((line, edits.len() > earlier));
-            }
-        }
-        Ok(Self(edits))
+/// NX-OS ends a command at ` ;`, even within a description, and runs the rest as another.
+pub fn check_single(line: &str) -> Result<()> {
+    if line.split(char::is_whitespace).skip(1).any(|word| word.starts_with(';')) {
+        return Err(Error::invocation(format!(
+            "the switch would run what follows the ';' in '{}' as a command; nothing was changed",
+            line.trim()
+        )));
     }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub fn lines(&self) -> Map {
-        let (old, new): (Vec<_>, Vec<_>) = self.0.iter().map(|edit| (&edit.old, &edit.new)).unzip();
-        map! { "old" => old, "new" => new }
-    }
-
-    /// Each section has a push of its own, which starts at the top of config mode.
-    pub fn apply(&self, nxos: &mut Nxos) -> Result<()> {
-        for (place, edits) in self.0.chunk_by(|a, b| a.sections == b.sections).enumerate() {
-            let mut lines = edits[0].sections.clone();
-            let margin = "  ".repeat(lines.len());
-            for old in edits.iter().flat_map(|edit| edit.old.lines()).map(str::trim) {
-                lines.push(
-                    old.strip_prefix("no ").map_or(format!("{margin}no {old}"), |on| format!("{margin}{on}")),
-                );
-            }
-            let new = edits.iter().flat_map(|edit| edit.new.lines()).filter(|new| !new.trim().is_empty());
-            lines.extend(new.map(|new| format!("{margin}{}", new.trim())));
-            nxos.apply(&lines).map_err(|mut error| {
-                if place > 0 {
-                    error.message += "\nThe lines in the sections before this one stay replaced.";
-                }
-                error
-            })?;
-        }
-        Ok(())
-    }
+    Ok(())
 }

@@ -3,6 +3,7 @@
 mod config;
 mod crypt;
 mod link;
+mod replace;
 mod settings;
 mod states;
 mod upgrade;
@@ -11,6 +12,7 @@ mod users;
 use link::Link;
 use proxyhost_sdk::prelude::*;
 use vendor_api::job::{answered, dry_run, no_dry_run, pop, refuse_dry_run, refuse_rest};
+use vendor_api::nxos_api_module::only_shows;
 
 pub struct Nxos {
     link: Link,
@@ -143,22 +145,6 @@ impl Nxos {
             returned => returned,
         }
     }
-}
-
-/// Whether a line holds only `show` commands, with no pipe that writes or runs anything.
-fn only_shows(line: &str) -> bool {
-    const FILTERS: [&str; 14] = [
-        "begin", "count", "egrep", "exclude", "grep", "head", "inc", "include", "json", "last", "no-more",
-        "section", "wc", "xml",
-    ];
-    let starts =
-        |stage: &str, words: &[&str]| stage.split_whitespace().next().is_some_and(|it| words.contains(&it));
-    let is_show = |command: &str| {
-        let mut stages = command.split('|');
-        stages.next().is_some_and(|first| starts(first, &["sh", "sho", "show"]))
-            && stages.all(|filter| starts(filter, &FILTERS))
-    };
-    !line.contains(['>', '\n']) && line.split(';').all(is_show)
 }
 
 impl Nxos {

@@ -5,8 +5,9 @@ use proxyhost_sdk::state::Outcome;
 use vendor_api::job::{commands, literal};
 
 use crate::Nxos;
-use crate::config::Replacement;
+use crate::config::{check_single, negation};
 use crate::link::PLATFORM;
+use crate::replace::Replacement;
 use crate::users::{Password, word};
 
 /// An error is the state's failure, and not an exception.
@@ -57,9 +58,11 @@ pub mod module {
     #[pushes]
     pub fn config_present(nxos: &mut Nxos, name: &str) -> Outcome {
         settled(|| {
-            if !starting_with(name, &nxos.running()?)?.is_empty() {
+            let config = nxos.running()?;
+            if !starting_with(name, &config)?.is_empty() {
                 return Ok(Outcome::ok("Config is already set"));
             }
+            check_no_pattern(name, &config)?;
             let changes = map! { "new" => name };
             if state::is_dry_run() {
                 return Ok(Outcome::pending("Config will be added").with_changes(changes));
@@ -72,12 +75,15 @@ pub mod module {
         })
     }
 
-    /// Have no line at the top of the configuration that starts with the words of `name`, which may be a pattern.
+    /// Have no line at the top of the configuration that starts with the words of `name`.
     #[pushes]
     pub fn config_absent(nxos: &mut Nxos, name: &str) -> Outcome {
         settled(|| {
-            let found = starting_with(name, &nxos.running()?)?;
+            check_single(name)?;
+            let config = nxos.running()?;
+            let found = starting_with(name, &config)?;
             if found.is_empty() {
+                check_no_pattern(name, &config)?;
                 return Ok(Outcome::ok("Config is already absent"));
             }
             if let Some(inner) = found.iter().find(|line| line.starts_with(' ')) {
@@ -90,9 +96,7 @@ pub mod module {
             if state::is_dry_run() {
                 return Ok(Outcome::pending("Config will be removed").with_changes(changes));
             }
-            let mut lines: Vec<_> = found.iter().map(|line| format!("no {line}")).collect();
-            lines.dedup();
-            nxos.changing(Map::new(), |nxos| nxos.apply(&lines))?;
+            nxos.changing(Map::new(), |nxos| nxos.apply(&[negation(name)]))?;
             if !starting_with(name, &nxos.running()?)?.is_empty() {
                 return Ok(Outcome::failed("Failed to delete config"));
             }
@@ -128,15 +132,28 @@ pub mod module {
     }
 }
 
-/// The starts of lines that are these whole words, or failing that, which match them as a pattern.
+/// The starts of lines that are these whole words.
 fn starting_with(words: &str, config: &str) -> Result<Vec<String>> {
-    let find = |pattern: &str| -> Result<Vec<String>> {
-        let found = text::find_all(&format!(r"(?m)^ *(?:{pattern})(?=\s|$)"), config)?;
-        Ok(found.iter().map(|found| found[0].to_owned()).filter(|line| !line.trim().is_empty()).collect())
-    };
-    let found = find(&literal(words.trim()))?;
-    // A command need not be a valid pattern.
-    Ok(if found.is_empty() { find(words.trim()).unwrap_or_default() } else { found })
+    starts_of_lines(&literal(words.trim()), config)
+}
+
+fn starts_of_lines(pattern: &str, config: &str) -> Result<Vec<String>> {
+    let found = text::find_all(&format!(r"(?m)^ *(?:{pattern})(?=\s|$)"), config)?;
+    Ok(found.iter().map(|found| found[0].to_owned()).filter(|line| !line.trim().is_empty()).collect())
+}
+
+/// Salt reads `name` as a pattern, but a command such as `... permit .*` holds one of its own. Where the two readings
+/// differ, neither is safe to act on.
+fn check_no_pattern(name: &str, config: &str) -> Result<()> {
+    // A dot by itself is part of an address or a name, and a command need not be a valid pattern.
+    let pattern = name.trim();
+    let has_marks = literal(&pattern.replace('.', "")) != pattern.replace('.', "");
+    if has_marks && starts_of_lines(pattern, config).is_ok_and(|found| !found.is_empty()) {
+        return Err(Error::execution(format!(
+            "\"{name}\" matches only as a pattern; name the line as it stands, or use nxos.config or delete_config"
+        )));
+    }
+    Ok(())
 }
 
 struct User<'a> {

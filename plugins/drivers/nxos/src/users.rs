@@ -109,10 +109,14 @@ pub fn word(text: &str) -> Result<&str> {
 
 impl Nxos {
     pub(crate) fn user(&mut self, name: &str) -> Result<String> {
-        let start = format!("username {} password 5 ", word(name)?);
-        let said = self.link.text(&format!("show run | include \"^{start}\""))?;
+        let start = format!("username {} password ", word(name)?);
+        let lines_in = |text: String| -> String {
+            text.split_inclusive('\n').filter(|line| line.starts_with(&start)).collect()
+        };
         // The filter takes a pattern, in which a dot of the name matches anything.
-        Ok(said.split_inclusive('\n').filter(|line| line.starts_with(&start)).collect())
+        let line = lines_in(self.link.text(&format!("show run | include \"^{start}5 \""))?);
+        // It also misses a name with a `+`, and the newer types of hash.
+        if line.is_empty() { self.running().map(lines_in) } else { Ok(line) }
     }
 
     pub(crate) fn roles(&mut self, name: &str) -> Result<Vec<String>> {
