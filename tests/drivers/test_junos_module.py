@@ -105,6 +105,23 @@ def test_a_reboot_without_an_answer_is_not_sent_again(lab):
     lab.ok("mx", "status.proxy_reconnect", "junos")
 
 
+def test_a_time_that_got_lost_is_not_now(lab):
+    for when, complaint in [
+        ("at=", "has no value"),
+        ("in_min=None", "has no value"),
+        ("at=1320", "in quotes"),
+    ]:
+        assert complaint in lab.fails("mx", "junos.shutdown", "reboot=True", when)
+    assert not sent(lab)
+
+
+def test_a_refusal_in_the_output_of_an_order_is_a_failure(lab):
+    refusal = tree(output="\nerror: Another shutdown is running\n")
+    lab.box.canned |= {"request-reboot": refusal, "request system zeroize": refusal}
+    assert "Another shutdown" in lab.fails("mx", "junos.shutdown", reboot=True)
+    assert "Another shutdown" in lab.fails("mx", "junos.zeroize")
+
+
 def test_an_install_that_fails_on_one_engine_stops_there(lab):
     words = ["mx", "junos.install_os", "/var/tmp/os.tgz"]
     lab.box.replies["request-package-add"] = tree(output="ERROR: no space", package_result=1)
@@ -117,7 +134,8 @@ def test_an_install_that_fails_on_one_engine_stops_there(lab):
     lab.box.reset()
     complaint = lab.fails(*words, no_copy=True, issu=True, validate=True)
     assert "'chassis redundancy graceful-switchover' is not configured" in complaint
-    assert "salt://" in lab.fails(*words)
+    assert "salt://" in lab.fails("mx", "junos.install_os", "os.tgz")
+    assert "md5 checksum" in lab.fails(*words[:2], "absent.tgz", no_copy=True, checksum="a" * 32)
     assert not lab.box.orders
 
 
@@ -152,6 +170,15 @@ def test_a_file_is_copied_as_it_is(lab):
     assert (home / "one").read_bytes() == (home / "two").read_bytes() == IMAGE
     missing = str(home / "no/such")
     assert "Could not copy file" in lab.fails("mx", "junos.file_copy", "salt://os.tgz", missing)
+
+
+def test_a_local_file_that_the_caller_names_is_copied(lab):
+    home, image = lab.box.sshd.home, str(lab.files / "os.tgz")
+    (home / "local").mkdir()
+    lab.ok("mx", "junos.install_os", image, remote_path=str(home / "local"))
+    lab.ok("napalm", "napalm.junos_copy_file", image, str(home / "three"))
+    assert (home / "local/os.tgz").read_bytes() == (home / "three").read_bytes() == IMAGE
+    assert "Invalid source" in lab.fails("mx", "junos.file_copy", str(lab.files), str(home))
 
 
 def test_files_on_the_device(lab):

@@ -94,7 +94,11 @@ mod module {
     /// Return a file's `hsum` and `hash_type`, or an empty string if there is no such file.
     #[guest_safe]
     pub async fn hash_file(cx: &Context, path: &str, saltenv: Option<String>) -> Result<Value> {
-        let hash = match Source::parse(cx, path, saltenv)? {
+        let source = match cx.file_among_arguments(path) {
+            Ok(file) => Source::Local(file),
+            Err(_) => Source::parse(cx, path, saltenv)?,
+        };
+        let hash = match source {
             Source::Served(server, path) => server.hash(&path).await?.map(|hash| (hash.hex, hash.algorithm)),
             Source::Outside => None,
             Source::Local(file) => {

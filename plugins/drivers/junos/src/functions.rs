@@ -152,7 +152,7 @@ pub mod module {
         power::zeroize(&mut device.junos, kwargs.clean())
     }
 
-    /// Copy a salt:// image to the device, and install it on every routing engine. It has no dry run.
+    /// Copy a salt:// or local image to the device, and install it on every routing engine. It has no dry run.
     ///
     /// Keywords: `reboot`, `validate`, `no_copy`, `remote_path`, `force_copy`, `cleanfs`, `checksum`,
     /// `checksum_algorithm`, `issu`, `nssu`, `vmhost`, `all_re` and `member_id`. Others are arguments of the RPC.
@@ -161,7 +161,7 @@ pub mod module {
         install::install_os(&mut device.junos, path, kwargs.clean())
     }
 
-    /// Copy a salt:// file to the device with SCP. It has no dry run.
+    /// Copy a salt:// or local file to the device with SCP. It has no dry run.
     #[pushes]
     pub fn file_copy(device: &mut Device, src: &str, dest: &str, kwargs: Kwargs) -> Result<Map> {
         files::file_copy(&mut device.junos, src, dest, kwargs.clean())

@@ -17,7 +17,18 @@ pub struct Device {
 #[proxy(
     name = "junos",
     settings(settings, vendor_api::junos_module::table::settings),
-    needs(netconf, ssh, calls("cp.hash_file", "cp.write_output", "deferred.*", "scp.put", "slsutil.*")),
+    needs(
+        netconf,
+        ssh,
+        calls(
+            "cp.get_argument_str",
+            "cp.hash_file",
+            "cp.write_output",
+            "deferred.*",
+            "scp.put",
+            "slsutil.*"
+        )
+    ),
     modules(functions::module, states::module)
 )]
 impl Device {

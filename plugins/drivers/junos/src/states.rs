@@ -191,7 +191,7 @@ pub mod module {
         unless_dry("install the image", || install::install_os(&mut device.junos, Some(name), kwargs.clean()))
     }
 
-    /// Copy the salt:// file `name` to `dest` on the device.
+    /// Copy the salt:// or local file `name` to `dest` on the device.
     #[pushes]
     pub fn file_copy(device: &mut Device, name: &str, dest: Option<String>, kwargs: Kwargs) -> Outcome {
         let Some(dest) = dest else {

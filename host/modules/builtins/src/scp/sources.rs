@@ -53,7 +53,12 @@ pub async fn find(
     }
     let (mut entries, mut taken) = (Vec::new(), BTreeSet::new());
     for url in urls {
-        let tree = match cx.files().locate(url, saltenv.clone())? {
+        // A plugin may send a file that its caller has named, but not what is in a folder.
+        let location = match cx.file_among_arguments(url) {
+            Ok(path) if !recursive => Location::Local(path),
+            _ => cx.files().locate(url, saltenv.clone())?,
+        };
+        let tree = match location {
             Location::Outside => Tree::new(),
             Location::Served { saltenv, path } => served(cx, saltenv, path).await?,
             Location::Local(path) => on_file(path, move |path| local(path, recursive)).await?,

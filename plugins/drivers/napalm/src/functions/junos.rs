@@ -102,7 +102,7 @@ pub mod module {
         on_junos(device, |junos| install::install_os(junos, path, kwargs.clean()))
     }
 
-    /// Copy a salt:// file to a Junos device, as `junos.file_copy` does.
+    /// Copy a salt:// or local file to a Junos device, as `junos.file_copy` does.
     #[pushes]
     pub fn junos_copy_file(device: &mut Napalm, src: &str, dst: &str, kwargs: Kwargs) -> Result<Map> {
         on_junos(device, |junos| files::file_copy(junos, src, dst, kwargs.clean()))

@@ -13,17 +13,24 @@ const MAX_ENTRIES: usize = 10_000;
 
 pub fn file_copy(junos: &mut Junos, src: &str, dest: &str, kwargs: Map) -> Result<Map> {
     let wait = options_of_write("junos.file_copy", kwargs)?;
-    let copied = served_hash(src).and_then(|hash| match hash {
+    let copied = source_hash(src).and_then(|hash| match hash {
         Some(_) => put(src, dest, wait).map_err(quoting("Could not copy file :")),
         None => Err(Error::execution(format!("Invalid source file path {src}"))),
     });
     finish(junos, copied.map(|()| message(format!("Successfully copied file from {src} to {dest}"))))
 }
 
-/// The algorithm and the hash of a file on the file server, if it is there.
-pub(super) fn served_hash(url: &str) -> Result<Option<(String, String)>> {
-    check_served(url)?;
-    let Some(mut hash) = salt::call("cp.hash_file", Args::new([url]))?.into_map() else { return Ok(None) };
+/// The algorithm and the hash of a file on the file server or on the proxy's machine, if it is there.
+pub(super) fn source_hash(url: &str) -> Result<Option<(String, String)>> {
+    let hash = salt::call("cp.hash_file", Args::new([url])).map_err(|error| {
+        if error.code != Code::Denied {
+            return error;
+        }
+        Error::invocation(
+            "the source must be a salt:// URL, or an absolute path that a job or a state has given",
+        )
+    })?;
+    let Some(mut hash) = hash.into_map() else { return Ok(None) };
     Ok(Some((hash.take("hash_type")?, hash.take("hsum")?)))
 }
 

@@ -105,7 +105,9 @@ impl Install {
         check_none_pending(junos)?;
         let package = self.place(junos, path)?;
         junos.netconf.timeout = Some(self.wait);
-        if self.validates && !self.is_vmhost && !system.is_mixed() {
+        if self.validates && system.is_mixed() {
+            junos.netconf.warn("A mixed virtual chassis cannot validate a package");
+        } else if self.validates && !self.is_vmhost {
             self.validate(junos, &system, &package)?;
         }
         for (place, target) in targets.iter().enumerate() {
@@ -160,21 +162,45 @@ impl Install {
     /// Gets the image to where the device can read it, and gives its name there.
     fn place(&self, junos: &mut Junos, path: &str) -> Result<String> {
         if path.split_once("://").is_some_and(|(scheme, _)| SCHEMES.contains(&scheme)) {
+            if self.checksum.is_some() {
+                return Err(Error::invocation(
+                    "checksum cannot go with a URL that the device fetches itself",
+                ));
+            }
             return Ok(path.to_owned());
         }
-        if !self.copies && path.starts_with('/') && self.folder == "/var/tmp" {
-            return Ok(path.to_owned());
-        }
-        let name = path.split('?').next().unwrap_or(path).rsplit('/').next().unwrap_or(path);
-        let package = format!("{}/{name}", self.folder.trim_end_matches('/'));
+        let name = path.split('?').next().unwrap_or(path).rsplit(['/', '\\']).next().unwrap_or(path);
+        let mut package = format!("{}/{name}", self.folder.trim_end_matches('/'));
         if self.copies {
-            self.copy(junos, path, &package)?;
+            return self.copy(junos, path, &package).map(|()| package);
+        }
+        if path.starts_with('/') && self.folder == "/var/tmp" {
+            package = path.to_owned();
+        }
+        if let Some(wanted) = &self.checksum {
+            self.check_sum(junos, &package, self.algorithm.as_deref().unwrap_or("md5"), wanted)?;
         }
         Ok(package)
     }
 
+    fn has_sum(&self, junos: &mut Junos, package: &str, algorithm: &str, wanted: &str) -> Result<bool> {
+        let rpc = checksum_rpc(algorithm)?;
+        let asking = format!("<{rpc}>{}</{rpc}>", element("path", package)?);
+        let reply =
+            within(junos, Some(self.checksum_wait)).and_then(|junos| if_allowed(&mut junos.netconf, &asking));
+        let reply = reply.map_err(broke)?.unwrap_or_default();
+        Ok(first(&reply, "checksum").is_some_and(|sum| sum.eq_ignore_ascii_case(wanted)))
+    }
+
+    fn check_sum(&self, junos: &mut Junos, package: &str, algorithm: &str, wanted: &str) -> Result<()> {
+        if self.has_sum(junos, package, algorithm, wanted)? {
+            return Ok(());
+        }
+        Err(failed(format!("the device does not show the image's {algorithm} checksum for {package}")))
+    }
+
     fn copy(&self, junos: &mut Junos, path: &str, package: &str) -> Result<()> {
-        let Some((served_by, served_sum)) = files::served_hash(path)? else {
+        let Some((served_by, served_sum)) = files::source_hash(path)? else {
             return Err(Error::execution("Invalid path. Please provide a valid image path"));
         };
         let (algorithm, wanted) = match &self.checksum {
@@ -182,29 +208,21 @@ impl Install {
             None => (served_by.as_str(), &served_sum),
         };
         if self.algorithm.as_deref().is_some_and(|asked| asked != algorithm) {
-            junos.netconf.warn(format!("The image is checked with {algorithm}, which the file server uses"));
+            junos.netconf.warn(format!(
+                "The image is checked with {algorithm}, which is the hash that its source has"
+            ));
         }
-        let rpc = checksum_rpc(algorithm)?;
-        let asking = format!("<{rpc}>{}</{rpc}>", element("path", package)?);
-        let is_there = |junos: &mut Junos| -> Result<bool> {
-            let reply = if_allowed(&mut within(junos, Some(self.checksum_wait))?.netconf, &asking)?;
-            Ok(first(&reply.unwrap_or_default(), "checksum")
-                .is_some_and(|sum| sum.eq_ignore_ascii_case(wanted)))
-        };
+        // Nothing is cleaned for an image that could not be checked.
+        checksum_rpc(algorithm)?;
         if self.cleans {
             junos.netconf.timeout = Some(self.cleanup_wait);
             junos.netconf.rpc("<request-system-storage-cleanup/>").map_err(broke)?;
         }
-        if !self.always_copies && is_there(junos).map_err(broke)? {
+        if !self.always_copies && self.has_sum(junos, package, algorithm, wanted)? {
             return Ok(());
         }
         files::put(path, package, None).map_err(broke)?;
-        if !is_there(junos).map_err(broke)? {
-            return Err(failed(format!(
-                "the device does not show the image's {algorithm} checksum for {package}"
-            )));
-        }
-        Ok(())
+        self.check_sum(junos, package, algorithm, wanted)
     }
 
     fn validate(&self, junos: &mut Junos, system: &System, package: &str) -> Result<()> {

@@ -1,7 +1,8 @@
 //! The work of Salt's `junos` module, which a junos proxy offers as `junos.*` and a napalm proxy as `napalm.junos_*`.
 //!
 //! Most functions return `{out, message}`, where `out` says whether they succeeded. A driver needs `netconf`, and
-//! the calls `cp.hash_file`, `cp.get_file_str`, `cp.write_output`, `deferred.*`, `scp.put` and `slsutil.*`.
+//! the calls `cp.hash_file`, `cp.get_file_str`, `cp.write_output`, `deferred.*`, `scp.put` and `slsutil.*`. With
+//! `cp.get_argument_str`, it may also send a local file that its caller has named.
 
 pub mod by_name;
 mod change;

@@ -3,7 +3,7 @@
 use proxyhost_sdk::prelude::*;
 use proxyhost_sdk::xml::Element;
 
-use super::{ask, by_engine, file, is_set, reply_to, shell, text_of};
+use super::{ask, by_engine, is_set, reply_to, shell, text_of};
 use crate::junos::Junos;
 use crate::netconf::reply;
 
@@ -13,10 +13,11 @@ pub fn current_engine(junos: &mut Junos, is_evolved: bool, facts: &Map) -> Resul
         return active_nodes(junos);
     }
     let Some(addresses) = internal_addresses(junos)? else { return server_slot(junos) };
-    let hosts = file(junos, "/etc/hosts.junos")?.unwrap_or_default();
+    let reply = junos.netconf.raw("<file-show><filename>/etc/hosts.junos</filename></file-show>")?;
+    let hosts = file_content(&reply).unwrap_or_default();
     let mut names = Vec::new();
     for address in &addresses {
-        let mut found = names_of(address, &hosts);
+        let mut found = names_of(address, hosts);
         if found.is_empty() {
             found.extend(text_of(facts, "srx_cluster_id").and_then(|id| cluster_name(address, id)));
         }
@@ -27,6 +28,13 @@ pub fn current_engine(junos: &mut Junos, is_evolved: bool, facts: &Map) -> Resul
         }
     }
     Ok(names)
+}
+
+/// The hosts file has some 70 KB, and an instance would keep the room of each copy that the XML reader made of it.
+/// Addresses and names need no escapes, so it is read where it lies.
+fn file_content(reply: &str) -> Option<&str> {
+    let (_, rest) = reply.split_once("file-content")?;
+    rest.split_once('>')?.1.split("</").next()
 }
 
 fn active_nodes(junos: &mut Junos) -> Result<Vec<String>> {
