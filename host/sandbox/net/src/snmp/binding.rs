@@ -6,6 +6,7 @@ use async_snmp::oid::MAX_OID_LEN;
 use async_snmp::{DecodeAnomaly, Oid, Value as Wire, VarBind};
 use proxyhost_types::{Error, Result, Value, list};
 
+use super::garbled::GARBLED;
 use crate::endpoint::printable;
 
 const END_OF_VIEW: &str = "end_of_mib_view";
@@ -62,6 +63,7 @@ impl From<VarBind> for Binding {
             Wire::NoSuchObject => ("no_such_object", Value::Nil),
             Wire::NoSuchInstance => ("no_such_instance", Value::Nil),
             Wire::EndOfMibView => (END_OF_VIEW, Value::Nil),
+            Wire::Unknown { tag: GARBLED, .. } => ("unreadable", Value::Nil),
             Wire::Opaque(data) | Wire::Nsap(data) | Wire::Unknown { data, .. } => {
                 ("opaque", Value::Bytes(data.to_vec()))
             }

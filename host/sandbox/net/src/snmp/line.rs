@@ -16,6 +16,7 @@ use parking_lot::Mutex;
 use tokio::net::UdpSocket;
 use tokio::time::timeout;
 
+use super::garbled;
 use crate::endpoint::Address;
 
 /// How long each try may take, and how many there are.
@@ -80,6 +81,7 @@ impl Line {
             message.clear();
             socket.recv_buf(&mut message).await.map_err(|error| self.broken(error))?;
             if request.evaluate_response_identity(&message, true) != ResponseIdentity::Reject {
+                garbled::mark(&mut message);
                 // A copy, because a client keeps a slice of the first answer, and with it the whole buffer.
                 return Ok(Bytes::copy_from_slice(&message));
             }

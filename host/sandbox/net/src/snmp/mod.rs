@@ -2,6 +2,7 @@
 
 mod agent;
 mod binding;
+mod garbled;
 mod line;
 mod security;
 
