@@ -167,11 +167,14 @@ def ber_contents(data):
 
 
 def v2c_answer(request, values):
-    """The answer to a get. `values` maps the last number of each OID to its encoded value."""
+    """The answer to a get or a walk. `values` has the encoded value for each OID's last number."""
     (message,) = ber_contents(request)
     version, community, pdu = ber_contents(message)
-    id, _, _, asked = ber_contents(pdu)
+    id, _, repetitions, asked = ber_contents(pdu)
     oids = [next(ber_contents(binding)) for binding in ber_contents(asked)]
+    if any(repetitions):
+        # All of 1.3.9, and then something beyond it.
+        oids = [*(bytes([0x2B, 9, last]) for last in values), bytes([0x2B, 10, 0])]
     bindings = [ber(0x30, ber(6, oid), values.get(oid[-1], ber(0x80))) for oid in oids]
     response = ber(0xA2, ber(2, id), ber(2, b"\0"), ber(2, b"\0"), ber(0x30, *bindings))
     return ber(0x30, ber(2, version), ber(4, community), response)
@@ -214,7 +217,7 @@ def test_snmp_a_garbled_value_spoils_only_itself(tmp_path):
             lab.wait_ready()
             found = lab.ok("odd", "snmp.get", "1.3.9.0", "1.3.9.1", "1.3.9.2")
             assert found == {"1.3.9.0": "text", "1.3.9.1": None, "1.3.9.2": 7}
-            assert "not valid SNMP" in lab.fails("odd", "snmp.get", "1.3.9.1")
+            assert lab.ok("odd", "snmp.walk", "1.3.9") == found
 
 
 def test_snmp_tells_text_from_binary(lab):
@@ -423,6 +426,38 @@ def test_restconf_finds_its_root_and_needs_none(tmp_path):
         assert lab.ok("xrd", "restconf.info")["dict"] == ["a"]
         assert lab.ok("json", "restconf.info")["dict"] == ["a"]
         assert lab.ok("none", "restconf.get_data", "top/yang-library-version")["status"] == 200
+
+
+class Rootless(Resources):
+    """It refuses every path with `status`, and hangs up on a probe. `heard` has each path."""
+
+    def __init__(self):
+        super().__init__({})
+        self.status, self.heard = 404, []
+
+    def answer(self, request, data):
+        self.heard.append(request.path)
+        if "yang-library-version" in request.path:
+            request.connection.shutdown(socket.SHUT_RDWR)
+        return self.status, None
+
+
+def test_the_keepalive_of_restconf_needs_no_root_and_spares_a_refused_login(tmp_path):
+    def heard_in_keepalive():
+        server.heard.clear()
+        lab.ok("r1", "status.proxy_reconnect", "restconf")
+        return server.heard
+
+    with Rootless() as server:
+        devices = {"r1": server.settings("restconf")}
+        with Lab(tmp_path, devices, proxy_keep_alive=False) as lab:
+            lab.wait_ready()
+            assert lab.ok("r1", "restconf.get_data", "rests/data")["status"] == 404
+            assert heard_in_keepalive() == ["/.well-known/host-meta"]
+            server.status = 401
+            assert heard_in_keepalive() == ["/.well-known/host-meta"]
+            assert heard_in_keepalive() == []
+            assert "Reconnecting" not in lab.log()
 
 
 def test_ping_follows_the_device(lab):

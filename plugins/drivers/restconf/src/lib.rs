@@ -8,10 +8,14 @@ use proxyhost_sdk::prelude::*;
 use vendor_api::job::answered;
 
 const UNSURE: &str = "The request got no clear answer, and is not sent again. It may have taken effect";
+/// A refused login is tried no more often than the host would try it, since that could lock the account.
+const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(900);
 
 pub struct Restconf {
     /// The path of the API's root, once the server has shown it.
     root: Option<String>,
+    /// The time before which the keepalive sends nothing.
+    quiet_until: Duration,
 }
 
 /// Any RESTCONF server.
@@ -21,7 +25,7 @@ impl Restconf {
         let root =
             root::find()?.inspect_err(|why| log::warning(format!("no RESTCONF root was found: {why}")));
         // The paths that jobs give are whole, so they may work all the same.
-        Ok(Self { root: root.ok() })
+        Ok(Self { root: root.ok(), quiet_until: Duration::ZERO })
     }
 
     fn ping(&mut self) -> bool {
@@ -31,9 +35,17 @@ impl Restconf {
         answered(root::find().flatten().map(|root| self.root = Some(root)))
     }
 
-    /// No connection stands, so only a request shows that the device has gone down.
+    /// No connection stands, so only a request shows that the device has gone down. Any answer will do, as it does
+    /// for `init`.
     fn alive(&mut self) -> bool {
-        self.ping()
+        if time::now() < self.quiet_until {
+            return true;
+        }
+        let answer = root::knock(self.root.as_deref());
+        if matches!(answer, Ok(Some(401))) {
+            self.quiet_until = time::now() + PAUSE_AFTER_REFUSAL;
+        }
+        answered(answer)
     }
 
     /// The server's capabilities, as `restconf.get_data` gives them.

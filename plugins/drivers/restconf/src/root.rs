@@ -7,13 +7,38 @@ pub const USUAL: &str = "./restconf";
 /// The outer error means that the server cannot be reached, and the inner one that it has shown no root.
 pub fn find() -> Result<Result<String>> {
     // Many servers have no such document, and some answer the request with a redirect or by hanging up.
-    let response = http::get("/.well-known/host-meta").header("Accept", "application/xrd+xml").send();
+    let response = host_meta().send();
+    let has_answered = response.is_ok();
     if let Some(root) = response.and_then(http::Response::check).ok().and_then(announced)
         && matches!(probe(&root), Ok(Ok(())))
     {
         return Ok(Ok(root));
     }
-    Ok(probe(USUAL)?.map(|()| USUAL.into()))
+    match probe(USUAL) {
+        Err(error) if has_answered => Ok(Err(error)),
+        probed => Ok(probed?.map(|()| USUAL.into())),
+    }
+}
+
+/// The status with which the server answers, or `None` for a redirect to another server. Without a root, it fails
+/// just when [`find`] would.
+pub fn knock(root: Option<&str>) -> Result<Option<u16>> {
+    let answer = match root {
+        Some(root) => version(root).send(),
+        None => host_meta().send().or_else(|_| version(USUAL).send()),
+    };
+    match answer {
+        Err(error) if error.code == Code::Denied => Ok(None),
+        answer => Ok(Some(answer?.status)),
+    }
+}
+
+fn host_meta() -> http::Request {
+    http::get("/.well-known/host-meta").header("Accept", "application/xrd+xml")
+}
+
+fn version(root: &str) -> http::Request {
+    crate::request("GET", &format!("{root}/yang-library-version"))
 }
 
 /// The link of the relation `restconf`. Some servers give the document's JSON form whatever is asked for.
@@ -39,7 +64,7 @@ fn announced(response: http::Response) -> Option<String> {
 
 /// As [`find`], for one root.
 pub fn probe(root: &str) -> Result<Result<()>> {
-    let response = match crate::request("GET", &format!("{root}/yang-library-version")).send() {
+    let response = match version(root).send() {
         // It was redirected to another server.
         Err(error) if error.code == Code::Denied => return Ok(Err(error)),
         response => response?,
