@@ -29,7 +29,8 @@ DIFFERENCES = {
     "DellIsilon": ["-zsh", "-PROMPT='%m$'", "+echo $SUDO_USER"],
     # netmiko needs these only to find its place. The width is part of an ASA's config.
     "CiscoAsa": ["-show curpriv", "-configure terminal", "-terminal width 511", "-end"],
-    "PaloAltoPanos": ["-show system info"],
+    # proxyhost asks whether others have edited the candidate.
+    "PaloAltoPanos": ["-show system info", "+check pending-changes"],
     # netmiko types the secret as a command, though nothing has asked for it.
     "Endace HuaweiONT": [f"-{SECRET}"],
     "HuaweiSmartAX": [f"-{SECRET}"] * 2,
@@ -45,6 +46,8 @@ DIFFERENCES = {
     # netmiko names a command to save with, and never comes to type it.
     "CienaSaos CienaWaveserver": ["+configuration save"],
     "TeldatCIT": ["-\x10", "+save yes"],
+    # netmiko leaves config mode between a push and its commit.
+    "Flexvnf": ["-exit configuration-mode", "-configure"],
     # netmiko stays in the menu.
     "SophosSfos": ["+4"],
 }
@@ -63,6 +66,8 @@ LOGOUT_DIFFERENCES = {
 }
 # Over telnet, these end both credentials alike, where netmiko has CR alone or a mixture.
 OTHER_ENDINGS = {f"{CORE} Huawei": True}
+# netmiko changes their config at each login, and proxyhost does so only if it is allowed to.
+AUTO_CHANGED = ("adva_fsp150f3", "audiocode", "fortinet", "juniper_screenos")
 
 
 def run_on_proxyhost(host, scripts, snapshot):
@@ -121,6 +126,8 @@ def runs(tmp_path_factory):
         for name, port in ask({name: run["class"] for name, run in theirs.items()}).items():
             devices[name] = telnet.settings(name.partition("+")[0], port) | {"timeout": 120}
             devices[name]["read_timeout_override"] = 120
+            if name.startswith(AUTO_CHANGED):
+                devices[name]["allow_auto_change"] = True
             if "no-secret" in name:
                 del devices[name]["secret"]
         config = {"proxy_keep_alive": False}

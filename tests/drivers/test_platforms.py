@@ -53,10 +53,6 @@ MISTAKES = {
         "cli_platforms:acme: modes: shell: to: there is no mode 'cli'",
     ),
     "unreachable": ({"save_in": "admin"}, "cli_platforms:acme: save_in: no command leads to"),
-    "no-exit": (
-        {"config_enter": "edit", "config_prompt": "#"},
-        "cli_platforms:acme: config_exit: config mode leads nowhere",
-    ),
     "ending": ({"enter": "CR"}, "cli_platforms:acme: enter: a line ends in"),
     "suffix": ({"user_suffix": "2"}, "user_suffix must be a + with letters"),
 }
@@ -126,14 +122,15 @@ DEVICES = {
     ),
     "own-enable": (ios(moves={"super": gain()}), "cisco_ios", {"enable_command": "super"}),
     "diagnostic": (DIAGNOSTIC, "cisco_ftd", {}),
-    "fortinet": (SCRIPTS["Fortinet"], "fortinet", {}),
-    "untouched": (SCRIPTS["Fortinet"], "fortinet", {"allow_auto_change": False}),
+    "fortinet": (SCRIPTS["Fortinet"], "fortinet", {"allow_auto_change": True}),
+    "untouched": (SCRIPTS["Fortinet"], "fortinet", {}),
     "carriage": (ios(), "cisco_ios", {"default_enter": "\r"}),
     "chinese": (flat("<核心>", {SHOW: Move(say="中午")}), "huawei", {"encoding": "gbk"}),
     "repainted": (replace(REPAINTED, telnet_login=()), "mikrotik_routeros", {}),
     "caret": (flat("Router# ", echo_end="^J"), "zyxel_os", {}),
     "verdict": (flat("\nOK\n", telnet_login=()), "cisco_tp", {}),
     "retyped": (RETYPED, "cisco_ftd", {}),
+    "no-exit": (flat("sw1>"), "acme", acme(config_enter="edit", config_prompt="#")),
     "mute": (flat("sw1#", echoes=False), "acme", acme(echo=False)),
     "panos": (SCRIPTS["PaloAltoPanos"], "paloalto_panos", {}),
     "vyos": (SCRIPTS["VyOS"], "vyos", {}),
@@ -287,7 +284,7 @@ def test_the_line_ending_and_the_encoding_can_be_set(lab):
     assert lab.devices["chinese"].typed()[-1] == "description 上海"
 
 
-@pytest.mark.parametrize("name", ["repainted", "retyped", "caret", "verdict", "mute"])
+@pytest.mark.parametrize("name", ["repainted", "retyped", "caret", "verdict", "mute", "no-exit"])
 def test_odd_terminals_give_bare_output(lab, name):
     assert [lab.call(name, "send_command", SHOW).strip() for _ in range(2)] == [SHOWN] * 2
 

@@ -85,6 +85,8 @@ impl Netmiko {
 
     /// Commit the candidate config. The keywords are the platform's, such as comment, confirm and confirm_delay.
     ///
+    /// It refuses a candidate that may hold part of a failed push, unless you pass `anyway=True`.
+    ///
     ///     salt mx1 netmiko.commit comment='new peer'
     pub fn commit(&mut self, kwargs: Kwargs) -> Result<Value> {
         self.call("commit", Rest::default(), kwargs)

@@ -80,7 +80,8 @@ impl Site {
         let mut platform = Platform::read(name, fields).map_err(|error| blame(name, error))?;
         let row = without_transport(name).filter(|_| !self.0.contains(name)).unwrap_or(name);
         platform.check_whole().map_err(|error| blame(row, error))?;
-        platform.allow_auto_change = ALLOW_AUTO_CHANGE.read(config)?.unwrap_or(platform.allow_auto_change);
+        let by_default = platform.allow_auto_change && !bool::from_value(salt::opts("test").into())?;
+        platform.allow_auto_change = ALLOW_AUTO_CHANGE.read(config)?.unwrap_or(by_default);
         platform.fill_in_username(config)?;
         Ok(platform)
     }

@@ -30,7 +30,7 @@ impl Platform {
         patterns! {
             prompt context pager login_errors ssh_consent enable_prompt enable_again config_prompt log_message
             errors more_errors doubts notices accepted conflicts absences commit_errors committed ahead
-            ahead_in_file saved shared_candidate
+            ahead_in_file saved save_errors shared_candidate
         }
         for (field, steps) in self.dialogues() {
             named(field, steps.check(matches!(field, "setup" | "logout")))?;
@@ -85,10 +85,6 @@ impl Platform {
             if let Some(mode) = steps.0.iter().map(|step| &step.mode).find(is_unknown) {
                 return wrong(field, format!("in: there is no mode '{mode}' with a prompt"));
             }
-        }
-        let has_mode = !self.config_enter.is_empty() && !self.config_prompt.is_empty();
-        if has_mode && self.config_exit.is_empty() && !self.stay_in_config {
-            return wrong("config_exit", "config mode leads nowhere without it");
         }
         Ok(())
     }

@@ -26,6 +26,8 @@ struct CommitOption {
     takes: String,
     needs: Vec<String>,
     excludes: Vec<String>,
+    /// Whether it would do harm with the empty candidate of a config mode that has just been entered.
+    after_push: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -36,6 +38,8 @@ pub(crate) struct CommitOptions(Vec<CommitOption>);
 pub struct Commit {
     pub command: String,
     leaves_config: bool,
+    /// An argument that is refused outside config mode.
+    needs_push: Option<String>,
 }
 
 impl CommitOption {
@@ -45,7 +49,7 @@ impl CommitOption {
         } else {
             map! { "adds" => value }
         };
-        only_fields(&fields, &["adds", "ends", "takes", "needs", "excludes"])?;
+        only_fields(&fields, &["adds", "ends", "takes", "needs", "excludes", "after_push"])?;
         Ok(Self {
             name,
             adds: fields.take("adds")?,
@@ -53,6 +57,7 @@ impl CommitOption {
             takes: fields.read("takes")?.unwrap_or_default(),
             needs: fields.take("needs")?,
             excludes: fields.take("excludes")?,
+            after_push: fields.read("after_push")?.unwrap_or(false),
         })
     }
 
@@ -93,6 +98,16 @@ impl CommitOptions {
 
     fn names(&self) -> Vec<&str> {
         self.0.iter().map(|option| option.name.as_str()).collect()
+    }
+
+    /// The name of a given argument that makes sense only after a push.
+    fn needing_push(&self, args: &Map) -> Result<Option<String>> {
+        for option in self.0.iter().filter(|option| option.after_push) {
+            if option.words(args)?.is_some() {
+                return Ok(Some(option.name.clone()));
+            }
+        }
+        Ok(None)
     }
 
     fn words(&self, args: &Map) -> Result<Vec<String>> {
@@ -150,7 +165,8 @@ impl Platform {
         }
         let mut words = self.commit_options.words(args)?;
         words.insert(0, self.commit.clone());
-        Ok(Commit { command: words.join(" "), leaves_config })
+        let needs_push = self.commit_options.needing_push(args)?;
+        Ok(Commit { command: words.join(" "), leaves_config, needs_push })
     }
 }
 
@@ -165,9 +181,14 @@ impl Cli {
     }
 
     pub fn commit_by(&mut self, commit: &Commit) -> Result<String> {
+        if let Some(name) = commit.needs_push.as_ref().filter(|_| !self.in_config()) {
+            return Err(Error::execution(format!(
+                "Nothing was committed: no push is waiting, so {name} would commit an empty config"
+            )));
+        }
         let mut transcript = self.go_to(&self.platform.commit_in.clone())?;
         transcript += &self.take_steps(&self.platform.before_commit.clone())?;
-        let answers = self.platform.commit_answers.clone();
+        let answers = self.before_usual(self.platform.commit_answers.clone());
         let outcome = self.with_answers(answers, |cli| cli.slowly(&commit.command));
         let said = outcome.map(|reply| reply.transcript()).map_err(|error| match error.code {
             Code::Timeout | Code::Disconnected => {
@@ -222,22 +243,27 @@ impl Cli {
 
     /// Where the platform has a word of success, that alone decides: a save may come with advice.
     pub fn save_by(&mut self, command: &str) -> Result<Reply> {
-        let mut answers = self.platform.save_answers.clone();
+        let mut answers = self.before_usual(self.platform.save_answers.clone());
         answers.extend(self.platform.save_confirm.clone().map(|answer| (ANY_QUESTION, answer)));
-        let reply = self.with_answers(answers, |cli| cli.patiently(command))?;
+        let mut reply = self.with_answers(answers, |cli| cli.patiently(command))?;
         if self.platform.saved.is_empty() {
-            return self.check_reply(command, reply);
+            reply = self.check_reply(command, reply)?;
         }
         self.platform.check_saved(&reply.output).map(|()| reply)
     }
 
-    /// Does some work with these answers before the platform's usual ones.
-    fn with_answers<T>(&mut self, mut answers: Map, work: impl FnOnce(&mut Self) -> T) -> T {
+    /// These answers, and then the platform's usual ones.
+    fn before_usual(&self, mut answers: Map) -> Map {
         for (question, answer) in self.platform.answers.iter() {
             if answers.get_key(question).is_none() {
                 answers.insert(question.clone(), answer.clone());
             }
         }
+        answers
+    }
+
+    /// Does some work with these answers in place of the usual ones.
+    fn with_answers<T>(&mut self, answers: Map, work: impl FnOnce(&mut Self) -> T) -> T {
         let usual = std::mem::replace(&mut self.platform.answers, answers);
         let outcome = work(self);
         self.platform.answers = usual;

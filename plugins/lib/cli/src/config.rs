@@ -3,7 +3,7 @@
 use netconfig::Rules;
 use proxyhost_sdk::prelude::*;
 
-use crate::{Cli, Steps, last_line};
+use crate::{Cli, Steps, last_line, matches};
 
 /// More sections than any config has inside one another.
 const MAX_EXITS: usize = 32;
@@ -152,6 +152,21 @@ impl Cli {
     fn may_exit_config(&mut self) -> Result<bool> {
         let check = self.platform.config_exit_check.clone();
         Ok(check.is_empty() || !self.command(&check)?.is_empty())
+    }
+
+    /// Whether the candidate has edits, or `None` if nothing tells. `entry` is what [`Cli::enter_config`] gave.
+    pub fn has_edits(&mut self, entry: &str) -> Result<Option<bool>> {
+        let check = self.platform.candidate_check.clone();
+        if !check.is_empty() && self.in_config() {
+            let answer = self.command(&check)?;
+            return matches(&self.platform.shared_candidate, &answer).map(Some);
+        }
+        // A platform that has `abort` and no sign of edits is one where each session has a candidate of its own.
+        let is_unknown = self.platform.shared_candidate.is_empty() && self.platform.abort.is_empty();
+        if entry.is_empty() || is_unknown {
+            return Ok(None);
+        }
+        matches(&self.platform.shared_candidate, entry).map(Some)
     }
 
     /// Discards the candidate, where there is one, and leaves configuration mode.

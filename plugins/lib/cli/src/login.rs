@@ -8,6 +8,8 @@ use crate::{Platform, Steps};
 
 /// In `setup` and `logout`, it stands for the name of the account.
 const PLACEHOLDER: &str = "{username}";
+/// Set in `__context__` once `enable_by_login` has failed. To try it at each login could lock the account.
+const LOGIN_REFUSED: &str = "enable_by_login_refused";
 
 impl Platform {
     pub(crate) fn fill_in_username(&mut self, config: &Map) -> Result<()> {
@@ -37,6 +39,23 @@ impl Platform {
 
     /// Logs in, unless the terminal is still up.
     pub(crate) fn log_in(&self, privileged: bool, is_second: bool) -> Result<Terminal> {
+        let mut options = self.login_options(privileged, is_second);
+        if self.enable_by_login.is_empty() || salt::context(LOGIN_REFUSED).is_some() {
+            return terminal::open(&options);
+        }
+        options.insert("enable_by_login", &self.enable_by_login);
+        match terminal::open(&options) {
+            // The account itself was let in, since a refusal of that has another code.
+            Err(error) if error.code == Code::Execution => {
+                log::warning(format!("'{}' gave no privilege, and is not tried again", self.enable_by_login));
+                salt::set_context(LOGIN_REFUSED, true)?;
+                terminal::open(&self.login_options(privileged, is_second))
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn login_options(&self, privileged: bool, is_second: bool) -> Map {
         let mut options = map! {
             "prompt" => self.any_prompt(),
             "enable_at_login" => self.enable_at_login,
@@ -53,7 +72,7 @@ impl Platform {
         }
         pass_on! {
             pager login_errors second_login skip_login user_suffix ssh_user ssh_consent enter telnet_enter
-            login_enter encoding echo_end prompt_ends_line repaints retypes width enable_first enable_by_login enable_again
+            login_enter encoding echo_end prompt_ends_line repaints retypes width enable_first enable_again
         }
         let detours = self.modes.detours();
         for (name, steps) in [
@@ -73,7 +92,7 @@ impl Platform {
         if !self.echo {
             options.insert("echo", false);
         }
-        terminal::open(&options)
+        options
     }
 
     fn any_prompt(&self) -> String {

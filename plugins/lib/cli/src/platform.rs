@@ -104,13 +104,15 @@ platform! {
     pub committed: String,
     pub(crate) applies_at_once: bool,
     pub abort: Steps,
-    pub shared_candidate: String,
+    pub(crate) shared_candidate: String,
+    pub(crate) candidate_check: String,
     pub save: String,
     pub(crate) save_in: String,
     pub(crate) before_save: Steps,
     pub(crate) save_answers: Map,
     pub save_confirm: Option<Value>,
     pub saved: String,
+    pub(crate) save_errors: String,
     pub(crate) saves_itself: bool,
     pub(crate) leave_after: Vec<String>,
 
@@ -186,9 +188,10 @@ impl Platform {
         Ok(Refusal { at, answer, is_conflict, is_absent })
     }
 
-    /// A save has worked only if the device says so.
+    /// A save has worked only if the device says so, or, where its word for that is unknown, tells of no failure.
     pub fn check_saved(&self, answer: &str) -> Result<()> {
-        if self.saved.is_empty() || matches(&self.saved, answer)? {
+        let is_saved = self.saved.is_empty() || matches(&self.saved, answer)?;
+        if is_saved && !matches(&self.save_errors, answer)? {
             return Ok(());
         }
         Err(Error::execution(match answer.trim_ascii() {

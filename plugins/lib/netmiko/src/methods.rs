@@ -13,8 +13,10 @@ use crate::{Call, Connection, multiline};
 const FOR_EVER: Duration = Duration::from_secs(86_400);
 /// Set in `__context__` while the candidate holds edits that this device's jobs did not make.
 const SHARED: &str = "shared_candidate";
-/// The key in `__context__` that is set while the candidate may hold the start of a push that was cut off.
+/// The key in `__context__` that is set while the candidate may hold the start of a push that did not end.
 const CUT_OFF: &str = "push_cut_off";
+/// The keyword with which a caller commits such a candidate.
+const ANYWAY: &str = "anyway";
 
 /// What has become of the lines of a push that failed.
 #[derive(PartialEq)]
@@ -105,15 +107,16 @@ impl Connection<'_> {
                 line = line.quiet(Duration::from_secs(2));
             }
             let mut shown = line.send()?;
-            let mut transcript = shown.transcript();
+            let (mut transcript, mut said) = (shown.transcript(), shown.output.clone());
             if shown.prompt.is_none() {
                 shown = self.cli.line(&call.text("confirm_response")?.unwrap_or_default()).send()?;
                 transcript += &shown.transcript();
+                said += &shown.output;
             }
             if self.cli.platform.rejects(&shown.output)? {
                 return Err(Rejection { line: command, answer: shown.output }.into());
             } else if call.method == "save_config" {
-                self.cli.platform.check_saved(&transcript)?;
+                self.cli.platform.check_saved(&said)?;
             }
             return Ok(transcript.into());
         }
@@ -123,6 +126,9 @@ impl Connection<'_> {
             "send_config_set" => self.push(call)?.into(),
             "commit" => {
                 let commit = self.commit_of(call)?;
+                if call.flag(ANYWAY, false)? {
+                    salt::remove_context(CUT_OFF)?;
+                }
                 self.check_candidate()?;
                 self.cli.commit_by(&commit)?.into()
             }
@@ -233,6 +239,8 @@ impl Connection<'_> {
         let mut transcript = String::new();
         if call.flag("enter_config_mode", !self.cli.platform.push_outside_config)? {
             transcript = self.enter(call.text("config_mode_command")?.as_deref())?;
+        } else {
+            self.note_edits("")?;
         }
         let marks = self.cli.platform.has_candidate() && salt::context(CUT_OFF).is_none();
         if marks {
@@ -242,8 +250,9 @@ impl Connection<'_> {
         let pushed = self.cli.push(&lines, &mut options)?;
         if let Some(failure) = failure(&pushed) {
             let fate = self.withdraw();
-            // Lines from behind the failed one may be left, if discarding them has failed too.
-            if marks && (fate == Fate::Discarded || !options.will_discard) {
+            // Where lines are sent ahead, some from behind the first may have reached the candidate.
+            let is_untouched = pushed.applied == 0 && !options.will_discard;
+            if marks && (fate == Fate::Discarded || is_untouched) {
                 salt::remove_context(CUT_OFF)?;
             }
             if pushed.is_garbled {
@@ -267,15 +276,16 @@ impl Connection<'_> {
     /// Enters configuration mode, and notes what the device says of the candidate that its users share.
     fn enter(&mut self, command: Option<&str>) -> Result<String> {
         let transcript = self.cli.enter_config(command)?;
-        if !transcript.is_empty() {
-            let sign = &self.cli.platform.shared_candidate;
-            let edited = !sign.is_empty() && text::is_match(sign, &transcript)?;
-            salt::set_context(SHARED, edited)?;
-            if !edited {
-                salt::remove_context(CUT_OFF)?;
-            }
-        }
+        self.note_edits(&transcript)?;
         Ok(transcript)
+    }
+
+    fn note_edits(&mut self, entry: &str) -> Result<()> {
+        let Some(has_edits) = self.cli.has_edits(entry)? else { return Ok(()) };
+        if !has_edits {
+            salt::remove_context(CUT_OFF)?;
+        }
+        salt::set_context(SHARED, has_edits)
     }
 
     /// Refuses to commit half a push. It is not discarded, since others may have edited the candidate since.
@@ -286,8 +296,8 @@ impl Connection<'_> {
         match salt::context(CUT_OFF) {
             None => Ok(()),
             Some(_) => Err(Error::execution(
-                "Nothing was committed: the candidate may hold part of a push that was cut off. \
-                 Commit it on the device, or send 'rollback 0' without a commit",
+                "Nothing was committed: the candidate may hold part of a push that was cut off or failed. \
+                 Discard it, or look at it and run netmiko.commit anyway=True",
             )),
         }
     }
@@ -325,6 +335,7 @@ impl Connection<'_> {
         let mut options = call.args.clone();
         options.remove("read_timeout");
         options.remove("delay_factor");
+        options.remove(ANYWAY);
         self.cli.platform.commit_with(&options)
     }
 }

@@ -4,6 +4,5 @@ terminal:
   login:
     - {at: 'Do you wish to continue \[Y\|N\]--> ?\Z', send: 'y'}
     - {at: '--More--\s*\Z', send: ''}
-  allow_auto_change: true
   setup:
     - {send: [configure user-security, 'config-user {username} cli-paging disabled', home], changes: true}

@@ -4,7 +4,6 @@ terminal:
   enter: "\r"
   telnet_enter: "\r"
   enable_first: true
-  allow_auto_change: true
   setup:
     - {send: config system, changes: true}
     - {send: [cli-settings, window-height 0, exit, exit], in: config, changes: true}

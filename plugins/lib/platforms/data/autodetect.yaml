@@ -20,35 +20,38 @@ terminal:
         hirschmann_hios: Release HiOS-
     - send: show version
       finds:
-        telcosystems_binos: BiNOS
+        cisco_xr: Cisco IOS XR
+        cisco_xe: Cisco IOS XE Software
+        cisco_ios: Cisco IOS Software|Cisco Internetwork Operating System Software
+        cisco_asa: Cisco Adaptive Security Appliance|Cisco ASA(?!.*Threat Defense)
+        cisco_ftd: Cisco Firepower|Cisco .*Threat Defense
+        cisco_ap: Cisco AP Software
+        juniper_junos: JUNOS Software Release|JUNOS .+ Software|JUNOS OS Kernel|JUNOS Base Version|Junos:\s\d
+        cisco_nxos: Cisco Nexus Operating System|NX-OS
+        hp_procurve: Image stamp.*/code/build
+        aruba_os: 'ArubaOS \(MODEL'
+        dell_os10: Dell EMC Networking OS10.Enterprise|Dell SmartFabric OS10.Enterprise
+        dell_force10: Real Time Operating System Software
+        ericsson_ipos: Ericsson IPOS Version
         fiberstore_fsosv2: 'Fiberstore Co., Limited Internetwork Operating System Software[\s\S]*Version 2\.'
+        extreme_tierra: TierraOS Software
+        extreme_slx: SLX-OS Operating System
+        allied_telesis_awplus: AlliedWare Plus
+        # Single words come last, since the answer may hold a host name such as EdgeSwitch1.
+        aruba_aoscx: ArubaOS-CX|AOS-CX
+        arista_eos: Arista|vEOS
+        extreme_exos: ExtremeXOS|\bEXOS
+        telcosystems_binos: BiNOS
         netgear_prosafe: ProSAFE
         oneaccess_oneos: OneOS
         mellanox_mlnxos: Onyx|SX_PPC_M460EX
         ubiquiti_edgeswitch: EdgeSwitch
-        extreme_tierra: TierraOS Software
-        extreme_slx: SLX-OS Operating System
         extreme_netiron: NetIron|\bMLX
-        extreme_exos: ExtremeXOS|\bEXOS
-        ericsson_ipos: Ericsson IPOS Version
-        juniper_junos: JUNOS Software Release|JUNOS .+ Software|JUNOS OS Kernel|JUNOS Base Version|Junos:\s\d
-        hp_procurve: Image stamp.*/code/build
-        dell_os10: Dell EMC Networking OS10.Enterprise|Dell SmartFabric OS10.Enterprise
-        dell_force10: Real Time Operating System Software
-        cisco_xr: Cisco IOS XR
-        cisco_nxos: Cisco Nexus Operating System|NX-OS
-        cisco_xe: Cisco IOS XE Software
-        cisco_asa: Cisco Adaptive Security Appliance|Cisco ASA(?!.*Threat Defense)
-        cisco_ftd: Cisco Firepower|Cisco .*Threat Defense
-        cisco_ap: Cisco AP Software
-        aruba_aoscx: ArubaOS-CX|AOS-CX
-        arista_eos: Arista|vEOS
-        allied_telesis_awplus: AlliedWare Plus
         alcatel_sros: Nokia|Alcatel
-        cisco_ios: Cisco IOS Software|Cisco Internetwork Operating System Software
     - send: display version
       finds:
-        huawei_smartax: Huawei Integrated Access Software
+        huawei_smartax: Huawei Integrated Access Software|PRODUCT\s*:\s*MA5\d{3}
+        huawei_vrpv8: 'VRP \(R\) software, Version 8\.'
         huawei: Huawei Technologies|Huawei Versatile Routing Platform Software
         hp_comware: HPE? Comware
         h3c_comware: H3C Comware Software

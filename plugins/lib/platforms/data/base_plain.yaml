@@ -8,4 +8,6 @@ terminal:
   login_enter: "\r"
   errors: >-
     (?im)^[ ^]*(?:%+ *(?:unknown|bad |cannot|can't|can not|unable|failed|duplicate|missing|wrong|too many|\S+ overlaps with|[^\n]*\bnot (?:allowed|supported|permitted))|%* *(?:invalid|incomplete|ambiguous|unrecogni[sz]ed|unknown (?:command|parameter|keyword)|syntax error|parse error|error\b|bad (?:command|mask|parameter)|command (?:incomplete|not found|rejected|authorization failed)|(?:permission|access) denied)).*
+  save_errors: >-
+    (?i)\b(?:failed|failure|not saved|aborted|cancell?ed|no space|(?:not enough|insufficient) (?:\w+ )?space|(?:unable to|can ?not|can't) (?:save|write|open))\b
   commit_options: {}

@@ -11,9 +11,9 @@ terminal:
     'proceed with this commit anyway.*:\s*\Z': 'no'
   commit: commit
   commit_options:
-    replace: replace
+    replace: {adds: replace, after_push: true}
     label: {adds: 'label {}', takes: '^[\w-]+\Z'}
-    confirm: {adds: confirmed, excludes: comment}
+    confirm: confirmed
     confirm_delay: {adds: '{}', takes: '^\d+\Z', needs: confirm}
     comment: {adds: 'comment {}', takes: '^[^;|]*\Z'}
   commit_answers:

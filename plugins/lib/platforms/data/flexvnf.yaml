@@ -11,9 +11,11 @@ terminal:
   config_enter: configure
   config_exit: exit configuration-mode
   config_prompt: '% ?\Z'
+  # To leave it would discard a private candidate.
+  stay_in_config: true
   more_errors: '(?m)^ *(?:\[error\]|Aborted: ).*'
   answers:
-    'uncommitted changes.*\]\s*\Z': 'yes'
+    '(?:uncommitted changes|Discard changes and continue).*\]\s*\Z': 'yes'
   commit: commit
   commit_options:
     check: {adds: check, excludes: [confirm, comment]}

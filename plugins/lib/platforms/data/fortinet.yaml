@@ -4,7 +4,6 @@ terminal:
   prompt: '^(?:\(\w\) )?(?P<name>[^\s#$(]+).{0,200}[#$] ?\Z'
   login:
     - {at: "to accept\\):?\\s*\\Z", press: "a\r"}
-  allow_auto_change: true
   setup:
     - send: get system status | grep Virtual
       note: {vdoms: 'Virtual domain configuration: (?:multiple|enable|split-task)'}

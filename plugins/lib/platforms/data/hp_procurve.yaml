@@ -9,5 +9,6 @@ terminal:
     - logout
     - {send: 'y', at: 'Do you want to log out.*\Z'}
     - {send: 'n', at: 'Do you want to save the current.*\Z'}
+  more_errors: '(?m)^Module not present.*'
   save: write memory
   textfsm: hp_procurve

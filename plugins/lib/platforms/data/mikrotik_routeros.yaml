@@ -14,6 +14,6 @@ terminal:
     - {at: 'new password> ?\Z', press: "\x03"}
   logout: quit
   more_errors: >-
-    (?m)^(?:failure:|expected |no such item|input does not match|value of \S+ (?:out of range|must)|missing value|Script Error).*
+    (?m)^(?:failure:|expected |no such (?:item|command|argument)|not enough permissions|input does not match|value of \S+ (?:out of range|must)|missing value|Script Error).*
   saves_itself: true
   textfsm: mikrotik_routeros

@@ -13,6 +13,8 @@ terminal:
   stay_in_config: true
   more_errors: '(?m)^Parsing error:.*'
   commit: commit stay
+  # A private candidate belongs to the account, and may outlast a session.
+  shared_candidate: '--\{[^}]*\*[^}]*candidate'
   abort: discard stay
   save: save startup
   save_in: here

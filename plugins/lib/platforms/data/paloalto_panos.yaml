@@ -1,4 +1,4 @@
-# Palo Alto Networks PAN-OS. All users share its candidate, so it is never discarded.
+# Palo Alto Networks PAN-OS. All users share its candidate.
 terminal:
   like: base_plain
   context: '^\[edit.*\]\s*\Z'
@@ -19,7 +19,11 @@ terminal:
     device_and_network: {adds: device-and-network, needs: partial}
     policy_and_objects: {adds: policy-and-objects, needs: partial}
     no_vsys: {adds: no-vsys, needs: partial}
-  commit_errors: '(?i)commit failed|there are no changes to commit'
-  committed: '(?i)configuration committed successfully'
+  commit_errors: '(?i)commit failed'
+  committed: '(?i)configuration committed successfully|there are no changes to commit'
+  candidate_check: check pending-changes
+  # Any answer but a plain no.
+  shared_candidate: '(?m)\A(?![\s\S]*^no *$)'
+  abort: revert config
   leave_after: commit
   textfsm: paloalto_panos

@@ -1,8 +1,9 @@
 # Supermicro's switches.
 terminal:
   like: base_ios
+  allow_auto_change: true
   setup:
-    - configure terminal
-    - {send: [set cli pagination off, terminal width 511, end], in: config}
+    - {send: configure terminal, changes: true}
+    - {send: [set cli pagination off, terminal width 511, end], in: config, changes: true}
   enable: ''
   save: write startup-config

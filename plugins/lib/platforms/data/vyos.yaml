@@ -17,10 +17,13 @@ terminal:
   commit_options:
     # The command line is bash.
     comment: {adds: 'comment "{}"', takes: '^[^$`!]*\Z'}
-  commit_errors: Failed to generate committed config|Commit failed
+  commit_errors: Failed to generate committed config|Commit failed|temporarily locked
   abort: exit discard
   save: save
   save_in: config
-  saved: Done
+  # From 1.4 on, it saves in silence.
+  saved: 'Done|\A\s*(?:\[edit.*\]\s*)?\Z'
+  # Those edits would be lost as config mode is left.
+  save_errors: uncommitted changes
   leave_after: save
   textfsm: vyatta_vyos
