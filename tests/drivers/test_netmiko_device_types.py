@@ -94,7 +94,10 @@ def run_on_proxyhost(host, scripts, snapshot):
     returns["rejected"] = method("send_config_set", lambda script: script.push, [BOGUS])
     method("exit_config_mode")
     before = snapshot()
-    method("disconnect")
+    # A logout gets three seconds, which hundreds at once would not keep to on a busy machine.
+    ids = list(scripts)
+    for start in range(0, len(ids), 8):
+        call("netmiko.call", "disconnect", names=ids[start : start + 8])
     logout = {name: log[len(before[name]) :] for name, log in snapshot().items()}
     return {
         name: SimpleNamespace(
