@@ -20,7 +20,8 @@ def check(name: str, function: Function, bound: dict[str, Any]) -> None:
     for rest in parameters.values():
         if rest.kind is not Parameter.VAR_KEYWORD or not bound[rest.name].get("test"):
             continue
-        if not _may_see_test(function):
+        # A wrapper of ours hands every keyword on, so what counts is the function inside it.
+        if not _may_see_test(getattr(function, "__reads_keywords__", function)):
             message = f"{name} never reads 'test', so it cannot make a dry run"
             raise errors.Refused(message, "invocation")
 
