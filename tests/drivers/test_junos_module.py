@@ -197,6 +197,12 @@ def test_a_reply_is_written_to_the_file_that_the_caller_names(lab, tmp_path):
     assert "has named this file" in lab.fails("mx", "cp.write_output", str(text), "other")
 
 
+def test_an_empty_dest_names_no_file(lab):
+    rpc = "get-chassis-inventory"
+    assert lab.ok("mx", "junos.rpc", rpc, dest="") == lab.ok("mx", "junos.rpc", rpc)
+    assert lab.state("mx", "junos.rpc", {"name": rpc, "dest": ""}, test=True)["result"] is True
+
+
 def test_install_config_in_another_database(lab):
     lab.ok("mx", "junos.install_config", "salt://b.set", mode="private")
     assert lab.box.running == [*START, "set b"] and "lock" not in sent(lab)

@@ -77,7 +77,7 @@ pub mod module {
         args: Option<Value>,
         kwargs: Kwargs,
     ) -> Outcome {
-        let (mut kwargs, has_dest) = (keywords(kwargs), dest.is_some());
+        let (mut kwargs, has_dest) = (keywords(kwargs), dest.as_ref().is_some_and(|it| !it.is_empty()));
         kwargs.insert("format", format);
         kwargs.extend(args.map(|args| ("args", args)));
         let work = || operate::rpc(&mut device.junos, Some(name.clone()), dest, kwargs);

@@ -13,6 +13,8 @@ pub struct Output {
 impl Output {
     /// It fails for a file that cannot be written, before anything has been sent to the device.
     pub fn open(path: Option<String>, is_dry: bool) -> Result<Self> {
+        // Trees give an empty text to mean no file, as Salt lets them.
+        let path = path.filter(|path| !path.is_empty());
         // `test=True` alone spares only the device, since it is how Salt's users get a diff into a file.
         let file = Self { path, is_held_back: is_dry && state::is_dry_run() };
         if !file.is_held_back {
