@@ -28,8 +28,10 @@ interface Ethernet2
 def lab(tmp_path_factory):
     with vendors(eos=serviced.Eos()) as (devices, inventory):
         inventory = {driver: inventory[driver] for driver in ("ios", "eos")}
-        with Lab(tmp_path_factory.mktemp("text"), inventory) as lab:
-            lab.devices = devices
+        pillar = tmp_path_factory.mktemp("pillar")
+        roots = {"base": [str(pillar)]}
+        with Lab(tmp_path_factory.mktemp("text"), inventory, pillar_roots=roots) as lab:
+            lab.devices, lab.pillar_top = devices, pillar / "top.sls"
             yield lab.wait_ready(timeout=300)
 
 
@@ -249,3 +251,16 @@ def test_a_longer_read_timeout_takes_the_place_of_the_timeout(tmp_path):
             assert lab.wait_ready().ok("ios", "net.cli", "show slow")["out"] == {
                 "show slow": "at last"
             }
+
+
+def test_a_broken_pillar_stops_a_load_but_no_getter(lab, device):
+    load = ["ios", "napalm.call", "load_merge_candidate"]
+    lab.pillar_top.write_text("base: {'*': [missing]}")
+    try:
+        lab.job("ios", "saltutil.refresh_pillar", wait=True)
+        assert "needs a whole pillar" in lab.fails(*load, config="ntp server 192.0.2.1")
+        assert lab.ok("ios", "napalm.call", "get_config", "running")["result"]
+    finally:
+        lab.pillar_top.unlink()
+    lab.ok(*load, config="ntp server 192.0.2.1")
+    lab.ok("ios", "napalm.call", "discard_config")

@@ -70,6 +70,9 @@ pub(super) fn fetch(url: &str) -> Result<Value> {
 
 fn stage(device: &mut Napalm, args: &Map, replace: bool) -> Result<()> {
     commit::for_real()?;
+    // With `#[pushes]`, a broken pillar would stop the getters too. The host holds back a template on the same terms.
+    salt::call("slsutil.render_template", Args::new(["{{ 1 }}"]))
+        .map_err(|error| error.context("Nothing was loaded"))?;
     let text = match (args.read::<String>("filename")?, args.read::<Vec<String>>("config")?) {
         (Some(url), None) => fetch(&url)?,
         (None, Some(lines)) => lines.join("\n").into(),
