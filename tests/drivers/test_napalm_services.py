@@ -8,7 +8,7 @@ import pytest
 from harness import serviced
 from harness.lab import Lab
 from harness.vendors import vendors
-from harness.xr import Xr
+from harness.xr import Xr, _Agent
 
 KEY, OTHER_KEY = "ssh-rsa AAAAone a@example.net", "ssh-ed25519 AAAAtwo"
 HASH = "0123456789ABCDEF0123456789ABCDEF"
@@ -91,6 +91,39 @@ def case(driver, config, fun, arguments, *lines):
             "ip ssh pubkey-chain",
             " username a",
             f"  key-hash ssh-rsa {HASH}",
+            "exit",
+        ),
+        case(
+            "ios",
+            "username a access-class 5 privilege 15 password 7 0822455D0A16\n",
+            "users.set_users",
+            [{"a": {"password": "0822455D0A16"}}],
+            "username a privilege 15 access-class 5 password 7 0822455D0A16",
+        ),
+        case(
+            "iosxr",
+            "username a\n secret 10 $6$a$b\n"
+            "username b\n secret 5 $1$a$b\n password 7 0822455D0A16\n",
+            "users.set_users",
+            [{"a": {"password": "7 0822455D0A16"}, "b": {"password": "*"}}],
+            "username a password 7 0822455D0A16",
+            "no username a secret",
+            "no username b secret",
+            "no username b password",
+        ),
+        case(
+            "junos",
+            "set system login user lab class automation",
+            "users.set_users",
+            [{"lab": {"level": 0, "sshkeys": [OTHER_KEY]}}],
+            f'set system login user lab authentication ssh-ed25519 "{OTHER_KEY}"',
+        ),
+        case(
+            "iosxr",
+            "snmp-server community encrypted 0822455D0A16 RO SystemOwner IPv4 FOUR IPv6 SIX\n",
+            "snmp.update_config",
+            [None, {"cisco": {"mode": "rw"}}],
+            "snmp-server community encrypted 0822455D0A16 RW SystemOwner IPv4 FOUR IPv6 SIX",
         ),
         case(
             "ios",
@@ -296,6 +329,72 @@ def test_a_state_keeps_our_account_and_shows_no_secret(lab):
     assert not re.search("9Xz|4Kp", f"{failed}{done}{lab.log()}")
 
 
+@pytest.mark.parametrize(("driver", "form"), [("ios", "7"), ("iosxr", "encrypted")])
+def test_a_community_in_disguise_is_known_by_its_name(lab, driver, form):
+    kept, unwanted = (
+        f"snmp-server community {form} {it}" for it in ("0822455D0A16", "00273A352774")
+    )
+    device = start(lab, driver, f"{kept} RO NMS\n{unwanted} RW\n")
+    done = lab.state(driver, "netsnmp.managed", {"config": {"community": "cisco"}})
+    assert done["changes"] == {"removed": {"community": {"CISCO": {"mode": "rw"}}}}
+    config = device.running if driver == "iosxr" else device.config.text()
+    assert re.findall("snmp.*", config) == [f"{kept} RO NMS"]
+
+
+def test_a_community_that_cannot_be_read_is_not_set_anew(lab):
+    device = start(lab, "ios", "snmp-server community 6 QbZfHXaa RO NMS\n")
+    refused = lab.state("ios", "netsnmp.managed", {"config": {"community": "cisco"}})
+    assert "would drop its access list" in refused["comment"] and device.typed == []
+
+
+def test_blanks_from_pillar_remove_nothing(lab):
+    device = start(lab, "eos", f"{OWN}username lab ssh-key {KEY}\nntp server 192.0.2.1\n")
+    config = device.config.text()
+    assert lab.state("eos", "netntp.managed", {"servers": [""]})["result"] is False
+    same = lab.state("eos", "netusers.managed", {"users": {"lab": {"sshkeys": ""}}})
+    assert (same["result"], same["changes"], device.config.text()) == (True, {}, config)
+
+
+def test_ios_compares_what_it_shows_in_its_own_way(lab):
+    device = start(lab, "ios", f"{OWN}username a password 7 0822455D0A16\n")
+    device.config.tree["ip ssh pubkey-chain"] = {"username a": {f"key-hash ssh-rsa {HASH}": {}}}
+    wanted = {"password": "cisco", "sshkeys": [f"ssh-rsa {HASH.lower()}"]}
+    same = lab.state("ios", "netusers.managed", {"users": {"lab": {"level": 15}, "a": wanted}})
+    assert (same["result"], same["changes"], device.typed) == (True, {}, [])
+    removal = lab.ok("ios", "users.delete_users", '{"a": {}}', test=True, debug=True)
+    assert removal["loaded_config"] == "ip ssh pubkey-chain\n no username a\nexit\nno username a\n"
+
+
+def test_nxos_keeps_admin_and_a_removed_password_is_not_shown(lab):
+    start(
+        lab,
+        "nxos",
+        f"{OWN}username admin password 5 $5$a$b\n"
+        "username k password 5 !\nusername old password 0 plain 7Qw\n",
+    )
+    users = {"lab": {"password": "$1$a$lab"}, "k": {"password": "*"}}
+    done = lab.state("nxos", "netusers.managed", {"users": users})
+    assert done["changes"]["updated"] == {}
+    assert done["changes"]["removed"] == {
+        "old": {"level": 0, "password": "<hidden>", "sshkeys": []}
+    }
+
+
+@pytest.mark.parametrize(
+    ("account", "users", "reason"),
+    [
+        ("remote class super-user", {"a": {"level": 1}}, "'remote' would be removed"),
+        ("remote class super-user", {"remote": {"level": 1}}, "'remote' would lose rights"),
+        ("remote class super-user", {"lab": {"password": "$6$a$b"}}, "'lab' would lose rights"),
+        ("lab class automation", {"lab": {"level": 1}}, "'lab' would lose rights"),
+    ],
+)
+def test_junos_keeps_what_our_login_depends_on(lab, account, users, reason):
+    router = start(lab, "junos", f"set system login user {account}")
+    assert reason in lab.state("junos", "netusers.managed", {"users": users})["comment"]
+    assert len(router.commits) == 1
+
+
 def test_a_change_may_revert_unless_it_is_confirmed(lab):
     device = start(lab, "eos", "")
     id = lab.ok("eos", "ntp.set_servers", "192.0.2.1", revert_in="5m")["commit_id"]
@@ -343,3 +442,21 @@ def test_ios_xr_starts_a_probe_in_a_second_commit(lab):
     ]
     named = lab.state("iosxr", "probes.managed", {"probes": {"up": {"a": {"target": "192.0.2.1"}}}})
     assert "the number of its operation" in named["comment"]
+
+
+def test_ios_xr_starts_a_stopped_probe_and_keeps_its_kind(lab, monkeypatch):
+    monkeypatch.setattr(
+        _Agent,
+        "FACTS",
+        "<IPSLA><Operation><DefinitionTable><Definition><Naming><OperationID>7</OperationID></Naming>"
+        "<OperationType><UDPEcho><Tag>a</Tag><DestAddress>192.0.2.1</DestAddress></UDPEcho>"
+        "</OperationType></Definition></DefinitionTable></Operation></IPSLA>",
+    )
+    router = start(lab, "iosxr", "")
+    arguments = {"probes": {7: {"a": {"target": "192.0.2.1"}}}}
+    assert list(lab.state("iosxr", "probes.managed", arguments)["changes"]["updated"]) == ["7"]
+    assert "ipsla schedule operation 7 start-time now" in router.running
+    assert lab.state("iosxr", "probes.managed", arguments)["changes"] == {}
+
+    lab.state("iosxr", "probes.managed", {"probes": {7: {"a": {"target": "192.0.2.2"}}}})
+    assert "type udp echo destination address 192.0.2.2" in router.running

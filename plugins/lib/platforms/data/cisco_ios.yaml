@@ -97,7 +97,7 @@ config:
     - ntp source
     - ntp server|peer [vrf *] *
     - ntp authentication-key N
-    - snmp-server community *
+    - snmp-server community [0|6|7] *
     - snmp-server trap-source
     - tacacs-server|radius-server key|timeout
     - aaa authentication|authorization|accounting commands N *
@@ -116,7 +116,7 @@ config:
     - ip|ipv6 prefix-list * seq N
     - vrf > rd
   negations:
-    snmp-server community *: no {key}
+    snmp-server community [0|6|7] *: no {key}
     logging console: logging console debugging
     macro name *: no {key}
     # Their plain negations mean none, and never.

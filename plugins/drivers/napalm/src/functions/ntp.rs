@@ -96,7 +96,10 @@ fn wanted(role: Role, given: &Value) -> Result<Option<Vec<Association>>> {
     };
     let Some(hosts) = given.as_list() else { return if given.is_truthy() { Err(wrong()) } else { Ok(None) } };
     let bare = |host| Association::given(host).ok().filter(Association::is_bare).ok_or_else(wrong);
-    hosts.iter().filter(|host| host.as_str() != Some("")).map(bare).collect::<Result<_>>().map(Some)
+    let named =
+        hosts.iter().filter(|host| host.as_str() != Some("")).map(bare).collect::<Result<Vec<_>>>()?;
+    // Blanks come from a pillar that lacks its values. Only a list that is written empty removes all.
+    if named.is_empty() && !hosts.is_empty() { Err(wrong()) } else { Ok(Some(named)) }
 }
 
 /// One for each host of `these` that `others` lack.

@@ -95,14 +95,25 @@ fn by_name(tests: &[Test]) -> HashMap<(&str, &str), &Test> {
     tests.iter().map(|test| ((&*test.probe, &*test.name), test)).collect()
 }
 
+/// Each line of an operation on IOS XR names its kind, which changes only if the operation is made anew.
+fn settle_kind(lines: &mut Lines, test: &mut Test, old: &Test) -> Result<()> {
+    let old_kind = old.details.get("probe_type");
+    match test.details.get("probe_type").filter(|kind| kind.is_truthy()) {
+        None => _ = test.details.insert("probe_type", old_kind),
+        kind if kind != old_kind => test.remove(lines)?,
+        Some(_) => {}
+    }
+    Ok(())
+}
+
 fn prepare(device: &mut Napalm, plan: &mut Plan, wanted: &[Test]) -> Result<()> {
     let shown = device.get("get_probes_config", &Map::new());
     let present =
         Test::all(&shown.map_err(|error| error.context("Cannot retrieve the probes from the device"))?)?;
     let (old, new) = (by_name(&present), by_name(wanted));
     let old_of = |test: &Test| old.get(&(&*test.probe, &*test.name)).copied();
-    let to_set: Vec<_> =
-        wanted.iter().filter(|test| !old_of(test).is_some_and(|old| test.is_met_by(old))).collect();
+    let (kept, mut to_set): (Vec<_>, Vec<_>) =
+        wanted.iter().partition(|test| old_of(test).is_some_and(|old| test.is_met_by(old)));
     let removed: Vec<_> =
         present.iter().filter(|test| !new.contains_key(&(&*test.probe, &*test.name))).collect();
     if !exist_on(plan.lines.syntax) && !(to_set.is_empty() && removed.is_empty()) {
@@ -113,16 +124,20 @@ fn prepare(device: &mut Napalm, plan: &mut Plan, wanted: &[Test]) -> Result<()> 
         let stays = wanted.iter().any(|test| probe.as_str() == Some(&test.probe));
         delete(&mut plan.lines, &map! { probe => stays.then_some(tests) }.into())?;
     }
-    for test in &to_set {
-        let kind = test.details.get("probe_type");
-        let changes_kind =
-            kind.is_some() && old_of(test).is_some_and(|old| old.details.get("probe_type") != kind);
-        if changes_kind && plan.lines.syntax == Syntax::Xr {
-            test.remove(&mut plan.lines)?;
+    let mut written: Vec<Test> = to_set.iter().copied().cloned().collect();
+    for test in &mut written {
+        if let Some(old) = old_of(test).filter(|_| plan.lines.syntax == Syntax::Xr) {
+            settle_kind(&mut plan.lines, test, old)?;
         }
         write::schedule(&mut plan.later, &test.probe)?;
     }
-    write::set(&mut plan.lines, &to_set)?;
+    write::set(&mut plan.lines, &Vec::from_iter(&written))?;
+    // An earlier run may have failed between its two commits.
+    let names: Vec<_> = kept.iter().map(|test| &*test.probe).collect();
+    for probe in write::unscheduled(device, plan.lines.syntax, &names)? {
+        write::schedule(&mut plan.lines, probe)?;
+        to_set.extend(kept.iter().copied().find(|test| test.probe == probe));
+    }
 
     let (updated, added): (Vec<_>, Vec<_>) = to_set.into_iter().partition(|test| old_of(test).is_some());
     plan.removes = !removed.is_empty();

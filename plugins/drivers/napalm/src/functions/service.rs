@@ -127,7 +127,7 @@ pub fn manage(
         // Junos takes the removal of what it inherits from a group, and keeps it.
         if removes && outcome.result == Some(true) && make_plan(device)?.removes {
             let comment =
-                "The device still has some of what was to be removed. It may inherit that from a group.";
+                "The device still has some of what was to be removed. On Junos, it may inherit that from a group.";
             return Ok(Outcome::failed(comment).with_changes(outcome.changes));
         }
         Ok(outcome)

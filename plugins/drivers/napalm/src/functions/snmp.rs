@@ -106,7 +106,6 @@ fn prepare(device: &mut Napalm, plan: &mut Plan, config: &Map) -> Result<()> {
     if !unwanted.communities.is_empty() {
         note("removed", "community", communities(&unwanted).into());
     }
-    // IOS XR may show a wanted community in another form, which has to go before it is set.
     present.remove(&mut plan.lines, &unwanted)?;
     plan.removes = !plan.lines.is_empty();
     present.set(&mut plan.lines, &missing)

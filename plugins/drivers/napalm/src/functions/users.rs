@@ -4,7 +4,7 @@ use proxyhost_sdk::prelude::*;
 use proxyhost_sdk::state::Outcome;
 
 use super::service::{DRY, Plan, Request, Wording, manage};
-use crate::lines::users::{Account, Edit, Password, Users, keys_beyond};
+use crate::lines::users::{Account, Edit, Password, Users, built_in, keys_beyond};
 use crate::lines::{HIDDEN, Lines, Syntax};
 use crate::{Napalm, reply};
 
@@ -34,7 +34,12 @@ fn with_added(present: &[String], mut keys: Vec<String>, syntax: Syntax) -> Opti
 fn set(device: &mut Napalm, lines: &mut Lines, given: &Map) -> Result<()> {
     let (given, users) = (each_user(given)?, Users::read(device, lines.syntax)?);
     for (name, _, mut edit) in given {
-        let present = users.present.get(&name).map_or(&[][..], |account| &account.keys);
+        let account = users.present.get(&name);
+        // `users.config` shows a type 7 without its type, and that must not become the new plain password.
+        edit.password.take_if(|it| {
+            matches!(it, Password::Plain(_)) && account.is_some_and(|old| old.has_password(it))
+        });
+        let present = account.map_or(&[][..], |account| &account.keys);
         edit.keys = edit.keys.and_then(|keys| with_added(present, keys, lines.syntax));
         users.edit(lines, &name, &edit)?;
     }
@@ -122,9 +127,7 @@ fn prepare(device: &mut Napalm, plan: &mut Plan, wanted: &Map) -> Result<()> {
     let users = Users::read(device, syntax)
         .map_err(|error| error.context("Cannot retrieve users from the device"))?;
     let mut unwanted = users.present.clone();
-    if syntax == Syntax::Junos {
-        unwanted.remove("root");
-    }
+    unwanted.retain(|name, _| built_in(syntax) != Some(name.as_str()));
     plan.done = "Configuration updated!".into();
     let (mut added, mut updated, mut removed) = (Map::new(), Map::new(), Map::new());
     for (name, mut details, mut edit) in given {
@@ -133,7 +136,8 @@ fn prepare(device: &mut Napalm, plan: &mut Plan, wanted: &Map) -> Result<()> {
             details.insert("password", HIDDEN);
         }
         if let Some(account) = users.present.get(&name) {
-            edit = edit.beyond(account);
+            edit = edit.beyond(account, syntax);
+            plan.removes |= edit.drops_a_key_of(account);
             let fields = edit.fields();
             if fields.is_empty() {
                 continue;
@@ -152,7 +156,7 @@ fn prepare(device: &mut Napalm, plan: &mut Plan, wanted: &Map) -> Result<()> {
         users.remove(&mut plan.lines, name)?;
         removed.insert(name, account.to_map(syntax));
     }
-    plan.removes = !removed.is_empty();
+    plan.removes |= !removed.is_empty();
     plan.changes = map! { "added" => added, "updated" => updated, "removed" => removed };
     Ok(())
 }

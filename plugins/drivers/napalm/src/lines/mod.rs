@@ -6,6 +6,7 @@
 pub mod ntp;
 pub mod probes;
 pub mod snmp;
+mod type7;
 pub mod users;
 
 use proxyhost_sdk::prelude::*;

@@ -3,9 +3,12 @@
 //! On IOS XR a probe is an operation, by its number, and its one test is the operation's tag. That is how the getter
 //! shows them.
 
+use std::collections::HashSet;
+
 use proxyhost_sdk::prelude::*;
 
-use super::{Lines, Syntax, filled, refuse_others};
+use super::{Lines, Syntax, filled, refuse_others, running};
+use crate::Napalm;
 
 const FIELDS: [&str; 5] = ["probe_type", "target", "source", "probe_count", "test_interval"];
 
@@ -20,6 +23,7 @@ pub fn named(what: &str, value: &Value) -> Result<Vec<(String, Map)>> {
     read(value)?.unwrap_or_default().iter().map(entry).collect()
 }
 
+#[derive(Clone)]
 pub struct Test {
     pub probe: String,
     pub name: String,
@@ -169,6 +173,19 @@ pub fn remove(lines: &mut Lines, probe: &str) -> Result<()> {
     }
     lines.remove(&head);
     Ok(())
+}
+
+/// Those of these probes that a device has not been told to run.
+pub fn unscheduled<'a>(device: &mut Napalm, syntax: Syntax, probes: &[&'a str]) -> Result<Vec<&'a str>> {
+    if syntax != Syntax::Xr || probes.is_empty() {
+        return Ok(Vec::new());
+    }
+    let commands = running(device, &["ipsla"])?;
+    let scheduled: HashSet<_> = commands
+        .iter()
+        .filter_map(|line| line.strip_prefix("ipsla schedule operation ")?.split(' ').next())
+        .collect();
+    Ok(probes.iter().copied().filter(|probe| !scheduled.contains(probe)).collect())
 }
 
 /// Junos runs a probe as soon as it has it.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use proxyhost_sdk::prelude::*;
 
-use super::{Lines, Syntax, filled, refuse_others, running};
+use super::{Lines, Syntax, filled, refuse_others, running, type7};
 use crate::Napalm;
 
 /// NAPALM's names for the texts.
@@ -16,8 +16,12 @@ pub struct Community {
     mode: String,
     acl: Option<String>,
     view: Option<String>,
-    /// What else the device's line has, such as a list for IPv6.
-    others: Vec<String>,
+    /// The keyword of its list for IPv6, and that list.
+    ipv6: Option<String>,
+    /// `SDROwner` or `SystemOwner`, on IOS XR.
+    owner: Option<String>,
+    /// The name as the device shows it, if that is behind a word such as `7` or `encrypted`.
+    disguise: Option<(String, String)>,
 }
 
 impl Community {
@@ -45,11 +49,20 @@ impl Community {
                 }
                 "view" => self.view = Some(next()),
                 "access" | "IPv4" | "use-acl" | "use-ipv4acl" => self.acl = Some(next()),
-                "ipv6" | "IPv6" | "use-ipv6acl" => self.others.extend([word.to_owned(), next()]),
-                "SDROwner" | "SystemOwner" => self.others.push(word.to_owned()),
+                "ipv6" | "IPv6" | "use-ipv6acl" => self.ipv6 = Some(format!("{word} {}", next())),
+                "SDROwner" | "SystemOwner" => self.owner = Some(word.to_owned()),
                 acl => self.acl = Some(acl.to_owned()),
             }
         }
+    }
+
+    /// The start of each of its lines.
+    fn head(&self, lines: &mut Lines, name: &str) -> Result<String> {
+        let name = match &self.disguise {
+            Some((form, text)) => format!("{form} {}", lines.secret("a community", text)?),
+            None => lines.secret("a community", name)?,
+        };
+        Ok(format!("{} {name}", command(lines.syntax, "community")))
     }
 
     /// An access list that is not named stays as it is.
@@ -77,6 +90,8 @@ pub struct Snmp {
     /// By the names in [`TEXTS`].
     pub texts: BTreeMap<&'static str, String>,
     pub communities: BTreeMap<String, Community>,
+    /// Whether the device shows a name that only it can read.
+    hides_a_name: bool,
 }
 
 impl Snmp {
@@ -119,16 +134,31 @@ impl Snmp {
                     snmp.texts.insert(key, bare.unwrap_or(text).to_owned());
                 }
             }
-            let Some(rest) = line.strip_prefix("snmp-server community ") else { continue };
-            let mut words = rest.split_whitespace();
-            let mut name = words.next().unwrap_or_default().to_owned();
-            if syntax == Syntax::Xr && matches!(&*name, "encrypted" | "clear") {
-                name = format!("{name} {}", words.next().unwrap_or_default());
+            if let Some(rest) = line.strip_prefix("snmp-server community ") {
+                snmp.absorb_community(&rest.split_whitespace().collect::<Vec<_>>(), syntax);
             }
-            let read_only = || Community { mode: "ro".into(), ..Community::default() };
-            snmp.communities.entry(name).or_insert_with(read_only).absorb(words);
         }
         Ok(snmp)
+    }
+
+    /// Takes in the words after `snmp-server community`.
+    fn absorb_community(&mut self, words: &[&str], syntax: Syntax) {
+        let (name, disguise, settings) = match *words {
+            [form, text, ref settings @ ..] if is_disguise(form, text, syntax) => {
+                let plain = match form {
+                    "0" | "clear" => Some(text.to_owned()),
+                    "7" | "encrypted" => type7::decode(text),
+                    _ => None,
+                };
+                self.hides_a_name |= plain.is_none();
+                let name = plain.unwrap_or_else(|| format!("{form} {text}"));
+                (name, Some((form.to_owned(), text.to_owned())), settings)
+            }
+            [name, ref settings @ ..] => (name.to_owned(), None, settings),
+            [] => return,
+        };
+        let read_only = Community { mode: "ro".into(), disguise, ..Community::default() };
+        self.communities.entry(name).or_insert(read_only).absorb(settings.iter().copied());
     }
 
     fn of_getter(shown: &Map) -> Result<Self> {
@@ -151,7 +181,14 @@ impl Snmp {
             lines.add(&format!("{} {}", command(lines.syntax, key), lines.phrase(key, text)?));
         }
         for (name, community) in &wanted.communities {
-            set_community(lines, name, community, &self.communities.get(name).cloned().unwrap_or_default())?;
+            let present = self.communities.get(name);
+            if present.is_none() && self.hides_a_name {
+                return Err(Error::execution(
+                    "Nothing was changed: the device encrypts the name of a community, and setting that one anew \
+                     would drop its access list. Use net.load_config",
+                ));
+            }
+            set_community(lines, name, community, &present.cloned().unwrap_or_default())?;
         }
         Ok(())
     }
@@ -164,19 +201,18 @@ impl Snmp {
             }
         }
         for name in unwanted.communities.keys() {
-            // IOS XR may show a name behind a word that says how it is written.
-            let name = match name.split_once(' ') {
-                Some((form, name_only))
-                    if lines.syntax == Syntax::Xr && self.communities.contains_key(name) =>
-                {
-                    format!("{form} {}", lines.secret("a community", name_only)?)
-                }
-                _ => lines.secret("a community", name)?,
-            };
-            lines.remove(&format!("{} {name}", command(lines.syntax, "community")));
+            let head = self.communities.get(name).cloned().unwrap_or_default().head(lines, name)?;
+            lines.remove(&head);
         }
         Ok(())
     }
+}
+
+/// Whether the first of two words says how the second is written. It may also be a community's own name.
+fn is_disguise(form: &str, next: &str, syntax: Syntax) -> bool {
+    let forms: &[&str] = if syntax == Syntax::Xr { &["clear", "encrypted"] } else { &["0", "6", "7"] };
+    let is_setting = matches!(next, "ro" | "RO" | "rw" | "RW" | "view" | "group") || next.starts_with("use-");
+    forms.contains(&form) && !is_setting
 }
 
 fn command(syntax: Syntax, key: &str) -> String {
@@ -188,7 +224,7 @@ fn command(syntax: Syntax, key: &str) -> String {
 }
 
 fn set_community(lines: &mut Lines, name: &str, wanted: &Community, present: &Community) -> Result<()> {
-    let head = format!("{} {}", command(lines.syntax, "community"), lines.secret("a community", name)?);
+    let head = present.head(lines, name)?;
     let acl = wanted.acl.as_ref().map(|acl| lines.word("an acl", acl)).transpose()?;
     let may_write = wanted.mode == "rw";
     let (grant, guard) = match lines.syntax {
@@ -201,9 +237,14 @@ fn set_community(lines: &mut Lines, name: &str, wanted: &Community, present: &Co
             let mut words = vec![head];
             words.extend(present.view.as_ref().map(|view| format!("view {view}")));
             words.push(if syntax == Syntax::Eos { wanted.mode.clone() } else { wanted.mode.to_uppercase() });
-            words.extend(present.others.iter().cloned());
-            let family = if syntax == Syntax::Xr { "IPv4 " } else { "" };
-            words.extend(acl.or(present.acl.clone()).map(|acl| format!("{family}{acl}")));
+            words.extend(present.owner.clone());
+            let (ipv4, ipv6) = (acl.or(present.acl.clone()), present.ipv6.clone());
+            let lists = if syntax == Syntax::Xr {
+                [ipv4.map(|acl| format!("IPv4 {acl}")), ipv6]
+            } else {
+                [ipv6, ipv4]
+            };
+            words.extend(lists.into_iter().flatten());
             lines.add(&words.join(" "));
             return Ok(());
         }

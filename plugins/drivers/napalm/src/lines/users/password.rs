@@ -2,9 +2,9 @@
 
 use proxyhost_sdk::prelude::*;
 
-use crate::lines::{Lines, Syntax};
+use crate::lines::{Lines, Syntax, type7};
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum Password {
     Plain(String),
     /// With the OS's own word for its kind, if the user gave that, as in `7 0822455D0A16`.
@@ -41,12 +41,26 @@ impl Password {
         }
     }
 
-    /// Whether a config that shows this has the password already.
-    pub fn is_shown_as(&self, shown: &str) -> bool {
-        self.text() == shown || (*self == Self::Locked && shown == "!")
+    /// The password in the words after `secret` or `password`.
+    pub fn shown(words: &[&str]) -> Self {
+        match words {
+            // NX-OS shows this for an account that has none.
+            ["5", "!"] => Self::Locked,
+            _ => Self::given(&words.join(" ")),
+        }
     }
 
-    fn text(&self) -> &str {
+    /// Whether an account that has `present` has this password already.
+    pub fn is_met_by(&self, present: &Self) -> bool {
+        match (self, present) {
+            (Self::Plain(plain), Self::Hashed { kind: Some(kind), hash }) if kind == "7" => {
+                plain == hash || type7::decode(hash).as_ref() == Some(plain)
+            }
+            _ => self.text() == present.text(),
+        }
+    }
+
+    pub fn text(&self) -> &str {
         match self {
             Self::Plain(text) | Self::Hashed { hash: text, .. } => text,
             Self::Locked => "*",

@@ -2,7 +2,7 @@
 
 use proxyhost_sdk::prelude::*;
 
-use super::{Account, Edit, Password, keys_beyond, level_of};
+use super::{Account, Edit, Password, body_of, built_in, class_of, is_md5, keys_beyond, level_of};
 use crate::lines::{Lines, Syntax};
 
 fn head_of(lines: &Lines, name: &str) -> Result<String> {
@@ -16,22 +16,28 @@ fn head_of(lines: &Lines, name: &str) -> Result<String> {
 
 /// The comment of a push that fails may quote the account's old line.
 fn hide_hash(lines: &mut Lines, present: Option<&Account>) {
-    // `*` and `!` stand for no password.
-    lines.secrets.extend(present.map(|account| account.hash().to_owned()).filter(|hash| hash.len() > 1));
+    let password = present.and_then(|account| account.password.as_ref());
+    lines.secrets.extend(password.filter(|it| **it != Password::Locked).map(|it| it.text().to_owned()));
 }
 
 pub fn remove(lines: &mut Lines, name: &str, present: Option<&Account>) -> Result<()> {
-    if lines.syntax == Syntax::Junos && name == "root" {
-        return Err(Error::invocation("Junos cannot do without it"));
+    if built_in(lines.syntax) == Some(name) {
+        return Err(Error::invocation("this OS cannot do without it"));
     }
     let head = head_of(lines, name)?;
     hide_hash(lines, present);
     if lines.syntax == Syntax::Ios && present.is_some_and(|account| !account.keys.is_empty()) {
-        lines.add("ip ssh pubkey-chain");
-        lines.add(&format!(" no {head}"));
+        in_key_chain(lines, &[format!(" no {head}")]);
     }
     lines.remove(&head);
     Ok(())
+}
+
+/// IOS's section for keys has a `username` command of its own, which would take the next line if it stayed open.
+fn in_key_chain(lines: &mut Lines, inner: &[String]) {
+    lines.add("ip ssh pubkey-chain");
+    inner.iter().for_each(|line| lines.add(line));
+    lines.add("exit");
 }
 
 pub fn edit(lines: &mut Lines, name: &str, edit: &Edit, present: Option<&Account>) -> Result<()> {
@@ -50,14 +56,8 @@ pub fn edit(lines: &mut Lines, name: &str, edit: &Edit, present: Option<&Account
         Syntax::Eos | Syntax::Ios => in_one_line(lines, &head, edit, present)?,
         Syntax::Nxos | Syntax::Xr => with_roles(lines, &head, edit, present)?,
         Syntax::Junos => {
-            let class = edit.level.or(present.is_none().then_some(0)).map(|level| match level {
-                15 => "super-user",
-                5.. => "operator",
-                1.. => "read-only",
-                _ => "unauthorized",
-            });
-            if let Some(class) = class {
-                lines.add(&format!("{head} class {class}"));
+            if let Some(level) = new_level(edit, present, Syntax::Junos).or(present.is_none().then_some(0)) {
+                lines.add(&format!("{head} class {}", class_of(level)));
             }
             return authenticate_on_junos(lines, &format!("{head} authentication"), edit, present);
         }
@@ -68,11 +68,15 @@ pub fn edit(lines: &mut Lines, name: &str, edit: &Edit, present: Option<&Account
     }
 }
 
+fn new_level(edit: &Edit, present: Option<&Account>, syntax: Syntax) -> Option<i64> {
+    edit.level.filter(|level| present.is_none_or(|account| !account.has_level(*level, syntax)))
+}
+
 /// IOS and EOS show an account as one line, so the new line has all that is to stay of the old one.
 fn in_one_line(lines: &mut Lines, head: &str, edit: &Edit, present: Option<&Account>) -> Result<()> {
     let credential = match (&edit.password, present) {
         (Some(password), _) => password.words(lines)?,
-        (None, Some(account)) => Some(account.credential.join(" ")).filter(|words| !words.is_empty()),
+        (None, Some(account)) => account.credential.clone(),
         (None, None) => Password::Locked.words(lines)?,
     };
     let mut words = vec![head.to_owned()];
@@ -95,7 +99,7 @@ fn in_one_line(lines: &mut Lines, head: &str, edit: &Edit, present: Option<&Acco
 fn with_roles(lines: &mut Lines, head: &str, edit: &Edit, present: Option<&Account>) -> Result<()> {
     let is_nxos = lines.syntax == Syntax::Nxos;
     let keyword = if is_nxos { "role" } else { "group" };
-    let level = edit.level.filter(|level| present.is_none_or(|account| account.level != *level));
+    let level = new_level(edit, present, lines.syntax);
     let role = match level {
         Some(level) if is_nxos => Some(format!("priv-{level}")),
         None | Some(0) => None,
@@ -111,7 +115,7 @@ fn with_roles(lines: &mut Lines, head: &str, edit: &Edit, present: Option<&Accou
     };
     let credential = edit.password.as_ref().map(|password| password.words(lines)).transpose()?.flatten();
     let settings: Vec<_> =
-        credential.into_iter().chain(role.map(|role| format!("{keyword} {role}"))).collect();
+        credential.iter().cloned().chain(role.map(|role| format!("{keyword} {role}"))).collect();
     if is_nxos && !settings.is_empty() {
         // A new account that is not given its role at once gets network-operator too.
         lines.add(&format!("{head} {}", settings.join(" ")));
@@ -126,8 +130,10 @@ fn with_roles(lines: &mut Lines, head: &str, edit: &Edit, present: Option<&Accou
             lines.remove(&format!("{head} {keyword} {role}"));
         }
     }
-    if let (Some(Password::Locked), Some(kind)) = (&edit.password, account.credential.first()) {
-        lines.remove(&format!("{head} {kind}"));
+    // An old `secret` would still open the account beside a new `password`.
+    let is_kept = |keyword: &str| credential.as_ref().is_some_and(|words| words.starts_with(keyword));
+    for keyword in account.keywords.iter().filter(|keyword| edit.password.is_some() && !is_kept(keyword)) {
+        lines.remove(&format!("{head} {keyword}"));
     }
     Ok(())
 }
@@ -169,19 +175,18 @@ fn set_key_hashes(lines: &mut Lines, head: &str, keys: &[String], present: &[Str
     if added.is_empty() && removed.is_empty() {
         return Ok(());
     }
-    lines.add("ip ssh pubkey-chain");
-    lines.add(&format!(" {head}"));
+    let mut inner = vec![format!(" {head}")];
     // It has room for two, so the old ones go first.
-    removed.iter().for_each(|key| lines.add(&format!("  no key-hash {key}")));
+    inner.extend(removed.iter().map(|key| format!("  no key-hash {key}")));
     for key in added {
-        let hash = super::body_of(&key);
-        if hash.len() != 32 || !hash.chars().all(|c| c.is_ascii_hexdigit()) {
+        if !is_md5(body_of(&key)) {
             return Err(Error::invocation(
                 "IOS takes a key as its type and its MD5 hash, as users.config shows it",
             ));
         }
-        lines.add(&format!("  key-hash {}", typable_key(lines, &key)?));
+        inner.push(format!("  key-hash {}", typable_key(lines, &key)?));
     }
+    in_key_chain(lines, &inner);
     Ok(())
 }
 
