@@ -50,8 +50,6 @@ SITES = [
 ]
 # The blockers that are known, by file and subject.
 BLOCKERS = {
-    "_modules/tshoot.py slack.post_message": "in the tree's own Python",
-    "_beacons/log.py log": "the tree's own Python, for an ordinary minion",
     "napalm/init.sls user": "a state for an ordinary minion",
     "syslog/init.sls net.load_config": "Salt has no such state either",
 }

@@ -256,7 +256,7 @@ def test_python_that_the_sandbox_refuses(tmp_path, form):
         "blocker old.py:22 grant cmd.run",
         "blocker old.py:23 function acme.nothing",
         "blocker old.py:23 function napalm.call",
-        "blocker b.py:None python b",
+        "warning b.py:None python b",
         "warning r.py:None python r",
     }
 

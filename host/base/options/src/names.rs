@@ -58,16 +58,16 @@ pub(crate) const MODULES: Names = Names {
     ours: &[
         "beacons cmd config cp defaults deferred event file git grains log match mine minion net pillar saltutil schedule \
          slsutil state status sys test",
-        "dig dnsutil hashutil http iosconfig network scp textfsm",
+        "dig dnsutil hashutil http iosconfig network scp slack textfsm",
         "bgp junos napalm netconf netmiko nxos nxos_api pkg pyeapi redfish rest_sample_utils restconf service snmp",
-        "napalm_formula ntp probes route users",
+        "napalm_formula ntp nxos_upgrade probes route users",
     ],
     ..LOOSE
 };
 pub(crate) const STATES: Names = Names {
     ours: &[
         "cmd event file git grains http loop module netconfig pkg schedule service test",
-        "junos netconf restconf",
+        "junos netconf nxos nxos_upgrade restconf",
         "netntp netsnmp netusers probes",
     ],
     ..LOOSE

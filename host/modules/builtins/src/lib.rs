@@ -56,6 +56,7 @@ pub fn all() -> Vec<Builtin> {
         grains::functions,
         hashutil::functions,
         http::functions,
+        http::slack::functions,
         iosconfig::functions,
         log::functions,
         matching::functions,

@@ -3,6 +3,7 @@
 mod reply;
 mod request;
 mod send;
+pub mod slack;
 
 use std::time::Duration;
 
