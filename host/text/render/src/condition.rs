@@ -64,7 +64,7 @@ impl Condition {
     pub async fn holds(&self, host: &dyn Host, variables: Map) -> Result<bool> {
         let closed = Closed { owner: host.owner().to_owned(), lane: host.lane() };
         let template = Template { context: variables, ..self.0.clone() };
-        let render = move |link: &pool::Link| jinja::render_with(link, &template, &template.text, BUILTINS);
+        let render = move |link: &pool::Link| jinja::render_python(link, &template, BUILTINS);
         let rendered = pool::run(Arc::new(closed), render).await.map_err(crate::without_excerpt)?;
         Ok(!rendered.is_empty())
     }

@@ -67,7 +67,11 @@ impl Vm<'_> {
                 filters::filter(name)?(self, eval(input)?, self.arguments(args, scope)?)
             }
             Expr::Test(input, name, args) => {
-                filters::test(name)?(&eval(input)?, self.arguments(args, scope)?).map(Val::from)
+                let (test, input) = (filters::test(name)?, eval(input)?);
+                if self.is_python {
+                    input.defined()?;
+                }
+                test(&input, self.arguments(args, scope)?).map(Val::from)
             }
             Expr::Capture(body) => self.capture(body, &scope.inner()),
         }
@@ -129,7 +133,10 @@ impl Vm<'_> {
 
     /// `owner[key]`: an item, or else a method or the like.
     pub fn item(&self, owner: &Val, key: &Val) -> Outcome {
-        let found = ops::item(owner.defined()?, key)?.or_else(|| self.member(owner, key.as_str()?));
+        let mut found = ops::item(owner.defined()?, key)?;
+        if !self.is_python {
+            found = found.or_else(|| self.member(owner, key.as_str()?));
+        }
         found.map_or_else(|| self.missing(owner, key), Ok)
     }
 

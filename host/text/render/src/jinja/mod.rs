@@ -47,6 +47,8 @@ pub struct Vm<'a> {
     template: &'a Template,
     syntax: Syntax,
     strict: bool,
+    /// Whether the text stands for Python, where a missing key or name is an error even before `is`.
+    is_python: bool,
     started: Instant,
     nesting: Cell<usize>,
     /// The variables that every file sees, as far as they have been asked for.
@@ -138,6 +140,7 @@ impl<'a> Vm<'a> {
             template,
             syntax,
             strict: !opt::ALLOW_UNDEFINED.read(&link.opts)?,
+            is_python: false,
             started: Instant::now(),
             nesting: Cell::new(0),
             globals: Dict::blank(),
@@ -170,18 +173,25 @@ fn start_budget(link: &Link) -> Result<Budget> {
 
 /// Renders `text`, which is the template's own or what an earlier renderer made of it.
 pub fn render(link: &Link, template: &Template, text: &str) -> Result<String> {
-    render_with(link, template, text, &[])
-}
-
-/// As [`render`], with further functions that need no `salt.` before them.
-pub fn render_with(link: &Link, template: &Template, text: &str, more: &[(&str, Global)]) -> Result<String> {
     let _budget = start_budget(link)?;
     let (vm, file) = Vm::start(link, template, text)?;
-    for (name, function) in more {
+    output_of(&vm, file, text)
+}
+
+/// Renders a template whose expressions were written as Python, and may call these of its built-in functions.
+pub fn render_python(link: &Link, template: &Template, builtins: &[(&str, Global)]) -> Result<String> {
+    let _budget = start_budget(link)?;
+    let (mut vm, file) = Vm::start(link, template, &template.text)?;
+    vm.is_python = true;
+    for (name, function) in builtins {
         vm.globals.set(*name, Object::Global(*function).into());
     }
+    output_of(&vm, file, &template.text)
+}
+
+fn output_of(vm: &Vm, file: Rc<File>, text: &str) -> Result<String> {
     let mut out = Out::default();
-    vm.run_file(file, None, &mut out).map_err(|fault| fault.into_error(&template.name))?;
+    vm.run_file(file, None, &mut out).map_err(|fault| fault.into_error(&vm.template.name))?;
     let rendered = out.finish();
     // A function may have written a withheld value into some text, as `slsutil.serialize` does.
     withheld::refuse_in_text(&rendered)?;
