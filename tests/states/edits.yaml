@@ -8,6 +8,7 @@
 #   first:   another state, with the ID `first`, that this one requires
 files:
   states/motd.jinja: "Welcome to {{ site }}\n"
+  states/nothing.jinja: "{% if false %}a{% endif %}"
   states/tree/a.conf: "a {{ site | default('none') }}\n"
   states/tree/skip.bak: "skip\n"
   states/tree/sub/b.conf: "b\n"
@@ -24,6 +25,7 @@ cases:
   - {append: {source: "salt://motd.jinja", context: {site: ams}}, before: "a\n", after: "a\nWelcome to ams\n"}
   - {append: {text: b}, before: {real: "a\n", f: -> real}, after: {real: "a\nb\n", f: -> real}}
   - {append: {text: c}, before: "a\r\nb\r\n", after: "a\r\nb\r\nc\r\n", differs: A file with CRLF}
+  - {append: {text: c}, before: "a\r\nb", after: "a\r\nb\r\nc\r\n", differs: A file with CRLF}
   - {append: {text: "a+b", ignore_whitespace: false}, before: "a+b\n", after: "a+b\n", differs: "`ignore_whitespace: False`"}
   - {append: {}, before: "a\n", fails: No text found, differs: "no text"}
   - {prepend: {text: [x, a]}, before: "a\nb\n", after: "x\na\nb\n"}
@@ -68,6 +70,7 @@ cases:
   - {blockreplace: {marker_start: <, marker_end: '>', content: x, prepend_if_not_found: true, append_newline: false}, before: "a\r\n", after: "<\r\nx>\r\na\r\n"}
   - {blockreplace: {marker_start: <, marker_end: '>', source: "salt://motd.jinja", defaults: {site: ams}, insert_after_match: ^a, backup: false}, before: "a\nb\n", after: "a\n<\nWelcome to ams\n>\nb\n"}
   - {blockreplace: {marker_start: <, marker_end: '>', insert_before_match: ^b}, before: "a\nb\n", after: "a\n<\n\n>\nb\n"}
+  - {blockreplace: {marker_start: <, marker_end: '>', source: "salt://nothing.jinja"}, before: "<\na\n>\n", fails: gives no text, differs: a source that gives no text}
   - {blockreplace: {content: x}, before: "a\n", fails: Markers were not found}
   - {blockreplace: {marker_start: <, marker_end: '>'}, before: "<\na\n", fails: Unterminated}
   - {blockreplace: {marker_start: <, marker_end: '>'}, before: "<\nmine\n<\n>\n", fails: comes again, differs: second start marker}
@@ -84,6 +87,7 @@ cases:
   - {symlink: {target: /nosuch, name: D/x/f, makedirs: true}, after: {x/f: -> /nosuch}}
   - {symlink: {target: t, force: true}, before: a, after: {f: -> t}}
   - {symlink: {target: t, force: true, backupname: kept}, before: {f/x: x, kept: old}, after: {f: -> t, kept/x: x}}
+  - {symlink: {target: other, force: true}, before: {f: a, other: -> f}, fails: no link can replace it, differs: leads back}
   - {symlink: {target: t}, before: a, fails: exists where the symlink}
   - {symlink: {target: t, force: true}, before: {f/x: x}, fails: backupname, differs: where a link should be}
 
@@ -99,6 +103,10 @@ cases:
   - {rename: {source: D/s}, before: {s: a, f: b}, after: {s: a, f: b}}
   - {rename: {source: D/s, force: true}, before: {s/x: a, f/y: b}, after: {f/x: a, f/y: null}}
   - {rename: {source: D/f, force: true}, before: a, fails: holds the other, differs: onto itself}
+  - {rename: {source: D/s, force: true}, before: {s: -> f, f: a}, fails: only a link to it, differs: leads back}
+  - {rename: {source: D/s, name: D/f/, force: true}, before: {s: a, f/x: b}, fails: names a directory, differs: ends in a slash}
+  - {copy: {source: D/s, name: D/f/, force: true}, before: {s: a, f/x: b}, fails: names a directory, differs: ends in a slash}
+  - {copy: {source: D/s, name: D/f/, subdir: true}, before: {s: a, f/x: b}, after: {f/s: a, f/x: b}}
   - {touch: {name: D/x/f, makedirs: true}, after: {x/f: ""}, repeats: true}
 
   - {serialize: {dataset: {b: [1, x], a: {c: null}}}, after: "a:\n  c: null\nb:\n- 1\n- x\n"}

@@ -79,6 +79,48 @@ def test_an_edit_and_its_backup_keep_the_owner_and_mode(site, tmp_path):
         assert (path.read_text(), stat.st_uid, stat.st_mode & 0o7777) == (text, owner, 0o4750)
 
 
+def test_a_program_that_has_the_file_open_loses_no_line_to_an_append(site, tmp_path):
+    with (tmp_path / "log").open("a", buffering=1) as log:
+        log.write("before\n")
+        site.apply("sw0", f"{tmp_path}/log: {{file.append: [text: ours]}}")
+        log.write("after\n")
+    assert (tmp_path / "log").read_text() == "before\nours\nafter\n"
+
+
+def test_the_function_symlink_does_not_replace_its_own_target(site, tmp_path):
+    (tmp_path / "f").write_text("a")
+    answer = site.call("sw0", "file.symlink", "f", tmp_path / "f", "force=True")["sw0"]
+    assert "no link can replace it" in answer
+    assert (tmp_path / "f").read_text() == "a"
+
+
+@pytest.mark.parametrize(
+    ("of_file", "of_tree"),
+    [
+        ("require_in: [file: tree]", "order: last"),
+        ("parallel: True", "parallel: True, require: [own]"),
+    ],
+)
+def test_clean_spares_a_required_file(site, tmp_path, of_file, of_tree):
+    (tmp_path / "stray").touch()
+    cleaning = f"name: {tmp_path}, source: 'salt://tree/sub', clean: True"
+    site.apply(
+        "sw0",
+        f"own: {{file.managed: [name: {tmp_path}/own, contents: a, {of_file}]}}\n"
+        f"tree: {{file.recurse: [{cleaning}, {of_tree}]}}",
+    )
+    assert sorted(os.listdir(tmp_path)) == ["b.conf", "own"]
+
+
+def test_a_fault_at_one_path_hides_no_change_at_another(site, tmp_path):
+    (tmp_path / "stray").touch()
+    # The value is wrong only for `file.managed`, which gets it for each file.
+    arguments = "source: 'salt://tree', clean: True, show_changes: perhaps"
+    (result,) = site.apply("sw0", f"{tmp_path}: {{file.recurse: [{arguments}]}}").values()
+    assert result["result"] is False and "show_changes" in result["comment"]
+    assert result["changes"]["removed"] == [f"{tmp_path}/stray"]
+
+
 def test_devices_that_edit_one_file_lose_no_line(site, tmp_path):
     text = f"{tmp_path}/hosts: {{file.append: [text: '{{{{ grains.id }}}}']}}"
     (site.roots / "shared.sls").write_text(text)

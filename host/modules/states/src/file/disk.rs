@@ -226,10 +226,30 @@ impl dyn Disk + '_ {
         Ok(to)
     }
 
+    /// Fails if `target` is `link`, or leads there, since a link in the place of a file would then lose that file.
+    pub async fn check_no_loop(&self, link: &Path, target: &Path) -> Result<()> {
+        let target = link.parent().unwrap_or(link).join(target);
+        if self.leads_into(&target, &self.settled(link).await?).await? {
+            return Err(fault(
+                link,
+                format!("it is what {} stands for, so no link can replace it", target.display()),
+            ));
+        }
+        Ok(())
+    }
+
+    /// Whether a path ends at `settled` or beneath it, once all its links are followed.
+    async fn leads_into(&self, path: &Path, settled: &Path) -> Result<bool> {
+        Ok(self.peek(path).await?.followed.is_some() && self.real_path(path).await?.starts_with(settled))
+    }
+
     /// Renames, in place of whatever is at `to`. That is only removed once `from` has arrived.
     pub async fn move_over(&self, from: &Path, to: &Path) -> Result<()> {
         let to = &self.apart(from, to).await?;
         let (new, old) = (self.look(from).await?, self.look(to).await?);
+        if new.is_link() && self.leads_into(from, to).await? {
+            return Err(fault(to, format!("{} is only a link to it, and would replace it", from.display())));
+        }
         if old.own.is_none() || !(new.is_dir() || old.is_dir()) {
             return self.rename(from, to).await;
         }

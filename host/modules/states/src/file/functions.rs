@@ -285,6 +285,7 @@ mod module {
         match found.link {
             Some(target) if target == Path::new(src) => Ok(true),
             _ if force || atomic || found.own.is_none() => {
+                spot.disk.check_no_loop(&spot.path, Path::new(src)).await?;
                 spot.disk.link(&spot.path, Path::new(src)).await.map(|()| true)
             }
             Some(_) => Err(Error::execution(format!("Found existing symlink: {path}"))),

@@ -121,6 +121,7 @@ impl Link<'_> {
                 "Symlink & backup dest exists and Force not set. {name} -> {target} - backup: {backup}"
             ));
         }
+        self.disk.check_no_loop(self.path(), Path::new(target)).await?;
         if self.dry {
             return Ok(Some(Outcome::pending(format!(
                 "The file or directory {name} is set for removal to make way for a new symlink targeting {target}"

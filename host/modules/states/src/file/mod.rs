@@ -22,7 +22,7 @@ use proxyhost_builtins::diff;
 use proxyhost_core::{Builtin, Context};
 use proxyhost_types::{Args, Kind, Map, Result, Value, map};
 
-pub use recurse::required_paths;
+pub use recurse::note_required_paths;
 
 use crate::outcome::Outcome;
 use crate::place::{OnProxy, Place};

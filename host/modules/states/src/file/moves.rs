@@ -25,6 +25,17 @@ fn no_folder(name: &Path) -> Outcome {
     ))
 }
 
+/// `cp` and `mv` take a name with a slash at its end for a folder to put the file in, never for one to replace.
+fn folder_meant(name: &Path, source: &str) -> Option<Outcome> {
+    let name = name.to_string_lossy();
+    let why = || {
+        format!(
+            "The target \"{name}\" names a directory, and \"{source}\" is not one. Give the new file's path"
+        )
+    };
+    (name.ends_with('/') || name.ends_with("/.")).then(|| Outcome::failed(why()))
+}
+
 struct Duplicate<'a> {
     disk: &'a dyn Disk,
     access: Access,
@@ -158,6 +169,9 @@ mod states {
             if old.own.is_some() && !force {
                 return Ok(kept(&to));
             }
+            if let Some(refusal) = folder_meant(&to, &source).filter(|_| !original.is_dir()) {
+                return Ok(refusal);
+            }
             if is_dry(cx) {
                 return Ok(Outcome::pending(format!("File \"{source}\" is set to be copied to \"{shown}\"")));
             }
@@ -193,13 +207,17 @@ mod states {
             }
             let source = disk.expand(source).await?;
             let (from, to) = (Path::new(&source), Path::new(&name));
-            if disk.look(from).await?.own.is_none() {
+            let original = disk.look(from).await?;
+            if original.own.is_none() {
                 return Ok(Outcome::ok(format!(
                     "Source file \"{source}\" has already been moved out of place"
                 )));
             }
             if !force && disk.look(to).await?.own.is_some() {
                 return Ok(kept(to));
+            }
+            if let Some(refusal) = folder_meant(to, &source).filter(|_| !original.is_dir()) {
+                return Ok(refusal);
             }
             if is_dry(cx) {
                 return Ok(Outcome::pending(format!("File \"{source}\" is set to be moved to \"{name}\"")));

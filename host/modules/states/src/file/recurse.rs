@@ -7,7 +7,7 @@ use proxyhost_core::Context;
 use proxyhost_core::location::{Location, confined};
 use proxyhost_macros::module;
 use proxyhost_matcher::{Search, glob};
-use proxyhost_types::{Error, Kwargs, Map, Result, Value, map};
+use proxyhost_types::{Code, Error, Kind, Kwargs, Map, Result, Value, map};
 
 use super::access::{Access, Mode};
 use super::disk::Disk;
@@ -19,15 +19,24 @@ use crate::place::OnProxy;
 
 pub use states::functions;
 
-/// The keyword in which the runner passes [`required_paths`].
+/// The keyword that [`note_required_paths`] adds.
 const REQUIRED: &str = "__required_paths__";
 
-/// For a `file.recurse` with `clean`, the keyword with the paths of the `file` states that it requires.
-pub fn required_paths<'a>(
-    chunk: &Chunk,
-    all: impl Iterator<Item = &'a Chunk>,
-) -> Option<(&'static str, Value)> {
-    if chunk.function() != "file.recurse" || !chunk.low.contains("clean") {
+/// Gives each `file.recurse` with `clean` the paths of the `file` states that it requires.
+pub fn note_required_paths(cx: &Context, chunks: &mut [Chunk]) {
+    // A site's own state of that name knows no such keyword.
+    if !cx.functions().is_builtin(&Kind::State, "file.recurse") {
+        return;
+    }
+    for at in 0..chunks.len() {
+        if let Some(paths) = required_paths(&chunks[at], chunks) {
+            chunks[at].low.insert(REQUIRED, paths);
+        }
+    }
+}
+
+fn required_paths(chunk: &Chunk, all: &[Chunk]) -> Option<Value> {
+    if chunk.state != "file" || chunk.fun != "recurse" || !chunk.low.get("clean")?.is_truthy() {
         return None;
     }
     let entries = chunk.entries("require")?.iter().flat_map(|span| span.items());
@@ -37,7 +46,7 @@ pub fn required_paths<'a>(
         other.state == "file"
             && named.iter().any(|(kind, name)| matches!(&**kind, "file" | "id") && fits(name))
     };
-    Some((REQUIRED, all.filter(is_required).map(|other| &other.name).collect()))
+    Some(all.iter().filter(is_required).map(|other| &other.name).collect())
 }
 
 /// `include_pat` or `exclude_pat`: globs, or regular expressions after `E@`.
@@ -197,10 +206,27 @@ impl Tree<'_> {
         self.extra.extend(outcome.extra);
     }
 
-    async fn apply(&mut self, state: &str, path: &str, mut keywords: Map) -> Result<()> {
+    /// A fault at one path fails the state, which still reports what it has done at the others.
+    fn note_fault(&mut self, name: &str, error: Error) -> Result<()> {
+        if !matches!(error.code, Code::Execution | Code::Invocation) {
+            return Err(error);
+        }
+        self.note(name, Outcome::failed(self.cx.scrub(&error.message)));
+        Ok(())
+    }
+
+    async fn apply(&mut self, state: &str, path: &str, keywords: Map) -> Result<()> {
         let name = self.name_of(path);
+        match self.outcome_at(state, &name, keywords).await {
+            Ok(outcome) => self.note(&name, outcome),
+            Err(error) => self.note_fault(&name, error)?,
+        }
+        Ok(())
+    }
+
+    async fn outcome_at(&self, state: &str, name: &str, mut keywords: Map) -> Result<Outcome> {
         if self.cleans && state != "file.symlink" {
-            let (found, wants_folder) = (self.disk.look(Path::new(&name)).await?, state == "file.directory");
+            let (found, wants_folder) = (self.disk.look(Path::new(name)).await?, state == "file.directory");
             let may_replace = keywords.get("replace").is_none_or(Value::is_truthy);
             if found.followed.is_some() && found.is_dir() != wants_folder && may_replace {
                 if is_dry(self.cx) {
@@ -209,16 +235,13 @@ impl Tree<'_> {
                     } else {
                         format!("directory {name} with a file")
                     };
-                    self.note(&name, Outcome::pending(format!("Replacing {what}")));
-                    return Ok(());
+                    return Ok(Outcome::pending(format!("Replacing {what}")));
                 }
-                self.disk.remove(Path::new(&name)).await?;
+                self.disk.remove(Path::new(name)).await?;
             }
         }
         keywords.insert("makedirs", true);
-        let outcome = through(self.cx, self.disk, state, &name, keywords).await?;
-        self.note(&name, outcome);
-        Ok(())
+        through(self.cx, self.disk, state, name, keywords).await
     }
 
     /// Removes what is not the source's. `spared` are further paths to keep, with all beneath them.
@@ -251,8 +274,13 @@ impl Tree<'_> {
         let mut removed = Vec::new();
         for path in &all {
             let full = self.root.join(path);
-            if is_dry(self.cx) || self.disk.remove(&full).await? {
-                removed.push(full.display().to_string());
+            let name = full.display().to_string();
+            // What a stray folder held has gone with it, and Salt does not list that.
+            let outcome = if is_dry(self.cx) { Ok(true) } else { self.disk.remove(&full).await };
+            match outcome {
+                Ok(true) => removed.push(name),
+                Ok(false) => {}
+                Err(error) => self.note_fault(&name, error)?,
             }
         }
         match removed[..] {
@@ -397,7 +425,9 @@ mod states {
                 for path in required {
                     spared.push(disk.expand(&path).await?.into());
                 }
-                tree.clean(&listing, &spared, &selection).await?;
+                if let Err(error) = tree.clean(&listing, &spared, &selection).await {
+                    tree.note_fault(&name, error)?;
+                }
             }
             Ok(tree.outcome(&name))
         };

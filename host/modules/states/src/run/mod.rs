@@ -124,11 +124,6 @@ impl<'a> Runner<'a> {
     async fn pass(&mut self, mut chunks: Vec<Chunk>, wanted: impl Fn(&Chunk) -> bool) {
         self.pace.before_all().await;
         self.refuse_disabled(&mut chunks);
-        #[cfg(unix)]
-        for at in 0..chunks.len() {
-            let paths = crate::file::required_paths(&chunks[at], chunks.iter());
-            chunks[at].low.extend(paths);
-        }
         // All the chunks of one module need the same plugins.
         let mut modules = HashSet::new();
         for chunk in Vec::from_iter(chunks.iter().filter(|chunk| modules.insert(&chunk.state))) {
@@ -137,6 +132,8 @@ impl<'a> Runner<'a> {
         }
         self.pace.before_all().await;
         let Session { cx, opts, .. } = &*self.session;
+        #[cfg(unix)]
+        crate::file::note_required_paths(cx, &mut chunks);
         let off = opt::DISABLED_REQUISITES.get(opts);
         let reacts = |module: &str| {
             cx.functions().with_signature(&Kind::State, &format!("{module}.mod_watch"), |_| ()).is_some()

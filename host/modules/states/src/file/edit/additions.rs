@@ -41,10 +41,16 @@ impl Sources {
         let mut texts = Vec::new();
         for url in urls {
             let found = source::first(cx, disk, url, saltenv(cx)).await?;
-            texts.push(match self.template.as_deref() {
+            let url = found.url.clone();
+            let text = match self.template.as_deref() {
                 None | Some("" | "False") => rendering::decode(&found.path, &found.bytes)?,
                 Some(engine) => source::render(cx, engine, found.template(variables.clone())?).await?,
-            });
+            };
+            // It would empty a block. Salt refuses it too.
+            if text.is_empty() {
+                return Err(Error::execution(format!("The source {url} gives no text")));
+            }
+            texts.push(text);
         }
         Ok(texts)
     }
@@ -120,10 +126,14 @@ impl Addition {
             return Ok(Outcome::ok(format!("File {name} is in correct state")));
         }
         let (new, count) = (end.add(&document.text, &lines), lines.lines().count());
-        let diff = document.save(&new, &Backup(None), is_dry(cx)).await?;
         let (comment, diff) = match end {
-            End::Top => (format!("Prepended {count} lines"), diff),
+            End::Top => {
+                (format!("Prepended {count} lines"), document.save(&new, &Backup(None), is_dry(cx)).await?)
+            }
             End::Bottom => {
+                if !is_dry(cx) {
+                    document.extend_to(&new).await?;
+                }
                 let mut old = document.text.clone();
                 end_line(&mut old);
                 let diff = diff::describe(old.as_bytes(), new.as_bytes(), ["", ""]).await;

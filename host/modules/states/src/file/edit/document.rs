@@ -16,6 +16,8 @@ use crate::place::Place;
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 /// A byte that is not UTF-8 stands in the text as the private character at this place plus its value.
 const STRAY_BYTES: u32 = 0x10_fe00;
+/// A device's driver gets this much in one call.
+const MAX_ADDED_IN_PLACE: usize = 1 << 20;
 
 /// Waits until no other job of this process is editing a file. The devices of a fleet may each add a line to one.
 pub async fn take_turn(cx: &Context, disk: &dyn Disk, path: &Path) -> Result<proxyhost_fair::Place> {
@@ -106,6 +108,23 @@ impl<'a> Document<'a> {
         let [old, new] = [&self.bytes, &bytes].map(|bytes| String::from_utf8_lossy(bytes));
         let diff = diff::describe(old.as_bytes(), new.as_bytes(), ["", ""]).await;
         Ok(if diff.is_empty() { "Replace binary file".into() } else { diff })
+    }
+
+    /// Gives the file a text that starts with its own. Where it can, it adds to the file in place, so that a program
+    /// which has the file open loses no line, and the file's folder need not be writable.
+    pub async fn extend_to(&self, text: &str) -> Result<()> {
+        let bytes = aside::run_if(is_long(text.as_bytes()), || self.encode(text)).await;
+        let mut added = bytes.strip_prefix(&self.bytes[..]);
+        if self.bytes.last().is_some_and(|last| *last != b'\n') {
+            // The disk ends the last line itself, but only with a line feed.
+            added = added.and_then(|added| added.strip_prefix(b"\n"));
+        }
+        match added.map(str::from_utf8) {
+            Some(Ok(lines)) if self.stat.is_some() && lines.len() <= MAX_ADDED_IN_PLACE => {
+                self.disk.append(&self.path, lines.to_owned()).await
+            }
+            _ => self.write(&self.path, &bytes).await,
+        }
     }
 
     /// Makes the file if there is none, and gives it this owner and mode. Gives what changed about a file that was
