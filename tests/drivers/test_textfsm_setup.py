@@ -87,3 +87,9 @@ def test_a_machine_without_python_installs_from_a_url(tmp_path):
     assert {"index", "LICENSE", "cisco_ios_show_version.textfsm"} < {
         it.name for it in folder.iterdir()
     }
+
+    (folder / "index").write_text("the site's own")
+    again = proxyhost(*command[:-1], wheel)
+    (kept,) = (tmp_path / "plugins").glob("ntc-templates.*")
+    assert str(kept) in again.stdout
+    assert (kept / "index").read_text() == "the site's own" != (folder / "index").read_text()

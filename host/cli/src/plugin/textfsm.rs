@@ -37,12 +37,33 @@ pub async fn run(opts: &Map, from: Option<&str>) -> Result<()> {
     let count = unpack(&wheel, &draft).with_context(|| format!("cannot unpack in {}", plugins.display()))?;
     // By renaming, so that a running host never reads half of the templates.
     if folder.exists() {
-        fs::rename(&folder, work.path().join("old"))
-            .with_context(|| format!("cannot replace {}", folder.display()))?;
+        // A site may have changed templates there, or added its own.
+        let is_kept = !has_same_files(&folder, &draft).unwrap_or(false);
+        let old = if is_kept {
+            plugins.join(format!("{INSTALLED}.{}", jiff::Zoned::now().strftime("%Y-%m-%d-%H-%M-%S")))
+        } else {
+            work.path().join("old")
+        };
+        fs::rename(&folder, &old).with_context(|| format!("cannot replace {}", folder.display()))?;
+        if is_kept {
+            say(format!("Kept the earlier templates, which differ, in {}.", old.display()));
+        }
     }
     fs::rename(&draft, &folder).with_context(|| format!("cannot write {}", folder.display()))?;
     say(format!("Wrote the {count} templates of ntc-templates {VERSION} to {}.", folder.display()));
     Ok(())
+}
+
+/// Whether each thing in `old` is a file that `new` has too.
+fn has_same_files(old: &Path, new: &Path) -> std::io::Result<bool> {
+    for entry in fs::read_dir(old)? {
+        let entry = entry?;
+        if !entry.file_type()?.is_file() || fs::read(entry.path())? != fs::read(new.join(entry.file_name()))?
+        {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 fn wheel_name() -> String {
