@@ -271,6 +271,14 @@ PYTHON = {
         def config(source):
             return {"result": True, "comment": "", "out": {source: b"description Z\\xfcrich\\r\\n"}}
     """,
+    "_modules/http.py": """
+        def query(path, **kwargs):
+            return kwargs
+    """,
+    "_modules/hashutil.py": """
+        def digest(text):
+            return "its own"
+    """,
     "_states/site.py": """
         def done(name, **kwargs):
             return {"name": name, "result": True, "changes": {}, "comment": str(kwargs.get("noop"))}
@@ -295,6 +303,14 @@ def site(tmp_path_factory):
 def loads(site):
     """What the driver has been given since this was last asked."""
     return site.ok("sw", "site.loads")
+
+
+@pytest.mark.slow
+def test_a_module_with_the_name_of_a_built_in_keeps_its_functions_and_keywords(site):
+    keywords = {"hedaers": "a", "param": "b", "user": "c"}
+    assert site.ok("sw", "http.query", "/", **keywords).items() >= keywords.items()
+    assert site.ok("sw", "hashutil.digest", "a") == "its own"
+    assert site.ok("sw", "hashutil.base64_b64encode", "a") == "YQ=="
 
 
 @pytest.mark.slow

@@ -166,7 +166,23 @@ pub fn misspelt(signature: &Signature, is_state: bool, keywords: &Map, also: &[&
     if !is_state && ONLY_DATA.contains(&signature.name.as_str()) {
         return misspelt_beside_data(signature, keywords, also);
     }
-    let family = family_of(&signature.name, is_state).unwrap_or(&PLAIN);
+    misspelt_in(family_of(&signature.name, is_state).unwrap_or(&PLAIN), signature, keywords, also)
+}
+
+/// As [`misspelt`], for a site's own function. One under the name `http` is seldom a copy of Salt's.
+pub(super) fn misspelt_for_site(
+    signature: &Signature,
+    is_state: bool,
+    keywords: &Map,
+    also: &[&str],
+) -> Vec<Slip> {
+    if module_of(&signature.name) == HTTP.members {
+        return misspelt_in(&PLAIN, signature, keywords, also);
+    }
+    misspelt(signature, is_state, keywords, also)
+}
+
+fn misspelt_in(family: &Family, signature: &Signature, keywords: &Map, also: &[&str]) -> Vec<Slip> {
     // The binder misses a required parameter by itself.
     let optional =
         signature.params.iter().filter(|param| param.default.is_some()).map(|param| param.name.as_str());

@@ -196,7 +196,9 @@ impl<'a> Screen<'a> {
     /// Someone else's function may hand its `**kwargs` on as data, or read one that is like a parameter.
     fn misspelt(&self, args: &Args, also: &[&str]) -> Vec<Slip> {
         let signature = self.function.signature();
-        let mut slips = misspelt(signature, self.is_state, &args.keywords, also);
+        let find =
+            if self.is_builtin() || self.is_bundled() { misspelt } else { keywords::misspelt_for_site };
+        let mut slips = find(signature, self.is_state, &args.keywords, also);
         // A safety word has rules of its own, which weigh its value.
         slips.retain(|slip| !is_word(&slip.meant));
         if let Callee::Plugin(plugin, _) = self.function
