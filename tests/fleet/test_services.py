@@ -162,6 +162,49 @@ def test_a_plugin_needs_a_grant_and_gets_no_files_with_it(host, web, dns):
         )
 
 
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "salt.iosconfig.tree(path='<file>')",
+        "salt.iosconfig.diff_text('a', running_path='file://<file>')",
+        "salt.textfsm.extract('<file>', 'a')",
+        "salt.textfsm.index('a', 'b', output_file='<file>')",
+        "salt.textfsm.index('a', 'b', output='c', textfsm_path='<file>').comment",
+    ],
+)
+def test_a_plugin_reads_no_local_file_through_a_parser(host, expression):
+    template = f"a {{{{ {expression} }}}}".replace("<file>", str(host.inventory))
+    answer = call(host, "rogue.call", "slsutil.render_template", template, id="guest")
+    assert "a plugin may only name salt:// files" in answer
+
+
+@pytest.mark.parametrize("keyword", ["ca_bundle", "cert", "text_out"])
+def test_a_keyword_that_is_off_names_no_file(host, web, keyword):
+    answer = call(host, "http.query", f"{web.url}/yaml", **{keyword: ""})
+    assert answer == {"body": "up: true\n"}
+
+
+def test_the_names_for_a_hosts_file_may_have_spaces_between_them(host, tmp_path):
+    hosts = tmp_path / "hosts"
+    hosts.write_text("192.0.2.1 a b c\n")
+    call(host, "dnsutil.hosts_remove", hosts, entries="a, b,")
+    call(host, "dnsutil.hosts_append", hosts, "192.0.2.1", entries="d, c")
+    assert hosts.read_text() == "192.0.2.1 c\n192.0.2.1 d\n"
+
+
+def test_a_zone_may_be_in_lower_case(host):
+    zone = "$origin test.\nntp in a 192.0.2.1\n  in mx 10 ntp\n"
+    assert call(host, "dnsutil.parse_zone", zone=zone) == {
+        "ORIGIN": "test.",
+        "A": {"ntp.test.": "192.0.2.1"},
+        "MX": [{"priority": "10", "host": "ntp"}],
+    }
+
+
+def test_base64_may_have_spare_padding(host):
+    assert call(host, "hashutil.base64_b64decode", instr="YQ=====") == "a"
+
+
 @pytest.mark.parametrize(("kind", "name", "keywords", "records"), LOOKUPS)
 def test_a_lookup_gives_its_records(host, dns, kind, name, keywords, records):
     assert call(host, f"dig.{kind}", name, nameserver=dns.address, **keywords) == records
@@ -208,3 +251,12 @@ def test_a_loop_waits_and_its_condition_can_call_nothing(host, web):
     assert [results[id]["result"] for id in high] == [True, False, False]
     assert "cannot evaluate the condition" in results["python"]["comment"]
     assert "cannot call file.get_hash" in results["reaching"]["comment"]
+
+
+@pytest.mark.parametrize(
+    "condition", ["m_ret['peer'] is not None", "nosuch is not False", "m_ret['items']"]
+)
+def test_what_is_missing_never_meets_a_condition(host, condition):
+    high = {"it": {"loop": ["until", {"name": "test.arg_clean"}, {"condition": condition}]}}
+    result = by_id(call(host, "state.high", json.dumps(high)))["it"]
+    assert result["result"] is False and "Jinja variable" in result["comment"]

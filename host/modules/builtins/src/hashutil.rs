@@ -39,10 +39,12 @@ impl Data {
         &self.0
     }
 
-    /// Python passes over what is not of the alphabet, such as line breaks.
+    /// Python passes over what is not of the alphabet, such as line breaks, and over spare padding.
     async fn decoded(&self) -> Result<Vec<u8>> {
         let mut letters = self.bytes().await.to_vec();
         letters.retain(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(byte));
+        let unpadded = letters.iter().rposition(|byte| *byte != b'=').map_or(0, |last| last + 1);
+        letters.truncate(unpadded.next_multiple_of(4));
         STANDARD.decode(letters).map_err(|_| Error::exception("binascii.Error: Incorrect padding"))
     }
 }

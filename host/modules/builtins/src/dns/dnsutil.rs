@@ -51,6 +51,11 @@ fn required(name: &str, given: Option<String>) -> Result<String> {
     given.ok_or_else(|| Error::invocation(format!("'{name}' is required, on one line and with no comment")))
 }
 
+/// The names in the argument `entries`.
+fn names_in(entries: &str) -> impl Iterator<Item = &str> {
+    entries.split(',').flat_map(str::split_whitespace)
+}
+
 #[proxyhost_macros::module(name = "dnsutil")]
 mod module {
     use super::*;
@@ -112,7 +117,7 @@ mod module {
         let text = on_file(cx, "file.read", vec![hostsfile], on_proxy.clone()).await?.to_string();
         let own_lines = text.lines().filter(|line| words_of(line).next() == Some(&address));
         let present: Vec<_> = own_lines.flat_map(words_of).collect();
-        let lacking: Vec<_> = entries.split(',').filter(|name| !present.contains(name)).collect();
+        let lacking: Vec<_> = names_in(&entries).filter(|name| !present.contains(name)).collect();
         if lacking.is_empty() {
             return Ok(format!("No additional hosts were added to {hostsfile}"));
         }
@@ -128,7 +133,7 @@ mod module {
         entries: Option<String>,
         on_proxy: Option<Value>,
     ) -> Result<()> {
-        for name in required("entries", entries)?.split(',') {
+        for name in names_in(&required("entries", entries)?) {
             let name = proxyhost_render::regex_escape(name);
             let alone = format!(r"^[ \t]*[^\s#]+(?:[ \t]+{name})+[ \t]*(?:#.*)?(?:\n|\Z)");
             let among_others = format!(r"^([ \t]*[^\s#][^\n#]*?)[ \t]+{name}(?![^\s#])");

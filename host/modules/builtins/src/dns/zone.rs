@@ -18,7 +18,7 @@ pub fn parse(text: &str) -> Result<Map> {
         match words[..] {
             [] => continue,
             [directive, value, ..] if directive.starts_with('$') => {
-                zone.insert(&directive[1..], value);
+                zone.insert(directive[1..].to_uppercase(), value);
                 continue;
             }
             // A record with no name has that of the one before it.
@@ -55,9 +55,13 @@ fn is_time(word: &str) -> bool {
     word.starts_with(|c: char| c.is_ascii_digit()) && seconds(word).is_some()
 }
 
+fn is_class(word: &str) -> bool {
+    word.eq_ignore_ascii_case("IN")
+}
+
 /// Whether a word is a time, the class or a type.
 fn is_after_name(word: &str) -> bool {
-    is_time(word) || word.bytes().all(|byte| byte.is_ascii_uppercase())
+    is_time(word) || is_class(word) || word.bytes().all(|byte| byte.is_ascii_uppercase())
 }
 
 /// `words` follow the record's name. `None` if they are not a record.
@@ -68,20 +72,21 @@ fn add(zone: &mut Map, owner: &str, words: &[&str]) -> Option<()> {
         Some(origin) if !name.ends_with('.') => format!("{name}.{origin}"),
         _ => name.to_owned(),
     };
-    let (before, rest) = words.split_at(words.iter().position(|word| *word != "IN" && !is_time(word))?);
-    match *rest {
-        ["SOA", source, contact, serial, refresh, retry, expire, minimum] => zone.extend(map! {
+    let (before, rest) = words.split_at(words.iter().position(|word| !is_class(word) && !is_time(word))?);
+    let (kind, data) = rest.split_first()?;
+    match (&*kind.to_uppercase(), data) {
+        ("SOA", &[source, contact, serial, refresh, retry, expire, minimum]) => zone.extend(map! {
             "ORIGIN" => in_full(owner), "NETWORK" => "IN", "SOURCE" => source,
             "CONTACT" => contact.replacen('.', "@", 1), "SERIAL" => serial,
             "REFRESH" => seconds(refresh)?, "RETRY" => seconds(retry)?, "EXPIRE" => seconds(expire)?,
             "MINTTL" => seconds(minimum)?,
         }),
-        ["NS", server] => push(zone.slot("NS"), server.into()),
-        ["MX", priority, host] => {
+        ("NS", &[server]) => push(zone.slot("NS"), server.into()),
+        ("MX", &[priority, host]) => {
             push(zone.slot("MX"), map! { "priority" => priority, "host" => host }.into())
         }
-        [kind, first, ref more @ ..] => {
-            let target = if first == "@" { in_full(first) } else { [&[first], more].concat().join(" ") };
+        (kind, &[first, ..]) => {
+            let target = if first == "@" { in_full(first) } else { data.join(" ") };
             let data = match before.iter().find(|word| is_time(word)) {
                 Some(time) if matches!(kind, "A" | "AAAA") => {
                     map! { "TARGET" => target, "TTL" => *time }.into()

@@ -11,7 +11,7 @@ use proxyhost_types::{Kwargs, Map, Result};
 use tokio::time::{Instant, sleep_until};
 
 use reply::Shape;
-use request::Request;
+use request::{LOCAL_FILES, Request};
 
 pub use module::functions;
 
@@ -52,7 +52,9 @@ mod module {
     /// salt sw1 http.query https://netbox.example.net/api/status/ decode=True
     /// ```
     pub async fn query(cx: &Context, url: String, kwargs: Kwargs) -> Result<Map> {
-        let keywords = kwargs.clean();
+        let mut keywords = kwargs.clean();
+        // `text_out=False` turns the copy off, and names no file.
+        keywords.retain(|key, value| value.is_truthy() || !LOCAL_FILES.contains(&&*key.to_string()));
         let (shape, is_dry) = (Shape::read(cx, &keywords)?, keywords.read("test")? == Some(true));
         let test_url: Option<String> = keywords.read("test_url")?.filter(|_| is_dry);
         let request = Request::read(cx, test_url.as_ref().unwrap_or(&url), &keywords).await?;
@@ -67,7 +69,7 @@ mod module {
         Ok(answer)
     }
 
-    /// Repeat `http.query` until it returns no error, for `wait_for` seconds at most.
+    /// Repeat `http.query` until it returns no error. No attempt starts after `wait_for` seconds.
     ///
     /// `request_interval` is the pause between attempts, one second unless given.
     pub async fn wait_for_successful_query(

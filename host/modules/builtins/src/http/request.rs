@@ -28,7 +28,7 @@ const UNSUPPORTED: [&str; 10] = [
     "header_callback",
 ];
 /// These name files on the proxy's machine, which a grant of `http.query` does not open to a plugin.
-const LOCAL_FILES: [&str; 4] = ["ca_bundle", "cert", "text_out", "decode_out"];
+pub const LOCAL_FILES: [&str; 4] = ["ca_bundle", "cert", "text_out", "decode_out"];
 
 pub struct Request {
     pub method: String,

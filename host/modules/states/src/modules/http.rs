@@ -98,7 +98,7 @@ mod states {
         Ok(outcome)
     }
 
-    /// Repeat the state `http.query` until it succeeds, for `wait_for` seconds at most.
+    /// Repeat the state `http.query` until it succeeds. No attempt starts after `wait_for` seconds.
     ///
     /// `request_interval` is the pause between attempts, one second unless given.
     pub async fn wait_for_successful_query(
