@@ -34,7 +34,8 @@ ONLY_READ = {"config", "defaults", "log", "match", "pillar", "slsutil", "sys", "
 ONLY_READ |= {"grains.item", "beacons.list", "beacons.list_available"}
 ONLY_READ |= {"schedule.build_schedule_item", "schedule.show_next_fire_time"}
 REHEARSE = {"state", "schedule", "beacons", "redfish.set_power", "redfish.set_boot"}
-REHEARSE |= {"net.load_template"}
+REHEARSE |= {"net.load_template", "http", "scp", "napalm.scp_get", "napalm.scp_put"}
+REHEARSE |= {"napalm.netmiko_config", "napalm.netmiko_fun"}
 DRIVERS = ["dummy", "ssh", "ssh_sample", "rest_sample", "redfish", "snmp"]
 
 

@@ -4,6 +4,7 @@ import json
 import shutil
 import ssl
 import subprocess
+from urllib.parse import parse_qs
 
 import pytest
 from harness.guests import guest
@@ -260,3 +261,18 @@ def test_what_is_missing_never_meets_a_condition(host, condition):
     high = {"it": {"loop": ["until", {"name": "test.arg_clean"}, {"condition": condition}]}}
     result = by_id(call(host, "state.high", json.dumps(high)))["it"]
     assert result["result"] is False and "Jinja variable" in result["comment"]
+
+
+def test_slack_gets_a_message_as_text_and_a_refusal_is_reported(tmp_path, web):
+    slack = {"api_key": SECRET, "api_url": f"{web.url}/status/403?to=", "hook": f"{web.url}/echo"}
+    with Host(tmp_path, config={"slack": slack}, inventory={"plain": DUMMY}) as host:
+        host.wait_ready()
+        assert call(host, "slack.call_hook", "a&b=c", channel="#net") is True
+        (payload,) = parse_qs(web.requests[-1]["body"])["payload"]
+        assert json.loads(payload) == {"text": "a&b=c", "channel": "#net"}
+        assert call(host, "slack.post_message", "net", "a&b") == {
+            "res": False,
+            "message": "said so",
+        }
+        assert parse_qs(web.requests[-1]["body"]) == {"channel": ["#net"], "text": ["a&b"]}
+        assert web.requests[-1]["headers"]["authorization"] == f"Bearer {SECRET}"

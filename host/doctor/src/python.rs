@@ -90,7 +90,9 @@ fn report_form(file: &File, form: &str, name: &str, served: &[File], report: &mu
     let (level, remedy) = match form {
         _ if served.iter().any(|other| other.path == twin) => return,
         // Whatever uses one is reported by its name.
-        "beacons" | "engines" => (Level::Warning, "If a proxy needs it, write it as a WASM plugin, and put that beside it."),
+        "beacons" | "engines" => {
+            (Level::Warning, "If a proxy needs it, write it as a WASM plugin, and put that beside it.")
+        }
         _ if MINIONS.contains(&form) => {
             (Level::Blocker, "Write it as a WASM plugin, and put that beside it.")
         }

@@ -48,7 +48,8 @@ mod module {
         attachments: Option<Value>,
         blocks: Option<Value>,
     ) -> Result<Value> {
-        let key = configured(cx, api_key, "api_key")?.ok_or_else(|| Error::invocation("No Slack API key found."))?;
+        let key = configured(cx, api_key, "api_key")?
+            .ok_or_else(|| Error::invocation("No Slack API key found."))?;
         let mark = if channel.starts_with(['#', '@']) { "" } else { "#" };
         let mut form = map! { "channel" => format!("{mark}{channel}"), "text" => message };
         form.extend(from_name.map(|name| ("username", name)));
@@ -76,7 +77,8 @@ mod module {
         if cx.is_guest() && identifier.as_ref().is_some_and(|hook| hook.contains("://")) {
             return Err(Error::denied("a plugin may name a hook of Slack's, but no URL"));
         }
-        let hook = configured(cx, identifier, "hook")?.ok_or_else(|| Error::invocation("No Slack WebHook url found"))?;
+        let hook = configured(cx, identifier, "hook")?
+            .ok_or_else(|| Error::invocation("No Slack WebHook url found"))?;
         let mut payload = match attachment {
             Some(text) => {
                 let fields = vec![map! { "value" => text, "short" => short }];
@@ -88,7 +90,8 @@ mod module {
         for (name, value) in [("channel", channel), ("username", username), ("icon_emoji", icon_emoji)] {
             payload.extend(value.map(|value| (name, value)));
         }
-        let url = if hook.contains("://") { hook } else { format!("https://hooks.slack.com/services/{hook}") };
+        let url =
+            if hook.contains("://") { hook } else { format!("https://hooks.slack.com/services/{hook}") };
         post(cx, url, Map::new(), map! { "payload" => json::dump(&payload.into()) }).await
     }
 }

@@ -46,7 +46,7 @@ fn parents(families: Vec<Family>, have_children: bool) -> Vec<String> {
 
 /// The marks that Salt's `iosconfig.tree` adds for `with_tags`.
 fn tagged(tree: &Map) -> Map {
-    let Some(last) = tree.keys().last() else { return Map::new() };
+    let Some(last) = tree.keys().next_back() else { return Map::new() };
     let mut level = map! { "#list" => list![], "#text" => last };
     for (line, children) in tree {
         let mut children = children.as_map().map(tagged).unwrap_or_default();

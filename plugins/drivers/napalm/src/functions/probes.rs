@@ -116,7 +116,8 @@ fn prepare(device: &mut Napalm, plan: &mut Plan, wanted: &[Test]) -> Result<()> 
         wanted.iter().partition(|test| old_of(test).is_some_and(|old| test.is_met_by(old)));
     let removed: Vec<_> =
         present.iter().filter(|test| !new.contains_key(&(&*test.probe, &*test.name))).collect();
-    if !exist_on(plan.lines.syntax) && !(to_set.is_empty() && removed.is_empty()) {
+    let has_work = !to_set.is_empty() || !removed.is_empty();
+    if has_work && !exist_on(plan.lines.syntax) {
         return Err(Error::unavailable(no_template("set_probes", &device.driver)));
     }
 

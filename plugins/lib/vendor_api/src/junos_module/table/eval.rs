@@ -7,13 +7,12 @@ pub fn evaluate(written: &Value, fields: &Map) -> Result<Value> {
     let written = written.to_string();
     let expression = text::replace(r#"(['"]?)\{\{\s*(\w+)\s*\}\}['"]?"#, r"fields['\2']", &written)?;
     let fields: Map = fields.iter().map(|(name, value)| (name, as_number(value))).collect();
-    let mut args = Args::default();
-    args.keywords = map! {
+    let keywords = map! {
         "string" => template(expression.trim())?,
         "default_renderer" => "jinja|json",
         "fields" => fields,
     };
-    salt::call("slsutil.renderer", args)
+    salt::call("slsutil.renderer", Args { positional: Vec::new(), keywords })
         .map_err(|error| error.context(format!("cannot evaluate {written:?}")))
 }
 
