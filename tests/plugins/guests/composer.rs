@@ -5,7 +5,7 @@ use proxyhost_sdk::prelude::*;
 struct Composer;
 
 /// A driver that takes configs.
-#[proxy(name = "composer")]
+#[proxy(name = "composer", needs(calls("cp.get_argument_str", "cp.write_output")))]
 impl Composer {
     fn init() -> Result<Self> {
         Ok(Self)
@@ -34,6 +34,33 @@ impl Composer {
         context: Option<Value>,
     ) -> Value {
         list![config, text, context]
+    }
+
+    /// Its default text asks for a credential.
+    pub fn own_text(
+        #[template(text)] config: &str,
+        #[default("{{ pillar.snmp.community }}")] text: Option<Value>,
+    ) -> Value {
+        list![config, text]
+    }
+
+    /// Its default file is a local one.
+    pub fn own_file(
+        #[template(file = "path")] config: &str,
+        #[default("/no-such-folder/a")] path: &str,
+    ) -> Value {
+        list![config, path]
+    }
+
+    /// Read the local file that the caller names, or else one of its own choice.
+    pub fn read(#[default("/no-such-folder/a")] path: &str) -> Result<Value> {
+        salt::call("cp.get_argument_str", Args::new([path]))
+    }
+
+    /// The same for writing.
+    #[name = "junos.cli"]
+    pub fn write(#[default("/no-such-folder/a")] dest: &str) -> Result<Value> {
+        salt::call("cp.write_output", Args::new([dest, "reply"]))
     }
 
     /// Have the host render a template of this plugin's own.

@@ -17,7 +17,7 @@ use crate::aside;
 use crate::catalog::Loaded;
 use crate::config::{Overlay, module_of};
 use crate::deferred::{Admission, Firing};
-use crate::policy::{named_output, safety};
+use crate::policy::{Callee, named_output, safety};
 use crate::runtime::{Call, Guest};
 
 /// The longest chain of functions calling functions.
@@ -76,23 +76,26 @@ pub(crate) fn invoke<'a>(
             sandbox.check_arguments(function.callee(), &args)?;
         }
         let rehearses = safety::screen(function.callee(), &mut args)?;
+        let given = without_defaults(function.callee(), &args)?;
         let args = function.signature().bind(args)?;
+        let given = given.unwrap_or_else(|| args.clone());
         check_place(caller, function)?;
         caller.facts().check_for(function).await?;
         let cx = if rehearses { caller.with_opts(map! { "test" => true }) } else { caller.clone() };
         let cx = cx.with_chain(|chain| {
             chain.names.push(function.signature().name.clone());
-            if let Some(path) = named_output(function.signature(), &args, chain.sandbox.as_deref()) {
+            if let Some(path) = named_output(function.signature(), &given, chain.sandbox.as_deref()) {
                 chain.output = Some(path);
             }
             if let Function::Plugin(plugin, export) = function {
                 chain.arguments =
-                    (reads_arguments(plugin, export) && !caller.is_guest()).then(|| args.clone());
+                    (reads_arguments(plugin, export) && !caller.is_guest()).then(|| given.clone());
             }
         });
         check_depth(&cx.chain().names)?;
         match function {
             Function::Builtin(_, builtin) => {
+                drop(given);
                 let (call, needs_task) =
                     (builtin.call, cx.chain().names.len().is_multiple_of(CALLS_PER_TASK));
                 let (minion, work) =
@@ -104,11 +107,29 @@ pub(crate) fn invoke<'a>(
                 AbortOnDropHandle::new(tokio::spawn(work)).await.map_err(Error::exception)?
             }
             Function::Plugin(plugin, export) => match &export.template {
-                Some(template) => Box::pin(run_with_config(&cx, plugin, export, template, args)).await,
-                None => run_plugin(&cx, plugin, export, args).await,
+                Some(template) => Box::pin(run_with_config(&cx, plugin, export, template, args, given)).await,
+                None => {
+                    drop(given);
+                    run_plugin(&cx, plugin, export, args).await
+                }
             },
         }
     })
+}
+
+/// The bound arguments with None for each default, if a plugin's function has any default that could name something.
+///
+/// A plugin chooses its own defaults, so only the rest may be used with the caller's rights.
+fn without_defaults(callee: Callee, args: &Args) -> Result<Option<Map>> {
+    let Callee::Plugin(_, export) = callee else { return Ok(None) };
+    if !export.signature.params.iter().any(|param| param.default.as_ref().is_some_and(Value::is_truthy)) {
+        return Ok(None);
+    }
+    let mut bare = export.signature.clone();
+    for default in bare.params.iter_mut().filter_map(|param| param.default.as_mut()) {
+        *default = Value::Nil;
+    }
+    bare.bind(args.clone()).map(Some)
 }
 
 /// Whether a plugin has asked, by this very name, to read the local files that its callers name. The arguments of
@@ -211,7 +232,10 @@ fn offer_of<'a>(caller: &'a Context, plugin: &'a Arc<Loaded>) -> BoxFuture<'a, R
         let cx = caller
             .clone()
             .with_overlay(|overlay| *overlay = Overlay { detached: overlay.detached, ..Overlay::default() })
-            .with_chain(|chain| chain.names.push(Functions::question(plugin)));
+            .with_chain(|chain| {
+                chain.names.push(Functions::question(plugin));
+                (chain.output, chain.arguments) = (None, None);
+            });
         let mut guest = plugin.code.guest();
         let _place = take_place(&cx, &mut *guest).await?;
         let call = Call::Invoke { kind: Kind::Offer, name: String::new(), args: Map::new() };

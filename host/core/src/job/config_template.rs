@@ -14,17 +14,22 @@ use super::view::tells_of_failure;
 use crate::catalog::Loaded;
 use crate::policy::{Callee, safety};
 
+/// `given` is `args` without the plugin's defaults.
 pub(super) async fn run_with_config(
     cx: &Context,
     plugin: &Arc<Loaded>,
     export: &Arc<Export>,
     template: &TemplateParams,
     mut args: Map,
+    given: Map,
 ) -> Result<Value> {
+    let is_plugins_own = comes_from_default(template, &args, &given);
+    drop(given);
     let variables = variables(template, &args);
     let supplied = async {
         safety::refuse_slips(Callee::Plugin(plugin, export), &args)?;
-        config::supply(Arc::new(cx.clone()), template, &mut args).await
+        let author = if is_plugins_own { cx.inside(plugin)?.0 } else { cx.clone() };
+        config::supply(Arc::new(author), template, &mut args).await
     };
     if let Err(error) = supplied.await {
         return answer_for(cx, export, template, cx.sight().scrub_error(error, &variables));
@@ -41,6 +46,15 @@ pub(super) async fn run_with_config(
         cx.sight().scrub_said(returned.get_mut("warnings"), &variables);
     }
     outcome
+}
+
+/// Whether the plugin has chosen the text or the file. It is then read and rendered with the plugin's own rights.
+fn comes_from_default(template: &TemplateParams, args: &Map, given: &Map) -> bool {
+    let is_set = |args: &Map, name: &String| args.get(name).is_some_and(Value::is_truthy);
+    [&template.text, &template.file]
+        .into_iter()
+        .flatten()
+        .any(|name| is_set(args, name) && !is_set(given, name))
 }
 
 /// What a function gives when there is no config to call it with.

@@ -24,7 +24,8 @@ const OUTPUTS: &[(&str, &str)] = &[
     ("netconfig.replace_pattern", "path"),
 ];
 
-/// `bound` is the call's arguments. `caller` is the guest among its callers, which needs a grant to name a file.
+/// `bound` is the call's arguments, less a plugin's defaults. `caller` is the guest among its callers, which needs a
+/// grant to name a file.
 pub(crate) fn named_output(signature: &Signature, bound: &Map, caller: Option<&Sandbox>) -> Option<String> {
     let (_, key) = OUTPUTS.iter().find(|(name, _)| *name == signature.name.as_str())?;
     if caller.is_some_and(|guest| !guest.grant().lists_call("cp.write_output")) {
