@@ -171,6 +171,12 @@ def lab(tmp_path_factory):
         for name, platform in {"inner": "cisco_wlc", "unexpected": "cisco_ios"}.items():
             inventory[name] = sshd.settings(proxytype="netmiko", device_type=platform)
             inventory[name]["password"] = SSH_PASSWORD
+        inventory["unnamed"] = sshd.settings(
+            proxytype="napalm",
+            driver="ios",
+            password=SSH_PASSWORD,
+            cli_platforms={"cisco_ios": {"second_login": True}},
+        )
 
         greeter = Sshd()
         greeter.config["ForceCommand"] = greeter.install("greeter", GREETER)
@@ -227,6 +233,11 @@ def test_keys_are_pressed_around_the_credentials(lab):
 def test_a_second_login_needs_a_platform_that_has_one(lab):
     assert lab.call("inner", "send_command", SHOW) == SHOWN
     assert "its platform has no second_login" in lab.call("unexpected", "find_prompt")
+
+
+def test_a_driver_alone_cannot_have_the_password_typed_inside_ssh(lab):
+    refusal = str(lab.host.call("unnamed", "net.cli", SHOW))
+    assert "only if the device's settings have a device_type" in refusal
 
 
 def test_a_login_that_cannot_end_says_why(lab):

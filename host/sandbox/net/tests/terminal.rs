@@ -92,7 +92,11 @@ async fn play(mut peer: BufReader<TcpStream>, script: Vec<Step>) {
 }
 
 /// Logs in to a device that plays this script, and then answers `show clock`.
-async fn open(mut script: Vec<Step>, setup: &[&str]) -> Result<Terminal> {
+async fn open(script: Vec<Step>, setup: &[&str]) -> Result<Terminal> {
+    open_with(script, map! { "setup" => setup.to_vec() }, Map::new()).await
+}
+
+async fn open_with(mut script: Vec<Step>, more_options: Map, more_settings: Map) -> Result<Terminal> {
     script.extend([echo("show clock\n"), say("noon\nsw1#")]);
     let socket = TcpSocket::new_v4().unwrap();
     // As small as a device's, so that a long text does not fit.
@@ -100,7 +104,7 @@ async fn open(mut script: Vec<Step>, setup: &[&str]) -> Result<Terminal> {
     socket.set_send_buffer_size(65536).unwrap();
     socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
     let listener = socket.listen(1).unwrap();
-    let settings = map! {
+    let mut settings = map! {
         "host" => "127.0.0.1",
         "port" => listener.local_addr().unwrap().port(),
         "transport" => "telnet",
@@ -113,13 +117,14 @@ async fn open(mut script: Vec<Step>, setup: &[&str]) -> Result<Terminal> {
         peer.set_nodelay(true).unwrap();
         play(BufReader::new(peer), script).await;
     });
-    let options = map! {
+    let mut options = map! {
         "prompt" => r"^[^\s#>][^#>]{0,120}[>#] ?\Z",
         "pager" => r"^\s*--More--\s*\Z",
         "unsolicited" => UNSOLICITED,
         "enable" => "enable",
-        "setup" => setup.to_vec(),
     };
+    options.extend(more_options);
+    settings.extend(more_settings);
     let connections = Connections::new(Network::new(&Map::new()).unwrap(), 64 << 20);
     connections.terminal(&Endpoint { name: "device".into(), settings }, &options).await.map(Terminal)
 }
@@ -302,6 +307,28 @@ async fn messages_during_login_and_enable() {
         }
     }
     tasks.join_all().await;
+}
+
+#[tokio::test]
+async fn the_echo_of_a_credential_is_neither_context_nor_left_to_be_read() {
+    for (answer, prompt) in [("sw1#", "sw1#"), ("Welcome\n[edit]\nsw1#", "[edit]\nsw1#")] {
+        let script = vec![say("Password: "), echo("hunter2\n"), say(answer)];
+        let terminal = open_with(script, map! { "context" => ".+" }, Map::new()).await.unwrap();
+        assert_eq!(terminal.0.prompt().await, prompt);
+        let unread = terminal.send("", &map! { "by_hand" => "read" }).await.unwrap();
+        assert_eq!(unread, reply("", "", Some("sw1#")));
+        assert_in_step(&terminal).await;
+    }
+}
+
+#[tokio::test]
+async fn no_credential_follows_a_question_that_the_drivers_own_answer_has_met() {
+    let mut script = vec![say("Hello\n"), hear("\n"), say("Password: \n% Bad\nsw1>")];
+    script.extend([hear("hunter2\n"), say("\nsw1#")]);
+    let answer = map! { "at" => "Hello", "send" => "" };
+    let options = map! { "login" => vec![answer], "unsolicited" => "% Bad|sw1>" };
+    let outcome = open_with(script, options, map! { "timeout" => 3 }).await;
+    assert_eq!(outcome.err().map(|error| error.code), Some(Code::Disconnected));
 }
 
 #[tokio::test]

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use proxyhost_parse::regex::{self, Regex};
 use proxyhost_settings::endpoint::SECRET;
-use proxyhost_settings::terminal::ENABLE_COMMAND;
+use proxyhost_settings::terminal::{DEVICE_TYPE, ENABLE_COMMAND};
 use proxyhost_types::{Error, Result};
 use tokio::time::Instant;
 
@@ -70,6 +70,8 @@ pub(super) struct Login<'a> {
     plan: &'a Plan,
     typed: Typed,
     has_typed_credential: bool,
+    /// Whether any of the plan's answers has been typed. It may have gone ahead of a question for a credential.
+    has_answered: bool,
     trust: Trust,
     steps: usize,
     watch: Watch,
@@ -87,6 +89,7 @@ impl<'a> Login<'a> {
             plan,
             typed: Typed::Nothing,
             has_typed_credential: false,
+            has_answered: false,
             trust: Trust::default(),
             steps: 0,
             asked: String::new(),
@@ -108,7 +111,29 @@ impl<'a> Login<'a> {
             self.log_in(cue).await?;
         }
         let is_privileged = self.gain_privilege().await?;
+        self.forget_echo();
         Ok(Entry { prompt: self.asked, is_privileged, greeting })
+    }
+
+    /// The line above the prompt may be shown to the driver, and some devices echo a credential.
+    fn forget_echo(&mut self) {
+        let screen = &mut self.line.screen;
+        if self.typed == Typed::Line
+            && let Some(end) = screen.lines().iter().position(|byte| *byte == b'\n')
+        {
+            screen.forget_lines_before(end + 1);
+        }
+    }
+
+    /// Inside SSH, a driver that has changed a prompt or a login script could read what is typed. So the password
+    /// that SSH keeps from it is typed there only for a platform that the operator has named.
+    fn check_password_may_be_typed(&self) -> Result<()> {
+        if self.line.is_telnet() || self.endpoint.has(&DEVICE_TYPE) {
+            return Ok(());
+        }
+        Err(Error::denied(
+            "the password is typed inside SSH only if the device's settings have a device_type",
+        ))
     }
 
     /// Types nothing, and takes the prompt if the device shows one by itself.
@@ -128,10 +153,13 @@ impl<'a> Login<'a> {
     }
 
     async fn log_in(&mut self, mut cue: Cue) -> Result<()> {
-        if matches!(cue, Cue::Username | Cue::Password) && !self.line.is_telnet() && !self.plan.second_login {
-            return Err(
-                self.refusal("the device asks for a second login, and its platform has no second_login")
-            );
+        if matches!(cue, Cue::Username | Cue::Password) {
+            if !self.line.is_telnet() && !self.plan.second_login {
+                return Err(
+                    self.refusal("the device asks for a second login, and its platform has no second_login")
+                );
+            }
+            self.check_password_may_be_typed()?;
         }
         let username = self.endpoint.username()?.map(|user| self.plan.with_suffix(&user));
         for (question, answer) in [(Cue::Username, username), (Cue::Password, self.endpoint.password()?)] {
@@ -162,6 +190,7 @@ impl<'a> Login<'a> {
         if let (None, None, Some(command)) = (&secret, &chosen, &plan.enable_by_login)
             && let Some(password) = self.endpoint.password()?
         {
+            self.check_password_may_be_typed()?;
             let cue = self.command(&Step::line(command.clone())).await?;
             let cue = self.give_secret(cue, &password).await?;
             return self.check_privilege(cue, false);
@@ -280,6 +309,7 @@ impl<'a> Login<'a> {
         loop {
             let cue = self.any_cue().await?;
             let Cue::Question(place) = cue else { return Ok(cue) };
+            self.has_answered = true;
             self.take_step(&self.plan.answers[place], Typed::Answer).await?;
         }
     }
@@ -323,7 +353,8 @@ impl<'a> Login<'a> {
         let cue = self.cue_on(&waiting.text)?;
         // The driver says what a log message is. If other keys of its own have answered the question, and it calls
         // the rest messages, the credential would be typed at a prompt.
-        let is_sure = self.line.waits_behind(&waiting.text) || (self.plan.is_plain && self.steps <= 1);
+        let is_plain = self.plan.is_plain && self.steps <= 1 && !self.has_answered;
+        let is_sure = is_plain || self.line.waits_behind(&waiting.text);
         Ok(cue.filter(|cue| is_sure || *cue == Cue::Prompt))
     }
 

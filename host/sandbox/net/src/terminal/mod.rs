@@ -74,6 +74,10 @@ impl Standing {
         // Not before now, since it would split the echo of a credential.
         line.echo_end = plan.echo_end;
         let mut console = Console::new(line, prompt, &style);
+        if !plan.skip_login {
+            // A read by hand would otherwise give what the device has said to a credential.
+            console.line.screen.wipe();
+        }
         let notes = step::set_up(&plan.setup, &mut console, &style, encoding).await?;
         console.greeting = greeting;
         let logout = Logout::new(plan.logout, &notes, &console);
