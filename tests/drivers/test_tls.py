@@ -46,7 +46,12 @@ def make_certificates(folder):
     openssl(f"req -x509 {curve} -nodes -subj /CN=ca -keyout ca.key -out ca.pem", cwd=folder)
     signed = "-CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1"
     openssl(f"req -x509 -subj /CN=signed -key rsa.key {signed} -out signed.pem", cwd=folder)
-    for name in ("version-1", "renewed", "signed"):
+    issuing = "-CA ca.pem -CAkey ca.key -keyout issuer.key -out issuer.pem"
+    openssl(f"req -x509 {curve} -nodes -subj /CN=issuer {issuing}", cwd=folder)
+    issued = signed.replace("ca.", "issuer.")
+    openssl(f"req -x509 -subj /CN=issued -key rsa.key {issued} -out issued.pem", cwd=folder)
+    openssl("dhparam -out tiny.dh 512", cwd=folder)
+    for name in ("version-1", "renewed", "signed", "issued"):
         shutil.copy(folder / "rsa.key", folder / f"{name}.key")
 
 
@@ -107,11 +112,14 @@ def lab(tmp_path_factory):
         add("pinned", serve("rsa"), "first-use")
         add("pinned-old", serve("rsa", *old), "first-use", **LEGACY)
         add("signed", serve("signed", *old), "ca", **LEGACY)
+        add("issued", serve("issued", *old), "issuer", **LEGACY)
         add("other-name", serve("signed", *old), "ca", host="localhost", **LEGACY)
         add("other-file", serve("rsa", *old), "short", **LEGACY)
         add("unknown-old", serve("rsa", *old), True, **LEGACY)
         add("unknown", serve("rsa"), True)
         add("tiny", serve("tiny", *old), "tiny", **LEGACY)
+        add("tiny-exchange", weak := serve("rsa", "DHE-RSA-AES128-SHA", old[1]), "rsa", **LEGACY)
+        weak.socket.context.load_dh_params(folder / "tiny.dh")
         identity = {
             "client_cert": str(folder / "short.pem"),
             "client_key": str(folder / "short.key"),
@@ -120,7 +128,7 @@ def lab(tmp_path_factory):
         mutual.socket.context.load_verify_locations(folder / "short.pem")
         mutual.socket.context.verify_mode = ssl.CERT_REQUIRED
         lab = Lab(folder, devices, pki_dir="/pki")
-        lab.servers, lab.show = servers, show
+        lab.devices, lab.servers, lab.show = devices, servers, show
         yield stack.enter_context(lab).wait_ready(timeout=300)
 
 
@@ -130,7 +138,7 @@ def answer(lab, device, command="show clock"):
     return returned["out"][command] if is_good else str(returned)
 
 
-@pytest.mark.parametrize("device", [*OLD, "signed", "mutual"])
+@pytest.mark.parametrize("device", [*OLD, "signed", "issued", "mutual"])
 def test_old_tls_connects_when_the_site_asks(lab, device):
     assert answer(lab, device) == "show clock"
 
@@ -145,6 +153,14 @@ def test_old_tls_is_never_a_default(lab, device):
     assert "set legacy_algorithms: true" in answer(lab, f"{device}-unasked")
 
 
+def test_without_openssl_the_error_says_so(lab, tmp_path):
+    (tmp_path / "libssl.so.3").touch()
+    host = Lab(tmp_path, {"cbc": lab.devices["cbc"]})
+    host.env["LD_LIBRARY_PATH"] = str(tmp_path)
+    with host:
+        assert "old TLS needs OpenSSL 3" in answer(host.wait_ready(timeout=300), "cbc")
+
+
 @pytest.mark.parametrize(
     ("device", "complaint"),
     [
@@ -153,6 +169,7 @@ def test_old_tls_is_never_a_default(lab, device):
         ("other-file", "invalid peer certificate"),
         ("other-name", "hostname mismatch"),
         ("tiny", "too short"),
+        ("tiny-exchange", "too short"),
     ],
 )
 def test_a_server_that_is_not_trusted_gets_no_request(lab, device, complaint):

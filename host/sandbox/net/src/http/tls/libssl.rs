@@ -23,6 +23,7 @@ const FILE: &str = if cfg!(target_os = "macos") { "libssl.3.dylib" } else { "lib
 
 // From OpenSSL's headers, under their names there.
 const OPENSSL_INIT_NO_ATEXIT: u64 = 0x8_0000;
+const SSL_CTRL_GET_PEER_TMP_KEY: c_int = 109;
 const SSL_CTRL_MODE: c_int = 33;
 const SSL_CTRL_SET_TLSEXT_HOSTNAME: c_int = 55;
 const SSL_CTRL_SET_MIN_PROTO_VERSION: c_int = 123;
@@ -38,6 +39,7 @@ const SSL_OP_LEGACY_SERVER_CONNECT: u64 = 1 << 2;
 const SSL_OP_IGNORE_UNEXPECTED_EOF: u64 = 1 << 7;
 const SSL_OP_NO_RENEGOTIATION: u64 = 1 << 30;
 const TLS1_VERSION: c_long = 0x301;
+const X509_V_FLAG_PARTIAL_CHAIN: c_ulong = 0x8_0000;
 
 /// Any of OpenSSL's objects.
 type Object = *mut c_void;
@@ -76,6 +78,7 @@ functions! {
     SSL_CTX_free(Object);
     SSL_CTX_ctrl(Object, c_int, c_long, *mut c_void) -> c_long;
     SSL_CTX_set_options(Object, u64) -> u64;
+    SSL_CTX_get0_param(Object) -> Object;
     SSL_CTX_set_cipher_list(Object, Text) -> c_int;
     SSL_CTX_set_default_verify_paths(Object) -> c_int;
     SSL_CTX_load_verify_file(Object, Text) -> c_int;
@@ -94,7 +97,9 @@ functions! {
     SSL_get_verify_result(Object) -> c_long;
     SSL_get0_peer_certificate(Object) -> Object;
     X509_verify_cert_error_string(c_long) -> Text;
+    X509_VERIFY_PARAM_set_flags(Object, c_ulong) -> c_int;
     X509_get0_pubkey(Object) -> Object;
+    EVP_PKEY_free(Object);
     EVP_PKEY_get_security_bits(Object) -> c_int;
     i2d_X509(Object, *mut *mut u8) -> c_int;
     i2d_PUBKEY(Object, *mut *mut u8) -> c_int;
@@ -162,6 +167,9 @@ impl Client {
             (lib.SSL_CTX_ctrl)(context, SSL_CTRL_MODE, mode, null_mut());
             lib.check((lib.SSL_CTX_ctrl)(context, SSL_CTRL_SET_MIN_PROTO_VERSION, TLS1_VERSION, null_mut()))?;
             lib.check((lib.SSL_CTX_set_cipher_list)(context, ciphers.as_ptr()))?;
+            // As with rustls, a trusted CA need not be a root.
+            let checks = (lib.SSL_CTX_get0_param)(context);
+            lib.check((lib.X509_VERIFY_PARAM_set_flags)(checks, X509_V_FLAG_PARTIAL_CHAIN))?;
             Ok(client)
         }
     }
@@ -228,7 +236,7 @@ impl Drop for Client {
 pub(super) struct Peer {
     pub certificate: Vec<u8>,
     pub key: Vec<u8>,
-    /// The strength of that key. It is 80 for RSA with 1,024 bits.
+    /// The strength of that key, or of the key exchange if that is less. It is 80 for RSA with 1,024 bits.
     pub security_bits: c_int,
     /// Why its chain or its name is not good, if it is not.
     pub fault: Option<String>,
@@ -259,9 +267,23 @@ impl Stream {
             Some(Peer {
                 certificate: encode(lib.i2d_X509, certificate)?,
                 key: encode(lib.i2d_PUBKEY, key)?,
-                security_bits: (lib.EVP_PKEY_get_security_bits)(key),
+                security_bits: (lib.EVP_PKEY_get_security_bits)(key).min(self.bits_of_exchange()),
                 fault: (verdict != 0).then(|| static_text((lib.X509_verify_cert_error_string)(verdict))),
             })
+        }
+    }
+
+    /// An exchange by RSA has no key of its own, and so sets no limit.
+    fn bits_of_exchange(&self) -> c_int {
+        let (lib, mut key): (_, Object) = (self.lib, null_mut());
+        // SAFETY: on success it has put a new reference in `key`, which is given up here.
+        unsafe {
+            if (lib.SSL_ctrl)(self.ssl.as_ptr(), SSL_CTRL_GET_PEER_TMP_KEY, 0, (&raw mut key).cast()) != 1 {
+                return c_int::MAX;
+            }
+            let bits = (lib.EVP_PKEY_get_security_bits)(key);
+            (lib.EVP_PKEY_free)(key);
+            bits
         }
     }
 

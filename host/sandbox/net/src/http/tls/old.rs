@@ -77,7 +77,9 @@ impl Client {
         let Peer { certificate, key, security_bits, fault } =
             stream.peer().ok_or_else(|| Error::auth("the server shows no certificate that can be read"))?;
         if security_bits < LEAST_SECURITY_BITS {
-            return Err(Error::auth("the certificate's key is too short, even for legacy_algorithms"));
+            return Err(Error::auth(
+                "the key of the certificate or of the exchange is too short, even for legacy_algorithms",
+            ));
         }
         if let (Some(trusted), Some(fault)) = (&self.trusted, fault)
             && !trusted.iter().any(|exact| **exact == *certificate)
