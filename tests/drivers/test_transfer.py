@@ -31,6 +31,7 @@ def lab(tmp_path_factory):
         devices |= {
             "telnet": router.settings("telnet", password=sshd.PASSWORD, skip_connect_on_init=True)
             | {"ssh_login_port": router.ports["openssh"]},
+            "console": router.settings("telnet", password=sshd.PASSWORD, skip_connect_on_init=True),
             "napalm": router.settings(proxytype="napalm", driver="frr", device_type=None),
             "liar": liar.settings(proxytype="dummy"),
         }
@@ -131,6 +132,7 @@ def test_napalms_names_and_a_dry_run(lab, flash, tmp_path):
 def test_a_device_whose_port_is_not_sshs(lab, flash):
     lab.ok("telnet", "scp.put", "salt://tree/a.txt", flash)
     assert contents(flash) == {"a.txt": b"a"}
+    assert "may be another machine's" in lab.fails("console", "scp.put", "salt://tree/a.txt", flash)
 
 
 def test_another_server_gets_none_of_the_devices_credentials(lab, flash):

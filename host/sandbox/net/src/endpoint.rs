@@ -86,12 +86,17 @@ impl Endpoint {
     pub(crate) fn for_ssh_login(&self) -> Result<Self> {
         let mut endpoint = self.plain()?;
         let Address { host, port } = endpoint.address(Some(22))?;
-        let is_for_other = OTHER_PROTOCOLS_PORTS.contains(&port)
-            || endpoint.is_telnet()?
+        let is_for_other = endpoint.is_telnet()?
             || endpoint.get(&TRANSPORT)?.is_some_and(|name| !name.eq_ignore_ascii_case("ssh"));
-        if let Some(port) = endpoint.get(&SSH_LOGIN_PORT)?.or(is_for_other.then_some(22)) {
+        let usual = OTHER_PROTOCOLS_PORTS.contains(&port).then_some(22);
+        if let Some(port) = endpoint.get(&SSH_LOGIN_PORT)?.or(usual) {
             endpoint.set(&HOST, host);
             endpoint.set(&PORT, port);
+        } else if is_for_other && port != 22 {
+            // An unusual port is often one of a console server or a gateway, which must not get the password.
+            return Err(Error::invocation(format!(
+                "port {port} of {host} is not for SSH, and its port 22 may be another machine's; set ssh_login_port"
+            )));
         }
         Ok(endpoint)
     }

@@ -195,7 +195,9 @@ fn own_name(remote: &str) -> Option<&str> {
 /// Whether a name, joined to a folder, is an entry of that folder.
 fn is_plain(name: &str) -> bool {
     let is_special = |it: char| it == '/' || it.is_control() || (cfg!(windows) && matches!(it, '\\' | ':'));
-    !matches!(name, "" | "." | "..") && !name.contains(is_special)
+    // Windows drops these from the end of a name, which could then be that of another entry.
+    let is_trimmed = cfg!(windows) && name.ends_with(['.', ' ']);
+    !matches!(name, "" | "." | "..") && !name.contains(is_special) && !is_trimmed
 }
 
 /// A file on its way. It takes its name only when it is whole, and is removed if it is dropped before that.
