@@ -22,7 +22,7 @@ impl Connections {
         // A device whose key is on record is sought only there. Otherwise whoever can block that port could answer
         // on the other, be taken for a new device, and get the password.
         for place in [&usual, &endpoint] {
-            if ssh::Settings::load(place).await?.is_on_record(&self.0.scope.network).await? {
+            if ssh::Settings::load(place).await?.has_key_on_record(&self.0.scope.network).await? {
                 return Ok(vec![place.clone()]);
             }
         }

@@ -93,7 +93,7 @@ impl Settings {
     }
 
     /// Whether a file of known hosts has a key for this address.
-    pub async fn is_on_record(self, network: &Arc<Network>) -> Result<bool> {
+    pub async fn has_key_on_record(self, network: &Arc<Network>) -> Result<bool> {
         let (network, peer) = (network.clone(), self.address.to_string());
         let key_types = move || network.ssh.known_hosts.key_types(&self.address, &self.trust);
         Ok(!crate::blocking(peer, key_types).await?.is_empty())
