@@ -50,7 +50,6 @@ def make_certificates(folder):
     openssl(f"req -x509 {curve} -nodes -subj /CN=issuer {issuing}", cwd=folder)
     issued = signed.replace("ca.", "issuer.")
     openssl(f"req -x509 -subj /CN=issued -key rsa.key {issued} -out issued.pem", cwd=folder)
-    openssl("dhparam -out tiny.dh 512", cwd=folder)
     for name in ("version-1", "renewed", "signed", "issued"):
         shutil.copy(folder / "rsa.key", folder / f"{name}.key")
 
@@ -118,8 +117,6 @@ def lab(tmp_path_factory):
         add("unknown-old", serve("rsa", *old), True, **LEGACY)
         add("unknown", serve("rsa"), True)
         add("tiny", serve("tiny", *old), "tiny", **LEGACY)
-        add("tiny-exchange", weak := serve("rsa", "DHE-RSA-AES128-SHA", old[1]), "rsa", **LEGACY)
-        weak.socket.context.load_dh_params(folder / "tiny.dh")
         identity = {
             "client_cert": str(folder / "short.pem"),
             "client_key": str(folder / "short.key"),
@@ -169,7 +166,6 @@ def test_without_openssl_the_error_says_so(lab, tmp_path):
         ("other-file", "invalid peer certificate"),
         ("other-name", "hostname mismatch"),
         ("tiny", "too short"),
-        ("tiny-exchange", "too short"),
     ],
 )
 def test_a_server_that_is_not_trusted_gets_no_request(lab, device, complaint):

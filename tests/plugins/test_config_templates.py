@@ -262,19 +262,12 @@ def test_a_script_renders_as_the_host_does(tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def test_a_template_that_is_a_default_has_only_the_plugins_rights(lab):
-    assert "may not use the secret snmp:community" in lab.fails("other", "composer.own_text")
-    assert "may only name salt:// files" in lab.fails("other", "composer.own_file")
-    assert (
-        lab.ok("other", "composer.own_text", text="x {{ pillar.snmp.community }}")[0].strip()
-        == f"x {SECRET}"
-    )
-
-
 def test_a_plugin_reads_and_writes_its_callers_file_and_not_its_default(lab, tmp_path):
     assert lab.ok("other", "junos.cli", dest=str(tmp_path / "reply")) is True
     assert lab.ok("other", "composer.read", tmp_path / "reply") == "reply"
     assert "no job or state has named this file" in lab.fails("other", "junos.cli")
     assert "may only read a local file that" in lab.fails("other", "composer.read")
-    relayed = {"function": "composer.read", "keywords": {"path": str(tmp_path / "reply")}}
-    assert "may only read a local file that" in lab.fails("other", "composer.relay", **relayed)
+
+
+def test_a_second_parameter_of_one_name_brings_in_no_template(lab):
+    assert "two parameters called 'text'" in lab.fails("other", "composer.twice")

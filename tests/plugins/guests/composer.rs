@@ -36,20 +36,13 @@ impl Composer {
         list![config, text, context]
     }
 
-    /// Its default text asks for a credential.
-    pub fn own_text(
+    /// Callers know both parameters as `text`, and the second has a default that a template may not have.
+    pub fn twice(
         #[template(text)] config: &str,
-        #[default("{{ pillar.snmp.community }}")] text: Option<Value>,
+        text: Option<Value>,
+        #[default("{{ pillar.snmp.community }}")] _text: Option<Value>,
     ) -> Value {
         list![config, text]
-    }
-
-    /// Its default file is a local one.
-    pub fn own_file(
-        #[template(file = "path")] config: &str,
-        #[default("/no-such-folder/a")] path: &str,
-    ) -> Value {
-        list![config, path]
     }
 
     /// Read the local file that the caller names, or else one of its own choice.

@@ -78,24 +78,22 @@ pub(crate) fn invoke<'a>(
         let rehearses = safety::screen(function.callee(), &mut args)?;
         let given = without_defaults(function.callee(), &args)?;
         let args = function.signature().bind(args)?;
-        let given = given.unwrap_or_else(|| args.clone());
         check_place(caller, function)?;
         caller.facts().check_for(function).await?;
         let cx = if rehearses { caller.with_opts(map! { "test" => true }) } else { caller.clone() };
         let cx = cx.with_chain(|chain| {
             chain.names.push(function.signature().name.clone());
+            let given = given.unwrap_or_else(|| args.clone());
             if let Some(path) = named_output(function.signature(), &given, chain.sandbox.as_deref()) {
                 chain.output = Some(path);
             }
             if let Function::Plugin(plugin, export) = function {
-                chain.arguments =
-                    (reads_arguments(plugin, export) && !caller.is_guest()).then(|| given.clone());
+                chain.arguments = (reads_arguments(plugin, export) && !caller.is_guest()).then_some(given);
             }
         });
         check_depth(&cx.chain().names)?;
         match function {
             Function::Builtin(_, builtin) => {
-                drop(given);
                 let (call, needs_task) =
                     (builtin.call, cx.chain().names.len().is_multiple_of(CALLS_PER_TASK));
                 let (minion, work) =
@@ -107,11 +105,8 @@ pub(crate) fn invoke<'a>(
                 AbortOnDropHandle::new(tokio::spawn(work)).await.map_err(Error::exception)?
             }
             Function::Plugin(plugin, export) => match &export.template {
-                Some(template) => Box::pin(run_with_config(&cx, plugin, export, template, args, given)).await,
-                None => {
-                    drop(given);
-                    run_plugin(&cx, plugin, export, args).await
-                }
+                Some(template) => Box::pin(run_with_config(&cx, plugin, export, template, args)).await,
+                None => run_plugin(&cx, plugin, export, args).await,
             },
         }
     })

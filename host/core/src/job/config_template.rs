@@ -3,6 +3,7 @@
 //! That is done in the caller's context, before the plugin is in the chain of calls and before the driver's turn is
 //! taken. So the template sees what the caller may see, and it can query the device.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use proxyhost_render::config;
@@ -14,22 +15,18 @@ use super::view::tells_of_failure;
 use crate::catalog::Loaded;
 use crate::policy::{Callee, safety};
 
-/// `given` is `args` without the plugin's defaults.
 pub(super) async fn run_with_config(
     cx: &Context,
     plugin: &Arc<Loaded>,
     export: &Arc<Export>,
     template: &TemplateParams,
     mut args: Map,
-    given: Map,
 ) -> Result<Value> {
-    let is_plugins_own = comes_from_default(template, &args, &given);
-    drop(given);
+    refuse_twin_parameters(export)?;
     let variables = variables(template, &args);
     let supplied = async {
         safety::refuse_slips(Callee::Plugin(plugin, export), &args)?;
-        let author = if is_plugins_own { cx.inside(plugin)?.0 } else { cx.clone() };
-        config::supply(Arc::new(author), template, &mut args).await
+        config::supply(Arc::new(cx.clone()), template, &mut args).await
     };
     if let Err(error) = supplied.await {
         return answer_for(cx, export, template, cx.sight().scrub_error(error, &variables));
@@ -48,13 +45,15 @@ pub(super) async fn run_with_config(
     outcome
 }
 
-/// Whether the plugin has chosen the text or the file. It is then read and rendered with the plugin's own rights.
-fn comes_from_default(template: &TemplateParams, args: &Map, given: &Map) -> bool {
-    let is_set = |args: &Map, name: &String| args.get(name).is_some_and(Value::is_truthy);
-    [&template.text, &template.file]
-        .into_iter()
-        .flatten()
-        .any(|name| is_set(args, name) && !is_set(given, name))
+/// A manifest may give a template no default, but only the first parameter of each name is checked for that.
+fn refuse_twin_parameters(export: &Export) -> Result<()> {
+    let mut names = HashSet::new();
+    match export.signature.params.iter().find(|param| !names.insert(&param.name)) {
+        Some(twin) => {
+            Err(Error::denied(format!("{} has two parameters called '{}'", export.signature.name, twin.name)))
+        }
+        None => Ok(()),
+    }
 }
 
 /// What a function gives when there is no config to call it with.

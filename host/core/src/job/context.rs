@@ -270,12 +270,6 @@ impl Context {
         Self { cancel: CancellationToken::new(), ..self.clone() }
     }
 
-    /// This context, with no more rights than a plugin has, and the sandbox that holds it to those.
-    pub(crate) fn inside(&self, plugin: &Arc<Loaded>) -> Result<(Self, Arc<Sandbox>)> {
-        let sandbox = Arc::new(Sandbox::new(plugin, &self.device().facts(), self.chain.sandbox.as_deref())?);
-        Ok((self.clone().with_chain(|chain| chain.sandbox = Some(sandbox.clone())), sandbox))
-    }
-
     /// See [`Overlay::detached`].
     pub(crate) fn detached(self) -> Self {
         self.with_overlay(|overlay| overlay.detached = true)

@@ -25,7 +25,8 @@ pub(crate) struct CallHost {
 
 impl CallHost {
     pub fn new(cx: &Context, plugin: &Arc<Loaded>, lifecycle: bool) -> Result<Arc<Self>> {
-        let (cx, sandbox) = cx.inside(plugin)?;
+        let sandbox = Arc::new(Sandbox::new(plugin, &cx.device().facts(), cx.chain().sandbox.as_deref())?);
+        let cx = cx.clone().with_chain(|chain| chain.sandbox = Some(sandbox.clone()));
         Ok(Arc::new(Self { cx, sandbox, lifecycle }))
     }
 
