@@ -77,7 +77,7 @@ pub mod module {
         args: Option<Value>,
         kwargs: Kwargs,
     ) -> Outcome {
-        let (mut kwargs, has_dest) = (keywords(kwargs), dest.is_some());
+        let (mut kwargs, has_dest) = (keywords(kwargs), dest.as_ref().is_some_and(|it| !it.is_empty()));
         kwargs.insert("format", format);
         kwargs.extend(args.map(|args| ("args", args)));
         let work = || operate::rpc(&mut device.junos, Some(name.clone()), dest, kwargs);
@@ -191,7 +191,7 @@ pub mod module {
         unless_dry("install the image", || install::install_os(&mut device.junos, Some(name), kwargs.clean()))
     }
 
-    /// Copy the salt:// file `name` to `dest` on the device.
+    /// Copy the salt:// or local file `name` to `dest` on the device.
     #[pushes]
     pub fn file_copy(device: &mut Device, name: &str, dest: Option<String>, kwargs: Kwargs) -> Outcome {
         let Some(dest) = dest else {
