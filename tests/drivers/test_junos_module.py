@@ -175,6 +175,7 @@ def test_a_file_is_copied_as_it_is(lab):
 def test_a_local_file_that_the_caller_names_is_copied(lab):
     home, image = lab.box.sshd.home, str(lab.files / "os.tgz")
     (home / "local").mkdir()
+    (home / "local").chmod(0o777)
     lab.ok("mx", "junos.install_os", image, remote_path=str(home / "local"))
     lab.ok("napalm", "napalm.junos_copy_file", image, str(home / "three"))
     assert (home / "local/os.tgz").read_bytes() == (home / "three").read_bytes() == IMAGE

@@ -78,6 +78,9 @@ def test_every_function_obeys_or_refuses_a_dry_run(lab, driver):
         # These hand their other keywords to a template or a state, and have tests of their own.
         names = [it for it in names if it not in ("state.single", "net.load_template")]
         names = [it for it in names if key == "test" or it != "cp.get_template"]
+        # As in Salt, these have a parameter of that name, and obey it.
+        takes_dry_run = ("file.replace", "file.blockreplace")
+        names = [it for it in names if key != "dry_run" or it not in takes_dry_run]
         said = answers(lab, driver, [[name, {key: True}] for name in names])
         refusals = (f"are not valid: {key}=True", f"refuses '{key}'", "did you mean 'test'?")
         assert {n: s for n, s in zip(names, said, strict=True) if not s.endswith(refusals)} == {}

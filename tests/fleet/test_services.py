@@ -267,9 +267,9 @@ def test_slack_gets_a_message_as_text_and_a_refusal_is_reported(tmp_path, web):
     slack = {"api_key": SECRET, "api_url": f"{web.url}/status/403?to=", "hook": f"{web.url}/echo"}
     with Host(tmp_path, config={"slack": slack}, inventory={"plain": DUMMY}) as host:
         host.wait_ready()
-        assert call(host, "slack.call_hook", "a&b=c", channel="#net") is True
+        assert call(host, "slack.call_hook", "a&b=c", channel="net") is True
         (payload,) = parse_qs(web.requests[-1]["body"])["payload"]
-        assert json.loads(payload) == {"text": "a&b=c", "channel": "#net"}
+        assert json.loads(payload) == {"text": "a&b=c", "channel": "net"}
         assert call(host, "slack.post_message", "net", "a&b") == {
             "res": False,
             "message": "said so",

@@ -236,7 +236,7 @@ PYTHON = '''
         Worker(target=Lock()).start()
         socket.create_connection(("127.0.0.1", 23), socket.timeout)
         __salt__["cmd.run"]("id"); __salt__["pillar.get"]("x")
-        return __salt__["acme.nothing"](), __utils__["napalm.call"]()
+        return __salt__["acme.nothing"](), __utils__["vmware.call"]()
 
     if __name__ == "__main__":
         import readline
@@ -255,7 +255,7 @@ def test_python_that_the_sandbox_refuses(tmp_path, form):
         "blocker old.py:21 python socket.create_connection",
         "blocker old.py:22 grant cmd.run",
         "blocker old.py:23 function acme.nothing",
-        "blocker old.py:23 function napalm.call",
+        "blocker old.py:23 function vmware.call",
         "warning b.py:None python b",
         "warning r.py:None python r",
     }
