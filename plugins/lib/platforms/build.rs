@@ -20,13 +20,24 @@ fn main() -> Result<(), Box<dyn Error>> {
         let data = convert(serde_norway::from_str(&text).map_err(|error| format!("{name}: {error}"))?)?;
         for (part, table) in [("terminal", &mut terminals), ("config", &mut rules)] {
             if let Some(fields) = data.get(part) {
-                writeln!(table, "({name:?}, &{:?}),", msgpack::encode(fields))?;
+                writeln!(table, "({name:?}, {}),", writer(&msgpack::encode(fields)))?;
             }
         }
     }
     let folder = PathBuf::from(env::var("OUT_DIR")?);
     write_table(&folder.join("terminal.rs"), &terminals)?;
     write_table(&folder.join("config.rs"), &rules)
+}
+
+/// A closure that writes these bytes, eight at a time. A plugin's instances share its code, while each has a copy
+/// of its data, so as data every platform would take memory in every device.
+fn writer(bytes: &[u8]) -> String {
+    let put = |piece: &[u8]| {
+        let mut word = [0; 8];
+        word[..piece.len()].copy_from_slice(piece);
+        format!("put(out, {:#x});", u64::from_le_bytes(word))
+    };
+    format!("|out| {{ {} out.truncate({}); }}", bytes.chunks(8).map(put).collect::<String>(), bytes.len())
 }
 
 fn write_table(file: &Path, rows: &str) -> Result<(), Box<dyn Error>> {

@@ -3,14 +3,22 @@
 
 use proxyhost_types::{Map, msgpack};
 
-type Table = &'static [(&'static str, &'static [u8])];
+/// By name, what writes a platform's fields as MessagePack. `build.rs` says why that is code.
+type Table = &'static [(&'static str, fn(&mut Vec<u8>))];
 
 const TERMINAL: Table = include!(concat!(env!("OUT_DIR"), "/terminal.rs"));
 const CONFIG: Table = include!(concat!(env!("OUT_DIR"), "/config.rs"));
 
+#[inline(never)]
+fn put(out: &mut Vec<u8>, word: u64) {
+    out.extend_from_slice(&word.to_le_bytes());
+}
+
 fn find(table: Table, name: &str) -> Option<Map> {
-    let (_, packed) = table.iter().find(|(known, _)| *known == name)?;
-    msgpack::decode(packed).ok()?.into_map()
+    let (_, write) = table.iter().find(|(known, _)| *known == name)?;
+    let mut packed = Vec::new();
+    write(&mut packed);
+    msgpack::decode(&packed).ok()?.into_map()
 }
 
 /// The device types. A file whose name starts with `base_` is only there for others to be `like`.
