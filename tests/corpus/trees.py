@@ -50,6 +50,7 @@ SITES = [
 ]
 # The blockers that are known, by file and subject.
 BLOCKERS = {
+    "_modules/tshoot.py slack.post_message": "the tree's own Python needs a grant for it",
     "napalm/init.sls user": "a state for an ordinary minion",
     "syslog/init.sls net.load_config": "Salt has no such state either",
 }
