@@ -23,6 +23,8 @@ WHOLE = "config cp grains match pillar pkg saltutil service status sys test"
 RAISED = "The minion function caused an exception: "
 # A stock proxy's return for this one may or may not get out before its key is gone.
 TESTED_ALONE = {"saltutil.revoke_auth"}
+# Salt has neither. They serve only plugins, whose tests cover them.
+FOR_PLUGINS = {"cp.get_argument_str", "cp.write_output"}
 KEYWORD_ONLY = {f"pillar.{name}" for name in ("item", "items", "data", "ls", "obfuscate")}
 KEYWORD_ONLY |= {"match.ifelse"}
 PLACED = {f"cp.{name}" for name in ("get_file", "get_dir", "get_url", "get_template")}
@@ -127,7 +129,7 @@ def test_case(played, name, index):
 def test_signatures_are_salts(argspecs):
     stock, ours = argspecs
     # The exceptions have cases of their own.
-    for name in ours.keys() - KEYWORD_ONLY - {"pillar.get", "pillar.fetch"}:
+    for name in ours.keys() - FOR_PLUGINS - KEYWORD_ONLY - {"pillar.get", "pillar.fetch"}:
         spec = ours[name]
         if name in PLACED:
             assert (spec["args"][-1], spec["defaults"][-1]) == ("on_proxy", None)
@@ -146,7 +148,7 @@ def test_the_manual_says_what_is_left_out(argspecs):
 def test_every_function_has_a_case(argspecs):
     cases = [case for script in SCRIPTS.values() for case in script["cases"]]
     called = {case.fun for case in cases if isinstance(case.fun, str)}
-    assert argspecs[1].keys() - called == TESTED_ALONE
+    assert argspecs[1].keys() - called == TESTED_ALONE | FOR_PLUGINS
 
 
 def test_every_difference_is_in_the_manual():

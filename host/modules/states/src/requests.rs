@@ -100,6 +100,7 @@ mod module {
     }
 
     /// The requests by their names, or the one that is named.
+    #[outputter("highstate")]
     pub async fn check_request(cx: &Context, name: Option<String>) -> Result<Value> {
         let mut requests = on_file(file(cx), load).await?;
         match name.filter(|name| !name.is_empty()) {
